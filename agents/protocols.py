@@ -1,0 +1,119 @@
+"""The contracts on one page. A part is any object with the method; nothing has to inherit.
+
+A class is built anew for each episode (a memory, once for its arm and repeat). Its constructor
+is given whichever of these it names: `model` (the run's metered `Ask`), `seed`, `prompts`, and
+any setting, such as `patience`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from mulligan.memory.records import Episode, Lesson, Verdict
+
+Message = dict[str, str]  # {"role": ..., "content": ...}
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """An earlier step, as the actor may know it."""
+
+    thought: str
+    action: str
+    observation: str
+    note: str | None = None  # From the evaluator.
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """All that an actor sees."""
+
+    instructions: str
+    objective: str
+    lessons: Sequence[str]
+    intro: str
+    history: Sequence[Turn]
+    admissible: Sequence[str] | None
+    max_steps: int
+    multiline: bool = False
+
+    @property
+    def observation(self) -> str:
+        return self.history[-1].observation if self.history else self.intro
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """An actor's choice. An empty action spends the step without reaching the env."""
+
+    action: str
+    thought: str = ""
+    reasks: int = 0
+    forgotten: int = 0
+
+
+class Actor(Protocol):
+    def act(self, view: View) -> Move | str: ...
+
+
+class Evaluator(Protocol):
+    def evaluate(self, episode: Episode) -> Verdict | str | None:
+        """After each step of an unfinished episode: a verdict, a note for the actor, or nothing."""
+
+
+class Reflector(Protocol):
+    def reflect(self, episode: Episode) -> Lesson | str | None:
+        """The lesson of a finished episode. `episode.lessons` is the current window."""
+
+
+class Memory(Protocol):
+    def recall(self, episode: Episode) -> Sequence[str]:
+        """What to tell the actor. The episode has its task and objective, and no steps yet."""
+
+    def remember(self, episode: Episode) -> None:
+        """Shown every finished episode with its lesson, wins included."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[Message]
+    seed: int = 0
+    stop: Sequence[str] = ()
+    schema: dict[str, Any] | None = None  # A JSON schema that the reply should follow.
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a call cost. None means that the endpoint did not say."""
+
+    input: int | None = None
+    cached: int | None = None  # Part of `input`.
+    output: int | None = None
+    reasoning: int | None = None  # Part of `output`.
+    cost: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+    reasoning: str = ""
+    fault: str | None = None  # Why it is not an answer: it is billed, and never played.
+
+
+class Model(Protocol):
+    """Stands in for an endpoint. The run journals and meters whatever it answers."""
+
+    def complete(self, request: Request) -> Reply | str: ...
+
+
+class Ask(Protocol):
+    """The run's model as a part receives it: seeded, metered and replayed on resume."""
+
+    def __call__(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        stop: Sequence[str] = (),
+        schema: dict[str, Any] | None = None,
+    ) -> str: ...

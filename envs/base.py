@@ -1,0 +1,158 @@
+"""The env contract, as a base class: a subclass writes `start` and `act`."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import gymnasium
+
+from mulligan.envs.spaces import AnyText
+from mulligan.envs.tasks import Seeds
+from mulligan.inputs import InputError, unknown
+
+Info = dict[str, Any]
+
+
+class EngineError(RuntimeError):
+    """The engine hung or died. That breaks the episode; the next `reset` starts a new engine."""
+
+
+@dataclass(slots=True)
+class Scene:
+    """What the world shows after `start` or `act`. Leave out what the engine does not know."""
+
+    text: str
+    won: bool = False
+    lost: bool = False
+    admissible: Sequence[str] | None = None
+    rejected: bool | None = None  # The game refused the command.
+    score: float | None = None
+    state: str | None = None  # Equal for equal situations, in every process. Never shown to agents.
+    correct: bool | None = None  # The truth, where `won` is only what the agent may know.
+
+
+class TextEnv(gymnasium.Env[str, str]):
+    """A text world. `start` may set the attributes below for the task that it starts."""
+
+    metadata = {"render_modes": []}  # noqa: RUF012
+
+    tasks: Sequence[str] = Seeds()  # Sorted ids of a fixed set, or seeds without end.
+    objective: str = ""
+    instructions: str = ""  # The rules, the commands and an example, for the model.
+    max_score: float | None = None
+    fingerprint: str | None = None  # Changes when the game does.
+    multiline: bool = False  # Actions span lines.
+    max_open: int | None = None  # The most instances that a run keeps open at once.
+
+    task: str | None = None
+    rng: random.Random  # Seeded from the task's id at each reset.
+    reward: str = "sparse"
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        # Here, so that a subclass need not remember to call `super().__init__()`.
+        env = super().__new__(cls)
+        env.observation_space, env.action_space = AnyText(), AnyText()
+        return env
+
+    def __init__(self, reward: Literal["sparse", "score"] = "sparse") -> None:
+        if reward not in ("sparse", "score"):
+            raise unknown("reward", str(reward), ["sparse", "score"])
+        self.reward = reward
+
+    def start(self, task: str) -> Scene | str:
+        """Begin the task afresh."""
+        raise NotImplementedError(f"{type(self).__name__} needs a start(task) method.")
+
+    def act(self, action: str) -> Scene | str:
+        """Play one command, which may be any string."""
+        raise NotImplementedError(f"{type(self).__name__} needs an act(action) method.")
+
+    def task_type(self, task: str) -> str | None:
+        """The kind of task, for sampling and reports. Must not need to load the game."""
+        several = isinstance(self.tasks, Seeds) and len(self.tasks.types) > 1
+        return task.rpartition("-")[0] if several else None
+
+    def prepare(self, tasks: Sequence[str]) -> None:
+        """Do slow one-off work, such as compiling games, before a run plays these tasks."""
+
+    def repair(self, action: str) -> str:
+        """The command that a near miss stands for, now. Only the `Repair` wrapper asks."""
+        return action
+
+    def walkthrough(self) -> list[str] | None:
+        """Commands that win the current task from its start, if known. Never shown to agents."""
+        return None
+
+    def unmet(self) -> list[str]:
+        """The goal's conditions that do not hold now, in words. Never shown to agents."""
+        return []
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, Info]:
+        super().reset(seed=seed)
+        self.task = task = self._pick_task(seed, (options or {}).get("task"))
+        self.rng = random.Random(task)
+        self._scene = scene = _as_scene(self.start(task))
+        at_reset = {
+            "instructions": self.instructions,
+            "task_type": self.task_type(task),
+            "multiline": self.multiline,
+            "fingerprint": self.fingerprint,
+        }
+        return scene.text, self._info(scene) | {k: v for k, v in at_reset.items() if v}
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+        if self.task is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before step().")
+        before = self._scene
+        if before.won or before.lost:
+            return "The game is over.", 0.0, True, False, self._info(before) | {"rejected": True}
+        self._scene = scene = _as_scene(self.act(action))
+        reward = float(scene.won)
+        if self.reward == "score" and scene.score is not None:
+            reward = float(scene.score - (before.score or 0))
+        return scene.text, reward, bool(scene.won or scene.lost), False, self._info(scene)
+
+    def _pick_task(self, seed: int | None, asked: str | None) -> str:
+        if not self.tasks:
+            raise InputError(f"{type(self).__name__} has no tasks.")
+        if asked is not None:
+            if asked not in self.tasks:
+                raise unknown("task", str(asked), self.tasks)
+            return asked
+        if seed is not None:
+            return self.tasks[int(self.np_random.integers(len(self.tasks)))]
+        return self.task or self.tasks[0]
+
+    def _info(self, scene: Scene) -> Info:
+        info: Info = {"task": self.task, "objective": self.objective, "won": scene.won}
+        if scene.admissible is not None:
+            info["admissible"] = sorted(scene.admissible)
+        if scene.rejected is not None:
+            info["rejected"] = scene.rejected
+        if scene.score is not None:
+            info["score"] = scene.score
+        if self.max_score is not None:
+            info["max_score"] = self.max_score
+        if scene.state is not None:
+            info["state"] = scene.state
+        if scene.correct is not None:
+            info["correct"] = scene.correct
+        return info
+
+
+def _as_scene(shown: Scene | str) -> Scene:
+    return shown if isinstance(shown, Scene) else Scene(shown)
+
+
+class Repair(gymnasium.Wrapper[str, str, str, str]):
+    """Sends the command that a near miss stands for, and records it in `info["sent"]`."""
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, Info]:
+        sent = self.env.get_wrapper_attr("repair")(action)
+        observation, reward, terminated, truncated, info = self.env.step(sent)
+        if sent != action:
+            info["sent"] = sent
+        return observation, reward, terminated, truncated, info

@@ -1,0 +1,30 @@
+"""Arguments that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mulligan.inputs import InputError
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+EnvOptions = Annotated[
+    list[str] | None,
+    typer.Option("--options", "-o", metavar="KEY=VALUE", help="An option for the env."),
+]
+
+
+def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
+    """`KEY=VALUE` words as a dict. A value is read as JSON where it is JSON, else as text."""
+    parsed: dict[str, Any] = {}
+    for pair in pairs or []:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise InputError(f"Expected KEY=VALUE, got {pair!r}.")
+        try:
+            value = json.loads(text.lower() if text.lower() in ("true", "false") else text)
+        except (ValueError, RecursionError):
+            value = text
+        parsed[key.replace("-", "_")] = value
+    return parsed

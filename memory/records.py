@@ -1,0 +1,116 @@
+"""What happened in an episode. The fields are those of the export format."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple
+
+Outcome = Literal["won", "lost", "loop", "stall", "out_of_steps", "error"]
+
+
+class Key(NamedTuple):
+    """Names one episode of a run."""
+
+    env: str
+    task: str
+    arm: str
+    repeat: int
+    trial: int
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How an episode ended, in a sentence, with the steps (from 1) that show it."""
+
+    outcome: Outcome
+    reason: str = ""
+    steps: tuple[int, ...] = ()
+    opinion: bool = False  # A model said so, not a rule or the env.
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """Text for the next episode, and who wrote it: `model`, `rules`, `person` or a class."""
+
+    text: str
+    author: str
+
+
+@dataclass(slots=True)
+class Step:
+    action: str  # Empty when the actor gave none and the step was spent.
+    observation: str
+    thought: str = ""
+    reward: float = 0
+    sent: str | None = None  # The repaired command, where it differs from `action`.
+    state: str | None = None
+    score: float | None = None
+    rejected: bool | None = None
+    reasks: int = 0  # Replies without a usable action before this one.
+    forgotten: int = 0  # Old steps left out of the prompt because the context was full.
+    note: str | None = None  # What the evaluator told the actor after this step.
+
+    def to_dict(self) -> dict[str, Any]:
+        return _to_dict(self, always=("thought", "action", "observation", "reward"))
+
+
+@dataclass(slots=True, kw_only=True)
+class Episode:
+    env: str = "imported"
+    task: str = ""
+    arm: str = "imported"
+    repeat: int = 1
+    trial: int = 1
+    model: str | None = None  # The model that acted, or "rule-based baseline".
+    task_type: str | None = None
+    objective: str = ""
+    instructions: str = ""
+    intro: str = ""  # The first observation.
+    start_state: str | None = None
+    fingerprint: str | None = None
+    max_steps: int | None = None
+    max_score: float | None = None
+    lessons: list[str] = field(default_factory=list)  # Given to the actor.
+    steps: list[Step] = field(default_factory=list)
+    won: bool = False
+    correct: bool | None = None  # The truth, where `won` is only what the agent may know.
+    outcome: Outcome | None = None  # None while the episode is being played.
+    reason: str = ""
+    evidence: list[int] = field(default_factory=list)  # Step numbers, from 1.
+    opinion: bool = False
+    unmet: list[str] = field(default_factory=list)  # For readers; never shown to agents.
+    lesson: str | None = None  # Written after the episode.
+    lesson_author: str | None = None
+    shared_from: str | None = None  # The arm that played, and paid for, this first trial.
+
+    @property
+    def key(self) -> Key:
+        return Key(self.env, self.task, self.arm, self.repeat, self.trial)
+
+    @property
+    def solved(self) -> bool:
+        """What reports count: the truth where it is known, else the env's word."""
+        return self.won if self.correct is None else self.correct
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.outcome is None:
+            return None
+        return Verdict(self.outcome, self.reason, tuple(self.evidence), self.opinion)
+
+    def end(self, verdict: Verdict) -> None:
+        self.outcome, self.reason, self.opinion = verdict.outcome, verdict.reason, verdict.opinion
+        self.evidence, self.won = list(verdict.steps), verdict.outcome == "won"
+
+    def to_dict(self) -> dict[str, Any]:
+        always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"
+        record = _to_dict(self, always=tuple(always.split()))
+        return record | {"steps": [step.to_dict() for step in self.steps]}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Episode":
+        """Undo `to_dict`. It trusts the record: users' files go through the importer."""
+        return cls(**record | {"steps": [Step(**step) for step in record["steps"]]})
+
+
+def _to_dict(record: Step | Episode, always: tuple[str, ...]) -> dict[str, Any]:
+    values = ((f, getattr(record, f.name)) for f in fields(record))
+    return {f.name: v for f, v in values if f.name in always or v not in (f.default, [])}

@@ -1,0 +1,89 @@
+"""What users hand us (files, names, classes), and the one error for when it is wrong."""
+
+import difflib
+import hashlib
+import importlib
+import importlib.util
+import json
+import re
+import sys
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+_import_lock = threading.RLock()
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class InputError(ValueError):
+    """A wrong call or a bad file. The message names the cause and the fix."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest match."""
+    known = sorted(choices)
+    if nearest := difflib.get_close_matches(name, known, n=1, cutoff=0.5):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest[0]!r}?")
+    more = ", ..." if len(known) > 12 else ""
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known[:12])}{more}")
+
+
+def read_text(path: str | Path, *, limit_mb: int) -> str:
+    """A user's text file, with Unix line ends."""
+    file = Path(path).expanduser()
+    try:
+        if file.stat().st_size > limit_mb << 20:
+            raise InputError(f"{path} is over the limit of {limit_mb} MB for this kind of file.")
+        return decode(file.read_bytes(), path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def decode(data: bytes, path: str | Path) -> str:
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that outside text cannot drive a terminal or break XML."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def load_object(reference: str) -> Any:
+    """The object that `file.py:Name` or `package.module:Name` stands for."""
+    source, _, name = reference.rpartition(":")
+    try:
+        module = _import_file(source) if source.endswith(".py") else importlib.import_module(source)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Importing {source} failed: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        raise unknown(f"name in {source}", name, (n for n in vars(module) if n[0] != "_"))
+    return getattr(module, name)
+
+
+def _import_file(source: str) -> Any:
+    path = Path(source).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"Cannot read {source}: no such file.")
+    # Named by content too, so that a file edited since its first import is read again.
+    name = "mulligan_user_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    with _import_lock:
+        if name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            if str(path.parent) not in sys.path:
+                sys.path.append(str(path.parent))  # The file may import its neighbours.
+            try:
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]

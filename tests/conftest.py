@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def no_outside_endpoint(monkeypatch):
+    """A developer's own key and address must never reach a test."""
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("ALFWORLD_DATA", raising=False)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Third-party games and traces, which are not part of the repository."""
+    folder = Path(os.environ.get("MULLIGAN_DATA", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip("needs third-party data: set MULLIGAN_DATA")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in an empty folder, and check its exit status."""
+
+    def call(*arguments, status=0, input=""):
+        command = [Path(sys.executable).with_name("mulligan"), *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, input=input, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return call
