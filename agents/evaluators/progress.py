@@ -1,0 +1,102 @@
+"""The default evaluator: it ends an episode that keeps wasting steps and finds nothing new.
+
+A step makes progress when it shows new text, reaches a new state or sets a best score. From
+there on, a step is wasted when it has no effect, or when it shows what another step has shown
+since. So walking back through known rooms is free, and going round them again is not.
+"""
+
+import math
+
+from mulligan.agents.evaluators.simple import command, quoted
+from mulligan.memory.records import Episode, Step, Verdict
+
+PATIENCE = 11
+_FEWEST = 2  # However late it is, one slip never ends an episode.
+_NUDGE = (
+    "You are going round in circles: your last moves brought nothing new. "
+    "Try something different, or this attempt will be stopped."
+)
+
+
+class Progress:
+    """`patience` is the wasted steps allowed at the start. It shrinks with the steps left."""
+
+    def __init__(self, patience: int = PATIENCE, nudge: bool = False) -> None:
+        self.patience = patience
+        self._may_nudge = nudge
+        self._read = 0
+        self._texts: set[str] = set()
+        self._states: set[str | None] = {None}
+        self._score = self._best = 0.0
+        self._last_progress = 0
+        self._shown_since: set[tuple[str | None, str]] = set()
+        self._wasted: list[int] = []
+
+    def evaluate(self, episode: Episode) -> Verdict | str | None:
+        if not self._read:
+            self._texts.add(episode.intro)
+            self._states.add(episode.start_state)
+        for step in episode.steps[self._read :]:
+            self._take(step)
+        if len(self._wasted) < self._allowance(episode):
+            return None
+        if self._may_nudge:
+            self._may_nudge, self._wasted = False, []
+            return _NUDGE
+        return self._verdict(episode.steps)
+
+    def _take(self, step: Step) -> None:
+        self._read += 1
+        self._score = self._score + step.reward if step.score is None else step.score
+        if self._read == 1 and step.score is not None:
+            self._best = min(0.0, step.score)  # Some games count up from below zero.
+        no_effect = step.rejected or not step.action
+        new_text = not no_effect and step.observation not in self._texts
+        shown = (step.state, step.observation)
+        if new_text or self._score > self._best or (step.action and step.state not in self._states):
+            self._last_progress, self._shown_since, self._wasted = self._read, set(), []
+        elif no_effect or shown in self._shown_since:
+            self._wasted.append(self._read)
+        self._best = max(self._best, self._score)
+        self._texts.add(step.observation)
+        self._states.add(step.state)
+        self._shown_since.add(shown)
+
+    def _allowance(self, episode: Episode) -> int:
+        share_left = 1 - len(episode.steps) / episode.max_steps if episode.max_steps else 1
+        return max(min(_FEWEST, self.patience), math.ceil(round(self.patience * share_left, 9)), 1)
+
+    def _verdict(self, steps: list[Step]) -> Verdict:
+        count = len(steps)
+        if period := _period(steps):
+            first = count - period
+            while first and _same(steps[first - 1], steps[first - 1 + period]):
+                first -= 1
+            moves = ", ".join(quoted(step) for step in steps[first : first + min(period, 4)])
+            what = moves if period == 1 else f"a cycle of {period} moves ({moves}"
+            what += "" if period == 1 else ")" if period <= 4 else ", ...)"
+            reason = f"Steps {first + 1} to {count} repeat {what} and get the same replies."
+            return Verdict("loop", reason, tuple(range(first + 1, count + 1)))
+        reason = (
+            f"Steps {self._last_progress + 1} to {count} brought nothing new, and "
+            f"{len(self._wasted)} of them had no effect or showed the same thing again."
+        )
+        return Verdict("stall", reason, tuple(self._wasted))
+
+
+def _same(a: Step, b: Step) -> bool:
+    return (command(a), a.observation, a.state) == (command(b), b.observation, b.state)
+
+
+def _period(steps: list[Step]) -> int | None:
+    """The length of the shortest cycle that the steps end with twice over, in linear time."""
+    backwards = steps[::-1]
+    border = [0]  # Knuth-Morris-Pratt: the longest proper prefix that is also a suffix.
+    for length, step in enumerate(backwards[1:], 2):
+        matched = border[-1]
+        while matched and not _same(step, backwards[matched]):
+            matched = border[matched - 1]
+        border.append(matched + _same(step, backwards[matched]))
+        if 2 * border[-1] >= length:
+            return length - border[-1]
+    return None

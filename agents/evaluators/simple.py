@@ -1,0 +1,66 @@
+"""The Reflexion paper's rule, its authors' code, no rule at all, and a way to combine rules."""
+
+import textwrap
+from collections.abc import Iterable
+
+from mulligan.agents.protocols import Evaluator
+from mulligan.memory.records import Episode, Step, Verdict
+
+
+def command(step: Step) -> str:
+    """What reached the env."""
+    return step.sent or step.action
+
+
+def quoted(step: Step) -> str:
+    """A step's command, short enough for a verdict's sentence."""
+    words = " ".join(command(step).split())
+    return f'"{textwrap.shorten(words, 60, placeholder="...")}"' if words else "an empty action"
+
+
+class Paper:
+    """The same action and reply more than 3 times running, or more than 30 actions."""
+
+    def evaluate(self, episode: Episode) -> Verdict | None:
+        count, last = len(episode.steps), episode.steps[-4:]
+        if len(last) == 4 and len({(command(step), step.observation) for step in last}) == 1:
+            reason = f"The actor sent {quoted(last[0])} 4 times running and got the same reply."
+            return Verdict("loop", reason, tuple(range(count - 3, count + 1)))
+        if count > 30:
+            return Verdict("stall", "The task was not done within 30 actions.", (count,))
+        return None
+
+
+class Repeat:
+    """The same action twice running, as in the Reflexion authors' code."""
+
+    def evaluate(self, episode: Episode) -> Verdict | None:
+        steps = episode.steps
+        if len(steps) > 1 and command(steps[-1]) == command(steps[-2]):
+            reason = f"The actor sent {quoted(steps[-1])} twice running."
+            return Verdict("loop", reason, (len(steps) - 1, len(steps)))
+        return None
+
+
+class Never:
+    """Leaves every episode to the env and the step limit."""
+
+    def evaluate(self, episode: Episode) -> None:
+        return None
+
+
+class FirstOf:
+    """The first verdict of several evaluators, asked in order; failing that, their notes."""
+
+    def __init__(self, evaluators: Iterable[Evaluator]) -> None:
+        self.evaluators = list(evaluators)
+
+    def evaluate(self, episode: Episode) -> Verdict | str | None:
+        notes = []
+        for evaluator in self.evaluators:
+            answer = evaluator.evaluate(episode)
+            if isinstance(answer, str):
+                notes.append(answer)
+            elif answer is not None:
+                return answer
+        return "\n".join(filter(None, notes)) or None
