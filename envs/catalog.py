@@ -1,0 +1,75 @@
+"""The envs that have a short name: built in, registered by decorator, or installed as plug-ins."""
+
+import contextlib
+import importlib.metadata
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from mulligan.inputs import InputError
+
+Factory = Callable[..., Any]
+F = TypeVar("F", bound=Factory)
+
+
+class BuiltIn(NamedTuple):
+    id: str
+    entry_point: str
+    about: str
+
+
+def _built_in(id: str, where: str, about: str) -> BuiltIn:
+    return BuiltIn(f"mulligan/{id}-v0", f"mulligan.envs.{where}", about)
+
+
+BUILT_IN = {
+    "textworld-cooking": _built_in(
+        "TextWorldCooking", "textworld:Cooking", "Find a recipe's ingredients and cook them"
+    ),
+    "textworld-coins": _built_in("TextWorldCoins", "textworld:Coins", "Find a coin in a maze"),
+    "textworld-treasure": _built_in(
+        "TextWorldTreasure", "textworld:Treasure", "Fetch the right object past locked doors"
+    ),
+    "textworld-quest": _built_in("TextWorldQuest", "textworld:Quest", "Follow a generated quest"),
+    "household": _built_in(
+        "Household", "household:Household", "Generated chores in the manner of ALFWorld"
+    ),
+    "alfworld": _built_in("ALFWorld", "alfworld:ALFWorld", "The ALFWorld benchmark's games"),
+    "scienceworld": _built_in(
+        "ScienceWorld", "scienceworld:ScienceWorld", "School science experiments"
+    ),
+    "hotpotqa": _built_in("HotpotQA", "hotpotqa:HotpotQA", "Questions that span two articles"),
+    "humaneval": _built_in("HumanEval", "humaneval:HumanEval", "Write a Python function"),
+}
+
+registered: dict[str, Factory] = {}
+
+
+def register(name: str) -> Callable[[F], F]:
+    """Give an env class a short name in this process: `@register("maze")`."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
+        raise InputError('Give register a name of letters, digits and hyphens: @register("maze").')
+
+    def add(factory: F) -> F:
+        # The same class may come again, from a notebook cell or a file that was edited.
+        if name in BUILT_IN or _title(registered.get(name, factory)) != _title(factory):
+            raise InputError(f"The env name {name!r} is taken. Choose another.")
+        registered[name] = factory
+        return factory
+
+    return add
+
+
+def _title(factory: Factory) -> str | None:
+    return getattr(factory, "__qualname__", None)
+
+
+def plug_ins() -> dict[str, str]:
+    """The `mulligan.envs` entry points of installed packages, by name. Imports none of them."""
+    found: dict[str, str] = {}
+    for package in importlib.metadata.distributions():
+        with contextlib.suppress(TypeError, ValueError):  # One package's garbled metadata.
+            for point in package.entry_points.select(group="mulligan.envs"):
+                if point.name not in BUILT_IN:
+                    found.setdefault(point.name, point.value.replace(" ", ""))
+    return found

@@ -1,0 +1,98 @@
+"""An env's options are its constructor's parameters, checked against their annotations."""
+
+import contextlib
+import inspect
+import os
+import typing
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from mulligan.envs.catalog import Factory
+from mulligan.inputs import InputError, unknown
+
+Parameters = dict[str, inspect.Parameter]
+
+
+def parameters(factory: Factory) -> tuple[Parameters, bool]:
+    """The options that a class or function names, and whether it takes any others too."""
+    function = factory.__init__ if inspect.isclass(factory) else factory
+    if function is object.__init__:
+        return {}, False
+    listed = list(inspect.signature(function).parameters.values())[function is not factory :]
+    try:
+        hints = typing.get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):  # Annotations that only a type checker can resolve.
+        hints = {}
+    named = {
+        p.name: p.replace(annotation=hints.get(p.name, Any))
+        for p in listed
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    }
+    return named, any(p.kind is p.VAR_KEYWORD for p in listed)
+
+
+def check_options(
+    env: str, options: Mapping[str, Any], named: Parameters, takes_others: bool
+) -> dict[str, Any]:
+    """The options, each as the type that the constructor asks for."""
+    for key in options:
+        if key not in named and not takes_others:
+            if not named:
+                raise InputError(f"{env} takes no options, and was given {key!r}.")
+            raise unknown(f"{env} option", key, named)
+    for key, parameter in named.items():
+        if parameter.default is parameter.empty and key not in options:
+            raise InputError(f"{env} needs the option {key}. Add -o {key}=VALUE.")
+    return {
+        key: _convert(env, key, value, named[key].annotation) if key in named else value
+        for key, value in options.items()
+    }
+
+
+def _convert(env: str, key: str, value: Any, annotation: Any) -> Any:
+    import pydantic
+
+    try:
+        adapter = pydantic.TypeAdapter(
+            annotation, config=pydantic.ConfigDict(arbitrary_types_allowed=True)
+        )
+    except Exception:  # An annotation that pydantic cannot check is left to the constructor.
+        return value
+    faults = []
+    for reading in _readings(value):
+        try:
+            converted = adapter.validate_python(reading)
+        except pydantic.ValidationError as error:
+            faults.append(error.errors()[0]["msg"])
+            continue
+        if isinstance(value, bool) and type(converted) in (int, float):
+            faults.append("Input should be a number")
+            continue
+        return converted
+    if choices := _choices(annotation):
+        raise unknown(key, str(value), choices)
+    wanted = faults[0].removeprefix("Input ").partition(", unable")[0]
+    raise InputError(f"The {env} option {key} {wanted}; got {value!r}.")
+
+
+def _readings(value: Any) -> Iterator[Any]:
+    """What a typed value may stand for: `2024` may be a folder, and `a,b` a list."""
+    yield value
+    if isinstance(value, os.PathLike) or type(value) in (int, float):
+        yield str(value)
+        yield [value]
+    if isinstance(value, str):
+        yield [part.strip() for part in value.split(",")]
+
+
+def _choices(annotation: Any) -> list[str]:
+    if typing.get_origin(annotation) is Literal:
+        return [str(choice) for choice in typing.get_args(annotation)]
+    return [choice for part in typing.get_args(annotation) for choice in _choices(part)]
+
+
+def is_path(annotation: Any) -> bool:
+    with contextlib.suppress(TypeError):
+        if issubclass(typing.get_origin(annotation) or annotation, os.PathLike):
+            return True
+    return any(is_path(part) for part in typing.get_args(annotation))

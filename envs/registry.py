@@ -1,0 +1,236 @@
+"""From whatever a user calls an env to an instance that follows the contract."""
+
+import hashlib
+import importlib.util
+import inspect
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from mulligan.envs.base import Repair, TextEnv
+from mulligan.envs.catalog import BUILT_IN, Factory, plug_ins, registered
+from mulligan.envs.foreign import Foreign
+from mulligan.envs.options import Parameters, check_options, is_path, parameters
+from mulligan.inputs import InputError, load_object, unknown
+
+EnvName = str | os.PathLike[str] | Factory
+
+_STORY_FILES = "mulligan.envs.textworld:StoryFiles"
+_PDDL_FILES = "mulligan.envs.pddl:PddlFiles"
+_READERS = {".tw-pddl": _PDDL_FILES} | {f".z{version}": _STORY_FILES for version in range(1, 9)}
+
+# Classes of the running script, by their portable name: importing it would run it again.
+_from_main: dict[str, Factory] = {}
+
+
+@dataclass
+class _Found:
+    """What a name stands for. Finding it imports no engine."""
+
+    label: str
+    target: str | Factory  # A `source:Name` reference, or the thing itself.
+    fixed: dict[str, Any] = field(default_factory=dict)  # Arguments that the name implies.
+    gymnasium_id: str | None = None
+
+    def load(self) -> Factory:
+        factory: Factory = load_object(self.target) if isinstance(self.target, str) else self.target
+        if not callable(factory):
+            raise InputError(f"{self.label} is not an env class, or a function that makes an env.")
+        return factory
+
+
+def make_env(
+    name: EnvName, options: Mapping[str, Any] | None = None, strict: bool = False
+) -> gymnasium.Env[str, str]:
+    """An env whose `.unwrapped` is a `TextEnv`. Unless `strict`, near misses are repaired."""
+    found = _find(name)
+    if lacking := _lacking(found):
+        raise InputError(f"{found.label} needs {lacking}")
+    factory = found.load()
+    given = check_options(found.label, options or {}, *_options(found))
+    adapting = {key: given.pop(key) for key in _adapter_options(factory) if key in given}
+    try:
+        env = _build(found, factory, given, adapting)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Making {found.label} failed: {type(error).__name__}: {error}") from error
+    return env if strict else Repair(env)
+
+
+def describe_options(name: EnvName) -> tuple[Parameters, bool]:
+    """The options that the env names, and whether it takes any others too."""
+    return _options(_find(name))
+
+
+def accepted_options(name: EnvName) -> set[str] | None:
+    """The names of the env's options, or None if it takes any."""
+    named, takes_others = describe_options(name)
+    return None if takes_others else set(named)
+
+
+def is_available(name: EnvName) -> bool:
+    """Whether the env's engine is installed."""
+    return not _lacking(_find(name))
+
+
+def portable(name: EnvName) -> str:
+    """The same env, named so that another process in another folder can make it, if possible."""
+    found = _find(name)
+    if found.fixed:
+        return str(found.fixed["path"])
+    source, _, attribute = found.label.rpartition(":")
+    if source.endswith(".py"):
+        return f"{Path(source).expanduser().resolve()}:{attribute}"
+    if isinstance(found.target, str) or found.gymnasium_id:
+        return found.label
+    return _reference(found.target) or found.label
+
+
+def portable_options(name: EnvName, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with those that the constructor annotates as paths made absolute."""
+    named, _ = describe_options(name)
+    paths = {key for key, parameter in named.items() if is_path(parameter.annotation)}
+    return {
+        key: str(Path(str(value)).expanduser().absolute())
+        if key in paths and isinstance(value, str | int | os.PathLike)
+        else value
+        for key, value in options.items()
+    }
+
+
+def _find(name: EnvName) -> _Found:
+    if isinstance(name, gymnasium.Env):
+        raise InputError("Pass the env's class, or a function that makes it: a run needs several.")
+    if callable(name):
+        return _Found(getattr(name, "__name__", type(name).__name__), name)
+    if not isinstance(name, str):
+        return _find_games(Path(name))
+    for short, env in BUILT_IN.items():
+        if name in (short, env.id):
+            return _Found(short, env.entry_point)
+    if target := registered.get(name) or _from_main.get(name):
+        return _Found(name, target)
+    if name in gymnasium.registry:
+        return _find_id(name, name)
+    installed = plug_ins()
+    if name in installed:
+        return _Found(name, installed[name])
+    return _find_on_disk(name, [*BUILT_IN, *registered, *installed])
+
+
+def _find_on_disk(name: str, names: list[str]) -> _Found:
+    path = os.path.expanduser(name)  # noqa: PTH111 - unlike Path, these take any string.
+    if os.path.exists(path):  # noqa: PTH110
+        return _find_games(Path(path))
+    source, _, attribute = name.rpartition(":")
+    if source and attribute:
+        load_object(f"{source}:__name__")  # Importing it may register names.
+        if attribute in gymnasium.registry:
+            return _find_id(name, attribute)
+        return _Found(name, registered.get(attribute, name) if "-" in attribute else name)
+    if not name.startswith("mulligan/") and (os.sep in name or Path(name).suffix):
+        raise InputError(f"Cannot read {name}: no such file or folder, nor a Gymnasium id.")
+    ids = list(gymnasium.registry) if name.rpartition("-v")[2].isdecimal() else []
+    raise unknown("env", name, names + ids)
+
+
+def _find_id(label: str, id: str) -> _Found:
+    return _Found(label, gymnasium.spec(id).entry_point or label, gymnasium_id=id)
+
+
+def _find_games(path: Path) -> _Found:
+    path = path.expanduser()
+    if path.suffix == ".py":
+        raise InputError(f"Name the env's class too, as in {path}:MyEnv.")
+    files = path.rglob("*") if path.is_dir() else [path]
+    readers = {_READERS[suffix] for f in files if (suffix := f.suffix.lower()) in _READERS}
+    if len(readers) > 1:
+        raise InputError(f"{path} mixes .tw-pddl and Z-machine games. Give each kind its folder.")
+    if not readers and path.suffix.lower() not in (".ulx", ".dat", ".zblorb"):
+        raise InputError(
+            f"Found no game in {path}. Games end in .z1 to .z8 or .tw-pddl; a file of questions "
+            "or problems goes to its env, as in: hotpotqa -o data=FILE"
+        )
+    return _Found(str(path), readers.pop() if readers else _STORY_FILES, {"path": path.resolve()})
+
+
+def _lacking(found: _Found) -> str | None:
+    module = found.target.partition(":")[0] if isinstance(found.target, str) else ""
+    if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
+        return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
+    if module == "mulligan.envs.scienceworld":
+        if not importlib.util.find_spec("scienceworld"):
+            return "its engine: pip install 'mulligan[scienceworld]'"
+        if not shutil.which("java"):
+            return "Java 8 or later, and there is no java on the PATH. Install a Java runtime."
+    return None
+
+
+def _options(found: _Found) -> tuple[Parameters, bool]:
+    factory = found.load()
+    named, takes_others = parameters(factory)
+    if found.gymnasium_id:
+        for key, value in gymnasium.spec(found.gymnasium_id).kwargs.items():
+            if key in named:
+                named[key] = named[key].replace(default=value)
+    named = {key: parameter for key, parameter in named.items() if key not in found.fixed}
+    return named | _adapter_options(factory), takes_others
+
+
+def _adapter_options(factory: Factory) -> Parameters:
+    if inspect.isclass(factory) and issubclass(factory, TextEnv):
+        return {}
+    own, _ = parameters(factory)
+    return {key: p for key, p in parameters(Foreign)[0].items() if key not in own}
+
+
+def _build(
+    found: _Found, factory: Factory, given: dict[str, Any], adapting: dict[str, Any]
+) -> gymnasium.Env[str, str]:
+    if found.gymnasium_id:
+        env = gymnasium.make(found.gymnasium_id, disable_env_checker=True, **given)
+    else:
+        env = factory(**found.fixed, **given)
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(f"{found.label} must be a subclass of TextEnv or of gymnasium.Env.")
+    kind = type(env.unwrapped)
+    if not isinstance(env.unwrapped, TextEnv):
+        env = Foreign(env, **adapting)
+    elif adapting:
+        raise InputError(f"{found.label} does not take the option {min(adapting)!r}.")
+    core = env.unwrapped
+    if isinstance(core, TextEnv) and core.fingerprint is None:
+        core.fingerprint = _source_hash(factory, kind)
+    return env
+
+
+def _source_hash(*definitions: Any) -> str | None:
+    """Of the user's files. Mulligan's own envs are told apart by the package's version."""
+    names = {getattr(definition, "__module__", None) or "" for definition in definitions}
+    files = (_file_of(name) for name in names if not name.startswith("mulligan."))
+    sources = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files if file)
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16] if sources else None
+
+
+def _file_of(module: str) -> Path | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return Path(file).resolve() if file and Path(file).is_file() else None
+
+
+def _reference(factory: Factory) -> str | None:
+    name, where = getattr(factory, "__qualname__", ""), getattr(factory, "__module__", "")
+    module, file = sys.modules.get(where), _file_of(where)
+    if not file or getattr(module, name, None) is not factory:
+        return None
+    if where == "__main__":
+        _from_main[f"{file}:{name}"] = factory
+    elif module and module.__package__:
+        return f"{where}:{name}"
+    return f"{file}:{name}"
