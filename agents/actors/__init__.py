@@ -1,0 +1,1 @@
+"""Actors that ask a model."""

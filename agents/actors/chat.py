@@ -1,0 +1,79 @@
+"""An episode as a conversation that only grows, so that providers' prefix caches hit."""
+
+import json
+from typing import Any
+
+from mulligan.agents.client.faults import ContextFull
+from mulligan.agents.prompts import Prompts
+from mulligan.agents.protocols import Ask, Message, Turn, View
+
+# Saves paying for invented observations. The parser cuts them too, since a server may refuse this.
+_STOP = ("\n<observation>", "\nObservation:")
+
+
+class Chat:
+    def __init__(self, model: Ask, prompts: Prompts, style: str, as_json: bool) -> None:
+        self._model, self._prompts, self._style, self._json = model, prompts, style, as_json
+        self._opening: list[Message] = []
+        self._turns: list[list[Message]] = []
+        self.forgotten = 0
+
+    def ask(self, view: View, closing: str, schema: dict[str, Any] | None = None) -> str:
+        """The model's reply to the episode so far. `closing` is said last, and only this once."""
+        self._catch_up(view)
+        stop = () if view.multiline or schema else _STOP
+        while True:
+            try:
+                return self._model(self._messages(closing), stop=stop, schema=schema)
+            except ContextFull:
+                remembered = len(self._turns) - self.forgotten
+                if remembered <= 1:
+                    raise
+                self.forgotten += (remembered + 1) // 2  # Large cuts are rare, and keep the cache.
+
+    def _catch_up(self, view: View) -> None:
+        if not self._opening:
+            system = self._prompts.render(
+                "system",
+                instructions=view.instructions,
+                objective=view.objective,
+                lessons=view.lessons,
+                max_steps=view.max_steps,
+                multiline=view.multiline,
+                json=self._json,
+                style=self._style,
+            )
+            self._opening = [{"role": "system", "content": system}, self._observed(view.intro)]
+        for turn in view.history[len(self._turns) :]:
+            said = [{"role": "assistant", "content": self._said(turn, view)}] if turn.action else []
+            self._turns.append([*said, self._observed(turn.observation, turn.note)])
+
+    def _observed(self, observation: str, note: str | None = None) -> Message:
+        return _user(self._prompts.render("observation", observation=observation, note=note))
+
+    def _said(self, turn: Turn, view: View) -> str:
+        """The move in the form asked for, however the model wrote it: models copy their past."""
+        if self._json:
+            thought = {} if self._style == "act" else {"thought": turn.thought}
+            return json.dumps(thought | {"action": turn.action}, ensure_ascii=False)
+        action = f"Action:\n```\n{turn.action}\n```" if view.multiline else f"Action: {turn.action}"
+        return f"Thought: {turn.thought}\n{action}" if turn.thought else action
+
+    def _messages(self, closing: str) -> list[Message]:
+        parts = list(self._opening)
+        if self.forgotten:
+            parts.append(_user(f"(Your first {self.forgotten} steps are left out.)"))
+        parts += [message for turn in self._turns[self.forgotten :] for message in turn]
+        if closing:
+            parts.append(_user(closing))
+        messages: list[Message] = []
+        for part in parts:  # Many chat templates insist that roles alternate.
+            if messages and messages[-1]["role"] == part["role"]:
+                messages[-1] = _user(f"{messages[-1]['content']}\n\n{part['content']}")
+            else:
+                messages.append(part)
+        return messages
+
+
+def _user(content: str) -> Message:
+    return {"role": "user", "content": content}

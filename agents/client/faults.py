@@ -1,0 +1,86 @@
+"""The ways a call goes wrong, by what to do about each."""
+
+import email.utils
+import math
+import re
+import time
+from collections.abc import Mapping
+
+NO_ANSWER = "no answer"
+CUT_SHORT = "cut short"
+FILTERED = "filtered"
+
+
+class Passing(Exception):
+    """Try again, after `wait` seconds if the endpoint named a time."""
+
+    def __init__(self, message: str, wait: float | None = None, crowded: bool = False) -> None:
+        super().__init__(message)
+        self.wait, self.crowded = wait, crowded
+
+
+class Unreachable(Passing):
+    """Nothing listens at the address."""
+
+
+class Stopped(BaseException):
+    """The whole run must stop, and can be resumed. No `except Exception` in a part can hide it."""
+
+
+class Broken(Exception):
+    """This episode cannot go on. It ends as an error, never as a loss."""
+
+
+class Filtered(Broken):
+    """A content filter refused this one prompt or reply."""
+
+
+class ContextFull(Broken):
+    """The prompt is too long. A part that can shorten it catches this and asks again."""
+
+
+class BadRequest(Broken):
+    """The endpoint refused something in the request."""
+
+
+_CONTEXT = re.compile(
+    r"context_length_exceeded|maximum context length|exceed_context_size|prompt is too long|"
+    r"exceeds? (?:the )?(?:available |model's )?context|input token count|maximum model length",
+    re.IGNORECASE,
+)
+_FILTER = re.compile(r"content_filter|content.management|moderation|flagged", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit", re.IGNORECASE)
+_BAD_KEY = re.compile(r"api.key.(?:not.valid|invalid)|invalid.api.key", re.IGNORECASE)
+_BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.IGNORECASE)
+
+
+def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseException:
+    """The fault that an error response stands for."""
+    said = f"HTTP {status}: {' '.join(body.split())[:600]}"
+    if status == 402 or _NO_CREDIT.search(body):
+        return Stopped(f"The account has no credit left. {said}")
+    if status != 429 and (status == 413 or _CONTEXT.search(body)):
+        return ContextFull(said)
+    if status in (400, 403) and _FILTER.search(body):
+        return Filtered(f"A content filter refused the prompt. {said}")
+    if status in (401, 403) or _BAD_KEY.search(body):
+        return Stopped(f"The endpoint refused the API key. {said}")
+    if status in (404, 405) or _BAD_MODEL.search(body):
+        return Stopped(f"The endpoint has no such model, or the base URL is wrong. {said}")
+    if status in (408, 409, 425, 429) or status >= 500:
+        return Passing(said, _retry_after(headers), crowded=status in (429, 503, 529))
+    return BadRequest(f"The endpoint refused the request. {said}")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif ":" in value:
+            seconds = email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+        else:
+            seconds = float(value)
+    except ValueError:
+        return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

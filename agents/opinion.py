@@ -1,0 +1,37 @@
+"""A model as evaluator. What it says is an opinion, and never a win."""
+
+import re
+
+from mulligan.agents.prompts import Prompts
+from mulligan.agents.protocols import Ask
+from mulligan.agents.reply import without_thinking
+from mulligan.agents.transcript import quote, shrinking
+from mulligan.memory.records import Episode, Verdict
+
+EVERY = 5  # Steps between opinions.
+SHOWN = 20  # Steps quoted, so that the cost grows with an episode's length and not its square.
+_OPINIONS = {
+    "stuck": "In a model's opinion the player was stuck.",
+    "done": "In a model's opinion the objective was met, though the env did not say so.",
+}
+
+
+class ModelEvaluator:
+    def __init__(self, model: Ask, prompts: Prompts) -> None:
+        self._model, self._prompts = model, prompts
+
+    def evaluate(self, episode: Episode) -> Verdict | None:
+        count = len(episode.steps)
+        if count % EVERY:
+            return None
+
+        def ask(last: int) -> str:
+            return self._model(self._prompts.render("evaluate", **quote(episode, last)))
+
+        reply = without_thinking(shrinking(ask, min(count, SHOWN)))
+        said = re.search(r"(?:verdict\W+|^\W*)(continue|stuck|done)\W*$", reply, re.I | re.M)
+        if not said or said[1].lower() not in _OPINIONS:
+            return None
+        why = re.search(r"reason\W+(.{1,300})", reply, re.IGNORECASE)
+        reason = f"{_OPINIONS[said[1].lower()]} {why[1] if why else ''}".strip()
+        return Verdict("stall", reason, tuple(range(count - EVERY + 1, count + 1)), opinion=True)

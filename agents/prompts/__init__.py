@@ -1,0 +1,114 @@
+"""Prompt templates. A user replaces one by putting a file of the same name in a folder."""
+
+import functools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import jinja2.meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from mulligan.inputs import InputError, read_text, unknown
+
+_ACTOR = "instructions objective lessons max_steps multiline json style"
+_EPISODE = "instructions objective lessons intro steps left_out"
+VARIABLES = {
+    "system": _ACTOR,
+    "react": _ACTOR,
+    "act": _ACTOR,
+    "cot": _ACTOR,
+    "observation": "observation note",
+    "closing": "admissible plan draft critique reask thought multiline json",
+    "plan": "plan critique",
+    "critique": f"{_EPISODE} draft kind",
+    "evaluate": _EPISODE,
+    "transcript": _EPISODE,
+    "reflect": f"{_EPISODE} won reason evidence rejected carry_forward demonstration",
+    "objection": "invented repeated",
+    "distil": f"{_EPISODE} earlier",
+    "placebo": "",
+}
+AFTER_PLAY = ("reflect", "objection", "distil", "placebo")  # These cannot affect a first trial.
+
+_MARK = re.compile(
+    r"<(?=\s*/?\s*(?:observation|objective|lessons?|commands|episode|demonstration|plan|draft"
+    r"|critique|verdict|rules)\b)",
+    re.IGNORECASE,
+)
+
+
+class _Trusted(str):
+    """The env's own instructions, whose examples show real marks."""
+
+
+def _as_data(value: object) -> str:
+    """No value can open or close one of the tags that mark it off."""
+    return value if isinstance(value, _Trusted) else _MARK.sub("&lt;", str(value))
+
+
+class Prompts:
+    """The text of every template, by name."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = dict(texts)
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None) -> "Prompts":
+        """The built-in templates, with those in `folder` in their place."""
+        here = Path(__file__).parent
+        texts = {name: read_text(here / f"{name}.jinja", limit_mb=1) for name in VARIABLES}
+        return cls(texts | (_replacements(Path(folder)) if folder else {}))
+
+    def render(self, name: str, **values: Any) -> str:
+        if "instructions" in values:
+            values["instructions"] = _Trusted(values["instructions"])
+        try:
+            return _environment(tuple(self.texts.items())).get_template(name).render(values).strip()
+        except (jinja2.TemplateError, RecursionError) as error:
+            raise InputError(f"The prompt {name}.jinja failed: {error}.") from None
+
+
+@functools.lru_cache(maxsize=64)
+def _environment(texts: tuple[tuple[str, str], ...]) -> jinja2.Environment:
+    return SandboxedEnvironment(
+        loader=jinja2.DictLoader(dict(texts)),
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_data,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def _replacements(folder: Path) -> dict[str, str]:
+    if not folder.is_dir():
+        raise InputError(f"prompts must be a folder of templates, and {folder} is not a folder.")
+    texts = {}
+    for file in sorted(folder.iterdir()):
+        name = file.name.lower().partition(".")[0]  # Notepad saves `system.jinja.txt`.
+        if not name or not file.name.lower().endswith((".jinja", ".j2", ".txt")):
+            continue
+        if name not in VARIABLES:
+            raise unknown(f"prompt in {folder},", name, VARIABLES)
+        if name in texts:
+            raise InputError(f"{folder} has two files for the prompt {name}. Remove one.")
+        texts[name] = read_text(file, limit_mb=1)
+        _check(file, texts[name], VARIABLES[name].split())
+    if not texts:
+        raise InputError(f"{folder} holds no template. Name one such as system.jinja.")
+    return texts
+
+
+def _check(file: Path, text: str, allowed: list[str]) -> None:
+    if not text.strip():
+        raise InputError(f"{file} is empty. Write the prompt, or remove the file.")
+    try:
+        used = jinja2.meta.find_undeclared_variables(_environment(()).parse(text))
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.message}") from None
+    except RecursionError:
+        raise InputError(f"{file} nests too deeply to be read.") from None
+    if strangers := used - set(allowed):
+        raise unknown(f"variable in {file},", min(strangers), allowed)

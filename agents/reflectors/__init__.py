@@ -1,0 +1,1 @@
+"""Ways to turn a finished episode into a lesson."""

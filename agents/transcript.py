@@ -1,0 +1,33 @@
+"""Prompts that quote a whole episode, and shrink it when the context is full."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mulligan.agents.client.faults import ContextFull
+from mulligan.agents.protocols import Turn, View
+from mulligan.memory.records import Episode, Step
+
+
+def quote(source: Episode | View, last: int | None = None) -> dict[str, Any]:
+    """The template variables for an episode, or its last steps: only what an agent may see."""
+    steps: Sequence[Step | Turn] = source.steps if isinstance(source, Episode) else source.history
+    left_out = 0 if last is None else max(len(steps) - last, 0)
+    return {
+        "instructions": source.instructions,
+        "objective": source.objective,
+        "lessons": source.lessons,
+        "intro": source.intro,
+        "steps": [Turn(step.thought, step.action, step.observation) for step in steps[left_out:]],
+        "left_out": left_out,
+    }
+
+
+def shrinking(ask: Callable[[int], str], steps: int) -> str:
+    """Call `ask` with how many steps to quote, halving that until the prompt fits."""
+    while True:
+        try:
+            return ask(steps)
+        except ContextFull:
+            if steps <= 1:
+                raise
+            steps //= 2

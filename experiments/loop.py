@@ -1,0 +1,113 @@
+"""The Reflexion loop. It knows no env, model, file or terminal: its parts are handed to it."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from typing import Any
+
+from gymnasium import Env
+
+from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
+from mulligan.memory.records import Episode, Step, Verdict
+
+Info = dict[str, Any]
+NO_ACTION = "No usable action was given, so the step was spent."
+
+
+def run_trials(
+    tasks: Sequence[Episode],
+    trials: int,
+    memory: Memory,
+    attempt: Callable[[list[Episode]], Iterable[Episode]],
+    batch: int = 1,
+) -> None:
+    """Try each task until it is won. `attempt` plays episodes and reflects on them."""
+    for trial in range(1, trials + 1):
+        unsolved = []
+        for start in range(0, len(tasks), batch):
+            group = tasks[start : start + batch]
+            episodes = deepcopy(list(group))
+            for episode in episodes:
+                episode.trial = trial
+                episode.lessons = list(memory.recall(episode))
+            for task, episode in zip(group, attempt(episodes), strict=True):
+                if episode.outcome != "error":
+                    memory.remember(episode)
+                    unsolved += [] if episode.won else [task]
+        tasks = unsolved
+
+
+def play(
+    env: Env[str, str],
+    actor: Actor,
+    evaluator: Evaluator,
+    episode: Episode,
+    info: Info,
+    *,
+    show_admissible: bool = True,
+    watch: Callable[[Episode], None] = lambda episode: None,
+) -> None:
+    """Play an episode that has begun, until the env, the evaluator or the step limit ends it."""
+    limit, multiline = episode.max_steps or 0, bool(info.get("multiline"))
+    given = (episode.instructions, episode.objective, tuple(episode.lessons), episode.intro)
+    history = [Turn(s.thought, s.action, s.observation, s.note) for s in episode.steps]
+    while episode.outcome is None:
+        admissible = info.get("admissible") if show_admissible else None
+        move = actor.act(View(*given, tuple(history), admissible, limit, multiline))
+        info = take_step(env, episode, Move(move) if isinstance(move, str) else move, info)
+        step = episode.steps[-1]
+        if episode.outcome is None:
+            _heed(evaluator.evaluate(episode), episode)
+        if episode.outcome is None and len(episode.steps) == limit:
+            episode.end(Verdict("out_of_steps", f"All {limit} steps were used without a win."))
+        history.append(Turn(step.thought, step.action, step.observation, step.note))
+        watch(episode)
+
+
+def begin(env: Env[str, str], episode: Episode) -> Info:
+    """Reset the env to the episode's task, the same way in every trial, and note what it shows."""
+    seed = zlib.crc32(episode.task.encode(errors="replace"))
+    episode.intro, info = env.reset(seed=seed, options={"task": episode.task})
+    episode.objective, episode.instructions = info["objective"], info.get("instructions", "")
+    episode.task_type, episode.fingerprint = info.get("task_type"), info.get("fingerprint")
+    episode.start_state, episode.max_score = info.get("state"), _number(info.get("max_score"))
+    return info
+
+
+def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> Info:
+    """Play one move and record it. Only here, on the env's word, is an episode won."""
+    step = Step(move.action, NO_ACTION, move.thought, reasks=move.reasks, forgotten=move.forgotten)
+    terminated = truncated = False
+    if move.action:
+        step.observation, reward, terminated, truncated, info = env.step(move.action)
+        step.reward, step.sent = float(reward), info.get("sent")
+        step.rejected, episode.correct = _flag(info.get("rejected")), _flag(info.get("correct"))
+    step.state, step.score = info.get("state"), _number(info.get("score"))
+    episode.steps.append(step)
+    last = (len(episode.steps),)
+    if move.action and info["won"]:
+        episode.end(Verdict("won", "The env reported a win.", last))
+    elif terminated:
+        episode.end(Verdict("lost", "The env ended the episode without a win.", last))
+    elif truncated:
+        episode.end(Verdict("out_of_steps", "The env's own step limit was reached."))
+    return info
+
+
+def _heed(said: Verdict | str | None, episode: Episode) -> None:
+    if not isinstance(said, Verdict):
+        episode.steps[-1].note = said or None
+    elif said.outcome in ("lost", "loop", "stall", "out_of_steps"):
+        episode.end(said)
+    else:
+        reason = f"The evaluator said {said.outcome!r}, but the env did not. {said.reason}"
+        episode.end(Verdict("stall", reason.strip(), said.steps, opinion=True))
+
+
+# Envs often hand back NumPy's numbers, which JSON cannot hold.
+def _number(value: Any) -> float | None:
+    return value if value is None or type(value) is int else float(value)
+
+
+def _flag(value: Any) -> bool | None:
+    return None if value is None else bool(value)
