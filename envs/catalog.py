@@ -2,7 +2,9 @@
 
 import contextlib
 import importlib.metadata
+import importlib.util
 import re
+import shutil
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,3 +75,15 @@ def plug_ins() -> dict[str, str]:
                 if point.name not in BUILT_IN:
                     found.setdefault(point.name, point.value.replace(" ", ""))
     return found
+
+
+def missing_engine(module: str) -> str | None:
+    """What the envs of this module need and this machine lacks, with the fix."""
+    if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
+        return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
+    if module == "mulligan.envs.scienceworld":
+        if not importlib.util.find_spec("scienceworld"):
+            return "its engine: pip install 'mulligan[scienceworld]'"
+        if not shutil.which("java"):
+            return "Java, and there is no java on the PATH. Install a Java runtime."
+    return None

@@ -1,10 +1,8 @@
 """From whatever a user calls an env to an instance that follows the contract."""
 
 import hashlib
-import importlib.util
 import inspect
 import os
-import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +12,7 @@ from typing import Any
 import gymnasium
 
 from mulligan.envs.base import Repair, TextEnv
-from mulligan.envs.catalog import BUILT_IN, Factory, plug_ins, registered
+from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
 from mulligan.envs.foreign import Foreign
 from mulligan.envs.options import Parameters, check_options, is_path, parameters
 from mulligan.inputs import InputError, load_object, unknown
@@ -162,15 +160,7 @@ def _find_games(path: Path) -> _Found:
 
 
 def _lacking(found: _Found) -> str | None:
-    module = found.target.partition(":")[0] if isinstance(found.target, str) else ""
-    if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
-        return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
-    if module == "mulligan.envs.scienceworld":
-        if not importlib.util.find_spec("scienceworld"):
-            return "its engine: pip install 'mulligan[scienceworld]'"
-        if not shutil.which("java"):
-            return "Java 8 or later, and there is no java on the PATH. Install a Java runtime."
-    return None
+    return missing_engine(found.target.partition(":")[0]) if isinstance(found.target, str) else None
 
 
 def _options(found: _Found) -> tuple[Parameters, bool]:

@@ -1,0 +1,89 @@
+"""A benchmark's problems, from JSON or JSON Lines, gzipped or not."""
+
+import functools
+import gzip
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+
+from mulligan.inputs import InputError, decode, read_text
+
+LIMIT_MB = 1024  # HotpotQA's training set is 540 MB.
+_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+_SPACE = re.compile(r"\s*")
+
+
+class Record(pydantic.BaseModel, frozen=True, coerce_numbers_to_str=True):
+    id: Annotated[str, pydantic.Field(min_length=1)]
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.model_dump()).encode()).hexdigest()[:16]
+
+
+R = TypeVar("R", bound=Record)
+
+
+def load(data: str | Path, kind: type[R]) -> dict[str, R]:
+    """The records of a file, or of a folder's only data file, by id."""
+    path = Path(data).expanduser()
+    if path.is_dir():
+        files = sorted(file.name for file in path.iterdir() if file.name.endswith(_SUFFIXES))
+        if len(files) != 1:
+            holds = ", ".join(files[:8]) or "no JSON file"
+            raise InputError(f"{data} is a folder that holds {holds}. Point data at one file.")
+        path /= files[0]
+    if not path.is_file():
+        raise InputError(f"Cannot read {data}: no such file.")
+    return _load(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size, kind)
+
+
+@functools.lru_cache(maxsize=2)  # A run makes one env for each worker.
+def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str, Any]:
+    records: dict[str, Record] = {}
+    for number, raw in enumerate(_values(_text(path), path), 1):
+        try:
+            record = kind.model_validate(raw)
+        except pydantic.ValidationError as error:
+            fault = error.errors()[0]
+            cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"]])
+            raise InputError(
+                f"{path}, record {number}: {cause}. See docs/benchmark-envs.md for the format."
+            ) from None
+        if records.setdefault(record.id, record) is not record:
+            raise InputError(f"{path}, record {number}: the id {record.id!r} is used twice.")
+    if not records:
+        raise InputError(f"{path} holds no records.")
+    return records
+
+
+def _text(path: Path) -> str:
+    if path.suffix.lower() != ".gz":
+        return read_text(path, limit_mb=LIMIT_MB)
+    try:
+        with gzip.open(path) as file:
+            data = file.read((LIMIT_MB << 20) + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot unpack {path}: {error}.") from None
+    if len(data) > LIMIT_MB << 20:
+        raise InputError(f"{path} unpacks to over the limit of {LIMIT_MB} MB.")
+    return decode(data, path)
+
+
+def _values(text: str, path: Path) -> Iterator[Any]:
+    """The items of one array, or of any number of values one after another."""
+    decoder, end = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        try:
+            value, end = decoder.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}.") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{path} has a value nested too deeply, or too long.") from None
+        yield from value if isinstance(value, list) else [value]
