@@ -1,0 +1,59 @@
+"""The audit's marks for the lessons of one task, and their sums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mulligan.agents.audit import followed, repeats, ungrounded
+from mulligan.experiments.analysis.stats import mean
+from mulligan.memory.records import Episode
+
+_ASSUMED_WINDOW = 3  # For imported episodes that do not say which lessons they were given.
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """What the audit found in the lesson written after `trial`. None means unknown."""
+
+    trial: int
+    ungrounded: list[str] | None  # The invented names.
+    repeat: bool
+    followed: float | None  # The share of its plan that the next episode carried out.
+    next_won: bool | None
+
+
+def audit_task(episodes: Sequence[Episode]) -> list[Mark]:
+    """A mark for each lesson, given the trials of one task, arm and repeat."""
+    ordered = sorted(episodes, key=lambda episode: episode.trial)
+    played = {episode.trial: episode for episode in ordered if episode.outcome != "error"}
+    marks: list[Mark] = []
+    written: list[str] = []
+    for index, episode in enumerate(ordered):
+        if not (lesson := episode.lesson):
+            continue
+        after = played.get(episode.trial + 1)
+        marks.append(
+            Mark(
+                episode.trial,
+                ungrounded(lesson, ordered[: index + 1]),
+                repeats(lesson, episode.lessons or written[-_ASSUMED_WINDOW:]),
+                followed(lesson, after) if after else None,
+                after.solved if after else None,
+            )
+        )
+        written.append(lesson)
+    return marks
+
+
+def sum_marks(marks: Sequence[Mark]) -> dict[str, Any]:
+    return {
+        "lessons": len(marks),
+        "grounded": sum(mark.ungrounded == [] for mark in marks),
+        "ungrounded": sum(bool(mark.ungrounded) for mark in marks),
+        "unknown": sum(mark.ungrounded is None for mark in marks),
+        "repeats": sum(mark.repeat for mark in marks),
+        "next_won": sum(bool(mark.next_won) for mark in marks),
+        "followed": mean(mark.followed for mark in marks),
+        "followed_when_won": mean(mark.followed for mark in marks if mark.next_won),
+        "followed_when_lost": mean(mark.followed for mark in marks if not mark.next_won),
+    }

@@ -1,0 +1,56 @@
+"""What, besides luck, sets two arms apart."""
+
+from typing import Any
+
+from mulligan.experiments.analysis.tally import Arm
+
+# Settings that cannot change a result, or that are compared in another way below.
+_PASSED_OVER = {"out", "workers", "verbose", "wait", "cluster", "prices", "timeout", "retries"}
+_PASSED_OVER |= {"arms", "arm", "tasks", "prompts"}
+
+
+def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
+    """Each setting that differs, with its value in `a` and in `b`."""
+    ours, theirs = _facts(a), _facts(b)
+    both_known = bool(a.settings and b.settings)
+    found = {
+        name: [ours.get(name), theirs.get(name)]
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name) and (both_known or (name in ours and name in theirs))
+    }
+    prompts = [arm.run.meta("prompts", {}).get(arm.name, {}) for arm in (a, b)]
+    for name in _changed(*prompts):
+        found[f"prompt {name}"] = ["one text", "another"]
+    if a.run is not b.run:
+        found |= _between_runs(a, b)
+    return found
+
+
+def _facts(arm: Arm) -> dict[str, Any]:
+    facts = {
+        name: value
+        for name, value in arm.settings.items()
+        if name not in _PASSED_OVER
+        and not name.startswith("budget_")
+        and not name.endswith(("base_url", "api_key_env"))
+    }
+    return facts | ({"model": ", ".join(sorted(arm.models))} if arm.models else {})
+
+
+def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for kind, label in (("versions", "version of"), ("sources", "source of")):
+        ours, theirs = a.run.meta(kind, {}), b.run.meta(kind, {})
+        found |= {f"{label} {name}": [ours[name], theirs[name]] for name in _changed(ours, theirs)}
+    tasks = [{(env, t) for env, ids in arm.run.tasks.items() for t in ids} for arm in (a, b)]
+    if tasks[0] != tasks[1]:
+        found["tasks that the other lacks"] = [len(tasks[0] - tasks[1]), len(tasks[1] - tasks[0])]
+    ours, theirs = a.run.meta("fingerprints", {}), b.run.meta("fingerprints", {})
+    for env in _changed(ours, theirs):
+        if changed := _changed(ours[env], theirs[env]):
+            found[f"games of {len(changed)} {env} tasks"] = ["one version", "another"]
+    return found
+
+
+def _changed(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
+    return [name for name in ours if name in theirs and ours[name] != theirs[name]]

@@ -1,0 +1,85 @@
+"""Intervals and exact paired tests. The unit is always the task."""
+
+import math
+import statistics
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+ALPHA = 0.05
+_Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
+_FINEST = 120  # Sizes are summed on a grid with at most this many points to the unit...
+_WIDEST = 200_000  # ...and about this many in all.
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """The mean of what is known, or None."""
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def wilson(successes: float, count: float) -> list[float] | None:
+    """The 95% interval of a share. It errs on the wide side when successes are means of repeats."""
+    if not count:
+        return None
+    centre = (successes + _Z**2 / 2) / (count + _Z**2)
+    half = _Z * math.sqrt(max(successes * (1 - successes / count), 0) + _Z**2 / 4) / (count + _Z**2)
+    return [centre - half if successes else 0.0, centre + half if successes < count else 1.0]
+
+
+def paired_interval(differences: Sequence[Fraction]) -> list[float]:
+    """Bonett and Price's 95% interval: Wald's, after adding one task in each arm's favour."""
+    padded = [*map(float, differences), 1.0, -1.0]
+    centre = sum(padded) / len(padded)
+    half = _Z * math.sqrt(sum((value - centre) ** 2 for value in padded)) / len(padded)
+    return [max(centre - half, -1.0), min(centre + half, 1.0)]
+
+
+def sign_flip(differences: Sequence[Fraction]) -> float:
+    """The exact two-sided p of the sum when each sign is a coin toss.
+
+    Where all differences have one size, as for solved or not, this is the exact McNemar test.
+    """
+    changed = [difference for difference in differences if difference]
+    if not sum(changed):
+        return 1.0
+    if len({abs(difference) for difference in changed}) == 1:
+        from scipy.special import bdtr
+
+        ahead = sum(difference > 0 for difference in changed)
+        return min(1.0, 2 * float(bdtr(min(ahead, len(changed) - ahead), len(changed), 0.5)))
+    import numpy
+
+    grid = min(math.lcm(*(difference.denominator for difference in changed)), _FINEST)
+    scale = min(Fraction(grid), _WIDEST / sum(map(abs, changed), Fraction()))
+    sizes = [round(difference * scale) for difference in changed]
+    tail = min(sum(size for size in sizes if size > 0), -sum(size for size in sizes if size < 0))
+    chances = numpy.zeros(tail + 1)  # Of each sum of the sizes whose coin came up heads.
+    chances[0] = 1
+    for size in filter(None, map(abs, sizes)):
+        chances[size:] += chances[:-size].copy()
+        chances /= 2
+    return min(1.0, 2 * float(chances.sum()))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each p, corrected for the number of comparisons."""
+    corrected, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        floor = corrected[index] = max(floor, min(1.0, p_values[index] * (len(p_values) - rank)))
+    return corrected
+
+
+def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
+    """The 95% interval of sum(hits) / sum(totals), given (hits, total) for each task.
+
+    Episodes of one task are alike, so this is Wilson's interval at the effective sample size.
+    """
+    parts = [part for part in parts if part[1]]
+    hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    if not total:
+        return None
+    share, size = hits / total, float(len(parts))
+    spread = sum((hit - share * count) ** 2 for hit, count in parts) / total**2
+    if spread and len(parts) > 1:
+        size = min(total, share * (1 - share) / (spread * len(parts) / (len(parts) - 1)))
+    return wilson(share * size, size)

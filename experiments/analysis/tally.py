@@ -1,0 +1,146 @@
+"""Reads runs one task at a time, and keeps only the few numbers that a report needs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mulligan.experiments.analysis.audit import Mark, audit_task
+from mulligan.experiments.calls import PLAYING_ROLES, Spend
+from mulligan.experiments.runs import Run
+from mulligan.memory.records import Episode, Key
+
+Task = tuple[str, str]  # An env and a task id.
+
+
+class Trial(NamedTuple):
+    """An episode without its text."""
+
+    number: int
+    outcome: str
+    won: bool
+    correct: bool | None
+    steps: int
+    max_steps: int | None
+    score: float | None  # As a share of the most that the game gives.
+    rejected: int | None  # None where the env does not say.
+    repaired: int
+    reasked: int
+
+
+@dataclass(slots=True)
+class Series:
+    """The trials of one task in one arm and repeat."""
+
+    trials: list[Trial]
+    task_type: str | None
+    marks: list[Mark]
+
+    def __post_init__(self) -> None:
+        self.trials.sort(key=lambda trial: trial.number)
+
+    @property
+    def broken(self) -> bool:
+        return self.trials[-1].outcome == "error"
+
+    def won_by(self, number: int) -> bool:
+        return any(trial.won for trial in self.trials if trial.number <= number)
+
+    def solved_by(self, number: int) -> bool | None:
+        """None where an error or a stop came first. The latest answer counts, if it is marked."""
+        won, correct, reached = False, None, False
+        for trial in self.trials:
+            if trial.outcome != "error":
+                reached |= trial.number >= number
+                if trial.number <= number:
+                    won |= trial.won
+                    correct = correct if trial.correct is None else trial.correct
+        if not (won or reached):
+            return None
+        return won if correct is None else correct
+
+
+@dataclass
+class Arm:
+    """All that one arm of one run did."""
+
+    run: Run
+    name: str  # Within its run.
+    settings: dict[str, Any]  # Empty for imports.
+    planned: dict[str, list[str]]  # The tasks of each env, played or not.
+    models: set[str] = field(default_factory=set)
+    series: dict[Task, dict[int, Series]] = field(default_factory=dict)
+    spend: dict[tuple[str, int, str], Spend] = field(default_factory=dict)  # Env, trial, role.
+    sample: Episode | None = None  # One with a lesson; at best, a lesson that a win followed.
+
+    def tasks(self, envs: Sequence[str]) -> dict[Task, dict[int, Series]]:
+        return {task: repeats for task, repeats in self.series.items() if task[0] in envs}
+
+    def last_trial(self, envs: Sequence[str]) -> int:
+        every = (s for repeats in self.tasks(envs).values() for s in repeats.values())
+        return max((series.trials[-1].number for series in every), default=1)
+
+    def limit(self, envs: Sequence[str]) -> float:
+        """The trials that each task was allowed: endless for an import that solved them all."""
+        if "trials" in self.settings:
+            return int(self.settings["trials"])
+        unsolved = {
+            env
+            for (env, _), repeats in self.tasks(envs).items()
+            if not all(any(trial.won for trial in s.trials) for s in repeats.values())
+        }
+        return min((self.last_trial([env]) for env in unsolved), default=math.inf)
+
+
+def read_arms(run: Run, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
+    settings, keys = run.settings, run.keys()
+    own = run.arms
+    planned = run.tasks if settings else {}
+    arms = {name: Arm(run, name, settings | own[name], planned) for name in own}
+    helpful: set[str] = set()
+    for env, task in dict.fromkeys(key[:2] for key in keys):
+        groups = defaultdict(list)
+        for episode in run.episodes(env=env, task=task):
+            groups[episode.arm, episode.repeat].append(episode)
+        for (name, repeat), episodes in groups.items():
+            arm = arms.setdefault(name, Arm(run, name, settings, planned))
+            marks = audit_task(episodes)
+            series = Series([_trial(e) for e in episodes], episodes[0].task_type, marks)
+            arm.series.setdefault((env, task), {})[repeat] = series
+            arm.models |= {episode.model for episode in episodes if episode.model}
+            if marks and name not in helpful and (marks[-1].next_won or not arm.sample):
+                arm.sample = next(e for e in episodes if e.trial == marks[-1].trial)
+                helpful |= {name} if marks[-1].next_won else set()
+            for episode in episodes:
+                if episode.shared_from:
+                    paid = spend.get(episode.key._replace(arm=episode.shared_from), {})
+                    _charge(arm, episode.key, {r: paid[r] for r in paid if r in PLAYING_ROLES})
+    for key, roles in spend.items():
+        if key.arm in arms:
+            _charge(arms[key.arm], key, roles)
+    return arms
+
+
+def _charge(arm: Arm, key: Key, roles: dict[str, Spend]) -> None:
+    for role, spend in roles.items():
+        account = key.env, key.trial, role
+        arm.spend[account] = arm.spend.get(account, Spend()) + spend
+
+
+def _trial(episode: Episode) -> Trial:
+    steps = episode.steps
+    score = next((step.score for step in reversed(steps) if step.score is not None), None)
+    told = [step.rejected for step in steps if step.rejected is not None]
+    return Trial(
+        episode.trial,
+        episode.outcome or ("won" if episode.won else "lost"),
+        episode.won,
+        episode.correct,
+        len(steps),
+        episode.max_steps,
+        score / episode.max_score if score is not None and episode.max_score else None,
+        sum(told) if told else None,
+        sum(step.sent not in (None, step.action) for step in steps),
+        sum(step.reasks > 0 for step in steps),
+    )
