@@ -1,0 +1,148 @@
+"""The `household` env."""
+
+import json
+import random
+from functools import cache
+from importlib import resources
+from typing import ClassVar, Literal
+
+from mulligan.envs.household import catalog, solving, teaching
+from mulligan.envs.household.generator import TASK_TYPES, Home, generate
+from mulligan.envs.pddl.env import PddlEnv
+from mulligan.envs.pddl.game import Game
+from mulligan.envs.pddl.world import World
+from mulligan.envs.tasks import Seeds
+from mulligan.inputs import InputError, unknown
+
+_STATES = {"clean": "clean", "heat": "hot", "cool": "cold"}
+_TRAITS = {
+    "has-door": catalog.WITH_DOOR,
+    "washes": {catalog.APPLIANCES["clean"]},
+    "heats": {catalog.APPLIANCES["heat"]},
+    "cools": {catalog.APPLIANCES["cool"]},
+    "washable": catalog.WASHABLE,
+    "cookware-or-food": catalog.HEATABLE,
+    "lamp": {catalog.LAMP},
+}
+
+
+class Household(PddlEnv):
+    """Generated rooms with ALFWorld's six kinds of task.
+
+    `size` is the number of receptacles, `clutter` the number of other objects for each of them,
+    and `closed` the share of those with a door that start closed.
+    """
+
+    phrases: ClassVar[dict[str, str]] = {
+        "in": "{0} is in or on {1}",
+        "at": "you are where the lamp is",
+        "held": "you hold {0}",
+        "cold": "{0} is cool",
+        "lit": "{0} is on",
+    }
+
+    def __init__(
+        self,
+        size: int = 16,
+        clutter: float = 1.5,
+        closed: float = 0.8,
+        task_type: str | None = None,
+        first: int = 0,
+        reward: Literal["sparse", "score"] = "sparse",
+    ) -> None:
+        super().__init__(reward)
+        _check("size", size, 4, 200, whole=True)
+        _check("clutter", clutter, 0, 10)
+        _check("closed", closed, 0, 1)
+        if task_type is not None and task_type not in TASK_TYPES:
+            raise unknown("task type", str(task_type), TASK_TYPES)
+        self._difficulty = size, clutter, closed
+        self.tasks = Seeds([task_type] if task_type else TASK_TYPES, first)
+
+    def task_type(self, task: str) -> str:
+        return task.rpartition("-")[0]
+
+    def load(self, task: str) -> Game:
+        return _game(self._home(task), task)
+
+    def teach(self, game: Game, task: str) -> str:
+        return teaching.instructions(game, [_example(self.task_type(task))])
+
+    def walkthrough(self) -> list[str] | None:
+        if self.task is None:
+            return None
+        turns = solving.play(self.load(self.task), solving.plan(self._home(self.task)), {})
+        return [turn.command for turn in turns] if turns else None
+
+    def _home(self, task: str) -> Home:
+        return generate(random.Random(task), self.task_type(task), *self._difficulty)
+
+
+def with_task(grammar: str, home: Home) -> str:
+    """The grammar with the home's task in place of any other."""
+    rule = json.dumps({"task": [{"rhs": f"Your task is to: {home.objective}"}]})
+    return f'{grammar}\ngrammar :: """{rule}""";\n'
+
+
+def _check(option: str, value: object, low: int, high: int, whole: bool = False) -> None:
+    number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not (number and isinstance(value, int if whole else int | float) and low <= value <= high):
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"The option {option} must be {kind} from {low} to {high}, not {value!r}.")
+
+
+@cache
+def _example(task_type: str) -> str:
+    home, intents = teaching.example_home(task_type)
+    game = _game(home, "example")
+    turns = solving.play(game, intents, {})
+    assert turns
+    return teaching.transcript(World(game).say(game.rules.intro.write), turns)
+
+
+@cache
+def _resource(name: str) -> str:
+    return resources.files("mulligan.envs.household").joinpath(name).read_text(encoding="utf-8")
+
+
+def _game(home: Home, name: str) -> Game:
+    source = {
+        "pddl_domain": _resource("domain.pddl"),
+        "grammar": with_task(_resource("grammar.txt"), home),
+        "pddl_problem": _problem(home),
+    }
+    return Game(source, name)
+
+
+def _problem(home: Home) -> str:
+    items = [*home.places, *home.things]
+    facts = ["at doorway"]
+    facts += [f"is-a {item.id} {item.kind}-kind" for item in items]
+    facts += [
+        f"{trait} {i.id}" for trait, kinds in _TRAITS.items() for i in items if i.kind in kinds
+    ]
+    facts += [f"portable {thing.id}" for thing in home.things if thing.kind != catalog.LAMP]
+    facts += [f"in {thing.id} {place.id}" for thing, place in home.things.items()]
+    facts += [f"shut {place.id}" for place in home.closed]
+    return f"""(define (problem home) (:domain household)
+(:objects doorway - spot
+{" ".join(place.id for place in home.places)} - receptacle
+{" ".join(thing.id for thing in home.things)} - thing
+{" ".join(sorted({f"{item.kind}-kind" for item in items}))} - kind)
+(:init {" ".join(f"({fact})" for fact in facts)})
+(:goal {_goal(home)}))"""
+
+
+def _goal(home: Home) -> str:
+    things, parts = "?o", f"(is-a ?o {home.wanted}-kind)"
+    if home.task_type == "examine":
+        things += " ?lamp"
+        parts += f" (held ?o) (is-a ?lamp {home.target}-kind) (lit ?lamp) (in ?lamp ?r) (at ?r)"
+    else:
+        parts += f" (is-a ?r {home.target}-kind) (in ?o ?r)"
+    if home.task_type == "two":
+        things += " ?other"
+        parts += f" (is-a ?other {home.wanted}-kind) (not (= ?o ?other)) (in ?other ?r)"
+    if home.task_type in _STATES:
+        parts += f" ({_STATES[home.task_type]} ?o)"
+    return f"(exists ({things} - thing ?r - receptacle) (and {parts}))"

@@ -1,0 +1,161 @@
+"""A game file, read and indexed. It never changes, so any number of worlds can share it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from mulligan.envs.pddl.domain import Fact, parse_domain, parse_problem, reading
+from mulligan.envs.pddl.grammar import load_json, parse_grammar
+from mulligan.envs.pddl.queries import Frame, Key, Planner, Range, pick
+from mulligan.envs.pddl.rules import compile_rules
+from mulligan.envs.pddl.syntax import GameError
+from mulligan.inputs import InputError
+
+PARTS = ("pddl_domain", "grammar", "pddl_problem")
+_ESCAPES = {"_minus_": "-", "_plus_": "+", "_dot_": ".", "_comma_": ","}
+
+
+class Index(NamedTuple):
+    """A slot that maps the known arguments of a predicate's facts to the rest, in sorted order."""
+
+    slot: int
+    key: Callable[[Fact], Any]
+    rest: Callable[[Fact], Any]
+
+
+class Game:
+    def __init__(self, source: Mapping[str, Any], name: str) -> None:
+        self.source, self.name = source, name
+        try:
+            self._load()
+        except GameError as error:
+            raise self.fault(error) from None
+
+    @classmethod
+    def parse(cls, text: str, name: str) -> "Game":
+        try:
+            return cls(load_json(text), name)
+        except GameError as error:
+            raise InputError(f"{name}: {error}.") from None
+
+    def fault(self, error: GameError) -> InputError:
+        return InputError(f"{self.name}: {error}.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Game, (self.source, self.name)
+
+    def __deepcopy__(self, memo: object) -> "Game":
+        return self
+
+    def _load(self) -> None:
+        for part in PARTS:
+            if not isinstance(self.source, dict) or not isinstance(self.source.get(part), str):
+                raise GameError(f'expected a JSON object with a text under "{part}"')
+        whole = "\0".join(self.source[part] for part in PARTS)
+        self.fingerprint = hashlib.sha256(whole.encode(errors="surrogatepass")).hexdigest()[:16]
+        with reading("pddl_domain"):
+            self.domain = domain = parse_domain(self.source["pddl_domain"])
+        with reading("pddl_problem"):
+            self.problem = problem = parse_problem(self.source["pddl_problem"], domain)
+        with reading("grammar"):
+            self.wording, self.plain = parse_grammar(self.source["grammar"])
+            sizes = tuple((p, min(len(problem.facts[p]), 2)) for p in sorted(domain.fluents))
+            self.rules = rules = compile_rules(domain, self.wording, sizes)
+        self.names = _names(problem.ids, self._mentioned())
+        self._members: dict[str, set[int]] = {kind: set() for kind in domain.types}
+        for entity, kind in enumerate(problem.types):
+            for above in domain.types[kind]:
+                self._members[above].add(entity)
+
+        planner = rules.planner.fork()
+        self.goal = planner.search(problem.goal)
+        relevant = rules.relevant(problem.goal) & planner.fluents.keys()
+        self.changes = [
+            [change.collect for change in operator.changes if change.predicate in relevant]
+            for operator in rules.operators
+        ]
+        # Where a world keeps each predicate that changes: its facts' slot, and its indexes.
+        self.tables: dict[str, tuple[int, list[Index]]] = {
+            predicate: (planner.slot("facts", predicate), []) for predicate in sorted(relevant)
+        }
+        for key, slot in planner.slots.items():
+            if key[0] == "index" and key[1] in relevant:
+                self.tables[key[1]][1].append(Index(slot, *self._split(*key[1:])))
+        self.frame = self.fill(planner, problem.facts)
+
+    def fill(self, planner: Planner, facts: Mapping[str, set[Fact]]) -> Frame:
+        """A frame with what the planner's slots ask for."""
+        return [self._content(key, facts) for key in planner.slots]
+
+    def _content(self, key: Key, facts: Mapping[str, set[Fact]]) -> Any:
+        match key:
+            case ("term", name):
+                return self.problem.entities.get(name, None if name[0] == "?" else -1)
+            case ("facts", predicate):
+                return self._facts(predicate, facts)
+            case ("index", predicate, given):
+                return _index(self._facts(predicate, facts), *self._split(predicate, given))
+            case ("range", known):
+                return self._range(known)
+            case ("text", rule):
+                return self.plain[rule]
+            case ("field", attribute):
+                fields = {"name": self.names, "id": self.problem.ids, "type": self.problem.types}
+                return fields[attribute]
+        return {}
+
+    def _facts(self, predicate: str, facts: Mapping[str, set[Fact]]) -> set[Fact]:
+        if predicate.startswith("- "):
+            return self._members[predicate[2:]]
+        return facts.get(predicate, set())
+
+    def _split(self, predicate: str, given: tuple[int, ...]) -> tuple[Any, Any]:
+        arities = self.domain.arities
+        arity = arities.get(predicate) or arities.get(predicate.removeprefix("not_"), 1)
+        if arity == 1:
+            return pick(()), lambda entity: entity
+        return pick(given), pick([i for i in range(arity) if i not in given])
+
+    def _range(self, known: Range) -> set[int]:
+        members = self._members.get(known.type, set())
+        for atom in known.facts:
+            facts = self._facts(atom.predicate, self.problem.facts)
+            if len(atom.terms) > 1:
+                fixed = [i for i, name in enumerate(atom.terms) if name[0] != "?"]
+                key, rest = self._split(atom.predicate, tuple(fixed))
+                wanted = key([self.problem.entities.get(name) for name in atom.terms])
+                facts = {rest(fact) for fact in facts if key(fact) == wanted}
+            members = members & facts
+        return members
+
+    def _mentioned(self) -> set[int]:
+        mentioned: set[int] = set()
+        for predicate, facts in self.problem.facts.items():
+            mentioned.update(*([facts] if self.domain.arities[predicate] == 1 else facts))
+        return mentioned
+
+
+def _index(facts: Iterable[Fact], key: Any, rest: Any) -> dict[Any, list[Any]]:
+    index: dict[Any, list[Any]] = {}
+    for fact in sorted(facts):
+        index.setdefault(key(fact), []).append(rest(fact))
+    return index
+
+
+def _names(ids: list[str], mentioned: set[int]) -> list[str]:
+    """`mug_bar_x` and `mug_bar_y` are `mug 2` and `mug 1`. Ids in no initial fact come last."""
+    names = list(ids)
+    counts: Counter[str] = Counter()
+    unmentioned = set(range(len(ids))) - mentioned
+    for entity in sorted(mentioned, reverse=True) + sorted(unmentioned, reverse=True):
+        name, numbered, _ = ids[entity].partition("_bar_")
+        if "_" in name:
+            for escape, character in _ESCAPES.items():
+                name = name.replace(escape, character)
+        if numbered:
+            name += "basin" if "basin" in ids[entity] else ""
+            counts[name] = number = counts.get(name, 0) + 1
+            name = f"{name} {number}"
+        names[entity] = name
+    return names

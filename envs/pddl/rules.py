@@ -1,0 +1,166 @@
+"""A domain and its wording, compiled once for all the games that share them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from mulligan.envs.pddl import formulas
+from mulligan.envs.pddl.domain import Action, Domain, reading
+from mulligan.envs.pddl.formulas import ALWAYS, Atom, Effect, Exists, Formula, Not, all_of, any_of
+from mulligan.envs.pddl.grammar import Each, Field, Piece, Wording, parse_text
+from mulligan.envs.pddl.queries import OUT, Frame, Link, Planner
+from mulligan.envs.pddl.syntax import MAX_PARTS, GameError
+from mulligan.envs.pddl.text import Text, Write, Writer
+
+
+class Change(NamedTuple):
+    predicate: str
+    collect: Link  # Appends (predicate, fact, holds) to the frame's OUT for each fact it sets.
+    reads: set[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    """An action, ready to play."""
+
+    name: str
+    usage: str  # Its command with types for names: `open (receptacle)`.
+    parameters: list[int]  # Their slots.
+    offer: Link  # Puts {command: (operator's number, arguments)} into the frame's OUT.
+    reads: set[str]  # The predicates that `offer` depends on.
+    changes: list[Change]  # Deletions first, so that an addition wins.
+    reply: Write
+
+
+class Rules:
+    def __init__(self, domain: Domain, wording: Wording, sizes: dict[str, int]) -> None:
+        self.domain = domain
+        # In a grammar, `not_p` holds of what was deleted from p and not added again.
+        self._deleted = {f"not_{p}" for p in domain.fluents} - domain.arities.keys()
+        self.planner = Planner(sizes | dict.fromkeys(self._deleted, 0))
+        self._writer = Writer(domain, wording, self.planner)
+        self.intro = self._writer.rule("intro", frozenset())
+        has_task = "task" in wording.plain or "task" in self._writer.rules
+        self.task = self._writer.rule("task", frozenset()) if has_task else None
+        self.reads: set[str] = set()  # The predicates that commands and replies depend on.
+        self.operators: list[Operator] = []
+        texts = {name: (template, reply) for name, template, reply in wording.actions}
+        for action in domain.actions:
+            with reading(f"action {action.name}"):
+                if action.name not in texts:
+                    raise GameError("the domain has it, but the grammar gives it no command")
+                self.operators.append(self._operator(action, *texts[action.name]))
+        # For each operator, those whose commands must be worked out again after it.
+        self.touched = [
+            [number for number, other in enumerate(self.operators) if other.reads & changed]
+            for changed in ({c.predicate for c in each.changes} for each in self.operators)
+        ]
+
+    def relevant(self, goal: Formula) -> set[str]:
+        """The predicates that can make a difference to play. The rest is bookkeeping."""
+        known = self.reads | formulas.predicates(goal)
+        changes = [change for operator in self.operators for change in operator.changes]
+        while more := {p for c in changes if c.predicate in known for p in c.reads} - known:
+            known |= more
+        return known
+
+    def _operator(self, action: Action, template: str, feedback: str) -> Operator:
+        names = [name for name, _ in action.parameters]
+        command = self._writer.text(template, frozenset(names))
+        reply = self._writer.text(feedback, frozenset(names))
+        variables, parts = formulas.flatten(action.precondition)
+        condition = all_of([*parts, _can_change(action, parts, self.domain.fluents)])
+        if sum(1 for _ in formulas.atoms(condition)) > 2 * MAX_PARTS:
+            raise GameError("too many of its effects and conditions share one predicate")
+        offer = self._offer(names, command)
+        reads = formulas.predicates(condition) | command.reads
+        self.reads |= reads | reply.reads
+        return Operator(
+            name=action.name,
+            usage=_usage(parse_text(template), dict(action.parameters)),
+            parameters=[self.planner.slot("term", name) for name in names],
+            offer=self.planner.search(condition, action.parameters + variables, offer),
+            reads=reads,
+            changes=self._changes(action.effects),
+            reply=reply.write,
+        )
+
+    def _offer(self, parameters: list[str], command: Text) -> Link:
+        number, write = len(self.operators), command.write
+        arguments = self.planner.getter([*parameters, *parameters[:1]])  # Always a tuple.
+        named = self.planner.getter(name for name in parameters if name in command.reads)
+        cache = self.planner.slot("commands", number)
+
+        def offer(frame: Frame) -> None:
+            frame[OUT].setdefault(write(frame).strip(), (number, arguments(frame)))
+
+        def offer_cached(frame: Frame) -> None:
+            if (text := frame[cache].get(named(frame))) is None:
+                text = frame[cache][named(frame)] = write(frame).strip()
+            frame[OUT].setdefault(text, (number, arguments(frame)))
+
+        return offer if command.reads & self.planner.fluents.keys() else offer_cached
+
+    def _changes(self, effects: Iterable[Effect]) -> list[Change]:
+        changes = []
+        for effect in sorted(effects, key=lambda effect: effect.holds):
+            changes.append(self._change(effect, effect.atom.predicate, effect.holds))
+            if (deleted := f"not_{effect.atom.predicate}") in self._deleted:
+                changes.append(self._change(effect, deleted, not effect.holds))
+        return changes
+
+    def _change(self, effect: Effect, predicate: str, holds: bool) -> Change:
+        fact = self.planner.getter(effect.atom.terms)
+        collect = self.planner.search(
+            effect.condition,
+            effect.variables,
+            lambda frame: frame[OUT].append((predicate, fact(frame), holds)),
+        )
+        return Change(predicate, collect, formulas.predicates(effect.condition))
+
+
+@lru_cache(maxsize=64)
+def compile_rules(domain: Domain, wording: Wording, sizes: tuple[tuple[str, int], ...]) -> Rules:
+    return Rules(domain, wording, dict(sizes))
+
+
+def _can_change(action: Action, given: list[Formula], fluents: frozenset[str]) -> Formula:
+    """False where the precondition guarantees that the action changes nothing.
+
+    Such an action is not admissible, as with `go to` the place where one stands.
+    """
+    true = [part for part in given if isinstance(part, Atom)]
+    false = [part.body for part in given if isinstance(part, Not) and isinstance(part.body, Atom)]
+    added = [
+        e.atom for e in action.effects if e.holds and e.condition == ALWAYS and not e.variables
+    ]
+    ways = []
+    for effect in action.effects:
+        variables, parts = formulas.flatten(effect.condition)
+        fixed = [part for part in parts if not formulas.predicates(part) & fluents]
+        settled = true if effect.holds else false + added
+        way = all_of([*fixed, *(_differ(effect.atom, other) for other in settled)])
+        variables += effect.variables
+        ways.append(Exists(variables, way) if variables else way)
+    return any_of(ways)
+
+
+def _differ(one: Atom, other: Atom) -> Formula:
+    if one.predicate != other.predicate:
+        return ALWAYS
+    pairs = zip(one.terms, other.terms, strict=True)
+    return any_of(Not(Atom("=", (min(a, b), max(a, b)))) for a, b in pairs if a != b)
+
+
+def _usage(pieces: Iterable[Piece], types: dict[str, str]) -> str:
+    words = []
+    for piece in pieces:
+        if isinstance(piece, Each):
+            own = dict(variable for pattern in piece.query for variable in pattern.variables)
+            words.append(_usage(piece.body, own | types))
+        elif isinstance(piece, Field):
+            words.append(f"({types[piece.variable]})")
+        else:
+            words.append(piece if isinstance(piece, str) else "(...)")
+    return "".join(words)

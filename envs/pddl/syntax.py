@@ -1,0 +1,89 @@
+"""PDDL's nested lists, and the limits on what a game file may ask of the engine."""
+
+import re
+from typing import Any, TypeAlias
+
+MAX_FILE_MB = 4
+MAX_NESTING = 40  # Of parentheses, of types, and of grammar rules that call each other.
+MAX_PARTS = 250  # Atoms, connectives and variables in one action, goal or grammar condition.
+MAX_ACTIONS = 250
+MAX_RULES = 5_000  # A grammar rule counts once for each set of variables it is used with.
+MAX_WORK = 500_000  # Candidates tried and characters written in one step.
+
+Tree: TypeAlias = Any  # A word, or a list of trees.
+
+
+class GameError(Exception):
+    """A fault in a game. `Game` and `World` put the file's name before it."""
+
+
+def parse_tree(text: str) -> list[Tree]:
+    """The one parenthesised list that `text` holds, in lower case."""
+    text = re.sub(r";[^\n\r]*", "", text).lower()
+    outer: list[list[Tree]] = []
+    tree: list[Tree] = []
+    for word in text.replace("(", " ( ").replace(")", " ) ").split():
+        if word == "(":
+            if len(outer) == MAX_NESTING:
+                raise GameError(f"parentheses nest deeper than the limit of {MAX_NESTING}")
+            outer.append(tree)
+            tree = []
+        elif word != ")":
+            tree.append(word)
+        elif outer:
+            outer[-1].append(tree)
+            tree = outer.pop()
+        else:
+            raise GameError(f"a ')' too many after {show(tree[-1:])}")
+    if outer:
+        raise GameError(f"a ')' is missing: {show(tree)} is never closed")
+    if len(tree) != 1 or tree[0][:1] != ["define"]:
+        raise GameError("expected one (define ...) and nothing around it")
+    return list(tree[0])
+
+
+def sections(tree: list[Tree], kind: str, known: set[str]) -> dict[str, list[list[Tree]]]:
+    """The bodies of a definition's `(:keyword ...)` lists, by keyword."""
+    if len(tree) < 2 or tree[1][:1] != [kind]:
+        raise GameError(f"expected (define ({kind} NAME) ...)")
+    found: dict[str, list[list[Tree]]] = {keyword: [] for keyword in known}
+    for section in tree[2:]:
+        keyword = head(section)
+        if keyword not in known:
+            raise GameError(f"({keyword} ...) is not supported in a {kind}")
+        found[keyword].append(section[1:])
+    return found
+
+
+def head(tree: Tree) -> str:
+    if isinstance(tree, str) or not tree or not isinstance(tree[0], str):
+        raise GameError(f"expected (NAME ...), got {show(tree)}")
+    return tree[0]
+
+
+def typed_names(tree: Tree) -> list[tuple[str, str]]:
+    """`a b - type c` as pairs of a name and its type."""
+    if isinstance(tree, str):
+        raise GameError(f"expected a list of names, got {show(tree)}")
+    pairs: list[tuple[str, str]] = []
+    waiting: list[str] = []
+    words = iter(tree)
+    for word in words:
+        if word == "-":
+            kind = next(words, None)
+            if not isinstance(kind, str):
+                raise GameError(f"expected one type after '-', got {show(kind or 'nothing')}")
+            for name in waiting:
+                pairs.append((name, kind))
+            waiting.clear()
+        elif isinstance(word, str):
+            waiting.append(word)
+        else:
+            raise GameError(f"expected a name, got {show(word)}")
+    return pairs + [(name, "object") for name in waiting]
+
+
+def show(tree: Tree) -> str:
+    """The start of a tree, for a message."""
+    text = tree if isinstance(tree, str) else f"({' '.join(map(show, tree[:8]))})"
+    return text if len(text) <= 100 else text[:100] + "..."

@@ -1,0 +1,209 @@
+"""Turning a grammar's texts into functions of a frame."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeAlias
+
+from mulligan.envs.pddl.domain import Domain, reading
+from mulligan.envs.pddl.formulas import NEVER, Atom, Formula, Not, all_of, predicates, terms
+from mulligan.envs.pddl.grammar import (
+    Call,
+    Each,
+    Field,
+    Pattern,
+    Piece,
+    Wording,
+    parse_query,
+    parse_text,
+)
+from mulligan.envs.pddl.queries import OUT, WORK, Frame, Link, Planner, overworked
+from mulligan.envs.pddl.syntax import MAX_NESTING, MAX_RULES, GameError, show
+
+Write: TypeAlias = Callable[[Frame], str]
+Bound: TypeAlias = frozenset[str]
+
+_LIST_WORDS = {"list_empty": "nothing", "list_separator": ", ", "list_last_separator": ", and "}
+
+
+class Text(NamedTuple):
+    write: Write
+    reads: frozenset[str] = frozenset()  # The variables and predicates that it depends on.
+
+
+class Writer:
+    """Compiles only the rules that play can reach; published games have faults in the others."""
+
+    def __init__(self, domain: Domain, wording: Wording, planner: Planner) -> None:
+        self.domain, self.planner = domain, planner
+        self.rules, self.plain = dict(wording.rules), wording.plain
+        self.done: dict[tuple[str, Bound], tuple[Text, int]] = {}  # Each with its height.
+        self.calling: list[str] = []
+        self.deepest = 0
+
+    def text(self, source: str, bound: Bound) -> Text:
+        return self._sequence(parse_text(source), bound)
+
+    def rule(self, name: str, bound: Bound) -> Text:
+        if name in self.plain:
+            slot = self.planner.slot("text", name)
+            return Text(lambda frame: frame[slot])
+        if name not in self.rules:
+            if name in _LIST_WORDS:
+                return Text(lambda _: _LIST_WORDS[name])
+            raise GameError(f"there is no rule named {show(name)!r}")
+        depth, deepest = len(self.calling), self.deepest
+        if (name, bound) not in self.done and depth < MAX_NESTING:
+            if name in self.calling:
+                raise GameError(f"the rule {show(name)!r} calls itself")
+            if len(self.done) >= MAX_RULES:
+                raise GameError(f"more rules than the limit of {MAX_RULES:,}")
+            self.calling.append(name)
+            self.deepest = depth + 1
+            self.done[name, bound] = self._first_match(name, bound), self.deepest - depth
+            self.calling.pop()
+        text, height = self.done.get((name, bound), (None, 1))
+        self.deepest = max(deepest, depth + height)
+        if text is None or self.deepest > MAX_NESTING:
+            raise GameError(f"rules call each other deeper than the limit of {MAX_NESTING}")
+        return text
+
+    def _first_match(self, name: str, bound: Bound) -> Text:
+        choices: list[tuple[Link, Write]] = []
+        reads: set[str] = set()
+        otherwise = _no_match(name)
+        for condition, source in self.rules[name]:
+            with reading(f"rule {show(name)!r}"):
+                formula, new = self._query(parse_query(condition) if condition else (), bound)
+                if formula == NEVER:
+                    continue
+                text = self.text(source, bound)
+            reads |= text.reads | predicates(formula) | terms(formula)
+            if not condition:
+                otherwise = text.write
+                break
+            choices.append((self.planner.search(formula, new.items()), text.write))
+
+        def write(frame: Frame) -> str:
+            for holds, chosen in choices:
+                if holds(frame):
+                    return chosen(frame)
+            return otherwise(frame)
+
+        return Text(write if choices else otherwise, frozenset(reads))
+
+    def _query(self, patterns: Iterable[Pattern], bound: Bound) -> tuple[Formula, dict[str, str]]:
+        """A condition as a formula, and its new variables in the order that sorts its matches."""
+        parts: list[Formula] = []
+        new: dict[str, str] = {}
+        for predicate, variables in patterns:
+            arities = self.domain.arities
+            known = arities.get(predicate, arities.get(predicate.removeprefix("not_")))
+            parts.append(Atom(predicate, tuple(name for name, _ in variables)))
+            if known != len(variables):
+                parts.append(NEVER)  # Grammars outlive the predicates of their domains.
+            for name, kind in variables:
+                if name in bound or name in new:
+                    if kind != "object" and kind != new.get(name) and kind in self.domain.types:
+                        parts.append(Atom(f"- {kind}", (name,)))
+                    continue
+                if others := sorted({*bound, *new}):  # No two variables stand for one entity.
+                    parts.append(Not(Atom("=", (name, *others))))
+                new[name] = kind if kind in self.domain.types or kind != name[1:] else "object"
+        return all_of(parts), new
+
+    def _sequence(self, pieces: Iterable[Piece], bound: Bound) -> Text:
+        literals: list[list[str]] = [[]]
+        texts: list[Text] = []
+        for piece in pieces:
+            if isinstance(piece, str):
+                literals[-1].append(piece)
+            else:
+                texts.append(self._piece(piece, bound))
+                literals.append([])
+        start, *between = map("".join, literals)
+        rest = [(text.write, after) for text, after in zip(texts, between, strict=True)]
+        if not start and between == [""]:
+            return texts[0]
+
+        def write(frame: Frame) -> str:
+            text = start
+            for part, after in rest:
+                written = part(frame) + after
+                frame[WORK] -= len(written) + 1
+                if frame[WORK] < 0:
+                    raise overworked()
+                text += written
+            return text
+
+        return Text(write, _reads(texts))
+
+    def _piece(self, piece: Field | Call | Each, bound: Bound) -> Text:
+        if isinstance(piece, Call):
+            return self.rule(piece.rule, bound)
+        if isinstance(piece, Each):
+            return self._each(piece, bound)
+        if piece.variable not in bound:
+            raise GameError(
+                f"{piece.variable[1:]} stands for nothing here: a text knows the action's "
+                "parameters, in lower case, and the variables of a list's own condition"
+            )
+        slot = self.planner.slot("term", piece.variable)
+        table = self.planner.slot("field", piece.attribute)
+        return Text(lambda frame: frame[table][frame[slot]], frozenset([piece.variable]))
+
+    def _each(self, each: Each, bound: Bound) -> Text:
+        formula, new = self._query(each.query, bound)
+        body = self._sequence(each.body, bound.union(new))
+        words = [self.rule(name, bound) for name in _LIST_WORDS if each.listed]
+        slots, values = [self.planner.slot("term", name) for name in new], self.planner.getter(new)
+        search = self.planner.search(
+            formula, new.items(), lambda frame: frame[OUT].append(values(frame))
+        )
+        join = _listing(*(word.write for word in words)) if words else _run_on
+        write_item = body.write
+
+        def write(frame: Frame) -> str:
+            outer, items = frame[OUT], []
+            frame[OUT] = []
+            search(frame)
+            matches, frame[OUT] = frame[OUT], outer
+            for match in sorted(matches):
+                if len(slots) == 1:
+                    frame[slots[0]] = match
+                else:
+                    for slot, entity in zip(slots, match, strict=True):
+                        frame[slot] = entity
+                items.append(write_item(frame))
+                frame[WORK] -= len(items[-1])
+            if frame[WORK] < 0:
+                raise overworked()
+            return join(items, frame)
+
+        return Text(write, _reads([body, *words]).union(predicates(formula), terms(formula)))
+
+
+def _reads(texts: Iterable[Text]) -> frozenset[str]:
+    return frozenset[str]().union(*(text.reads for text in texts))
+
+
+def _run_on(items: list[str], _: Frame) -> str:
+    return "".join(items)
+
+
+def _listing(empty: Write, comma: Write, last: Write) -> Callable[[list[str], Frame], str]:
+    def join(items: list[str], frame: Frame) -> str:
+        if len(items) < 2:
+            return items[0] if items else empty(frame)
+        separator = comma(frame)
+        frame[WORK] -= len(separator) * len(items)
+        if frame[WORK] < 0:
+            raise overworked()
+        return separator.join(items[:-1]) + last(frame) + items[-1]
+
+    return join
+
+
+def _no_match(name: str) -> Write:
+    def write(_: Frame) -> str:
+        raise GameError(f"no alternative of the rule {name!r} holds: add one without a condition")
+
+    return write
