@@ -128,4 +128,4 @@ def _first_steps(series: Series) -> int | None:
     first = series.trials[0]
     if first.number != 1 or first.outcome == "error" or not first.steps:
         return None
-    return first.steps if first.won else first.max_steps
+    return first.steps if first.won else first.max_steps or first.steps

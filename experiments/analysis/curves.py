@@ -1,0 +1,133 @@
+"""Tasks solved against trials and against tokens: a row of panels for each env."""
+
+import io
+import itertools
+import math
+import textwrap
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from mulligan.experiments.analysis.wording import BASELINE, plural
+from mulligan.inputs import printable
+
+# Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^DvP"
+_DASHES = ("-", "--", "-.", ":")
+_MOST_BANDS = 3  # More shaded intervals than this hide each other.
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,  # A name may hold dollar signs.
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.hashsalt": "mulligan",
+}
+
+
+def draw_curves(report: dict[str, Any], form: str) -> bytes:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        one_trial = all(arm["trials"] == 1 for arm in report["arms"].values())
+        figure = _shares(report) if one_trial else _curves(report)
+        out = io.BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+        figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches="tight")
+    return out.getvalue()
+
+
+def _curves(report: dict[str, Any]) -> Figure:
+    looks = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=True)
+    styles = {
+        name: {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
+        for name, (colour, marker, dash) in zip(report["arms"], looks, strict=False)
+    }
+    sections = report["envs"] or {"": report}
+    priced = any(_tokens(arm) for section in sections.values() for arm in section["arms"].values())
+    columns = 2 if priced or len(sections) > 1 else 1
+    rows = len(sections) if priced else math.ceil(len(sections) / 2)
+    legend_rows = math.ceil(len(styles) / (2 * columns))
+    size = (3.4 * columns, 2.5 * rows + 0.2 * legend_rows)
+    figure = Figure(figsize=size, layout="constrained")
+    places = itertools.count(1)
+    for env, section in sections.items():
+        for against in ("trial", "tokens") if priced else ("trial",):
+            axes = figure.add_subplot(rows, columns, next(places))
+            _panel(axes, section["arms"], styles, against)
+            axes.set_title(_title(env, section["arms"]))
+    handles = [Line2D([], [], **style) for style in styles.values()]  # type: ignore[arg-type]
+    labels = [_label(name) for name in styles]
+    across = 2 * columns if max(map(len, labels), default=0) < 16 else columns
+    figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+    return figure
+
+
+def _panel(axes: Axes, arms: dict[str, Any], styles: dict[str, Any], against: str) -> None:
+    for number, (name, arm) in enumerate(arms.items()):
+        xs = _tokens(arm) if against == "tokens" else range(1, arm["trials"] + 1)
+        columns = xs, arm["solved_by_trial"], arm["known_by_trial"], arm["interval_by_trial"]
+        found = [(x, s / n, *ends) for x, s, n, ends in zip(*columns, strict=False) if n]
+        if not found:
+            continue
+        x, share, low, high = zip(*found, strict=True)
+        colour = styles[name]["color"]
+        axes.plot(
+            x, share, **styles[name], linewidth=1.3, clip_on=False, zorder=3 + 1 / (number + 1)
+        )
+        if len(arms) <= _MOST_BANDS or number < 2:
+            axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+    axes.set(ylim=(0, 1), ylabel="Tasks solved")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", linewidth=0.4, alpha=0.5)
+    if against == "tokens":
+        axes.set(xlabel="Tokens spent", xlim=(0, None))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    else:
+        axes.set_xlabel("Trial")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def _shares(report: dict[str, Any]) -> Figure:
+    """With one trial there is no curve: each arm gets a point and its interval."""
+    sections = report["envs"] or {"": report}
+    heights = [0.9 + 0.2 * len(section["arms"]) for section in sections.values()]
+    figure = Figure(figsize=(6.8, sum(heights)), layout="constrained")
+    panels = figure.subplots(len(sections), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (env, section) in zip(panels, sections.items(), strict=True):
+        arms = {name: arm for name, arm in section["arms"].items() if arm["tasks"]}
+        for row, arm in enumerate(arms.values()):
+            axes.plot(arm["interval_by_trial"][0], [row, row], color=_COLOURS[0], linewidth=1.3)
+            share = arm["solved_by_trial"][0] / arm["tasks"]
+            axes.plot(share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
+        axes.set_yticks(range(len(arms)), [_label(name) for name in arms])
+        axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
+        axes.set_title(_title(env, arms))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="x", linewidth=0.4, alpha=0.5)
+    return figure
+
+
+def _tokens(arm: dict[str, Any]) -> list[float]:
+    spent = (arm["tokens"] or {}).get("by_trial") or []
+    return spent if any(spent) else []
+
+
+def _title(env: str, arms: dict[str, Any]) -> str:
+    counts = sorted({arm["tasks"] for arm in arms.values()}) or [0]
+    tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
+    models = {model for arm in arms.values() for model in arm["models"]}
+    who = _label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
+    return f"{_label(env)}, {tasks}" + (
+        f"\n{who}" if len(models) == 1 or BASELINE in models else ""
+    )
+
+
+def _label(name: str) -> str:
+    return "\n".join(textwrap.wrap(printable(name), 72, max_lines=2))

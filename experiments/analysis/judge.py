@@ -1,0 +1,152 @@
+"""Replays an evaluator over uncut episodes, to count the wins it would cost and the steps it saves."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mulligan.agents.protocols import Evaluator
+from mulligan.experiments.analysis.stats import ratio_interval
+from mulligan.experiments.analysis.tables import Block, Table
+from mulligan.experiments.analysis.wording import count, percent, span
+from mulligan.experiments.runs import load
+from mulligan.experiments.store import FILE
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode, Verdict
+
+Factory = Callable[[Episode], Evaluator]
+PATIENCES = (4, 6, 8, 10, 12, 15, 20, 30)
+
+
+class Replay(NamedTuple):
+    task: tuple[str, str]
+    model: str
+    won: bool
+    steps: int
+    stop: int  # The steps that would have been played.
+
+
+def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
+    """The episodes of runs or files, and notes. Those that were cut are refused."""
+    runs = [source for source in sources if source.is_dir() or source.name == FILE]
+    if runs and len(sources) > 1:
+        raise InputError("Give one run, or files of episodes.")
+    episodes, notes = _from_run(runs[0]) if runs else _from_files(sources)
+    if cut := [episode for episode in episodes if _was_cut(episode)]:
+        raise InputError(
+            f"{len(cut):,} of these {len(episodes):,} episodes were already cut by an evaluator "
+            f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
+            "they would have won. Record episodes with `mulligan run --evaluator none`."
+        )
+    if not any(episode.steps and episode.outcome != "error" for episode in episodes):
+        raise InputError("There is no finished episode with steps here, so nothing to replay.")
+    if left_out := sum(e.outcome == "error" or not e.steps for e in episodes):
+        notes.append(f"Episodes with an error or no steps are not counted: {left_out:,}.")
+    return episodes, notes
+
+
+def _from_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
+    from mulligan.experiments.importing import read_files
+
+    return read_files(files)
+
+
+def _from_run(folder: Path) -> tuple[list[Episode], list[str]]:
+    run = load(folder)
+    uncut = [name for name, settings in run.arms.items() if settings.get("evaluator") == "none"]
+    if not uncut or len(uncut) == len(run.arms):
+        return list(run.episodes()), []
+    note = f"Only arms with the evaluator none are replayed: {', '.join(uncut)}."
+    return [episode for episode in run.episodes() if episode.arm in uncut], [note]
+
+
+def _was_cut(episode: Episode) -> bool:
+    had_steps_left = episode.max_steps is None or len(episode.steps) < episode.max_steps
+    return had_steps_left and (episode.outcome in ("loop", "stall") or episode.opinion)
+
+
+def stopping_step(episode: Episode, factory: Factory) -> int | None:
+    """After how many steps the evaluator would have stopped the episode. Notes have no effect."""
+    # As in play, the evaluator must not see how the episode ends.
+    so_far = dataclasses.replace(episode, steps=[], won=False, correct=None, outcome=None)
+    so_far.reason, so_far.evidence, so_far.unmet, so_far.lesson = "", [], [], None
+    evaluator = factory(so_far)
+    for step in episode.steps[:-1] if episode.won else episode.steps:
+        so_far.steps.append(step)
+        if isinstance(evaluator.evaluate(so_far), Verdict):
+            return len(so_far.steps)
+    return None
+
+
+def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
+    """The figures in all and by model, and where each episode would have been cut."""
+    cuts = [None if e.outcome == "error" else stopping_step(e, factory) for e in episodes]
+    keys = {episode.key for episode in episodes}
+    replays = [
+        Replay(e.key[:2], e.model or "unknown", e.won, len(e.steps), cut or len(e.steps))
+        for e, cut in zip(episodes, cuts, strict=True)
+        if e.steps and e.outcome != "error"
+        if not (e.shared_from and e.key._replace(arm=e.shared_from) in keys)  # Played only once.
+    ]
+    models = defaultdict(list)
+    for replay in replays:
+        models[replay.model].append(replay)
+    by_model = {model: measure(models[model]) for model in sorted(models)}
+    return measure(replays) | {"by_model": by_model, "cuts": cuts}
+
+
+def measure(replays: Iterable[Replay]) -> dict[str, Any]:
+    wins: dict[tuple[str, str], list[Replay]] = defaultdict(list)
+    losses: dict[tuple[str, str], list[Replay]] = defaultdict(list)
+    for replay in replays:
+        (wins if replay.won else losses)[replay.task].append(replay)
+    cut = [(sum(r.stop < r.steps for r in task), len(task)) for task in wins.values()]
+    saved = [
+        (sum(r.steps - r.stop for r in task), sum(r.steps for r in task))
+        for task in losses.values()
+    ]
+    return {
+        "wins": sum(total for _, total in cut),
+        "wins_cut": sum(part for part, _ in cut),
+        "wins_cut_interval": ratio_interval(cut),
+        "lost_steps": sum(total for _, total in saved),
+        "steps_saved": sum(part for part, _ in saved),
+        "steps_saved_interval": ratio_interval(saved),
+    }
+
+
+def trade_off(episodes: Sequence[Episode], at: Callable[[int], Factory]) -> list[dict[str, Any]]:
+    """The figures in all for each value of patience."""
+    rows = [{"patience": patience} | judge(episodes, at(patience)) for patience in PATIENCES]
+    return [{k: v for k, v in row.items() if k not in ("by_model", "cuts")} for row in rows]
+
+
+def judgement_blocks(result: dict[str, Any]) -> Iterator[Block]:
+    header = ["wins cut", "share (95%)", "steps saved", "share (95%)"]
+    models = list(result["by_model"].items())
+    rows = [[name, *_row(figures)] for name, figures in models]
+    rows += [["all", *_row(result)]] if len(models) > 1 else []
+    yield Table("By model", ["model", *header], rows)
+    if result["by_patience"]:
+        rows = [[str(row["patience"]), *_row(row)] for row in result["by_patience"]]
+        yield Table("By patience", ["patience", *header], rows)
+    yield from (f"Note: {note}" for note in result["notes"])
+    cut, cut_share, saved, saved_share = _row(result)
+    patience = f" at patience {result['patience']}" if result["patience"] else ""
+    yield (
+        f"The evaluator {result['evaluator']}{patience} would have cut {cut} wins, {cut_share}, "
+        f"and saved {saved} steps of lost episodes, {saved_share}."
+    )
+
+
+def _row(figures: dict[str, Any]) -> list[str]:
+    cells = []
+    for part, whole in (("wins_cut", "wins"), ("steps_saved", "lost_steps")):
+        cells.append(f"{count(figures[part])} of {count(figures[whole])}")
+        if figures[whole]:
+            share, interval = figures[part] / figures[whole], figures[f"{part}_interval"]
+            cells.append(f"{percent(share, 1)} ({span(interval, 1)})")
+        else:
+            cells.append("share unknown")
+    return cells

@@ -1,0 +1,222 @@
+"""A report as headings, tables and sentences, for the terminal and for Markdown."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mulligan.experiments.analysis.wording import count, p_value, percent, points, span
+
+Section = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int = 1  # The leading columns that hold words; the rest hold figures.
+
+
+Block = Heading | Table | str
+
+
+def blocks(report: dict[str, Any], brief: bool = False) -> list[Block]:
+    return [block for block in _blocks(report, brief) if not isinstance(block, Table) or block.rows]
+
+
+def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
+    if report["models"]:
+        yield f"Played by: {', '.join(report['models'])}"
+    several = len(report["envs"]) > 1
+    for env, section in report["envs"].items() if several else ():
+        yield Heading(env)
+        yield from [_solved(section)] if brief else [*_section(section), section["finding"]]
+    yield Heading("All envs" if several else next(iter(report["envs"]), "No episodes"))
+    yield from (_solved(report), _verdicts(report), _tokens(report)) if brief else _section(report)
+    if not brief:
+        yield _differences(report)
+    yield from _total(report["tokens"])
+    if brief and (sample := report["sample_lesson"]):
+        where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
+        yield f"A lesson ({where}):\n{_shortened(sample['text'], 700)}"
+    yield from (f"Note: {note}" for note in report["notes"])
+    yield report["finding"]
+
+
+def _section(section: Section) -> Iterator[Table]:
+    makers: list[Callable[[Section], Table]] = [_solved, _comparisons, _first_trials, _types]
+    makers += [_verdicts, _steps, _tokens, _audit]
+    return (make(section) for make in makers)
+
+
+def _solved(section: Section) -> Table:
+    arms = section["arms"]
+    apart = [key for key in ("errors", "unfinished") if any(arm[key] for arm in arms.values())]
+    rows = []
+    for name, arm in arms.items():
+        solved, known = arm["solved_by_trial"], arm["known_by_trial"]
+        steady = len(set(known)) == 1
+        curve = [count(s) + ("" if steady else f"/{n}") for s, n in zip(solved, known, strict=True)]
+        label = f"{name}, pass@1" if arm["visible_by_trial"] else name
+        last = _share(solved[-1], arm["tasks"], arm["interval_by_trial"][-1])
+        rows.append([label, " ".join(curve), count(arm["tasks"]), last])
+        rows[-1] += [count(arm[key]) for key in apart]
+        if visible := arm["visible_by_trial"]:
+            rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
+            rows[-1] += [_share(visible[-1], arm["tasks"], None), *[""] * len(apart)]
+    header = ["arm", "trial 1, 2, ...", "of", "at the end (95%)", *apart]
+    return Table("Tasks solved by trial", header, rows, labels=2)
+
+
+def _share(solved: float, tasks: int, interval: list[float] | None) -> str:
+    share = percent(solved / tasks if tasks else None)
+    return f"{share} ({span(interval)})" if interval else share
+
+
+def _paired(test: dict[str, Any]) -> list[str]:
+    if not test["tasks"]:
+        return ["0", *["-"] * 4]
+    return [
+        count(test["tasks"]),
+        f"{test['only_a']} / {test['only_b']}",
+        f"{points(test['difference'])} ({points(*test['interval'])})",
+        p_value(test["p"]),
+        p_value(test["p_holm"]),
+    ]
+
+
+_PAIRED = ["tasks", "better / worse", "points (95%)", "p", "Holm p"]
+
+
+def _comparisons(section: Section) -> Table:
+    found = section["comparisons"]
+    tests = " or ".join(sorted({c["test"] for c in found}))
+    title = f"{found[0]['a']} against each arm (exact {tests} test)" if found else ""
+    rows = [[c["b"], str(c["trial"]), *_paired(c)] for c in found]
+    return Table(title, ["against", "trial", *_PAIRED], rows)
+
+
+def _first_trials(section: Section) -> Table:
+    rows = []
+    for c in section["comparisons"]:
+        if first := c["first_trial"]:
+            solved = [count(first[key]) for key in ("solved_a", "solved_b")]
+            if c["trial"] > 1:  # Else the table above has it.
+                rows.append([c["b"], "tasks solved", *solved, *_paired(first)[-2:]])
+            if steps := first["steps"]:
+                rows.append([c["b"], "mean steps", count(steps["a"]), count(steps["b"])])
+                rows[-1] += [p_value(steps["p"]), p_value(steps["p_holm"])]
+    title = "Trial 1, where the arms differ in it (a loss counts as the step limit)"
+    return Table(title, ["against", "measure", "first arm", "this arm", "p", "Holm p"], rows, 2)
+
+
+def _types(section: Section) -> Table:
+    rows = [
+        [
+            kind,
+            name,
+            count(t["solved"]),
+            count(t["tasks"]),
+            _share(t["solved"], t["tasks"], t["interval"]),
+        ]
+        for name, arm in section["arms"].items()
+        for kind, t in arm["by_type"].items()
+    ]
+    rows.sort(key=lambda row: row[0])
+    return Table("Tasks solved by type", ["type", "arm", "solved", "of", "share (95%)"], rows, 2)
+
+
+def _verdicts(section: Section) -> Table:
+    arms = section["arms"]
+    kinds = ["won", "lost", "loop", "stall", "out_of_steps", "error"]
+    kinds = [kind for kind in kinds if any(kind in arm["verdicts"] for arm in arms.values())]
+    rows = [
+        [name, *(count(arm["verdicts"].get(k, 0)) for k in kinds)] for name, arm in arms.items()
+    ]
+    return Table("Episodes by verdict", ["arm", *kinds], rows if kinds else [])
+
+
+def _steps(section: Section) -> Table:
+    rows = [
+        [
+            name,
+            count(arm["steps"]),
+            "-" if arm["steps_to_win"] is None else count(arm["steps_to_win"]),
+            percent(arm["score"]),
+            *(percent(arm[key], 1) for key in ("rejected", "repaired", "reasked")),
+        ]
+        for name, arm in section["arms"].items()
+        if arm["steps"]
+    ]
+    header = ["arm", "steps", "to win", "score", "rejected", "repaired", "re-asked"]
+    return Table("Steps", header, rows)
+
+
+def _tokens(section: Section) -> Table:
+    spent = {name: arm["tokens"] for name, arm in section["arms"].items() if arm["tokens"]}
+    rows = []
+    for name, tokens in spent.items():
+        roles = tokens["by_role"]
+        for role, part in (roles | {"all": tokens} if len(roles) > 1 else roles).items():
+            figures = [count(part[key]) for key in ("calls", "input", "cached", "output")]
+            rows.append([name, role, *figures, _cost(part["cost"]), ""])
+        if roles:
+            each = tokens["per_task_solved"]
+            rows[-1][-1] = f"{each:,.0f}" if each else "-" if tokens["total"] else "unknown"
+    header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
+    return Table("Tokens (cached is part of input)", header, rows, labels=2)
+
+
+def _cost(cost: float | None) -> str:
+    return "unknown" if cost is None else f"{cost:,.2f}" if cost >= 1 else f"{cost:.4f}"
+
+
+def _total(tokens: dict[str, Any] | None) -> Iterator[str]:
+    if tokens is None:
+        yield "Tokens: unknown for imported episodes."
+    elif not tokens["calls"]:
+        yield "Tokens: 0. No model was called."
+    else:
+        total = count(tokens["total"])
+        if tokens["total"] is None and tokens["at_least"]:
+            total += f" (at least {tokens['at_least']:,})"
+        yield (
+            f"Tokens paid for: {total}; calls: {tokens['calls']:,}; cost: {_cost(tokens['cost'])}. "
+            "A shared first trial counts once here, and in each arm above."
+        )
+
+
+def _audit(section: Section) -> Table:
+    rows = []
+    for name, arm in section["arms"].items():
+        if (audit := arm["audit"])["lessons"]:
+            checked = audit["lessons"] - audit["unknown"]
+            invented = f"{audit['ungrounded']:,} of {checked:,}" if checked else "unknown"
+            rows.append([name, count(audit["lessons"]), invented, count(audit["repeats"])])
+            for key in ("followed_when_won", "followed_when_lost"):
+                rows[-1].append("-" if audit[key] is None else percent(audit[key]))
+    header = ["arm", "lessons", "ungrounded", "repeats", "followed, won", "followed, lost"]
+    return Table("Lesson audit (how much of the plan the next episode followed)", header, rows)
+
+
+def _differences(report: dict[str, Any]) -> Table:
+    rows = [
+        [
+            c["b"],
+            name,
+            *(_shortened(v if isinstance(v, str) else json.dumps(v), 80) for v in values),
+        ]
+        for c in report["comparisons"]
+        for name, values in c["differences"].items()
+    ]
+    return Table("Settings that differ", ["against", "setting", "first arm", "this arm"], rows, 4)
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."

@@ -1,0 +1,37 @@
+"""`mulligan report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mulligan.inputs import printable
+
+
+def report(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Runs' folders, paired by task.")
+    ],
+    json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write .md, .csv or .json, or curves: .png, .svg, .pdf."),
+    ] = None,
+) -> None:
+    """Say how many tasks each arm solved, and whether the differences are more than luck."""
+    from mulligan.experiments.analysis.files import as_json, check_ending, write_report
+    from mulligan.experiments.analysis.report import build_report
+    from mulligan.experiments.analysis.text import print_report
+    from mulligan.experiments.runs import load
+
+    if out:
+        check_ending(out)
+    figures = build_report([load(run) for run in runs])
+    if out:
+        write_report(figures, out.expanduser())
+        print(f"Wrote {printable(str(out))}", file=sys.stderr)
+    if json:
+        print(as_json(figures), end="")
+    elif not out:
+        print_report(figures)
