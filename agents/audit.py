@@ -35,7 +35,7 @@ def ungrounded(lesson: str, episodes: Sequence[Episode]) -> list[str] | None:
 
 
 def repeats(lesson: str, window: Sequence[str]) -> bool:
-    """Whether a lesson says nothing, but for a few ordinary words, that one in the window did not."""
+    """Whether a lesson adds nothing, beyond a few ordinary words, to one in the window."""
     said = _word_pairs(lesson)
     for old in window:
         added = said - _word_pairs(old)

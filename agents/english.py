@@ -32,16 +32,11 @@ def stem(word: str) -> str:
     return re.sub(r"(?<=[^\W\d])([^\W\d])\1$", r"\1", word)
 
 
+_IRREGULAR_VERBS = """take/took/taken go/went/gone/going/goes find/found see/saw/seen/seeing get/got
+use/used/using hold/held bring/brought leave/left eat/ate/eaten make/made keep/kept give/gave/given
+hide/hid/hidden throw/threw/thrown wear/wore/worn lie/lay/lying break/broke/broken"""
 _IRREGULAR = {
-    form: forms[0]
-    for forms in map(
-        str.split,
-        """take took taken, go went gone going goes, find found, see saw seen seeing, get got,
-        use used using, hold held, bring brought, leave left, eat ate eaten, make made, keep kept,
-        give gave given, hide hid hidden, throw threw thrown, wear wore worn, lie lay lying,
-        break broke broken, know knew known""".split(","),
-    )
-    for form in forms
+    form: verb.partition("/")[0] for verb in _IRREGULAR_VERBS.split() for form in verb.split("/")
 }
 
 
@@ -56,8 +51,8 @@ def _stems(text: str) -> frozenset[str]:
 DETERMINERS = _words("a an the some")
 PLACES = _words("in on into onto inside under beneath behind from to at with through near")
 NEGATIONS = _words(
-    """no not never nothing none cannot can't don't didn't doesn't won't isn't wasn't aren't
-    weren't shouldn't avoid avoiding skip without"""
+    """no not never nothing none cannot can't don't didn't doesn't won't isn't wasn't aren't weren't
+    shouldn't avoid avoiding skip without"""
 )
 GRAMMAR = (
     DETERMINERS
@@ -100,30 +95,31 @@ QUALIFIERS = _words(
 
 # What lessons talk about that is not in the world. A phrase with one of these names nothing.
 _ABSTRACT = _stems(
-    """account act action advance advantage advice agent aim alternative amount analysis angle answer
-    approach area argument article aspect assumption attempt basis beginning behavior behaviour
-    benefit bit bound boundary branch break budget bug call candidate care case category cause
-    chance change character check checklist choice circle class clue code command concept conclusion
-    constraint container content context contrary copy corner cost count couple course criteria cue
-    cycle data dead deal default description destination detail detour dictionary difference effect
-    effort element end entity entry episode error estimate event evidence example exception exit
-    expression eye fact failure fashion feedback field finish flaw flow focus form format formula
-    front function future game gap glance goal ground guess guide habit half hand help heuristic
-    hint history hurry hypothesis idea index indices info ingredient input insight instance integer
-    inventory issue item job keyword kind knowledge lack layout lead length lesson level limit line
-    list logic look loop lot manner map match matter meantime meanwhile memory message method middle
-    mind minimum mistake mode moment move name need note notice number object objective option observation
-    opposite order outcome outset output overview page pair paragraph part pass path pattern phase
-    phrase piece place plan player point practice priority problem procedure process progress prompt
-    purpose query question range reason receptacle record reference regex reply response rest result
-    retry reward risk room round route routine row rule run scan scenario scene scope score scratch
-    search sense sentence sequence series set setting shortcut side sight sign signal site solution
-    sort source space spot stage stall start state status step stock storage string structure stuff
-    style subgoal substitute subtask success sum summary surface surroundings sweep syntax system tactic target
-    task technique term test text thing thought time tip title tool top total trace track trap trial
-    trick trip trouble try tuple turn type update usage value variable variant variety verb verdict
-    version vicinity view visit wall waste way while whole win word wording work workflow world
-    appliance furniture fixture utensil device holder unit belongings left right floor"""
+    """account act action advance advantage advice agent aim alternative amount analysis angle
+    answer approach area argument article aspect assumption attempt basis beginning behavior
+    behaviour benefit bit bound boundary branch break budget bug call candidate care case category
+    cause chance change character check checklist choice circle class clue code command concept
+    conclusion constraint container content context contrary copy corner cost count couple course
+    criteria cue cycle data dead deal default description destination detail detour dictionary
+    difference effect effort element end entity entry episode error estimate event evidence example
+    exception exit expression eye fact failure fashion feedback field finish flaw flow focus form
+    format formula front function future game gap glance goal ground guess guide habit half hand
+    help heuristic hint history hurry hypothesis idea index indices info ingredient input insight
+    instance integer inventory issue item job keyword kind knowledge lack layout lead length lesson
+    level limit line list logic look loop lot manner map match matter meantime meanwhile memory
+    message method middle mind minimum mistake mode moment move name need note notice number object
+    objective option observation opposite order outcome outset output overview page pair paragraph
+    part pass path pattern phase phrase piece place plan player point practice priority problem
+    procedure process progress prompt purpose query question range reason receptacle record
+    reference regex reply response rest result retry reward risk room round route routine row rule
+    run scan scenario scene scope score scratch search sense sentence sequence series set setting
+    shortcut side sight sign signal site solution sort source space spot stage stall start state
+    status step stock storage string structure stuff style subgoal substitute subtask success sum
+    summary surface surroundings sweep syntax system tactic target task technique term test text
+    thing thought time tip title tool top total trace track trap trial trick trip trouble try tuple
+    turn type update usage value variable variant variety verb verdict version vicinity view visit
+    wall waste way while whole win word wording work workflow world appliance furniture fixture
+    utensil device holder unit belongings left right floor"""
 )
 
 # Verbs and adjectives of ordinary prose. They are passed over.
@@ -135,15 +131,15 @@ _PROSE = _stems(
     empty ensure entire essential exact execute exist expect explicit explore extra fail false fast
     faster final fine fix follow forget forgot free fresh frequent full general give go good great
     happen hard head hide high identify ignore immediate important impossible improve incorrect
-    initial invalid involve irrelevant keep know large larger learn leave likely little long longer
+    initial invalid involve irrelevant keep knew know known large larger learn leave likely little long longer
     lose lost low main major make mean mental mention minimal miss multiple near nearby necessary
     new normal obvious old optimal original pay perform plain plausible possible potential precise
     prefer present previous prior prioritize prioritise probable proceed proper quick quicker random
     re reach ready real realize realise recent redundant relevant remain remember repeat require
-    return revisit said say seem short shorter show similar simple simpler single slow small
-    smaller solve specific spend spent standard stay stop stuck succeed suitable sure switch tell
-    think thorough true typical understand unknown unnecessary usual valid various verify visible
-    want wide wider won wrong"""
+    return revisit said say seem short shorter show similar simple simpler single slow small smaller
+    solve specific spend spent standard stay stop stuck succeed suitable sure switch tell think
+    thorough true typical understand unknown unnecessary usual valid various verify visible want
+    wide wider won wrong"""
 )
 
 # Things whose endings would pass them as abstract or as prose.

@@ -1,8 +1,8 @@
 """The default evaluator: it ends an episode that keeps wasting steps and finds nothing new.
 
 A step makes progress when it shows new text, reaches a new state or sets a best score. From
-there on, a step is wasted when it has no effect, or when it shows what another step has shown
-since. So walking back through known rooms is free, and going round them again is not.
+there on, a step is wasted when it shows what another step has shown since, and all commands with
+no effect show the same. So walking back through known rooms is free, and going round again is not.
 """
 
 import math
@@ -10,8 +10,8 @@ import math
 from mulligan.agents.evaluators.simple import command, quoted
 from mulligan.memory.records import Episode, Step, Verdict
 
-PATIENCE = 11
-_FEWEST = 2  # However late it is, one slip never ends an episode.
+PATIENCE = 10
+_FEWEST = 4  # However late it is, a few slips do not end an episode.
 _NUDGE = (
     "You are going round in circles: your last moves brought nothing new. "
     "Try something different, or this attempt will be stopped."
@@ -29,7 +29,7 @@ class Progress:
         self._states: set[str | None] = {None}
         self._score = self._best = 0.0
         self._last_progress = 0
-        self._shown_since: set[tuple[str | None, str]] = set()
+        self._shown_since: set[tuple[str | None, str] | None] = set()
         self._wasted: list[int] = []
 
     def evaluate(self, episode: Episode) -> Verdict | str | None:
@@ -48,14 +48,14 @@ class Progress:
     def _take(self, step: Step) -> None:
         self._read += 1
         self._score = self._score + step.reward if step.score is None else step.score
-        if self._read == 1 and step.score is not None:
-            self._best = min(0.0, step.score)  # Some games count up from below zero.
+        if self._read == 1:
+            self._best = min(0.0, self._score)  # Some games count up from below zero.
         no_effect = step.rejected or not step.action
         new_text = not no_effect and step.observation not in self._texts
-        shown = (step.state, step.observation)
+        shown = None if no_effect else (step.state, step.observation)
         if new_text or self._score > self._best or (step.action and step.state not in self._states):
             self._last_progress, self._shown_since, self._wasted = self._read, set(), []
-        elif no_effect or shown in self._shown_since:
+        elif shown in self._shown_since:
             self._wasted.append(self._read)
         self._best = max(self._best, self._score)
         self._texts.add(step.observation)
@@ -72,9 +72,9 @@ class Progress:
             first = count - period
             while first and _same(steps[first - 1], steps[first - 1 + period]):
                 first -= 1
-            moves = ", ".join(quoted(step) for step in steps[first : first + min(period, 4)])
-            what = moves if period == 1 else f"a cycle of {period} moves ({moves}"
-            what += "" if period == 1 else ")" if period <= 4 else ", ...)"
+            moves = [quoted(step) for step in steps[first : first + period]]
+            listed = ", ".join(moves if period <= 4 else [*moves[:4], "..."])
+            what = listed if period == 1 else f"a cycle of {period} moves ({listed})"
             reason = f"Steps {first + 1} to {count} repeat {what} and get the same replies."
             return Verdict("loop", reason, tuple(range(first + 1, count + 1)))
         reason = (

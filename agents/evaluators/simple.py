@@ -1,6 +1,5 @@
 """The Reflexion paper's rule, its authors' code, no rule at all, and a way to combine rules."""
 
-import textwrap
 from collections.abc import Iterable
 
 from mulligan.agents.protocols import Evaluator
@@ -15,7 +14,8 @@ def command(step: Step) -> str:
 def quoted(step: Step) -> str:
     """A step's command, short enough for a verdict's sentence."""
     words = " ".join(command(step).split())
-    return f'"{textwrap.shorten(words, 60, placeholder="...")}"' if words else "an empty action"
+    shown = words if len(words) <= 60 else words[:57] + "..."
+    return f'"{shown}"' if words else "an empty action"
 
 
 class Paper:
