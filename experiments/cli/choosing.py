@@ -1,0 +1,12 @@
+"""The options with which `show`, `graph`, `view` and `play` pick episodes out of a run."""
+
+from typing import Annotated
+
+import typer
+
+Task = Annotated[
+    str | None, typer.Option("--task", metavar="ID", help="A task's id, its start, or a glob.")
+]
+Env = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
+Arm = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
+Repeat = Annotated[int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")]

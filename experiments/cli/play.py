@@ -1,0 +1,51 @@
+"""`mulligan play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mulligan.experiments.cli.choosing import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.options import EnvOptions, parse_pairs
+from mulligan.inputs import InputError
+
+
+def play(
+    source: Annotated[str, typer.Argument(metavar="ENV|RUN", help="An env, or a run's folder.")],
+    task: Task = None,
+    options: EnvOptions = None,
+    trial: Annotated[
+        int | None, typer.Option(metavar="N", help="The trial to take over. Default: the last.")
+    ] = None,
+    step: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Replay this many stored steps, then take over."),
+    ] = None,
+    arm: Arm = None,
+    env: Env = None,
+    repeat: Repeat = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.jsonl", help="Save the episode that you play.")
+    ] = None,
+) -> None:
+    """Play a task yourself, or take over a stored episode at any step."""
+    from mulligan.experiments.runs import load
+    from mulligan.experiments.store import FILE
+    from mulligan.experiments.viewer import playing
+    from mulligan.experiments.viewer.finding import find_trials, pick_trials
+
+    out = out and out.expanduser()
+    if out:
+        playing.require_writable(out)
+    path = Path(source).expanduser()
+    if path.name == FILE or (path / FILE).exists():
+        run = load(path)
+        trials = find_trials(run, task, env, arm, repeat)
+        stored = pick_trials(trials, [] if trial is None else [trial])[-1]
+        playing.take_over(run, stored, step, parse_pairs(options), out)
+    elif any(given is not None for given in (trial, step, arm, env, repeat)):
+        raise InputError(
+            f"{source} is not a run, which --trial, --step, --arm, --env and --repeat need."
+        )
+    else:
+        playing.start(source, task, parse_pairs(options), out)

@@ -1,0 +1,29 @@
+"""`mulligan show`."""
+
+from typing import Annotated
+
+import typer
+
+from mulligan.experiments.cli.choosing import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.options import RunFolder
+
+
+def show(
+    folder: RunFolder,
+    task: Task = None,
+    trial: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this trial, with its steps.")
+    ] = None,
+    steps: Annotated[bool, typer.Option("--steps", help="Print every trial's steps.")] = False,
+    arm: Arm = None,
+    env: Env = None,
+    repeat: Repeat = None,
+) -> None:
+    """Print a task's trials, and how each lesson differs from the last."""
+    from mulligan.experiments.runs import load
+    from mulligan.experiments.viewer.finding import find_trials, pick_trials
+    from mulligan.experiments.viewer.terminal import show_trials
+
+    episodes = find_trials(load(folder), task, env, arm, repeat)
+    wanted = pick_trials(episodes, [] if trial is None else [trial])
+    show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)

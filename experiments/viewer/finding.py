@@ -1,0 +1,89 @@
+"""From what a user typed to the episodes that they mean."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from mulligan.experiments.runs import Run
+from mulligan.inputs import InputError, unknown
+from mulligan.memory.records import Episode, Key
+
+
+def find_keys(
+    run: Run,
+    tasks: Sequence[str] = (),
+    env: str | None = None,
+    arm: str | None = None,
+    repeat: int | None = None,
+) -> list[Key]:
+    """The stored episodes that match. A task is an id, a glob or the start of an id."""
+    keys = run.keys()
+    if not keys:
+        raise InputError(f"{run.folder} holds no episodes yet.")
+    keys = _narrow(keys, "env", env)
+    if tasks:
+        ids = {key.task for key in keys}
+        for task in set(tasks) - ids:
+            if any(task in planned for planned in run.tasks.values()):
+                raise InputError(f"No episode of {task} is stored in {run.folder} yet.")
+        wanted = {task for pattern in tasks for task in matching(pattern, ids)}
+        keys = [key for key in keys if key.task in wanted]
+    return _narrow(_narrow(keys, "arm", arm), "repeat", repeat)
+
+
+def find_trials(
+    run: Run, task: str | None, env: str | None, arm: str | None, repeat: int | None
+) -> list[Episode]:
+    """One task's trials, in the run's first arm and repeat unless others are named."""
+    keys = find_keys(run, [] if task is None else [task], env, arm, repeat)
+    only("task", {key.task for key in keys})
+    only("env", {key.env for key in keys})
+    return trials_of(run, in_arm_order(run, keys)[0])
+
+
+def trials_of(run: Run, key: Key) -> list[Episode]:
+    episodes = run.episodes(env=key.env, task=key.task, arm=key.arm, repeat=key.repeat)
+    return sorted(episodes, key=lambda episode: episode.trial)
+
+
+def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Episode]:
+    stored = [episode.trial for episode in episodes]
+    if missing := [number for number in numbers if number not in stored]:
+        first = episodes[0]
+        raise InputError(
+            f"{first.task} has no trial {missing[0]} in the arm {first.arm}. "
+            f"Choose from: {', '.join(map(str, stored))}."
+        )
+    return [episode for episode in episodes if episode.trial in numbers or not numbers]
+
+
+def in_arm_order(run: Run, keys: Sequence[Key]) -> list[Key]:
+    place = {arm: number for number, arm in enumerate(run.arms)}
+    return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key))
+
+
+def first_trials(keys: Sequence[Key]) -> list[Key]:
+    """One key for each line of trials: a task in one arm and repeat."""
+    return list({key[:4]: key for key in reversed(keys)}.values())[::-1]
+
+
+def matching(pattern: str, ids: Collection[str]) -> list[str]:
+    if pattern in ids:
+        return [pattern]
+    if found := [task for task in ids if task.startswith(pattern) or fnmatchcase(task, pattern)]:
+        return found
+    raise unknown("task", pattern, ids)
+
+
+def only(kind: str, names: Collection[str]) -> str:
+    first, *others = found = sorted(names)
+    if others:
+        listed = ", ".join(found[:5]) + ", ..." * (len(found) > 5)
+        raise InputError(f"{len(found)} {kind}s match: {listed}. Choose one with --{kind}.")
+    return first
+
+
+def _narrow(keys: list[Key], field: str, value: object) -> list[Key]:
+    kept = [key for key in keys if value in (None, getattr(key, field))]
+    if not kept:
+        raise unknown(field, str(value), {str(getattr(key, field)) for key in keys})
+    return kept

@@ -1,0 +1,92 @@
+"""Episodes as networkx graphs: situations joined by the actions that led between them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import networkx as nx
+
+from mulligan.experiments.viewer.situations import Situation, refused, situations, stock_replies
+from mulligan.experiments.viewer.words import command, outcome_of, shorten
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode
+
+
+def action_graph(episode: Episode | Mapping[str, Any]) -> nx.MultiDiGraph:
+    """An episode's situations and actions. A dict in the export format serves as an episode.
+
+    Nodes have `label`, `start`, `end`, and at the end `outcome`. Edges have `action`, `steps`
+    (from 1), `count`, `rejected`, and `evidence` (the evaluator pointed at one of the steps).
+    """
+    episode = as_episode(episode)
+    graph = overlay_graph([episode])
+    graph.graph.update(trial=episode.trial, outcome=outcome_of(episode))
+    for *_, edge in graph.edges(data=True):
+        edge["steps"] = edge.pop("trials")[episode.trial]
+    for _, node in graph.nodes(data=True):
+        del node["left_by"]
+        if node["end"]:
+            node["outcome"] = outcome_of(episode)
+    return graph
+
+
+def overlay_graph(episodes: Sequence[Episode]) -> nx.MultiDiGraph:
+    """Trials of one task over one another.
+
+    An edge's `trials` maps each trial that took it to its steps. A node's `left_by` lists the
+    trials that left the path of the one before them there.
+    """
+    graph = nx.MultiDiGraph(env=episodes[0].env, task=episodes[0].task, arm=episodes[0].arm)
+    names: dict[object, str] = {}
+    paths = {}
+    for episode in episodes:
+        path = situations(episode)
+        names.setdefault(path[0].identity, "s0")  # Trials start alike, whatever was recorded.
+        paths[episode.trial] = nodes = [_node(graph, names, situation) for situation in path]
+        graph.nodes[nodes[-1]]["end"] = True
+        _add_steps(graph, episode, nodes)
+    for earlier, later in pairwise(episodes):
+        if step := departure(earlier, later):
+            graph.nodes[paths[later.trial][step - 1]]["left_by"].append(later.trial)
+    graph.graph["paths"] = paths
+    return graph
+
+
+def departure(earlier: Episode, later: Episode) -> int | None:
+    """The step at which the later trial first did something else, if it did."""
+    before = [command(step) for step in earlier.steps]
+    steps = enumerate(later.steps, 1)
+    return next((n for n, step in steps if [command(step)] != before[n - 1 : n]), None)
+
+
+def as_episode(record: Episode | Mapping[str, Any]) -> Episode:
+    if isinstance(record, Episode):
+        return record
+    if not isinstance(record, Mapping) or "steps" not in record:
+        raise InputError("Expected an episode, or a dict in the export format with `steps`.")
+    return Episode.from_dict({k: v for k, v in record.items() if v is not None})
+
+
+def _node(graph: nx.MultiDiGraph, names: dict[object, str], situation: Situation) -> str:
+    name = names.setdefault(situation.identity, f"s{len(graph)}")
+    if name not in graph:
+        place = situation.place
+        lines = [shorten(line, 26) for line in (place, situation.seen) if line]
+        label = "\n".join(lines) or ("(no text)" if graph else "Start")
+        graph.add_node(name, label=label, place=place, start=not graph, end=False, left_by=[])
+    return name
+
+
+def _add_steps(graph: nx.MultiDiGraph, episode: Episode, nodes: Iterable[str]) -> None:
+    refusals, evidence = stock_replies(episode), set(episode.evidence)
+    for number, (step, ends) in enumerate(zip(episode.steps, pairwise(nodes), strict=True), 1):
+        action = command(step)
+        if not graph.has_edge(*ends, action):
+            graph.add_edge(
+                *ends, action, action=action, trials={}, count=0, rejected=True, evidence=False
+            )
+        edge = graph.edges[*ends, action]
+        edge["trials"].setdefault(episode.trial, []).append(number)
+        edge["count"] += 1
+        edge["rejected"] &= ends[0] == ends[1] and refused(step, refusals)
+        edge["evidence"] |= number in evidence

@@ -1,0 +1,112 @@
+"""Running Graphviz, and choosing the clearest of several layouts.
+
+`dot` keeps labels off nodes, but lets a line run through a label, so its results are measured.
+"""
+
+import json
+import math
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pygraphviz
+
+from mulligan.experiments.viewer.sketch import Cells
+
+_graphviz = threading.Lock()  # The library keeps global state.
+_T = np.linspace(0, 1, 24)[:, None]
+_BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
+_GOOD_ENOUGH = 0.35
+
+
+def render(source: str, format: str) -> bytes:
+    with _graphviz, _hushed():
+        dot = pygraphviz.AGraph(string=source)
+        if format == "png":
+            dot.graph_attr.update(dpi=192, size="40,40")  # In inches: bounds the memory needed.
+        try:
+            return bytes(dot.draw(format=format, prog="dot"))
+        finally:
+            dot.close()
+
+
+def routes(
+    pairs: list[tuple[str, str]], cells: Cells, roomy: bool
+) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each edge as DOT, with the attributes that hold its nodes in their rows."""
+    looped = {tail for tail, head in pairs if tail == head}
+    level = [
+        pair for pair in pairs if pair[0] != pair[1] and cells[pair[0]][1] == cells[pair[1]][1]
+    ]
+    turning = {min(pair, key=cells.__getitem__) for pair in level}
+    for tail, head in pairs:
+        # Given pointing down or right, and at its full length, an edge pins its rows.
+        upper, lower = sorted([tail, head], key=lambda node: cells[node][::-1])
+        drop = cells[lower][1] - cells[upper][1]
+        route: dict[str, object] = {"minlen": drop, "dir": "forward" if upper == tail else "back"}
+        if tail == head and tail in turning:
+            route |= {"tailport": "w", "headport": "w"}  # The right side is taken.
+        if roomy and drop:  # Keeps lines away from the label of a loop, beside its node.
+            route |= {"tailport": "s"} if upper in looped else {}
+            route |= {"headport": "n"} if lower in looped else {}
+        yield f"{upper} -> {lower}", route
+
+
+def clearest(sources: Iterable[tuple[str, float]]) -> str:
+    """The DOT source whose layout has the fewest collisions and the handiest shape.
+
+    Each comes with a handicap.
+    """
+    best = (math.inf, "")
+    for source, handicap in sources:
+        laid_out = json.loads(render(source, "json"), strict=False)
+        width, height = map(float, laid_out["bb"].split(",")[2:])
+        oblong = abs(math.log(max(width, 500) / max(height, 400) / 1.25))
+        best = min(best, (2 * collisions(laid_out) + oblong + handicap, source))
+        if best[0] < _GOOD_ENOUGH:
+            break
+    return best[1]
+
+
+def collisions(laid_out: dict[str, Any]) -> int:
+    """How many times a label is crossed by an arrow or by another label, in Graphviz's JSON."""
+    edges = laid_out.get("edges", [])
+    boxes = [_text_boxes(part) for part in (*edges, *laid_out["objects"])]
+    owner = np.repeat(np.arange(len(boxes)), [len(own) for own in boxes])
+    left, low, right, high = np.concatenate(boxes).T
+    found = 0
+    for number, edge in enumerate(edges):
+        x, y = _line_points(edge).T[:, :, None]
+        crossed = ((left < x) & (x < right) & (low < y) & (y < high)).any(axis=0)
+        a, b, c, d = boxes[number].T[:, :, None]
+        covered = ((left < c) & (a < right) & (low < d) & (b < high)).any(axis=0)
+        found += len(set(owner[crossed | covered & (owner > number)]))
+    return found
+
+
+def _text_boxes(part: dict[str, Any]) -> Any:
+    texts = [op for op in part.get("_ldraw_", []) if op["op"] == "T" and op["text"].strip()]
+    corners = [(*op["pt"], op["pt"][0] + op["width"], op["pt"][1] + 7) for op in texts]
+    return np.array(corners).reshape(-1, 4)
+
+
+def _line_points(edge: dict[str, Any]) -> Any:
+    curves = [op["points"] for op in edge.get("_draw_", []) if op["op"] == "b"]
+    pieces = [_BEZIER @ curve[n : n + 4] for curve in curves for n in range(0, len(curve) - 3, 3)]
+    return np.array(pieces).reshape(-1, 2)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Graphviz's C code warns of layouts that we discard, and of the system's font settings."""
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)

@@ -1,0 +1,106 @@
+"""Where each step left the player: one identity and one short label for every situation.
+
+An env's `state` settles which situations are the same. Without it that is read from the text, by
+the conventions that text games share. Labels are read from the text either way.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from mulligan.memory.records import Episode, Step
+
+_READ = 2000  # Characters of an observation that are searched for a label.
+_HEADING = re.compile(r"^\s*-= *(.+?) *=-|This (?:room|outside location) is called the ([\w ]+)")
+_TRAVEL = re.compile(r"(?:go|walk|teleport) to (?:the )?(.+)", re.I)
+_ARRIVAL = re.compile(r"^You arrive at [^.]*\. *(?=\S)")
+_LOOKING = re.compile(r"(?:look|l|examine|x|inventory|i|help|check valid actions|think)\b", re.I)
+_REFUSAL = re.compile(
+    r"nothing happens|(?:you|i) (?:can't|cannot|can not|don't|do not)|that's not a verb"
+    r"|no known action|invalid|unknown (?:command|action)",
+    re.I,
+)
+_HANDLING = re.compile(r"You (pick up|take|put|move|drop) the (.+?)(?: (?:from|in|on|to)\b|\.)")
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    identity: object
+    place: str = ""
+    seen: str = ""
+    carried: frozenset[str] = frozenset()
+
+
+def situations(episode: Episode) -> list[Situation]:
+    """The situation at the start and after each step."""
+    place = _heading(episode.intro)
+    now = Situation(episode.start_state or (place, "", frozenset()), place)
+    refusals = stock_replies(episode)
+    path = [now]
+    for number, step in enumerate(episode.steps, 1):
+        decisive = step.reward != 0 or (number == len(episode.steps) and episode.won)
+        if step.state is not None and not (step.rejected and number == 1):
+            if step.state != now.identity:
+                now = replace(_read(now, step), identity=step.state)
+        elif decisive or not (refused(step, refusals) or _only_looks(step)):
+            now = _read(now, step)
+        path.append(now)
+    return path
+
+
+def refused(step: Step, refusals: set[str]) -> bool:
+    """Whether the game turned the command down: its own word, else a guess from its reply."""
+    if step.rejected is not None:
+        return step.rejected
+    reply = step.observation.strip()
+    return not step.action or reply in refusals or bool(_REFUSAL.match(reply))
+
+
+def stock_replies(episode: Episode) -> set[str]:
+    """Short replies that three different verbs got without being named: this game's refusals."""
+    verbs = defaultdict(set)
+    for step in episode.steps:
+        reply, words = step.observation.strip(), step.action.lower().split()
+        if words and len(reply) < 80 and not set(words) & set(re.findall(r"\w{3,}", reply.lower())):
+            verbs[reply].add(words[0])
+    return {reply for reply, seen in verbs.items() if len(seen) >= 3 and not _heading(reply)}
+
+
+def _only_looks(step: Step) -> bool:
+    return bool(_LOOKING.match(step.action.strip()))
+
+
+def _read(before: Situation, step: Step) -> Situation:
+    text = _ARRIVAL.sub("", step.observation.strip())
+    if place := _heading(text):
+        return Situation((place, "", before.carried), place, "", before.carried)
+    travel = _TRAVEL.match((step.sent or step.action).strip())
+    place, carried = travel[1] if travel else before.place, before.carried
+    seen = _gist(text, place)
+    if handled := _HANDLING.match(text[:_READ]):
+        verb, thing = handled.groups()
+        if verb in ("pick up", "take"):
+            seen, carried = f"holding {thing}", carried | {thing}
+        else:
+            seen, carried = f"{thing} put down", carried - {thing}
+    # Opening a box and coming back to it are worded differently, up to what is seen in it.
+    view = " ".join(text.split()).rpartition("you see ")[2]
+    return Situation((place, view, carried), place, seen, carried)
+
+
+def _heading(text: str) -> str:
+    found = re.search(_HEADING.pattern, text[:_READ], re.M)
+    return (found[1] or found[2]) if found else ""
+
+
+def _gist(text: str, place: str) -> str:
+    """The part of a reply that says what is new, less the words that any reply has."""
+    text = " ".join(text[:_READ].split())
+    sentence = re.split(r"(?<=[.!?]) ", text.partition("you see ")[2] or text)[0].rstrip(".")
+    if sentence == "nothing":
+        return "empty"
+    sentence = sentence.partition(", revealing ")[2] or sentence
+    if place:
+        here = re.escape(place)
+        sentence = re.sub(rf"^The {here} is | (?:from|using|to|in/on) the {here}$", "", sentence)
+    return re.sub(r"^You (?!are)|\b(?:[Tt]he|an?|(?<=, )and) ", "", sentence)

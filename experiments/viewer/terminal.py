@@ -1,0 +1,98 @@
+"""Trials and steps as lines of text."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from mulligan.experiments.viewer.story import Trial, remarks, tell
+from mulligan.experiments.viewer.words import MARKS, count, outcome_of, plain, spans, verdict
+from mulligan.memory.records import Episode, Step
+
+_STYLES = {"won": "green", "lost": "red", "error": "magenta"}
+
+
+def say(text: str = "", style: str = "", indent: int = 0) -> None:
+    """Print outside text. A terminal gets it wrapped; a pipe gets each line whole."""
+    console = Console(highlight=False)
+    text = plain(text).encode(console.encoding, "replace").decode(console.encoding)
+    if console.is_terminal:
+        console.print(Padding(Text(text, style), (0, 0, 0, indent), expand=False))
+    else:
+        print("\n".join(" " * indent + line for line in text.split("\n")), flush=True)
+
+
+def show_trials(episodes: Sequence[Episode], wanted: Sequence[int], steps: bool) -> None:
+    first = episodes[0]
+    facts = [first.env, first.task, f"arm {first.arm}", first.model]
+    say(" · ".join(filter(None, facts)) + f" · repeat {first.repeat}" * (first.repeat != 1), "dim")
+    if first.objective:
+        say(first.objective, "bold")
+    for trial in tell(episodes):
+        if trial.episode.trial in wanted:
+            say()
+            _show_trial(trial, steps)
+
+
+def show_step(number: int, step: Step, blamed: bool = False) -> None:
+    if step.thought:
+        say(f"({step.thought})", "dim italic", 6)
+    say(f"{'*' if blamed else ' '}{number:>3}> {step.action or '(no action)'}", "bold")
+    show_reply(step, 6)
+
+
+def show_reply(step: Step, indent: int = 0) -> None:
+    for remark in remarks(step):
+        say(f"[{remark}]", "cyan", indent)
+    say(step.observation.strip(), indent=indent)
+    if step.note:
+        say(f"[note from the evaluator: {step.note}]", "yellow", indent)
+
+
+def show_ending(episode: Episode, lead: str = "") -> None:
+    outcome = outcome_of(episode)
+    length = f" after {count(len(episode.steps), 'step')}" if episode.steps else ""
+    say(
+        f"{MARKS[outcome]} {lead}{verdict(episode)}{length}",
+        f"bold {_STYLES.get(outcome, 'yellow')}",
+    )
+    if episode.reason and not episode.won:
+        say(episode.reason, indent=2)
+    if episode.evidence and not episode.won:
+        say(f"Steps that show it: {spans(episode.evidence)}", indent=2)
+    for condition in episode.unmet:
+        say(f"Goal still unmet: {condition}", indent=2)
+
+
+def _show_trial(trial: Trial, steps: bool) -> None:
+    episode = trial.episode
+    show_ending(episode, f"Trial {episode.trial}: ")
+    if own := [str(source) for source, _ in trial.window if source]:
+        say(f"In the window: lesson{'s' * (len(own) > 1)} {', '.join(own)}", "dim", 2)
+    for source, text in trial.window:
+        if source is None:
+            say(f"Given: {text}", "dim", 2)
+    if trial.turn:
+        say(trial.turn, indent=2)
+    if steps and episode.steps:
+        say()
+        say(episode.intro.strip(), indent=6)
+        for number, step in enumerate(episode.steps, 1):
+            show_step(number, step, number in episode.evidence and not episode.won)
+    if episode.lesson:
+        say()
+        notes = [trial.author, *(mark.text for mark in trial.marks)]
+        say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
+        for text, style in _lesson_lines(trial):
+            say(text, style, 4)
+
+
+def _lesson_lines(trial: Trial) -> Iterator[tuple[str, str]]:
+    if not trial.follows_lesson:
+        yield (trial.episode.lesson or "").strip(), ""
+        return
+    for sentence, new in trial.sentences:
+        if sentence.strip():
+            yield (f"+ {sentence.strip()}", "green") if new else (f"  {sentence.strip()}", "")
+    yield from ((f"- {sentence}", "red") for sentence in trial.dropped)
