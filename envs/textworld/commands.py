@@ -1,20 +1,19 @@
 """Which commands may reach the Z-machine: one move, in plain text, that stays inside the game."""
 
 import re
-import string
 from collections.abc import Iterable
 
 LONGEST = 120  # The interpreter's buffer holds 198, and Inform's parser reads 120.
 ONE_AT_A_TIME = "Give one command at a time."
 
 # A backslash drives the interpreter; the others could pass for the game's own markers.
-_CHARACTERS = set(string.ascii_letters + string.digits + string.punctuation + " ") - set("\\[]<>*")
+_CHARACTERS = set(map(chr, [*range(0x20, 0x7F), *range(0xC0, 0x100)])) - set("\\[]<>*")
 _OUTSIDE_THE_GAME = """
     save restore restart quit q undo oops o script unscript noscript transcript recording replay
     verify version print_state tw-extra-infos tw-print tw-trace-actions
     purloin abstract gonear showme showobj showverb
 """
-_TEXTWORLD_SWITCHES = "enable disable restrict"
+_TEXTWORLD_SWITCHES = "enable disable restrict brief superbrief short normal notify"
 _DIRECTIONS = """
     north south east west northeast northwest southeast southwest up down n s e w ne nw se sw u d
     again g
@@ -65,7 +64,7 @@ class Gate:
         """The part that the dictionary tells apart. Other signs take more room than letters."""
         room = self._width
         for length, character in enumerate(word):
-            room -= 1 if character.isalpha() else 2
+            room -= 1 if "a" <= character <= "z" else 2 if character.isascii() else 4
             if room < 0:
                 return word[:length]
         return word

@@ -25,7 +25,9 @@ class Machine:
 
     def step(self, command: str) -> dict[str, Any]:
         self.before = self.frotz.get_state()
-        return self._reply(self.frotz.step(command)[0])
+        # Jericho's own `step` sends UTF-8, in which the interpreter finds no accented name.
+        answer = self.frotz.frotz_lib.step(command.encode("latin-1") + b"\n")
+        return self._reply(answer.decode("cp1252", "replace"))
 
     def take_back(self) -> None:
         self.frotz.set_state(self.before)
