@@ -1,0 +1,92 @@
+"""The rule-based baseline: a floor and a demonstration, for runs with no model.
+
+It sees what a model would see. Nothing passes between episodes but the text of a lesson.
+"""
+
+import random
+import re
+from collections.abc import Sequence
+
+from mulligan.agents.baseline.chores import Chores
+from mulligan.agents.baseline.explorer import Explorer
+from mulligan.agents.baseline.rooms import Rooms
+from mulligan.agents.protocols import Move, Turn, View
+from mulligan.memory.records import Episode, Lesson, Step
+
+__all__ = ["RuleActor", "RuleDistiller", "RuleReflector", "can_play"]
+
+_MISTAKES = {
+    "lost": "I lost the game",
+    "loop": "I went round in circles",
+    "stall": "I stopped making progress",
+}
+
+
+def can_play(view: View) -> bool:
+    """The rules choose among admissible commands; they cannot write an answer or a program."""
+    return bool(view.admissible) and not view.multiline
+
+
+class RuleActor:
+    def __init__(self, seed: int = 0) -> None:
+        self._rng = random.Random(seed)
+        self._player: Explorer | None = None
+
+    def act(self, view: View) -> Move:
+        if not view.admissible:
+            return Move("", "The rules need admissible commands to choose from.")
+        if self._player and len(self._player.done) == len(view.history) - 1:
+            self._player.observe(view.history[-1].action, view.observation)
+        else:
+            self._player = _replay(view, view.history, view.lessons)
+        if self._player.misled:
+            self._player = _replay(view, view.history, [])
+        return self._player.choose(view.admissible, self._rng)
+
+
+class RuleReflector:
+    def __init__(self, carry_forward: bool = True) -> None:
+        self._carry_forward = carry_forward
+
+    def reflect(self, episode: Episode) -> Lesson:
+        player = _replay(episode, episode.steps, episode.lessons if self._carry_forward else [])
+        if player.misled:
+            player = _replay(episode, episode.steps, [])
+        if episode.won:
+            return Lesson(f"I won. {player.knowledge()}", "rules")
+        mistake = _MISTAKES.get(episode.outcome or "", "I ran out of steps")
+        if episode.outcome == "lost" and player.done:
+            player.fatal.append(player.done[-1])
+        parts = [f"{mistake} {player.shortfall()}.", player.knowledge(), f"Plan: {player.plan()}."]
+        return Lesson(" ".join(filter(None, parts)), "rules")
+
+
+class RuleDistiller:
+    def distil(self, episodes: Sequence[Episode]) -> list[str]:
+        """Where one task's things turned up, in words that hold for other tasks."""
+        players = [_replay(episode, episode.steps, []) for episode in episodes]
+        return sorted({sentence for player in players for sentence in player.generalities()})
+
+
+def _replay(game: View | Episode, steps: Sequence[Turn | Step], lessons: Sequence[str]) -> Explorer:
+    """A player that has read the lessons and seen the steps."""
+    kind = next(k for k in (Rooms, Chores, Explorer) if k.suits(game.objective, game.intro))
+    player = kind(game.objective)
+    for lesson in lessons:
+        player.read(_digest(kind(game.objective), lesson))
+    player.observe(None, game.intro)
+    for step in steps:
+        player.observe(step.action, step.observation)
+    return player
+
+
+def _digest(reader: Explorer, lesson: str) -> str:
+    """A transcript is read as the lesson that it would have given; other text as it stands."""
+    intro, *rest = re.split(r"^(?:Step \d+|Action): (.*)$", lesson, flags=re.MULTILINE)
+    if not rest:
+        return lesson
+    for action, text in zip([None, *rest[::2]], [intro, *rest[1::2]], strict=True):
+        reader.observe(action, re.sub(r"(?m)^Thought: .*", "", text))
+    if "You lost" in rest[-1]:
+        reader.fatal.append(rest[-2])
+    return f"{reader.knowledge()} Plan: {reader.plan()}."

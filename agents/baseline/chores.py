@@ -1,0 +1,171 @@
+"""Plays households and ALFWorld: search, treat, deliver. It has no idea where things are kept."""
+
+import random
+import re
+from collections.abc import Sequence
+
+from mulligan.agents.baseline.explorer import Explorer, sentences
+from mulligan.agents.protocols import Move
+
+_NAME = r"\b[a-z]+ \d+\b"
+_CONTENTS = re.compile(rf"({_NAME})(?:, |(?: is open)?\. (?:In it|Inside), )you see ([^.]*)")
+_TASK = re.compile(
+    r"(?:put|find|clean|heat|cool|look at|examine) (?:(?:an?|some|the|two) )?"
+    r"(?:(?:clean|hot|cool) )?(\w+) (?:and put \w+ )?(in|on|under|with) (?:(?:an?|the) )?(\w+)\.?$"
+)
+_TREATMENTS = {"clean": "clean", "hot": "heat", "heat": "heat", "cool": "cool"}
+_APPLIANCES = {"clean": "sinkbasin", "heat": "microwave", "cool": "fridge"}
+
+
+class Chores(Explorer):
+    def __init__(self, objective: str) -> None:
+        super().__init__(objective)
+        task = _TASK.search(objective.strip())
+        assert task
+        self.wanted, link, self.target = task.groups()
+        words = task[0].split()
+        self.count = 2 if "two" in words else 1
+        self.treatment = next((_TREATMENTS[word] for word in words if word in _TREATMENTS), None)
+        self.lamp = self.target if link in ("under", "with") else None
+        self.kinds = [self.wanted, self.lamp] if self.lamp else [self.wanted]
+        self.places: list[str] = []
+        self.found: dict[str, str] = {}  # Each useful thing's place at the start, as far as known.
+        self.ruled_out: set[str] = set()
+        self.hints: list[tuple[str, str]] = []  # A kind of thing, and a kind of place.
+        self.searched: set[str] = set()  # In this episode.
+        self.delivered: dict[str, str] = {}
+        self.held: str | None = None
+        self.treated = False
+
+    @staticmethod
+    def suits(objective: str, intro: str) -> bool:
+        return bool(_TASK.search(objective.strip()) and re.search(f"you see an? {_NAME}", intro))
+
+    def read(self, lesson: str) -> None:
+        super().read(lesson)
+        self.hints += re.findall(r"(\w+) was found at an? (\w+)", lesson)
+        for thing, place in re.findall(rf"({_NAME}) is at (?:the )?({_NAME})", lesson):
+            if _kind(thing) in self.kinds:
+                self.found[thing] = place
+        for kinds, places in re.findall(r"There is no ([a-z ]+?) at ([^.]*)", lesson):
+            if set(self.kinds) <= set(kinds.split()):
+                self.ruled_out.update(re.findall(_NAME, places))
+        for place, listed in _CONTENTS.findall(lesson):
+            self._note(place, re.findall(_NAME, listed))
+
+    def observe(self, action: str | None, text: str) -> None:
+        super().observe(action, text)
+        if action is None:
+            self.places = list(dict.fromkeys(re.findall(_NAME, text)))
+        for place, listed in _CONTENTS.findall(text):
+            if place not in self.searched:
+                self.searched.add(place)
+                things = re.findall(_NAME, listed)
+                self.misled |= any(p == place and t not in things for t, p in self.found.items())
+                self._note(place, things)
+        if taken := re.search(rf"You pick up the ({_NAME})", text):
+            self.held, self.treated = taken[1], False
+        elif left := re.search(rf"You (?:put|move) the ({_NAME}) \S+ the ({_NAME})", text):
+            self.held, self.delivered[left[1]] = None, left[2]
+        self.treated |= f"You {self.treatment} the" in text
+
+    def choose(self, admissible: Sequence[str], rng: random.Random) -> Move:
+        if not self.held:
+            takes = [c for c in admissible if re.match(rf"take {self.wanted} \d+ from", c)]
+            takes = [c for c in takes if not set(re.findall(_NAME, c)) & {*self.delivered.values()}]
+            move = Move(takes[0], f"Here is the {self.wanted}.") if takes else None
+            move = move or self._search(self.wanted, admissible, rng)
+        elif self.lamp:
+            use = next((c for c in admissible if c.startswith(f"use {self.lamp} ")), None)
+            move = (
+                Move(use, "The lamp is here.") if use else self._search(self.lamp, admissible, rng)
+            )
+        elif self.treatment and not self.treated:
+            move = self._do(self.treatment, _APPLIANCES[self.treatment], admissible)
+        else:
+            move = self._do(
+                "put|move", next(iter(self.delivered.values()), self.target), admissible
+            )
+        return move or super().choose(admissible, rng)
+
+    def _do(self, verb: str, where: str, admissible: Sequence[str]) -> Move | None:
+        """`where` is a place, or any place of a kind."""
+        place = rf"{where}(?: \d+)?"
+        for pattern in (rf"(?:{verb}) {self.held} \S+ {place}", f"open {place}", f"go to {place}"):
+            if command := next((c for c in admissible if re.fullmatch(pattern, c)), None):
+                return Move(command, f"The {self.held} must go to the {where} next.")
+        return None
+
+    def _search(self, kind: str, admissible: Sequence[str], rng: random.Random) -> Move | None:
+        known = {p for t, p in self.found.items() if _kind(t) == kind and t not in self.delivered}
+        known -= set(self.delivered.values())
+        usual = [place for thing, place in self.hints if thing == kind]
+        reach = {}  # Places that share a spot are opened or examined without going there.
+        for verb in ("go to", "examine", "open"):
+            reach |= {p: f"{verb} {p}" for p in self.places if f"{verb} {p}" in admissible}
+
+        def rank(place: str) -> tuple[float, ...]:
+            hint = usual.index(_kind(place)) if _kind(place) in usual else len(usual)
+            is_far = reach[place].startswith("go to")
+            return (place not in known, place in self.ruled_out, is_far, hint, rng.random())
+
+        left = [
+            p for p in reach if p not in self.searched or (p in known and "examine" not in reach[p])
+        ]
+        if not left:
+            return None
+        place = min(left, key=rank)
+        why = f"I know of a {kind} at" if place in known else f"A {kind} may be at"
+        return Move(reach[place], f"{why} the {place}.")
+
+    def _note(self, place: str, things: list[str]) -> None:
+        useful = [thing for thing in things if _kind(thing) in self.kinds]
+        for thing in useful:
+            self.found.setdefault(thing, place)
+        if not useful:
+            self.ruled_out.add(place)
+
+    def _missing(self) -> list[str]:
+        seen = [_kind(thing) for thing in self.found]
+        return [kind for kind in self.kinds if seen.count(kind) < self.count]
+
+    def shortfall(self) -> str:
+        if not self._missing():
+            return "after searching for too long"
+        second = any(_kind(thing) in self._missing() for thing in self.found)
+        return f"before finding the {'second ' * second}{' and the '.join(self._missing())}"
+
+    def knowledge(self) -> str:
+        empty = ", ".join(sorted(self.ruled_out - set(self.found.values()), key=_in_order))
+        absent = self._missing() and empty and f"There is no {' or '.join(self.kinds)} at {empty}"
+        return sentences([*(f"The {t} is at the {p}" for t, p in self.found.items()), absent])
+
+    def plan(self) -> str:
+        first = [(t, p) for t, p in self.found.items() if _kind(t) == self.wanted][: self.count]
+        moves = [f"go to {place}, take {thing}" for thing, place in first]
+        if self._missing():
+            known = self.ruled_out | set(self.found.values())
+            kinds = dict.fromkeys(_kind(place) for place in self.places if place not in known)
+            moves.append(f"search the places that are left ({', '.join(kinds) or 'all again'})")
+        if self.treatment:
+            moves.append(f"{self.treatment} it with the {_APPLIANCES[self.treatment]}")
+        ending = "use" if self.lamp else f"bring {'both' if self.count > 1 else 'it'} to"
+        return ", ".join([*moves, f"then {ending} the {self.target}"])
+
+    def generalities(self) -> list[str]:
+        return [
+            f"{_a(_kind(thing)).capitalize()} was found at {_a(_kind(place))}."
+            for thing, place in self.found.items()
+        ]
+
+
+def _kind(name: str) -> str:
+    return name.split()[0]
+
+
+def _in_order(name: str) -> tuple[str, int, str]:
+    return _kind(name), len(name), name
+
+
+def _a(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

@@ -1,0 +1,75 @@
+"""Plays any game that lists its commands, by trying what it has tried least."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from mulligan.agents.protocols import Move
+
+
+class Explorer:
+    """A subclass knows more of one kind of game, and falls back on this when it is stuck."""
+
+    misled = False  # The game has contradicted the lessons.
+
+    def __init__(self, objective: str) -> None:
+        self.objective = objective
+        self.done: list[str] = []
+        self.fatal: list[str] = []
+        self._tried_before: list[str] = []
+        self._tried_at: Counter[tuple[str, str]] = Counter()
+        self._last_seen = ""
+
+    @staticmethod
+    def suits(objective: str, intro: str) -> bool:
+        return True
+
+    def read(self, lesson: str) -> None:
+        self.fatal += re.findall(r'Never "(.+?)": it loses', lesson)
+        for listed in re.findall(r'Tried without a win: (".*?")\.', lesson):
+            self._tried_before += re.findall(r'"(.+?)"(?:, |$)', listed)
+
+    def observe(self, action: str | None, text: str) -> None:
+        """The action is None for the first observation."""
+        if action is not None:
+            self.done.append(action)
+            self._tried_at[self._last_seen, action] += 1
+        self._last_seen = text
+
+    def choose(self, admissible: Sequence[str], rng: random.Random) -> Move:
+        asked = set(re.findall(r"\w{3,}", self.objective.lower())) - {"the", "and", "from", "with"}
+
+        def staleness(command: str) -> tuple[float, ...]:
+            return (
+                command in self.fatal,
+                self._tried_at[self._last_seen, command],
+                self.done.count(command) + (command in self._tried_before),
+                -len(asked.intersection(command.lower().split())),
+                rng.random(),
+            )
+
+        return Move(min(admissible, key=staleness), "I will try what I have tried least.")
+
+    def shortfall(self) -> str:
+        return "before reaching the objective"
+
+    def knowledge(self) -> str:
+        tried = [
+            c for c in dict.fromkeys(self._tried_before + self.done) if c and c not in self.fatal
+        ]
+        quoted = ", ".join(f'"{command}"' for command in tried[-20:])
+        return sentences([tried and f"Tried without a win: {quoted}", *self.warnings()])
+
+    def warnings(self) -> list[str]:
+        return [f'Never "{command}": it loses' for command in dict.fromkeys(self.fatal)]
+
+    def plan(self) -> str:
+        return "try something else first"
+
+    def generalities(self) -> list[str]:
+        return []
+
+
+def sentences(parts: Iterable[object]) -> str:
+    return " ".join(f"{part}." for part in parts if part)
