@@ -85,6 +85,10 @@ class Foreign(TextEnv):
         reward = self._last_reward if self.reward == "score" else reward
         return text, reward, terminated, self._truncated and not terminated, info
 
+    def walkthrough(self) -> list[str] | None:
+        known = getattr(self.env.unwrapped, "walkthrough", None)
+        return known() if callable(known) else None
+
     def close(self) -> None:
         self.env.close()
 
@@ -107,7 +111,7 @@ class Foreign(TextEnv):
 def _scene(text: str, info: Info, won: bool, lost: bool) -> Scene:
     # Other envs use these common words for other things, so only the contract's types pass.
     def known(key: str, kinds: Any) -> Any:
-        value = info.get(key)
+        value: Any = info.get(key)
         value = value.tolist() if hasattr(value, "tolist") else value  # From NumPy's types.
         return value if isinstance(value, kinds) else None
 

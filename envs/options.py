@@ -3,8 +3,9 @@
 import contextlib
 import inspect
 import os
+import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from mulligan.envs.catalog import Factory
@@ -96,3 +97,20 @@ def is_path(annotation: Any) -> bool:
         if issubclass(typing.get_origin(annotation) or annotation, os.PathLike):
             return True
     return any(is_path(part) for part in typing.get_args(annotation))
+
+
+def describe(annotation: Any) -> str:
+    """What to type for an option of this type."""
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Literal:
+        return " | ".join(map(str, parts))
+    if is_path(annotation):
+        return "path"
+    if origin is typing.Annotated:
+        return describe(parts[0])
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(describe(part) for part in parts if part is not type(None))
+    if origin in (list, tuple, set, Sequence) and parts:
+        return f"list of {describe(parts[0])}"
+    words = {str: "text", int: "whole number", float: "number", bool: "true | false", Any: "any"}
+    return words.get(annotation) or str(getattr(annotation, "__name__", annotation))

@@ -6,6 +6,7 @@ from typing import Any
 
 from gymnasium import Space
 from gymnasium.vector import utils
+from gymnasium.wrappers.utils import create_zero_array
 
 SHARED_BYTES = 1 << 20  # For one observation of an asynchronous vector env.
 
@@ -72,3 +73,4 @@ def _write(space: AnyText, index: int, value: str, shared_memory: _SharedTexts) 
 utils.create_shared_memory.register(AnyText, _create)
 utils.read_from_shared_memory.register(AnyText, _read)
 utils.write_to_shared_memory.register(AnyText, _write)
+create_zero_array.register(AnyText, lambda space: "")  # The padding of frame stacks and delays.

@@ -9,7 +9,7 @@ _FAULTS = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 
 def find_examples(prompt: str, name: str) -> list[tuple[str, str]]:
     """Pairs of an expression that calls the function and the literal that it should equal."""
-    lines = [line.strip() for line in prompt.splitlines()]
+    lines = [line.strip() for line in prompt.split("\n")]
     found = []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if not (call := re.search(rf"\b{re.escape(name)}\(", line)) or len(line) > 2000:

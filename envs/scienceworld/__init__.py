@@ -96,8 +96,6 @@ class ScienceWorld(TextEnv):
             for name, count in VARIATIONS.items()
             for variation in _variations(count, split)
         )
-        if isinstance(simplifications, str):
-            simplifications = [simplifications]
         if {"easy", "teleportAction"}.intersection(simplifications):
             self.instructions = INSTRUCTIONS.replace(
                 "must be open)", "must be open) | teleport to ROOM"
