@@ -39,9 +39,11 @@ class RuleActor:
             self._player.observe(view.history[-1].action, view.observation)
         else:
             self._player = _replay(view, view.history, view.lessons)
+        move = self._player.choose(view.admissible, self._rng)
         if self._player.misled:
             self._player = _replay(view, view.history, [])
-        return self._player.choose(view.admissible, self._rng)
+            move = self._player.choose(view.admissible, self._rng)
+        return move
 
 
 class RuleReflector:
@@ -70,7 +72,7 @@ class RuleDistiller:
 
 def _replay(game: View | Episode, steps: Sequence[Turn | Step], lessons: Sequence[str]) -> Explorer:
     """A player that has read the lessons and seen the steps."""
-    kind = next(k for k in (Rooms, Chores, Explorer) if k.suits(game.objective, game.intro))
+    kind = next(k for k in (Chores, Rooms, Explorer) if k.suits(game.objective, game.intro))
     player = kind(game.objective)
     for lesson in lessons:
         player.read(_digest(kind(game.objective), lesson))

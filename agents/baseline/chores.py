@@ -47,6 +47,7 @@ class Chores(Explorer):
         for thing, place in re.findall(rf"({_NAME}) is at (?:the )?({_NAME})", lesson):
             if _kind(thing) in self.kinds:
                 self.found[thing] = place
+                self.ruled_out.add(place)  # For anything else.
         for kinds, places in re.findall(r"There is no ([a-z ]+?) at ([^.]*)", lesson):
             if set(self.kinds) <= set(kinds.split()):
                 self.ruled_out.update(re.findall(_NAME, places))
@@ -100,7 +101,8 @@ class Chores(Explorer):
         known = {p for t, p in self.found.items() if _kind(t) == kind and t not in self.delivered}
         known -= set(self.delivered.values())
         usual = [place for thing, place in self.hints if thing == kind]
-        reach = {}  # Places that share a spot are opened or examined without going there.
+        # Places that share a spot are opened or examined without going there.
+        reach: dict[str, str] = {}
         for verb in ("go to", "examine", "open"):
             reach |= {p: f"{verb} {p}" for p in self.places if f"{verb} {p}" in admissible}
 

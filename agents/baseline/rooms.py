@@ -1,4 +1,4 @@
-"""Plays TextWorld: map the rooms, fetch what the objective or the recipe names, follow the recipe."""
+"""Plays TextWorld: map the rooms, fetch what is needed, follow the recipe."""
 
 import random
 import re
@@ -65,16 +65,10 @@ class Rooms(Explorer):
             self.keys[lock[1]] = lock[2]
         elif title or (action or "").startswith(("open ", "inventory")):
             self.texts[self.room] += text[title.end() :] if title else text
-        for thing in self._needs():
-            if thing not in self.where:
-                pattern = re.compile(rf"\b(?:an?|some) (?:\w+ed |raw )*{re.escape(thing)}\b")
-                self.where |= {thing: r for r, seen in self.texts.items() if pattern.search(seen)}
-        # With nowhere left to look, what a lesson ruled out must be searched after all.
-        lost = set(self._needs()) - set(self.where)
-        self.misled |= bool(self.told and lost and not self._frontier() and self._is_searched())
-
-    def _is_searched(self) -> bool:
-        return not any(room in self.ways and room not in self.texts for room in self.told)
+        for thing in self._unplaced():
+            pattern = re.compile(rf"\b(?:an?|some) (?:\w+ed |raw )*{re.escape(thing)}(?![\w-])")
+            if room := next((r for r, seen in self.texts.items() if pattern.search(seen)), None):
+                self.where[thing] = room
 
     def _enter(self, room: str, way: str, description: str) -> None:
         exits = re.findall(rf"\b({_WAY})\b", description)
@@ -118,12 +112,16 @@ class Rooms(Explorer):
             ]:
                 way = (routes[room] or [rng.choice(ways)])[0]
                 return self._walk(way, f"The {room} has an exit that I have not tried.", admissible)
+        # With nowhere left to look, what a lesson ruled out must be searched after all.
+        self.misled |= bool(self.told)
         return super().choose(admissible, rng)
 
     def _chores(self, fetch: list[str], held: set[str]) -> Iterator[tuple[str, str]]:
         """What is worth doing without leaving the room, best first: a thought and a pattern."""
-        yield "The meal comes next.", "(eat|prepare) meal"
-        if self.cooking and held and "inventory" not in self.done and not self.done:
+        yield "The meal is ready.", "eat meal"
+        if self.things and not fetch and not self._pending():
+            yield "The recipe is complete.", "prepare meal"
+        if self.cooking and held and not self.done:
             yield "What do I hold?", "inventory"
         if self.cooking and not self.things:
             yield "I need the recipe.", "examine cookbook"

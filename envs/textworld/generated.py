@@ -68,7 +68,7 @@ class Coins(Generated):
 
     instructions = instructions.COINS
 
-    def __init__(self, level: int = 125, first: int = 0, reward: Reward = "sparse") -> None:
+    def __init__(self, level: int = 128, first: int = 0, reward: Reward = "sparse") -> None:
         dead_ends, length = divmod(_check("level", level, 1, 300) - 1, 100)
         if (dead_ends + 1) * (length + 1) > 100:
             raise InputError(
