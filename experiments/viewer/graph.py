@@ -1,6 +1,7 @@
 """Episodes as networkx graphs: situations joined by the actions that led between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,7 @@ import networkx as nx
 from mulligan.experiments.viewer.situations import Situation, refused, situations, stock_replies
 from mulligan.experiments.viewer.words import command, outcome_of, shorten
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode
+from mulligan.memory.records import Episode, Step
 
 
 def action_graph(episode: Episode | Mapping[str, Any]) -> nx.MultiDiGraph:
@@ -62,15 +63,24 @@ def departure(earlier: Episode, later: Episode) -> int | None:
 def as_episode(record: Episode | Mapping[str, Any]) -> Episode:
     if isinstance(record, Episode):
         return record
-    if not isinstance(record, Mapping) or "steps" not in record:
-        raise InputError("Expected an episode, or a dict in the export format with `steps`.")
-    return Episode.from_dict({k: v for k, v in record.items() if v is not None})
+    try:
+        steps = [Step(**_known(Step, step)) for step in record["steps"]]
+        return Episode(**_known(Episode, record) | {"steps": steps})
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(
+            "Expected an episode, or a dict whose `steps` each have an `action` and an "
+            "`observation`."
+        ) from None
+
+
+def _known(kind: type[Episode | Step], record: Mapping[str, Any]) -> dict[str, Any]:
+    return {f.name: record[f.name] for f in fields(kind) if record.get(f.name) is not None}
 
 
 def _node(graph: nx.MultiDiGraph, names: dict[object, str], situation: Situation) -> str:
     name = names.setdefault(situation.identity, f"s{len(graph)}")
     if name not in graph:
-        place = situation.place
+        place = situation.place or situation.name
         lines = [shorten(line, 26) for line in (place, situation.seen) if line]
         label = "\n".join(lines) or ("(no text)" if graph else "Start")
         graph.add_node(name, label=label, place=place, start=not graph, end=False, left_by=[])

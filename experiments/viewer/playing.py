@@ -111,7 +111,8 @@ def _play(
 
 def _introduce(episode: Episode, lessons: Sequence[str]) -> None:
     say(f"{episode.env} · {episode.task}", "dim")
-    say(episode.objective, "bold")
+    if episode.objective not in episode.intro:
+        say(episode.objective, "bold")
     for lesson in lessons:
         say(f"Lesson that the actor had: {lesson}", "cyan")
     say(f"\n{episode.intro.strip()}")

@@ -1,7 +1,7 @@
 """Where each step left the player: one identity and one short label for every situation.
 
 An env's `state` settles which situations are the same. Without it that is read from the text, by
-the conventions that text games share. Labels are read from the text either way.
+the conventions that text games share. Most states are digests, so labels come from the text too.
 """
 
 import re
@@ -20,6 +20,7 @@ _REFUSAL = re.compile(
     r"|no known action|invalid|unknown (?:command|action)",
     re.I,
 )
+_DIGEST = re.compile(r"[0-9a-f]{8}")
 _HANDLING = re.compile(r"You (pick up|take|put|move|drop) the (.+?)(?: (?:from|in|on|to)\b|\.)")
 
 
@@ -29,21 +30,23 @@ class Situation:
     place: str = ""
     seen: str = ""
     carried: frozenset[str] = frozenset()
+    name: str = ""  # The env's state, where a person can read it.
 
 
 def situations(episode: Episode) -> list[Situation]:
     """The situation at the start and after each step."""
     place = _heading(episode.intro)
-    now = Situation(episode.start_state or (place, "", frozenset()), place)
+    now = _in_state(Situation((place, "", frozenset()), place), episode.start_state)
     refusals = stock_replies(episode)
     path = [now]
     for number, step in enumerate(episode.steps, 1):
-        decisive = step.reward != 0 or (number == len(episode.steps) and episode.won)
-        if step.state is not None and not (step.rejected and number == 1):
-            if step.state != now.identity:
-                now = replace(_read(now, step), identity=step.state)
-        elif decisive or not (refused(step, refusals) or _only_looks(step)):
-            now = _read(now, step)
+        if step.state is not None and isinstance(now.identity, str):
+            moved = step.state != now.identity
+        else:
+            decisive = step.reward > 0 or (number == len(episode.steps) and episode.won)
+            moved = decisive or not (refused(step, refusals) or _only_looks(step))
+        if moved:
+            now = _in_state(_read(now, step), step.state)
         path.append(now)
     return path
 
@@ -64,6 +67,13 @@ def stock_replies(episode: Episode) -> set[str]:
         if words and len(reply) < 80 and not set(words) & set(re.findall(r"\w{3,}", reply.lower())):
             verbs[reply].add(words[0])
     return {reply for reply, seen in verbs.items() if len(seen) >= 3 and not _heading(reply)}
+
+
+def _in_state(situation: Situation, state: str | None) -> Situation:
+    if state is None:
+        return situation
+    readable = len(state) <= 26 and not _DIGEST.search(state)
+    return replace(situation, identity=state, name=state if readable else "")
 
 
 def _only_looks(step: Step) -> bool:

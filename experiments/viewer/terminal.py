@@ -61,8 +61,8 @@ def show_ending(episode: Episode, lead: str = "") -> None:
         say(episode.reason, indent=2)
     if episode.evidence and not episode.won:
         say(f"Steps that show it: {spans(episode.evidence)}", indent=2)
-    for condition in episode.unmet:
-        say(f"Goal still unmet: {condition}", indent=2)
+    if episode.unmet:
+        say(f"Goal still unmet: {'; '.join(episode.unmet)}", indent=2)
 
 
 def _show_trial(trial: Trial, steps: bool) -> None:

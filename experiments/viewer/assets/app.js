@@ -7,6 +7,7 @@ const homeTitle = document.title;
 const saved = new Map($$("template[data-part]").map((part) => [canonical(part.dataset.part), part]));
 const scrolled = new Map();
 let shown = {};
+let picking = false; // A menu may be open, which a refresh would close.
 
 function parse(address) {
   const [, name, query] = address.match(/^([^?]*)\??(.*)$/);
@@ -16,7 +17,7 @@ function parse(address) {
 function canonical(address) {
   const { name, state } = parse(address);
   const fields = { overview: [], task: KEY.slice(0, 4), overlay: [...KEY.slice(0, 4), "trials"] }[name] ?? KEY;
-  return `${encodeURIComponent(name)}?${new URLSearchParams([...fields].map((field) => [field, state.get(field) ?? 1]))}`;
+  return `${encodeURIComponent(name)}?${new URLSearchParams(fields.map((field) => [field, state.get(field) ?? 1]))}`;
 }
 
 const here = () => location.hash.slice(1);
@@ -76,18 +77,18 @@ function present(name, html) {
 // Shows what a running experiment has added, leaving the reader where they were.
 async function refresh() {
   const { name } = shown;
-  const busy = () => $("dialog").open || document.activeElement.matches("input, select");
-  if (busy()) return false;
   const html = await load(name);
-  if (name !== shown.name || busy()) return false;
+  if (name !== shown.name || $("dialog").open || picking) return false;
   if (html === shown.html) return true;
-  const [top, within] = [scrollY, $(".pane")?.scrollTop];
-  const focused = $$("a", main).indexOf(document.activeElement);
+  const [top, within, active] = [scrollY, $(".pane")?.scrollTop, document.activeElement];
   const opened = $$("details", main).map((details) => details.open);
+  if (active.name === "q") app.set({ q: active.value });
   present(name, html);
   $$("details", main).forEach((details, index) => (details.open = opened[index] ?? details.open));
-  await shown.view?.update(parse(here()).state);
-  $$("a", main)[focused]?.focus({ preventScroll: true });
+  const updated = shown.view?.update(parse(here()).state);
+  const same = (other) => other.href === active.href && other.name === active.name;
+  $$("a, [name]", main).find(same)?.focus({ preventScroll: true });
+  await updated;
   $(".pane")?.scrollTo(0, within);
   scrollTo(0, top);
   return true;
@@ -102,13 +103,13 @@ async function follow(seen) {
   setTimeout(follow, Math.max(revision === null ? 5000 : 1500, 5 * (performance.now() - started)), seen);
 }
 
+addEventListener("pointerdown", (event) => (picking = event.target.matches("select")));
+addEventListener("change", () => (picking = false));
 addEventListener("hashchange", navigate);
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || $("dialog").open || event.target.matches("input, select")) return;
   if (shown.view?.press(event)) event.preventDefault();
 });
-$("#close").onclick = () => $("dialog").close();
-$("dialog").onclick = (event) => event.target === $("dialog") && $("dialog").close();
 
 const system = matchMedia("(prefers-color-scheme: dark)");
 (system.onchange = () => document.documentElement.classList.toggle("dark", system.matches))();

@@ -38,7 +38,9 @@ function episodeView(root, app) {
     const prompt = target.closest("[data-calls]")?.dataset.calls;
     if (step || prompt) app.set({ step: step ?? current, prompt });
   };
-  dialog.onclose = () => root.isConnected && !dialog.open && app.set({ prompt: null });
+  // The dialog follows the URL, as everything does.
+  dialog.oncancel = $("#close").onclick = () => app.set({ prompt: null });
+  dialog.onclick = ({ target }) => target === dialog && app.set({ prompt: null });
 
   function select(number) {
     if (number === current) return;

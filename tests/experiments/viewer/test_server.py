@@ -1,0 +1,65 @@
+import socket
+
+import pytest
+from walks import sample_run
+
+from mulligan.experiments.viewer.pages import Pages
+from mulligan.experiments.viewer.saving import within
+from mulligan.experiments.viewer.server import create_app, listen
+from mulligan.inputs import InputError
+from mulligan.memory.records import Key
+
+TASK = "env=maze&task=maze-1&arm=reflexion"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return sample_run(tmp_path_factory.mktemp("viewer") / "run")
+
+
+@pytest.fixture
+def client(run):
+    return create_app(Pages(run)).test_client()
+
+
+@pytest.mark.parametrize("path", ["/", "/part/overview", "/search?q=a", "/revision"])
+def test_only_reading_from_this_machine_s_names_is_allowed(client, path):
+    hosts = ["127.0.0.1:8765", "localhost:9000", "example.org", "localhost.example.org"]
+    assert [client.get(path, headers={"Host": h}).status_code for h in hosts] == [
+        200,
+        200,
+        400,
+        400,
+    ]
+    assert client.post(path).status_code == 405
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/run.sqlite",
+        "/part/../run.sqlite",
+        "/part/shell.html",
+        "/part/episode",
+        f"/part/episode?{TASK}&trial=9",
+        f"/part/episode?{TASK}&trial=x",
+        f"/part/task?{TASK}&repeat={'9' * 30}",
+        f"/part/overlay?{TASK}&trials=7,8",
+    ],
+)
+def test_anything_else_is_not_found(client, path):
+    assert client.get(path).status_code == 404
+
+
+def test_a_busy_port_is_named(run):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as busy,
+        pytest.raises(InputError, match="--port 0"),
+    ):
+        listen(run, busy.getsockname()[1])
+
+
+def test_a_saved_file_takes_whole_tasks_from_every_env():
+    keys = [Key(env, task, "a", 1, trial) for env in "xy" for task in "pq" for trial in (1, 2)]
+    assert [key[:2] for key in within(keys, 5)] == [("x", "p")] * 2 + [("y", "p")] * 2
+    assert within(keys, 1) == keys[:1]
