@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from gymnasium import Env
@@ -48,19 +49,17 @@ def play(
     watch: Callable[[Episode], None] = lambda episode: None,
 ) -> None:
     """Play an episode that has begun, until the env, the evaluator or the step limit ends it."""
-    limit, multiline = episode.max_steps or 0, bool(info.get("multiline"))
-    given = (episode.instructions, episode.objective, tuple(episode.lessons), episode.intro)
-    history = [Turn(s.thought, s.action, s.observation, s.note) for s in episode.steps]
+    start, limit = view_of(episode, info), episode.max_steps
+    history = list(start.history)
     while episode.outcome is None:
         admissible = info.get("admissible") if show_admissible else None
-        move = actor.act(View(*given, tuple(history), admissible, limit, multiline))
+        move = actor.act(replace(start, history=tuple(history), admissible=admissible))
         info = take_step(env, episode, Move(move) if isinstance(move, str) else move, info)
-        step = episode.steps[-1]
         if episode.outcome is None:
             _heed(evaluator.evaluate(episode), episode)
         if episode.outcome is None and len(episode.steps) == limit:
             episode.end(Verdict("out_of_steps", f"All {limit} steps were used without a win."))
-        history.append(Turn(step.thought, step.action, step.observation, step.note))
+        history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 
 
@@ -72,6 +71,19 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
     episode.task_type, episode.fingerprint = info.get("task_type"), info.get("fingerprint")
     episode.start_state, episode.max_score = info.get("state"), _number(info.get("max_score"))
     return info
+
+
+def view_of(episode: Episode, info: Info) -> View:
+    return View(
+        episode.instructions,
+        episode.objective,
+        tuple(episode.lessons),
+        episode.intro,
+        tuple(map(_as_turn, episode.steps)),
+        info.get("admissible"),
+        episode.max_steps or 0,
+        bool(info.get("multiline")),
+    )
 
 
 def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> Info:
@@ -92,6 +104,10 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
     elif truncated:
         episode.end(Verdict("out_of_steps", "The env's own step limit was reached."))
     return info
+
+
+def _as_turn(step: Step) -> Turn:
+    return Turn(step.thought, step.action, step.observation, step.note)
 
 
 def _heed(said: Verdict | str | None, episode: Episode) -> None:

@@ -12,9 +12,9 @@ from typing import Any
 
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.calls import CONTEXT_FULL, PERSON, Call, Spend, full_requests
-from mulligan.experiments.store import FILE, KEY, connect
+from mulligan.experiments.store import FILE, KEY, Store, connect
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Key
+from mulligan.memory.records import Episode, Key, draw_episodes_with
 
 _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
 _BY_KEY = " AND ".join(f"{name} = ?" for name in Key._fields)
@@ -61,6 +61,12 @@ class Run:
     def notes(self) -> list[str]:
         """Warnings that a reader of the results should see."""
         return [json.loads(text) for [text] in self._query("SELECT text FROM notes ORDER BY rowid")]
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the run is not complete, or None once it is."""
+        reason: str | None = self.meta("stopped")
+        return reason
 
     def episodes(
         self,
@@ -162,6 +168,30 @@ class Run:
             raise InputError(f"Cannot read {self.folder / FILE}: {error}.") from None
 
 
+class WritersView(Run):
+    """The run as its writer reads it: on the same connection, so that neither polls for a lock."""
+
+    def __init__(self, store: Store) -> None:
+        self.folder, self._db, self._reading = store.folder, store.db, store.db_lock
+
+    def has_results(self) -> bool:
+        """Whether anything has been played or answered. Until then, any setting can be mended."""
+        played = "SELECT 1 FROM episodes WHERE json_extract(record, '$.outcome') != 'error' LIMIT 1"
+        return bool(self.models_that_answered() or self._query(played))
+
+    def models_that_answered(self) -> set[str]:
+        return {
+            name for [name] in self._query("SELECT DISTINCT model FROM calls WHERE fault IS NULL")
+        }
+
+
 def load(folder: str | Path) -> Run:
     """Open a run for reading."""
     return Run(folder)
+
+
+@draw_episodes_with
+def _episode_html(episode: Episode) -> str:
+    from mulligan.experiments.viewer.notebook import episode_html
+
+    return episode_html(episode)

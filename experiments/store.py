@@ -4,9 +4,11 @@ The rollback journal is used rather than WAL, whose shared memory is unsafe when
 file system is read from a second machine.
 """
 
+import contextlib
 import json
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -72,24 +74,24 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._db = connect(folder)
+        self.db = connect(folder)
         try:
             # The system drops the lock when its process dies, so a dead job blocks nobody.
             self._lock = filelock.FileLock(folder / ".lock", thread_local=False)
             self._lock.acquire(timeout=0)
         except filelock.Timeout:
-            self._db.close()
+            self.db.close()
             raise InputError(f"Another process is writing {folder}. Stop it, or wait.") from None
         except OSError as error:
-            self._db.close()
+            self.db.close()
             raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-        self._db.execute("PRAGMA journal_mode = TRUNCATE")
-        self._committing = threading.Lock()
+        self.db.execute("PRAGMA journal_mode = TRUNCATE")
+        self.db_lock = threading.Lock()
         self._pending: list[Statement] = []
 
     @classmethod
     def create(cls, folder: Path, **meta: Any) -> "Store":
-        """Start a run in a new or empty folder. The file appears whole, with `meta`, or not at all."""
+        """Start a run in a new or empty folder. The file appears whole, or not at all."""
         draft = folder / f"{FILE}.new"
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -139,23 +141,23 @@ class Store:
     def _write(self, statements: list[Statement]) -> None:
         # Whoever holds the lock commits for all who wait, so one sync serves many workers.
         self._pending.extend(statements)
-        with self._committing:
+        with self.db_lock:
+            if len(self._pending) > len(statements):
+                time.sleep(0.003)  # Commits back to back would starve other processes' reads.
             batch = self._pending[:]
             try:
-                with self._db:
+                with self.db:
                     for statement in batch:
-                        self._db.execute(*statement)
+                        self.db.execute(*statement)
             except sqlite3.Error as error:
                 raise StoreError(f"Cannot write {self.folder / FILE}: {error}.") from None
             del self._pending[: len(batch)]
 
     def close(self) -> None:
-        with self._committing:
-            try:
-                self._db.execute("PRAGMA journal_mode = DELETE")  # Removes the empty journal file.
-            except sqlite3.Error:
-                pass  # A full disk: the next opener tidies up.
-            self._db.close()
+        with self.db_lock:
+            with contextlib.suppress(sqlite3.Error):  # On a full disk the next writer tidies up.
+                self.db.execute("PRAGMA journal_mode = DELETE")  # Removes the empty journal file.
+            self.db.close()
         self._lock.release()
 
     def __enter__(self) -> Self:

@@ -1,5 +1,6 @@
 """What happened in an episode. The fields are those of the export format."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
@@ -108,7 +109,21 @@ class Episode:
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> "Episode":
         """Undo `to_dict`. It trusts the record: users' files go through the importer."""
-        return cls(**record | {"steps": [Step(**step) for step in record["steps"]]})
+        episode = cls(**record)
+        episode.steps = [Step(**step) for step in record["steps"]]
+        return episode
+
+    def _repr_html_(self) -> str | None:
+        return _draw(self) if _draw else None
+
+
+_draw: Callable[[Episode], str] | None = None
+
+
+def draw_episodes_with(draw: Callable[[Episode], str]) -> None:
+    """Lets episodes display themselves in a notebook, without this package knowing how."""
+    global _draw
+    _draw = draw
 
 
 def _to_dict(record: Step | Episode, always: tuple[str, ...]) -> dict[str, Any]:

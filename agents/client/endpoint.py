@@ -34,7 +34,7 @@ class Endpoint:
         timeout: float,
         note: Callable[[str], None],
     ) -> None:
-        """`fields` go into every request; `note` is told of each change made to please the server."""
+        """`fields` go into every request; `note` hears of each change made for the server."""
         self._model, self._fields, self._cap, self._note = model, fields, output_cap, note
         self._key = api_key
         self._dropped: set[str] = set()

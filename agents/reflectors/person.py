@@ -13,18 +13,18 @@ _CHOICES = (
 )
 
 
-def review(person: Ask, episode: Episode, lesson: Lesson | None) -> Lesson | None:
+def review(person: Ask, episode: Episode, lesson: Lesson) -> Lesson:
     lines = [f"{episode.env} {episode.task}, {episode.arm}, trial {episode.trial}"]
     lines += [f"Objective: {episode.objective}", episode.intro]
     lines += [f"{n}> {s.action}\n{s.observation}" for n, s in enumerate(episode.steps, 1)]
     lines += [f"Verdict: {episode.outcome}. {episode.reason}"]
-    lines += [f"Lesson: {lesson.text if lesson else '(none)'}", _CHOICES]
+    lines += [f"Lesson: {lesson.text or '(none)'}", _CHOICES]
     answer = person("\n".join(lines)).strip()
     if not answer:
         return lesson
     if answer == "-" or answer.startswith("="):
         return Lesson(answer[1:].strip(), "person")
-    if not lesson:
+    if not lesson.text:
         return Lesson(answer, "person")
     return Lesson(f"{lesson.text}\nAdvice from a person: {answer}", f"{lesson.author} and person")
 

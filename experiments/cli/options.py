@@ -15,7 +15,7 @@ EnvOptions = Annotated[
 ]
 
 
-def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
+def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str, Any]:
     """`KEY=VALUE` words as a dict. A value is read as JSON where it is JSON, else as text."""
     parsed: dict[str, Any] = {}
     for pair in pairs or []:
@@ -26,5 +26,5 @@ def parse_pairs(pairs: list[str] | None) -> dict[str, Any]:
             value = json.loads(text.lower() if text.lower() in ("true", "false") else text)
         except (ValueError, RecursionError):
             value = text
-        parsed[key.replace("-", "_")] = value
+        parsed[key.replace("-", "_") if option_names else key] = value
     return parsed

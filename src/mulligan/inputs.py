@@ -8,12 +8,22 @@ import json
 import re
 import sys
 import threading
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 _import_lock = threading.RLock()
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TOML_HINTS = (
+    (r"[\u2018\u2019\u201c\u201d]", 'Replace the curly quotes with plain ones, as in "text".'),
+    (r"[\u00a0\u200b]", "The line holds an invisible or no-break space. Type it again."),
+    (r'".*\\', "Write a path with / or in single quotes, as in 'C:\\games'."),
+    (r"= *(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
+    (r"= *\d+,\d", "Write a number with a point and no separators, as in 0.7 or 5000."),
+    (r"= *\[? *(?!true|false)[A-Za-z~./]", 'Put text in quotes, as in model = "name".'),
+    (r"^ *[\w-]+ *:", "Write key = value, not key: value."),
+)
 
 
 class InputError(ValueError):
@@ -38,6 +48,19 @@ def read_text(path: str | Path, *, limit_mb: int) -> str:
         return decode(file.read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_toml(path: str | Path, *, limit_mb: int) -> dict[str, Any]:
+    text = read_text(path, limit_mb=limit_mb)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} nests too deeply. No setting needs over 10 levels.") from None
+    except ValueError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rpartition("\n")[2]
+        hint = next((hint for sign, hint in _TOML_HINTS if re.search(sign, line)), "")
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}".strip()) from None
 
 
 def decode(data: bytes, path: str | Path) -> str:

@@ -1,0 +1,99 @@
+"""What a user should know about a plan before paying for it, and a reader after."""
+
+from collections.abc import Iterator
+
+from mulligan.experiments import parts
+from mulligan.experiments.arms import BASELINE, Arm, model_name
+from mulligan.experiments.learning import source_name
+from mulligan.experiments.plan import Plan
+from mulligan.experiments.settings import PRESETS
+from mulligan.experiments.settings_file import storable
+
+_AS_IN_THE_PAPER = PRESETS["paper"] | {
+    "actor": "react",
+    "reflector": "model",
+    "memory": "window",
+    **dict.fromkeys(["critique", "nudge", "check_lessons", "person"], False),
+    **dict.fromkeys(["library", "demonstrations"]),
+}
+_ALWAYS = (
+    "The actor's prompt is Mulligan's own chat prompt; the paper continued plain text.",
+    "A thought and its action come in one call; in the paper a thought is a turn of its own.",
+    "A reply with no action is asked for again; the paper's code sends it to the game.",
+    "The reflector's prompt is Mulligan's own, without the paper's two example reflections.",
+    "The cut follows the paper's text, with 30 actions at most. The authors' code cuts at the "
+    "first repeated action (--evaluator repeat) and allows 49 turns, thoughts included.",
+    "Observations are the engine's own; the authors' code strips the arrival sentence.",
+)
+
+
+def summary(plan: Plan) -> Iterator[str]:
+    """The lines that a run prints as it starts."""
+    yield "Tasks: " + ", ".join(f"{len(ids)} of {env}" for env, ids in plan.tasks.items())
+    yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
+    players = dict.fromkeys(arm.player for arm in plan.arms)
+    yield "Player: " + ", ".join(players)
+    if BASELINE in players:
+        yield "  The baseline is a few hand-coded rules, not a model. Give --model to use one."
+    settings = plan.arms[0].settings
+    names = "trials max_steps window actor evaluator reflector admissible seed repeats".split()
+    names += [] if settings.model is None else ["temperature", "output_cap", "base_url"]
+    shown = {name: storable(getattr(settings, name)) for name in names} | {"workers": plan.workers}
+    yield "Settings: " + ", ".join(f"{k} {v}" for k, v in shown.items() if v is not None)
+
+
+def warnings(plan: Plan) -> Iterator[str]:
+    settings = plan.settings
+    for arm in plan.arms:
+        yield from _about_arm(arm)
+    for env, ids in plan.tasks.items():
+        if isinstance(settings.tasks, int) and len(ids) < settings.tasks:
+            yield f"{env} has only {len(ids)} tasks, fewer than the {settings.tasks} asked for."
+    if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
+        yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
+    roles = ("actor", "critic", "reflector")
+    models = {model_name(m) for arm in plan.arms for r in roles if (m := arm.model_for(r))}
+    if strangers := set(settings.prices) - models:
+        yield f"There is a price for {min(strangers)}, which is not a model of this run."
+    tasks = {source_name(env, task) for env, ids in plan.tasks.items() for task in ids}
+    for path, entries in plan.libraries.items():
+        if overlap := tasks & {source for entry in entries for source in entry.sources}:
+            yield (
+                f"The library {path} was learnt on {len(overlap)} of this run's {len(tasks)} "
+                "tasks. The two sets overlap, so its gain is no test on new tasks."
+            )
+
+
+def _about_arm(arm: Arm) -> Iterator[str]:
+    settings = arm.settings
+    metered = "model" in parts.needs("actor", arm.found["actor"])
+    told_nothing = settings.memory == "window" and not arm.writes_lessons
+    if metered and settings.temperature == 0:
+        if told_nothing and settings.trials > 1:
+            yield (
+                f"The arm {arm.name} cannot vary: at temperature 0 it repeats trial 1, so it does "
+                "not measure luck. Raise the temperature for a fair control."
+            )
+        if settings.repeats > 1:
+            yield "At temperature 0 repeats cannot vary, except by the server's own noise."
+    if not metered and arm.player != BASELINE:
+        yield f"{arm.player} does not ask for the run's model, so no call of its own is metered."
+
+
+def paper_differences(plan: Plan) -> list[str]:
+    """Every way in which a run with the paper's preset still differs from the paper."""
+    arm = next((arm for arm in plan.arms if arm.settings.preset == "paper"), None)
+    if arm is None:
+        return []
+    found = [f"The player is {arm.player}; the paper used GPT-3 (text-davinci-003)."]
+    for name, value in _AS_IN_THE_PAPER.items():
+        if (actual := storable(getattr(arm.settings, name))) != value:
+            found.append(f"The setting {name} is {actual}; the paper's is {value}.")
+    options = plan.envs["alfworld"].options if "alfworld" in plan.envs else {}
+    counts = {env: len(ids) for env, ids in plan.tasks.items()}
+    if counts != {"alfworld": 134} or options.get("split", "valid_unseen") != "valid_unseen":
+        found.append("The tasks are not exactly ALFWorld's 134 valid_unseen games.")
+    if not options.get("examples"):
+        found.append("The worked examples are not the ReAct authors' (-o examples=FILE).")
+    found.append("The wording is that of your game files; the paper's say `put X in/on Y`.")
+    return [*found, *_ALWAYS]

@@ -1,0 +1,120 @@
+"""What a run records about itself, and noticing on resume that some of it has changed."""
+
+import contextlib
+import importlib.metadata
+import os
+import platform
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from mulligan.agents.prompts import Prompts
+from mulligan.envs import registry
+from mulligan.experiments import parts
+from mulligan.experiments.caveats import paper_differences
+from mulligan.experiments.env_pool import EnvSpec
+from mulligan.experiments.plan import Frozen, Plan
+from mulligan.experiments.runs import Run
+from mulligan.experiments.settings_file import storable
+from mulligan.experiments.worker import Opening
+from mulligan.inputs import InputError
+from mulligan.memory.library import Entry
+from mulligan.memory.records import Episode
+
+_PACKAGES = ("mulligan", "gymnasium", "openai", "textworld", "jericho", "scienceworld")
+
+
+def describe(plan: Plan, openings: list[Opening]) -> dict[str, Any]:
+    """The run's meta table."""
+    names = {label: registry.portable(spec.name) for label, spec in plan.envs.items()}
+    options = {label: storable(spec.options) for label, spec in plan.envs.items()}
+    fingerprints: dict[str, dict[str, str | None]] = {env: {} for env in plan.envs}
+    instructions: dict[str, dict[str, int]] = {env: {} for env in plan.envs}
+    for episode in (opening.episode for opening in openings if opening.view):
+        fingerprints[episode.env][episode.task] = episode.fingerprint
+        instructions[episode.env][episode.task] = zlib.crc32(ascii(episode.instructions).encode())
+    whole_run = {"envs": list(names.values()), "arms": [arm.name for arm in plan.arms]}
+    whole_run_options = {"options": {label: given for label, given in options.items() if given}}
+    return {
+        "settings": storable(plan.settings) | whole_run | whole_run_options,
+        "arms": {a.name: storable(a.settings) | whole_run | whole_run_options for a in plan.arms},
+        "tasks": plan.tasks,
+        "env_names": names,
+        "env_options": options,
+        "env_limits": {label: spec.max_open for label, spec in plan.envs.items()},
+        "fingerprints": fingerprints,
+        "instructions": instructions,
+        "prompts": {arm.name: arm.prompts.texts for arm in plan.arms},
+        "sources": {
+            storable(part): digest
+            for arm in plan.arms
+            for _, part in arm.named_parts()
+            if (digest := parts.source_hash(part))
+        },
+        "libraries": {path: list(map(asdict, kept)) for path, kept in plan.libraries.items()},
+        "demonstrations": {
+            path: [episode.to_dict() for episode in shown]
+            for path, shown in plan.demonstrations.items()
+        },
+        "paper_differences": paper_differences(plan),
+        "versions": _versions(),
+        "address_from_environment": plan.settings.base_url
+        == os.environ.get("OPENAI_BASE_URL", "").rstrip("/"),
+    }
+
+
+def frozen_parts(run: Run, envs: list[Any]) -> Frozen:
+    """`envs` are classes or functions passed again from Python, for envs that have no name."""
+    passed = {registry.portable(env): env for env in envs if callable(env)}
+    options, limits = run.meta("env_options"), run.meta("env_limits")
+    return Frozen(
+        {
+            label: EnvSpec(label, passed.get(name, name), options[label], limits[label])
+            for label, name in run.meta("env_names").items()
+        },
+        run.tasks,
+        run.meta("prompts"),
+        {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
+        {
+            path: [Episode.from_dict(record) for record in shown]
+            for path, shown in run.meta("demonstrations").items()
+        },
+    )
+
+
+def changes(run: Run, now: dict[str, Any]) -> list[str]:
+    """What would make new episodes incomparable with the stored ones."""
+    found = []
+    for name, what in (("fingerprints", "games"), ("instructions", "instructions")):
+        for env, before in run.meta(name).items():
+            after = now[name].get(env, {})
+            if tasks := [task for task in before if after.get(task, before[task]) != before[task]]:
+                more = f" and {len(tasks) - 3} more" if len(tasks) > 3 else ""
+                found.append(f"the {what} of {env} ({', '.join(tasks[:3])}{more})")
+    sources = run.meta("sources")
+    found += [f"the source of {p}" for p, h in sources.items() if now["sources"].get(p, h) != h]
+    return found
+
+
+def harmless_changes(run: Run, plan: Plan) -> Iterator[str]:
+    """What has changed and is worth a note, but does not stand in the way."""
+    for package, version in _versions().items():
+        if (before := run.meta("versions").get(package, version)) != version:
+            yield f"The run began with {package} {before} and was resumed with {version}."
+    for arm in plan.arms:
+        with contextlib.suppress(InputError):  # Its folder may be gone; the run has the text.
+            texts = Prompts.load(arm.settings.prompts).texts
+            for name in (name for name in texts if texts[name] != arm.prompts.texts.get(name)):
+                yield (
+                    f"The prompt {name}.jinja has changed since the run began. The run keeps the "
+                    "text that it stored; start a new run to use the new one."
+                )
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    return versions
