@@ -18,6 +18,7 @@ _SENTENCE_END = re.compile(r"[.!?;]+(?:\s|$)|\n")
 _CLAUSE_END = re.compile(r"[,:]|->|\u2192|\b(?:then|and|but|before|after|so|once|until)\b", re.I)
 _PLAN_HEADING = re.compile(r"\bplan\b[^.:\n]{0,30}:", re.I)
 _FUTURE = re.compile(r"\b(?:next (?:time|trial|attempt|episode|try)|I will|I['\u2019]ll)\b", re.I)
+_TRIAL_NUMBER = re.compile(r"\b(?:trial|attempt) \d+", re.I)
 _BE = ("is", "are", "was", "were", "lies", "sits")
 
 
@@ -29,6 +30,8 @@ def ungrounded(lesson: str, episodes: Sequence[Episode]) -> list[str] | None:
     words = tokens(lesson)
     numbered = [name for name in _numbered(words) if _is_invented_number(name, shown)]
     unnumbered = [" ".join(name) for name in _things(words) if _is_invented(name, shown)]
+    if any("\n" in step.action for episode in episodes for step in episode.steps):
+        return numbered  # The actions are code or essays, and advice on those may name anything.
     flagged = {stem(name.split()[0]) for name in numbered}
     names = numbered + [name for name in unnumbered if stem(name.split()[-1]) not in flagged]
     return list(dict.fromkeys([*names, *_invented_verbs(lesson, shown)]))
@@ -36,12 +39,11 @@ def ungrounded(lesson: str, episodes: Sequence[Episode]) -> list[str] | None:
 
 def repeats(lesson: str, window: Sequence[str]) -> bool:
     """Whether a lesson adds nothing, beyond a few ordinary words, to one in the window."""
-    said = _word_pairs(lesson)
+    facts, phrasing = _content(lesson)
     for old in window:
-        added = said - _word_pairs(old)
-        names = [word for pair in added for word in pair if word not in _terms(old)]
-        facts = any(map(_is_fact, names)) or any(all(map(_is_fact, pair)) for pair in added)
-        if tokens(old) == tokens(lesson) or (said and not facts and len(added) <= len(said) / 10):
+        old_facts, old_phrasing = _content(old)
+        alike = bool(phrasing) and len(phrasing - old_phrasing) <= len(phrasing) / 10
+        if (alike and facts <= old_facts) or tokens(old) == tokens(lesson):
             return True
     return False
 
@@ -127,9 +129,9 @@ def _things(words: list[str]) -> Iterator[list[str]]:
         determined = padded[at - 1] in english.DETERMINERS
         before = padded[at - 1 - determined]
         phrase = list(itertools.takewhile(_is_open_word, padded[at : at + 4]))
-        if not phrase:
-            continue
         verb, place = padded[at + len(phrase) : at + len(phrase) + 2]
+        if not phrase or (verb == "-" and place.isalpha()):  # "A depth-first search."
+            continue
         handled = _is_verb(before) or (stem(padded[at - 2]), before) == ("go", "to")
         placed = before in english.PLACES or before in ("up", "for")
         placed &= before not in ("up", "for") or stem(padded[at - 3]) in ("pick", "look", "search")
@@ -178,24 +180,22 @@ def _invented_verbs(lesson: str, shown: set[str]) -> Iterator[str]:
 
 
 @functools.lru_cache(maxsize=64)
-def _word_pairs(text: str) -> frozenset[tuple[str, str]]:
-    """Neighbouring words of substance, so that the same words in another order differ."""
-    pairs: set[tuple[str, str]] = set()
-    for sentence in _SENTENCE_END.split(text):
+def _content(text: str) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]]]:
+    """Runs of the words that carry facts, and pairs of all but the smallest words."""
+    facts: set[tuple[str, ...]] = set()
+    phrasing: set[tuple[str, ...]] = set()
+    for sentence in _SENTENCE_END.split(_TRIAL_NUMBER.sub("trial", text)):
         words = [word for word in tokens(sentence) if word[0].isalnum()]
-        counters = {at for at in range(1, len(words)) if words[at - 1] in ("trial", "attempt")}
-        kept = [
-            stem(word)
-            for at, word in enumerate(words)
-            if (word not in english.GRAMMAR or _is_fact(word))
-            and not (at in counters and word.isdecimal())
-        ]
-        pairs |= set(itertools.pairwise(["", *kept]))
-    return frozenset(pairs)
+        kept = [stem(word) for word in words if _is_fact(word)]
+        facts |= {tuple(kept[max(0, end - 4) : end]) for end in range(1, len(kept) + 1)}
+        phrasing |= set(
+            itertools.pairwise(["", *(stem(w) for w in words if w not in english.GRAMMAR)])
+        )
+    return facts, phrasing
 
 
 def _is_fact(word: str) -> bool:
-    if word in english.NEGATIONS or word.isdecimal() or word in ("before", "befor", "after"):
+    if word in english.NEGATIONS or word in english.CONTRASTS or word.isdecimal():
         return True
     return not is_prose(word) and not is_abstract(word)
 

@@ -5,7 +5,7 @@ import re
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:['\u2019][^\W\d_]+)?|\d+|[^\w\s*`\"'\u201c\u201d\u2018\u2019]|\n")
 _ABSTRACT_ENDING = re.compile(
-    r".{3}(tion|sion|ment|ness|ity|ities|ance|ence|ancy|ency|ism|ship|ogy|egy|egies)s?$"
+    r".{3}(tion|sion|ment|ness|ity|ities|ance|ence|ancy|ency|ism|sis|ship|ogy|egy|egies)s?$"
 )
 _MODIFIER_ENDING = re.compile(
     r".{3}(ly|ed|ing|ive|ous|ful|less|ible|ical|tic|ient|est)$|^un..+ble$"
@@ -54,6 +54,7 @@ NEGATIONS = _words(
     """no not never nothing none cannot can't don't didn't doesn't won't isn't wasn't aren't weren't
     shouldn't avoid avoiding skip without"""
 )
+CONTRASTS = _words("before after closed locked unlocked empty full failed worked left right")
 GRAMMAR = (
     DETERMINERS
     | PLACES
@@ -95,31 +96,41 @@ QUALIFIERS = _words(
 
 # What lessons talk about that is not in the world. A phrase with one of these names nothing.
 _ABSTRACT = _stems(
-    """account act action advance advantage advice agent aim alternative amount analysis angle
-    answer approach area argument article aspect assumption attempt basis beginning behavior
-    behaviour benefit bit bound boundary branch break budget bug call candidate care case category
-    cause chance change character check checklist choice circle class clue code command concept
-    conclusion constraint container content context contrary copy corner cost count couple course
-    criteria cue cycle data dead deal default description destination detail detour dictionary
-    difference effect effort element end entity entry episode error estimate event evidence example
-    exception exit expression eye fact failure fashion feedback field finish flaw flow focus form
-    format formula front function future game gap glance goal ground guess guide habit half hand
-    help heuristic hint history hurry hypothesis idea index indices info ingredient input insight
-    instance integer inventory issue item job keyword kind knowledge lack layout lead length lesson
-    level limit line list logic look loop lot manner map match matter meantime meanwhile memory
-    message method middle mind minimum mistake mode moment move name need note notice number object
-    objective option observation opposite order outcome outset output overview page pair paragraph
-    part pass path pattern phase phrase piece place plan player point practice priority problem
-    procedure process progress prompt purpose query question range reason receptacle record
-    reference regex reply response rest result retry reward risk room round route routine row rule
-    run scan scenario scene scope score scratch search sense sentence sequence series set setting
-    shortcut side sight sign signal site solution sort source space spot stage stall start state
-    status step stock storage string structure stuff style subgoal substitute subtask success sum
-    summary surface surroundings sweep syntax system tactic target task technique term test text
-    thing thought time tip title tool top total trace track trap trial trick trip trouble try tuple
-    turn type update usage value variable variant variety verb verdict version vicinity view visit
-    wall waste way while whole win word wording work workflow world appliance furniture fixture
-    utensil device holder unit belongings left right floor"""
+    """account act action advance advantage advice aftermath agenda agent aim algorithm alternative
+    amount analysis angle answer appliance approach area argument article aspect assumption attempt
+    backup basics basis beginning behavior behaviour belongings benefit bit blunder bottleneck bound
+    boundary branch breadth break budget bug burden call candidate care case category cause caution
+    challenge chance change character check checklist choice chunk circle class clue code command
+    comment concept concern conclusion constraint container content context contrary copy core
+    corner cost count couple course criteria crux cue culprit cycle danger data dead deadline deal
+    default degree delay demand depth description destination detail detour device dialogue
+    dictionary difference doubt drawback duplicate duty edge effect effort element end entity entry
+    episode error estimate event evidence example exception excuse exit expression extent eye fact
+    factor failure fallback fashion fault feature feedback field filter finish fixture flaw floor
+    flow focus form format former formula foundation framework front function furniture future game
+    gap glance goal grasp ground guess guesswork guide guideline habit half hand hazard help
+    heuristic hint history holder hurry hypothesis idea impact index indices info ingredient
+    initiative input insight instance integer intent interface interval inventory issue item job
+    keyword kind knowledge lack latter layout lead left leftover length lesson level limit line list
+    logic look lookout lookup loop lot luck manner map margin match matter meantime meanwhile
+    mechanic mechanics memory message method middle mind minimum mistake mode moment move name
+    nature need network norm note notice number object objective observation obstacle odds operator
+    opposite option order outcome output outset oversight overview pace page pair paragraph parser
+    part pass path pattern pause penalty period perspective phase phrase piece pitfall place plan
+    player point policy practice premise prerequisite pressure principle priority problem procedure
+    process progress prompt proof property protocol purpose pursuit query quest question range rate
+    reason recap receptacle record reference regex region remainder reminder reply request resort
+    resource response rest restart result retry reward right risk role room round route routine row
+    rule run safeguard sample scan scenario scene schedule scheme scope score scratch search section
+    segment sense sentence sequence series set setting shift shortcut side sight sign signal site
+    size skill snapshot solution sort source space speed spot stage stall start state status step
+    stock storage stretch string structure stuff style subgoal subject subset substitute subtask
+    success sum summary surface surroundings sweep syntax system tactic takeaway target task
+    technique template term test text theory thing thought threshold time tip title tool top topic
+    total trace track transcript trap trend trial trick trip trouble truth try tuple turn type typo
+    unit update urge usage user utensil utterance value variable variant variety verb verdict
+    version vicinity view visit void wall warning waste way whereabouts while whole win word wording
+    work workflow world zone"""
 )
 
 # Verbs and adjectives of ordinary prose. They are passed over.
@@ -129,17 +140,17 @@ _PROSE = _stems(
     certain choose clear closer come common complete confirm consider consistent continue correct
     critical current decide deep deeper deliberate determine different direct double due easier easy
     empty ensure entire essential exact execute exist expect explicit explore extra fail false fast
-    faster final fine fix follow forget forgot free fresh frequent full general give go good great
+    faster final fine fix follow forget forgot free frequent fresh full general give go good great
     happen hard head hide high identify ignore immediate important impossible improve incorrect
-    initial invalid involve irrelevant keep knew know known large larger learn leave likely little long longer
-    lose lost low main major make mean mental mention minimal miss multiple near nearby necessary
-    new normal obvious old optimal original pay perform plain plausible possible potential precise
-    prefer present previous prior prioritize prioritise probable proceed proper quick quicker random
-    re reach ready real realize realise recent redundant relevant remain remember repeat require
-    return revisit said say seem short shorter show similar simple simpler single slow small smaller
-    solve specific spend spent standard stay stop stuck succeed suitable sure switch tell think
-    thorough true typical understand unknown unnecessary usual valid various verify visible want
-    wide wider won wrong"""
+    initial invalid involve irrelevant keep knew know known large larger learn leave likely little
+    long longer lose lost low main major make mean mental mention minimal miss multiple near nearby
+    necessary new normal obvious old optimal original pay perform plain plausible possible potential
+    precise prefer present previous prior prioritise prioritize probable proceed proper quick
+    quicker random re reach ready real realise realize recent redundant relevant remain remember
+    repeat require return revisit said say seem short shorter show similar simple simpler single
+    slow small smaller solve specific spend spent standard stay stop stuck succeed suitable sure
+    switch tell think thorough true typical understand unknown unnecessary usual valid various
+    verify visible want wide wider won wrong"""
 )
 
 # Things whose endings would pass them as abstract or as prose.

@@ -16,7 +16,7 @@ Measure = Callable[[Series], int | None]
 def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
     names = list(arms)
     pairs = {name: _pair(arms[names[0]], arms[name], envs) for name in names[1:]}
-    found = [
+    found: list[dict[str, Any]] = [
         {"a": names[0], "b": name} | _compare(arms[names[0]], arms[name], envs, pairs[name])
         for name in names[1:]
     ]

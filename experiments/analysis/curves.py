@@ -62,7 +62,7 @@ def _curves(report: dict[str, Any]) -> Figure:
             axes = figure.add_subplot(rows, columns, next(places))
             _panel(axes, section["arms"], styles, against)
             axes.set_title(_title(env, section["arms"]))
-    handles = [Line2D([], [], **style) for style in styles.values()]  # type: ignore[arg-type]
+    handles = [Line2D([], [], **style) for style in styles.values()]
     labels = [_label(name) for name in styles]
     across = 2 * columns if max(map(len, labels), default=0) < 16 else columns
     figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)

@@ -1,4 +1,4 @@
-"""Replays an evaluator over uncut episodes, to count the wins it would cost and the steps it saves."""
+"""Replays an evaluator over uncut episodes: the wins it would cost and the steps it would save."""
 
 import dataclasses
 from collections import defaultdict
@@ -13,7 +13,7 @@ from mulligan.experiments.analysis.wording import count, percent, span
 from mulligan.experiments.runs import load
 from mulligan.experiments.store import FILE
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Verdict
+from mulligan.memory.records import Episode, Key, Verdict
 
 Factory = Callable[[Episode], Evaluator]
 PATIENCES = (4, 6, 8, 10, 12, 15, 20, 30)
@@ -81,19 +81,24 @@ def stopping_step(episode: Episode, factory: Factory) -> int | None:
 
 def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
     """The figures in all and by model, and where each episode would have been cut."""
-    cuts = [None if e.outcome == "error" else stopping_step(e, factory) for e in episodes]
-    keys = {episode.key for episode in episodes}
+    played = {_paid_by(episode): episode for episode in episodes if episode.outcome != "error"}
+    stops = {key: stopping_step(episode, factory) for key, episode in played.items()}
+    cuts = [stops.get(_paid_by(episode)) for episode in episodes]
     replays = [
-        Replay(e.key[:2], e.model or "unknown", e.won, len(e.steps), cut or len(e.steps))
-        for e, cut in zip(episodes, cuts, strict=True)
-        if e.steps and e.outcome != "error"
-        if not (e.shared_from and e.key._replace(arm=e.shared_from) in keys)  # Played only once.
+        Replay(key[:2], e.model or "unknown", e.won, len(e.steps), stops[key] or len(e.steps))
+        for key, e in played.items()
+        if e.steps
     ]
     models = defaultdict(list)
     for replay in replays:
         models[replay.model].append(replay)
     by_model = {model: measure(models[model]) for model in sorted(models)}
     return measure(replays) | {"by_model": by_model, "cuts": cuts}
+
+
+def _paid_by(episode: Episode) -> Key:
+    """A first trial that arms share was played once, and counts once."""
+    return episode.key._replace(arm=episode.shared_from or episode.arm)
 
 
 def measure(replays: Iterable[Replay]) -> dict[str, Any]:
@@ -131,6 +136,8 @@ def judgement_blocks(result: dict[str, Any]) -> Iterator[Block]:
     if result["by_patience"]:
         rows = [[str(row["patience"]), *_row(row)] for row in result["by_patience"]]
         yield Table("By patience", ["patience", *header], rows)
+    if tokens := result["tokens"]:
+        yield f"Calls that judging made: {tokens['calls']:,}. Tokens: {count(tokens['total'])}."
     yield from (f"Note: {note}" for note in result["notes"])
     cut, cut_share, saved, saved_share = _row(result)
     patience = f" at patience {result['patience']}" if result["patience"] else ""
