@@ -33,10 +33,11 @@ class Host:
         self._recipe = name, options, folder
         self._envs: dict[int, Any] = {}
         self._raw: Any = None
-        self._thread = ThreadPoolExecutor(1)  # A run, too, plays off the thread that made the env.
+        self._thread = ThreadPoolExecutor(1)  # A run, too, keeps the env off the main thread.
 
     def make(self, slot: int) -> None:
-        env = self._envs[slot] = make_env(*self._recipe[:2], strict=True)
+        making = self._thread.submit(make_env, *self._recipe[:2], strict=True)
+        env = self._envs[slot] = making.result()
         if isinstance(env, Foreign):
             env.env = _Tap(env.env, self)
 

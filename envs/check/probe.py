@@ -68,7 +68,7 @@ class Probe:
 
     def reset(self, task: str | None = None, seed: int | None = None) -> Shown:
         arguments = {"seed": seed, "options": None if task is None else {"task": task}}
-        fix = "reset, or start, must begin any task at any time, from any one thread."
+        fix = "reset, or start, must begin any task at any time, off the main thread."
         result, _ = self._do(f"reset to {task or 'its task'}", SLOW, "reset", arguments, fix)
         _check_types("reset", result)
         return shown(result)

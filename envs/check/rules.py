@@ -82,10 +82,9 @@ def replay(subject: Subject) -> None:
     for play in subject.plays:
         again = _replay(env, play.task, play.actions, seed=1)
         _compare(play, again, "when played again", fix)
-    if env.reset().info["task"] != subject.plays[-1].task:
-        raise Breach("A bare reset() changed the task.", "Restart the current task.")
-    if env.reset(seed=7) != env.reset(seed=7):
-        raise Breach("Two resets with one seed differ.", fix)
+    _compare(subject.plays[-1], [env.reset()], "after a bare reset()", fix)
+    seeded = env.reset(seed=7)
+    _compare(Play(seeded.info["task"], [], [seeded]), [env.reset(seed=7)], "for one seed", fix)
 
 
 def instances(subject: Subject) -> None:

@@ -20,7 +20,7 @@ def test_a_sound_env_passes_every_rule_and_is_won(name):
     [
         ("ForgetsToReturn", "types", "an observation as None"),
         ("StateIsANumber", "types", "state as 0"),
-        ("TiedToItsThread", "types", "same thread"),
+        ("NeedsTheMainThread", "types", "main thread"),
         ("OldStep", "types", "terminated, truncated, info"),
         ("RewardIsNaN", "types", "a reward as nan"),
         ("UnsortedTasks", "tasks", "not sorted"),

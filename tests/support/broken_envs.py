@@ -3,7 +3,7 @@
 import itertools
 import os
 import random
-import sqlite3
+import signal
 import time
 from typing import ClassVar
 
@@ -78,12 +78,9 @@ class ShowsASet(Corridor):
         return self.scene(", ".join({"key", "lamp", "rope", "map", "coin", "egg"}))
 
 
-class TiedToItsThread(Corridor):
-    def __init__(self):
-        self.database = sqlite3.connect(":memory:")
-
+class NeedsTheMainThread(Corridor):
     def start(self, task):
-        self.database.execute("select 1")
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
         return super().start(task)
 
 
