@@ -5,17 +5,18 @@
           receptacle - spot)
   (:predicates
     (at ?s - spot)
-    (is-a ?x - object ?k - kind)
+    (isa ?x - object ?k - kind)
     (in ?o - thing ?r - receptacle)
     (held ?o - thing)
-    (has-door ?r - receptacle)
+    (busy)
+    (hasdoor ?r - receptacle)
     (shut ?r - receptacle)
     (washes ?r - receptacle)
     (heats ?r - receptacle)
     (cools ?r - receptacle)
     (portable ?o - thing)
     (washable ?o - thing)
-    (cookware-or-food ?o - thing)
+    (heatable ?o - thing)
     (lamp ?o - thing)
     (clean ?o - thing)
     (hot ?o - thing)
@@ -36,19 +37,18 @@
 
   (:action close
     :parameters (?r - receptacle)
-    :precondition (and (at ?r) (has-door ?r) (not (shut ?r)))
+    :precondition (and (at ?r) (hasdoor ?r) (not (shut ?r)))
     :effect (shut ?r))
 
   (:action take
     :parameters (?o - thing ?r - receptacle)
-    :precondition (and (not (exists (?other - thing) (held ?other)))
-                       (at ?r) (not (shut ?r)) (in ?o ?r) (portable ?o))
-    :effect (and (not (in ?o ?r)) (held ?o)))
+    :precondition (and (not (busy)) (at ?r) (not (shut ?r)) (in ?o ?r) (portable ?o))
+    :effect (and (not (in ?o ?r)) (held ?o) (busy)))
 
   (:action put
     :parameters (?o - thing ?r - receptacle)
     :precondition (and (held ?o) (at ?r) (not (shut ?r)))
-    :effect (and (not (held ?o)) (in ?o ?r)))
+    :effect (and (not (held ?o)) (not (busy)) (in ?o ?r)))
 
   (:action clean
     :parameters (?o - thing ?r - receptacle)
@@ -57,12 +57,12 @@
 
   (:action heat
     :parameters (?o - thing ?r - receptacle)
-    :precondition (and (held ?o) (cookware-or-food ?o) (at ?r) (heats ?r))
+    :precondition (and (held ?o) (heatable ?o) (at ?r) (heats ?r))
     :effect (and (hot ?o) (not (cold ?o))))
 
   (:action cool
     :parameters (?o - thing ?r - receptacle)
-    :precondition (and (held ?o) (cookware-or-food ?o) (at ?r) (cools ?r))
+    :precondition (and (held ?o) (heatable ?o) (at ?r) (cools ?r))
     :effect (and (cold ?o) (not (hot ?o))))
 
   (:action use
@@ -80,6 +80,6 @@
     :precondition (held ?o)
     :effect (looked))
 
-  (:action look :effect (looked))
+  (:action look :parameters () :precondition () :effect (looked))
 
-  (:action inventory :effect (looked)))
+  (:action inventory :parameters () :precondition () :effect (looked)))

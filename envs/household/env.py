@@ -16,12 +16,12 @@ from mulligan.inputs import InputError, unknown
 
 _STATES = {"clean": "clean", "heat": "hot", "cool": "cold"}
 _TRAITS = {
-    "has-door": catalog.WITH_DOOR,
+    "hasdoor": catalog.WITH_DOOR,
     "washes": {catalog.APPLIANCES["clean"]},
     "heats": {catalog.APPLIANCES["heat"]},
     "cools": {catalog.APPLIANCES["cool"]},
     "washable": catalog.WASHABLE,
-    "cookware-or-food": catalog.HEATABLE,
+    "heatable": catalog.HEATABLE,
     "lamp": {catalog.LAMP},
 }
 
@@ -74,6 +74,10 @@ class Household(PddlEnv):
         turns = solving.play(self.load(self.task), solving.plan(self._home(self.task)), {})
         return [turn.command for turn in turns] if turns else None
 
+    def game_file(self, task: str) -> str:
+        """The task as the text of a `.tw-pddl` file."""
+        return json.dumps(self.load(self._pick_task(None, task)).source)
+
     def _home(self, task: str) -> Home:
         return generate(random.Random(task), self.task_type(task), *self._difficulty)
 
@@ -84,9 +88,8 @@ def with_task(grammar: str, home: Home) -> str:
     return f'{grammar}\ngrammar :: """{rule}""";\n'
 
 
-def _check(option: str, value: object, low: int, high: int, whole: bool = False) -> None:
-    number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not (number and isinstance(value, int if whole else int | float) and low <= value <= high):
+def _check(option: str, value: float, low: int, high: int, whole: bool = False) -> None:
+    if type(value) not in (int, int if whole else float) or not low <= value <= high:
         kind = "a whole number" if whole else "a number"
         raise InputError(f"The option {option} must be {kind} from {low} to {high}, not {value!r}.")
 
@@ -117,7 +120,7 @@ def _game(home: Home, name: str) -> Game:
 def _problem(home: Home) -> str:
     items = [*home.places, *home.things]
     facts = ["at doorway"]
-    facts += [f"is-a {item.id} {item.kind}-kind" for item in items]
+    facts += [f"isa {item.id} {item.kind}-kind" for item in items]
     facts += [
         f"{trait} {i.id}" for trait, kinds in _TRAITS.items() for i in items if i.kind in kinds
     ]
@@ -134,15 +137,15 @@ def _problem(home: Home) -> str:
 
 
 def _goal(home: Home) -> str:
-    things, parts = "?o", f"(is-a ?o {home.wanted}-kind)"
+    things, parts = "?o", f"(isa ?o {home.wanted}-kind)"
     if home.task_type == "examine":
         things += " ?lamp"
-        parts += f" (held ?o) (is-a ?lamp {home.target}-kind) (lit ?lamp) (in ?lamp ?r) (at ?r)"
+        parts += f" (held ?o) (isa ?lamp {home.target}-kind) (lit ?lamp) (in ?lamp ?r) (at ?r)"
     else:
-        parts += f" (is-a ?r {home.target}-kind) (in ?o ?r)"
+        parts += f" (isa ?r {home.target}-kind) (in ?o ?r)"
     if home.task_type == "two":
         things += " ?other"
-        parts += f" (is-a ?other {home.wanted}-kind) (not (= ?o ?other)) (in ?other ?r)"
+        parts += f" (isa ?other {home.wanted}-kind) (not (= ?o ?other)) (in ?other ?r)"
     if home.task_type in _STATES:
         parts += f" ({_STATES[home.task_type]} ?o)"
     return f"(exists ({things} - thing ?r - receptacle) (and {parts}))"

@@ -34,7 +34,8 @@ def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> l
     world, turns = World(game), []
     for verb, items, thought in intents:
         entities = {game.problem.entities[item.id] for item in items}
-        for command, (number, arguments) in world.moves.items():
+        for command in world.admissible:
+            *arguments, number = world.move(command) or ()
             named = game.rules.operators[number].name == actions.get(verb, verb)
             if named and entities <= set(arguments):
                 turns.append(Turn(thought, command, world.play(command) or ""))

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from mulligan.envs.pddl.formulas import Effect, Formula, Reader, Variables, check_arity, terms
 from mulligan.envs.pddl.syntax import (
     MAX_ACTIONS,
+    MAX_NAME,
     MAX_NESTING,
     GameError,
     Tree,
@@ -120,6 +121,8 @@ def _objects(bodies: list[list[Tree]], types: Mapping[str, object]) -> dict[str,
     objects = dict(pair for body in bodies for pair in typed_names(body))
     if undeclared := set(objects.values()) - types.keys():
         raise GameError(f"the type {show(min(undeclared))} is not declared")
+    if len(longest := max([*objects, *types], key=len)) > MAX_NAME:
+        raise GameError(f"the name {show(longest)} is over the limit of {MAX_NAME:,} characters")
     return objects
 
 

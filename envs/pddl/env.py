@@ -1,7 +1,7 @@
 """Envs on the PDDL engine."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -67,7 +67,7 @@ class PddlFiles(PddlEnv):
         super().__init__(reward)
         self._files = self.find(Path(str(path)).expanduser().absolute())
         self.tasks = sorted(self._files)
-        self._text = ""
+        self._read: tuple[Path, str] | None = None
 
     def find(self, path: Path) -> dict[str, Path]:
         """The file of each task. A game named `game.tw-pddl` takes the id of its folder."""
@@ -76,14 +76,10 @@ class PddlFiles(PddlEnv):
         if not path.is_dir():
             raise InputError(f"Cannot read {path}: no such file or folder.")
         files: dict[str, Path] = {}
-        for folder, _, names in os.walk(path, followlinks=True):
-            for name in names:
-                # Names with a leading dot are what macOS and editors leave beside a file.
-                if name.lower().endswith(".tw-pddl") and not name.startswith("."):
-                    file = Path(folder, name)
-                    task = file.relative_to(path).with_suffix("").as_posix().removesuffix("/game")
-                    if files.setdefault(task, file) != file:
-                        raise InputError(f"{file} and {files[task]} have one id. Rename one.")
+        for file in _game_files(path):
+            task = file.relative_to(path).with_suffix("").as_posix().removesuffix("/game")
+            if files.setdefault(task, file) != file:
+                raise InputError(f"{file} and {files[task]} have one id. Rename one.")
         if not files:
             raise InputError(f"There is no .tw-pddl file under {path}.")
         return files
@@ -94,11 +90,25 @@ class PddlFiles(PddlEnv):
 
     def load(self, task: str) -> Game:
         file = self._files[task]
-        text = read_text(file, limit_mb=MAX_FILE_MB)
-        if text != self._text or not text or self._game.name != str(file):
-            self._game: Game = Game.parse(text, str(file))
-            self._text = text
+        read = file, read_text(file, limit_mb=MAX_FILE_MB)
+        if read != self._read:
+            self._game, self._read = Game.parse(read[1], str(file)), read
         return self._game
+
+
+def _game_files(top: Path) -> Iterator[Path]:
+    seen = set()
+    for folder, below, names in os.walk(top, followlinks=True):
+        status = Path(folder).stat()
+        if status.st_ino and (status.st_dev, status.st_ino) in seen:  # A link leads back here.
+            below.clear()
+            continue
+        seen.add((status.st_dev, status.st_ino))
+        below.sort()
+        for name in names:
+            # Names with a leading dot are what macOS and editors leave beside a file.
+            if name.lower().endswith(".tw-pddl") and not name.startswith("."):
+                yield Path(folder, name)
 
 
 def list_commands(game: Game) -> str:

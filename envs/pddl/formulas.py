@@ -136,10 +136,10 @@ class Reader:
                 return any_of([negate(self.condition(given, scope)), self.condition(then, scope)])
             case ["exists", declared, body]:
                 variables, inner = self._quantify(declared, scope)
-                return Exists(variables, self.condition(body, inner))
+                return self._exists(variables, self.condition(body, inner))
             case ["forall", declared, body]:
                 variables, inner = self._quantify(declared, scope)
-                return Not(Exists(variables, negate(self.condition(body, inner))))
+                return negate(self._exists(variables, negate(self.condition(body, inner))))
             case ["=", str(), str()]:
                 return Atom("=", self._terms(tree, scope))
         return self._atom(tree, scope)
@@ -164,6 +164,10 @@ class Reader:
                 yield Effect(self._atom(atom, scope), False, each, given)
             case _:
                 yield Effect(self._atom(tree, scope), True, each, given)
+
+    def _exists(self, variables: Variables, body: Formula) -> Formula:
+        empty = any(kind not in self.types for _, kind in variables)
+        return NEVER if empty else Exists(variables, body)
 
     def _atom(self, tree: Tree, scope: Mapping[str, str]) -> Atom:
         check_arity(tree, self.arities)

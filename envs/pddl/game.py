@@ -1,7 +1,6 @@
 """A game file, read and indexed. It never changes, so any number of worlds can share it."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -52,8 +51,8 @@ class Game:
         for part in PARTS:
             if not isinstance(self.source, dict) or not isinstance(self.source.get(part), str):
                 raise GameError(f'expected a JSON object with a text under "{part}"')
-        whole = "\0".join(self.source[part] for part in PARTS)
-        self.fingerprint = hashlib.sha256(whole.encode(errors="surrogatepass")).hexdigest()[:16]
+        whole = "\0".join(self.source[part] for part in PARTS).encode(errors="surrogatepass")
+        self.fingerprint = hashlib.sha1(whole, usedforsecurity=False).hexdigest()[:16]
         with reading("pddl_domain"):
             self.domain = domain = parse_domain(self.source["pddl_domain"])
         with reading("pddl_problem"):
@@ -63,11 +62,7 @@ class Game:
             sizes = tuple((p, min(len(problem.facts[p]), 2)) for p in sorted(domain.fluents))
             self.rules = rules = compile_rules(domain, self.wording, sizes)
         self.names = _names(problem.ids, self._mentioned())
-        self._members: dict[str, set[int]] = {kind: set() for kind in domain.types}
-        for entity, kind in enumerate(problem.types):
-            for above in domain.types[kind]:
-                self._members[above].add(entity)
-
+        self._members = _members(problem.types, domain.types)
         planner = rules.planner.fork()
         self.goal = planner.search(problem.goal)
         relevant = rules.relevant(problem.goal) & planner.fluents.keys()
@@ -92,6 +87,8 @@ class Game:
         match key:
             case ("term", name):
                 return self.problem.entities.get(name, None if name[0] == "?" else -1)
+            case ("constant", value):
+                return value
             case ("facts", predicate):
                 return self._facts(predicate, facts)
             case ("index", predicate, given):
@@ -103,7 +100,7 @@ class Game:
             case ("field", attribute):
                 fields = {"name": self.names, "id": self.problem.ids, "type": self.problem.types}
                 return fields[attribute]
-        return {}
+        return None
 
     def _facts(self, predicate: str, facts: Mapping[str, set[Fact]]) -> set[Fact]:
         if predicate.startswith("- "):
@@ -136,6 +133,17 @@ class Game:
         return mentioned
 
 
+def _members(kinds: list[str], types: Mapping[str, tuple[str, ...]]) -> dict[str, set[int]]:
+    direct: dict[str, list[int]] = {kind: [] for kind in types}
+    for entity, kind in enumerate(kinds):
+        direct[kind].append(entity)
+    members: dict[str, set[int]] = {kind: set() for kind in types}
+    for kind, line in types.items():
+        for above in line:
+            members[above].update(direct[kind])
+    return members
+
+
 def _index(facts: Iterable[Fact], key: Any, rest: Any) -> dict[Any, list[Any]]:
     index: dict[Any, list[Any]] = {}
     for fact in sorted(facts):
@@ -146,7 +154,7 @@ def _index(facts: Iterable[Fact], key: Any, rest: Any) -> dict[Any, list[Any]]:
 def _names(ids: list[str], mentioned: set[int]) -> list[str]:
     """`mug_bar_x` and `mug_bar_y` are `mug 2` and `mug 1`. Ids in no initial fact come last."""
     names = list(ids)
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     unmentioned = set(range(len(ids))) - mentioned
     for entity in sorted(mentioned, reverse=True) + sorted(unmentioned, reverse=True):
         name, numbered, _ = ids[entity].partition("_bar_")

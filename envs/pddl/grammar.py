@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mulligan.envs.pddl.syntax import MAX_NESTING, MAX_PARTS, GameError, show
 
-_STATEMENT = re.compile(
-    r'(?P<skip>\s+|#[^\n]*)|action\s+(?P<action>[\w/-]+)\s*\{|(?P<end>\})|(?P<field>\w+)\s*::\s*"'
-)
+_BLANK = re.compile(r"(?:\s+|#[^\n]*)*+")
+_STATEMENT = re.compile(r'action\s+(?P<action>[\w/-]+)\s*\{|(?P<end>\})|(?P<field>\w+)\s*::\s*"')
+_BLOCKS = ("grammar", "pddl")  # The fields in triple quotes. Nothing reads the second.
 _VALUE_END = re.compile(r"\s*;")
 _SYMBOL = re.compile(
     r"""(?P<open>\[(?=\{))? \{ (?P<body>[^{}|]+) (?:\|(?P<query>[^{}|]+))? \} (?(open)\])
@@ -90,20 +90,18 @@ def parse_grammar(text: str) -> tuple[Wording, dict[str, str]]:
 def _statements(text: str) -> Iterator[tuple[str, str, str]]:
     """Each `field :: "value";` with the action that it stands in, if any."""
     position, action = 0, ""
-    while position < len(text):
+    while (blank := _BLANK.match(text, position)) and (position := blank.end()) < len(text):
         match = _STATEMENT.match(text, position)
-        fields = ("grammar", "template", "feedback", "pddl") if action else ("grammar",)
-        if match and match["skip"]:
-            position = match.end()
-        elif match and match["end" if action else "action"]:
+        fields = ("template", "feedback", *_BLOCKS) if action else ("grammar",)
+        if match and match["end" if action else "action"]:
             position, action = match.end(), (match["action"] or "").lower()
         elif match and match["field"] in fields:
-            quote = '"""' if text.startswith('""', match.end()) else '"'
-            quote = '"' if match["field"] in ("template", "feedback") else quote
+            quote = '"""' if match["field"] in _BLOCKS else '"'
             start = match.end() - 1 + len(quote)
             end = text.find(quote, start)
-            if end < 0 or not (after := _VALUE_END.match(text, end + len(quote))):
-                raise _fault(text, position, f"a value that ends with {quote};")
+            opened = text.startswith(quote, match.end() - 1)
+            if not opened or end < 0 or not (after := _VALUE_END.match(text, end + len(quote))):
+                raise _fault(text, position, f"{match['field']} :: {quote}...{quote};")
             yield action, match["field"], text[start:end]
             position = after.end()
         else:
@@ -162,6 +160,8 @@ def parse_text(text: str) -> tuple[Piece, ...]:
             pieces.append(Each(_expression(match["body"]), query, bool(match["open"])))
         else:
             pieces += _expression(match["body"])
+    if len(pieces) > MAX_PARTS:
+        raise GameError(f"a text has more parts than the limit of {MAX_PARTS}")
     return tuple(pieces)
 
 

@@ -54,7 +54,8 @@ class Planner:
         return self.slots.setdefault(key, len(self.slots))
 
     def getter(self, names: Iterable[str]) -> Callable[[Frame], Any]:
-        return pick([self.slot("term", name) for name in names])
+        slots = [self.slot("term", name) for name in names]
+        return itemgetter(*slots or [self.slot("constant", ())])
 
     def search(
         self, formula: Formula, variables: Iterable[tuple[str, str]] = (), then: Link = found
@@ -142,9 +143,14 @@ class Planner:
                 return lambda frame: (frame[a] in others(frame)) is wanted and then(frame)
             case Atom(predicate, names):
                 facts, fact = self.slot("facts", predicate), self.getter(names)
+                if then is found:
+                    return lambda frame: (fact(frame) in frame[facts]) is wanted
                 return lambda frame: (fact(frame) in frame[facts]) is wanted and then(frame)
             case Exists(variables, body):
                 holds = self.search(body, variables)
+            case Or((left, right)):
+                one, two = self.search(left), self.search(right)
+                return lambda frame: (not (one(frame) or two(frame))) is not wanted and then(frame)
             case Or(branches):
                 holds = _either([self.search(branch) for branch in branches])
             case other:

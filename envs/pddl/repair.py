@@ -1,12 +1,13 @@
 """Finding the admissible command that a near miss stands for."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
+from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.world import World
 
 _LONGEST = 300  # Characters. Anything longer is no near miss.
-_ARTICLES = {"a", "an", "the"}
+_ARTICLES = frozenset(["a", "an", "the"])
 _REWORDINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -21,31 +22,35 @@ _REWORDINGS = [
 
 def repair(world: World, action: str) -> str:
     """The one admissible command with the same names and numbers, else the action as it is."""
-    if action.strip() in world.moves or len(action) > _LONGEST:
+    if len(action) > _LONGEST or world.move(action.strip()):
         return action
-    typed = _words(action)
-    usages = [_words(re.sub(r"\(.*?\)", "", each.usage)) for each in world.game.rules.operators]
-    # In some games `a` is a name, and `put in` another action than `put on`.
-    articles = _ARTICLES.difference(re.findall(r"[^\W\d_]+", " ".join(world.game.names)))
-    typed = [word for word in typed if word not in articles]
-    commands = {
-        command: [word for word in _words(command) if word not in articles]
-        for command in world.admissible
-    }
-    same = [command for command, words in commands.items() if words == typed]
-    if not same and not any(usage and set(usage) <= set(typed) for usage in usages):
-        meant = _reworded(typed)
-        same = [command for command, words in commands.items() if _reworded(words) == meant]
+    articles, verbs = _vocabulary(world.game)
+    tidy, reworded = _forms(action, articles)
+    forms = {command: _forms(command, articles) for command in world.admissible}
+    same = [command for command, form in forms.items() if form[0] == tidy]
+    # An action already in the game's words means what it says: `put in` may not be `put on`.
+    if not same and not any(verb <= set(tidy.split()) for verb in verbs):
+        same = [command for command, form in forms.items() if form[1] == reworded]
     return same[0] if len(same) == 1 else action
+
+
+@lru_cache(maxsize=16)
+def _vocabulary(game: Game) -> tuple[frozenset[str], list[set[str]]]:
+    """The articles that are no part of a name here, and the fixed words of each command."""
+    articles = _ARTICLES.difference(_words(" ".join(game.names)))
+    usages = [re.sub(r"\([^()]*\)", " ", operator.usage) for operator in game.rules.operators]
+    return articles, [words for usage in usages if (words := set(_words(usage)) - articles)]
+
+
+@lru_cache(maxsize=4096)
+def _forms(command: str, articles: frozenset[str]) -> tuple[str, str]:
+    """The command tidied, and then also with one spelling for each group of synonyms."""
+    reworded = tidy = " ".join(word for word in _words(command) if word not in articles)
+    for pattern, replacement in _REWORDINGS:
+        reworded = pattern.sub(replacement, reworded)
+    return tidy, reworded
 
 
 def _words(text: str) -> list[str]:
     """Without case, quotes or a closing stop, and with `mug1` and `in/on` as two words."""
     return re.findall(r"\d+|[^\W\d_]+|[^\w\s/]", text.lower().strip(" \t\r\n.!\"'`*"))
-
-
-def _reworded(words: Iterable[str]) -> str:
-    text = " ".join(words)
-    for pattern, replacement in _REWORDINGS:
-        text = pattern.sub(replacement, text)
-    return text

@@ -9,9 +9,10 @@ from mulligan.envs.pddl import formulas
 from mulligan.envs.pddl.domain import Action, Domain, reading
 from mulligan.envs.pddl.formulas import ALWAYS, Atom, Effect, Exists, Formula, Not, all_of, any_of
 from mulligan.envs.pddl.grammar import Each, Field, Piece, Wording, parse_text
-from mulligan.envs.pddl.queries import OUT, Frame, Link, Planner
+from mulligan.envs.pddl.offers import Offers
+from mulligan.envs.pddl.queries import OUT, Link, Planner
 from mulligan.envs.pddl.syntax import MAX_PARTS, GameError
-from mulligan.envs.pddl.text import Text, Write, Writer
+from mulligan.envs.pddl.text import Write, Writer
 
 
 class Change(NamedTuple):
@@ -26,8 +27,8 @@ class Operator:
 
     name: str
     usage: str  # Its command with types for names: `open (receptacle)`.
-    parameters: list[int]  # Their slots.
-    offer: Link  # Puts {command: (operator's number, arguments)} into the frame's OUT.
+    parameters: list[int]  # Their slots, in the order of a move's arguments.
+    offer: Link  # Puts {command: move} into the frame's OUT for each admissible command.
     reads: set[str]  # The predicates that `offer` depends on.
     changes: list[Change]  # Deletions first, so that an addition wins.
     reply: Write
@@ -53,7 +54,7 @@ class Rules:
                 self.operators.append(self._operator(action, *texts[action.name]))
         # For each operator, those whose commands must be worked out again after it.
         self.touched = [
-            [number for number, other in enumerate(self.operators) if other.reads & changed]
+            [(n, other.offer) for n, other in enumerate(self.operators) if other.reads & changed]
             for changed in ({c.predicate for c in each.changes} for each in self.operators)
         ]
 
@@ -66,41 +67,25 @@ class Rules:
         return known
 
     def _operator(self, action: Action, template: str, feedback: str) -> Operator:
-        names = [name for name, _ in action.parameters]
-        command = self._writer.text(template, frozenset(names))
-        reply = self._writer.text(feedback, frozenset(names))
+        command = self._writer.text(template, frozenset(action.parameters))
+        reply = self._writer.text(feedback, frozenset(action.parameters))
         variables, parts = formulas.flatten(action.precondition)
         condition = all_of([*parts, _can_change(action, parts, self.domain.fluents)])
         if sum(1 for _ in formulas.atoms(condition)) > 2 * MAX_PARTS:
             raise GameError("too many of its effects and conditions share one predicate")
-        offer = self._offer(names, command)
         reads = formulas.predicates(condition) | command.reads
         self.reads |= reads | reply.reads
+        offers = Offers(self.planner, len(self.operators), command, action.parameters, variables)
+        order, offer = offers.compile(condition)
         return Operator(
             name=action.name,
             usage=_usage(parse_text(template), dict(action.parameters)),
-            parameters=[self.planner.slot("term", name) for name in names],
-            offer=self.planner.search(condition, action.parameters + variables, offer),
+            parameters=[self.planner.slot("term", name) for name in order],
+            offer=offer,
             reads=reads,
             changes=self._changes(action.effects),
             reply=reply.write,
         )
-
-    def _offer(self, parameters: list[str], command: Text) -> Link:
-        number, write = len(self.operators), command.write
-        arguments = self.planner.getter([*parameters, *parameters[:1]])  # Always a tuple.
-        named = self.planner.getter(name for name in parameters if name in command.reads)
-        cache = self.planner.slot("commands", number)
-
-        def offer(frame: Frame) -> None:
-            frame[OUT].setdefault(write(frame).strip(), (number, arguments(frame)))
-
-        def offer_cached(frame: Frame) -> None:
-            if (text := frame[cache].get(named(frame))) is None:
-                text = frame[cache][named(frame)] = write(frame).strip()
-            frame[OUT].setdefault(text, (number, arguments(frame)))
-
-        return offer if command.reads & self.planner.fluents.keys() else offer_cached
 
     def _changes(self, effects: Iterable[Effect]) -> list[Change]:
         changes = []

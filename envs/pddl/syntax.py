@@ -7,6 +7,7 @@ MAX_FILE_MB = 4
 MAX_NESTING = 40  # Of parentheses, of types, and of grammar rules that call each other.
 MAX_PARTS = 250  # Atoms, connectives and variables in one action, goal or grammar condition.
 MAX_ACTIONS = 250
+MAX_NAME = 1_000  # Characters in the id of an object or a type.
 MAX_RULES = 5_000  # A grammar rule counts once for each set of variables it is used with.
 MAX_WORK = 500_000  # Candidates tried and characters written in one step.
 
@@ -19,22 +20,27 @@ class GameError(Exception):
 
 def parse_tree(text: str) -> list[Tree]:
     """The one parenthesised list that `text` holds, in lower case."""
-    text = re.sub(r";[^\n\r]*", "", text).lower()
+    first, *openings = re.sub(r";[^\n\r]*", "", text).lower().split("(")
     outer: list[list[Tree]] = []
-    tree: list[Tree] = []
-    for word in text.replace("(", " ( ").replace(")", " ) ").split():
-        if word == "(":
-            if len(outer) == MAX_NESTING:
-                raise GameError(f"parentheses nest deeper than the limit of {MAX_NESTING}")
+    tree: list[Tree] = first.split()
+    for opening in openings:  # List by list, which is twice as fast as word by word.
+        words, closed, after = opening.partition(")")
+        if closed:
+            tree.append(words.split())
+        elif len(outer) + 1 < MAX_NESTING:
             outer.append(tree)
-            tree = []
-        elif word != ")":
-            tree.append(word)
-        elif outer:
-            outer[-1].append(tree)
-            tree = outer.pop()
+            tree = words.split()
         else:
-            raise GameError(f"a ')' too many after {show(tree[-1:])}")
+            raise GameError(f"parentheses nest deeper than the limit of {MAX_NESTING}")
+        if after and not after.isspace():
+            for word in after.replace(")", " ) ").split():
+                if word != ")":
+                    tree.append(word)
+                elif outer:
+                    outer[-1].append(tree)
+                    tree = outer.pop()
+                else:
+                    raise GameError(f"a ')' too many after {show(tree[-1])}")
     if outer:
         raise GameError(f"a ')' is missing: {show(tree)} is never closed")
     if len(tree) != 1 or tree[0][:1] != ["define"]:
@@ -65,6 +71,10 @@ def typed_names(tree: Tree) -> list[tuple[str, str]]:
     """`a b - type c` as pairs of a name and its type."""
     if isinstance(tree, str):
         raise GameError(f"expected a list of names, got {show(tree)}")
+    if len(tree) == 3 * tree.count("-") == 3 * tree[1::3].count("-") and {*map(type, tree)} == {
+        str
+    }:
+        return list(zip(tree[::3], tree[2::3], strict=True))  # Hundreds of `name - type` lines.
     pairs: list[tuple[str, str]] = []
     waiting: list[str] = []
     words = iter(tree)
@@ -73,8 +83,7 @@ def typed_names(tree: Tree) -> list[tuple[str, str]]:
             kind = next(words, None)
             if not isinstance(kind, str):
                 raise GameError(f"expected one type after '-', got {show(kind or 'nothing')}")
-            for name in waiting:
-                pairs.append((name, kind))
+            pairs += [(name, kind) for name in waiting]
             waiting.clear()
         elif isinstance(word, str):
             waiting.append(word)

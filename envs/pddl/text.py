@@ -1,6 +1,6 @@
 """Turning a grammar's texts into functions of a frame."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from mulligan.envs.pddl.domain import Domain, reading
@@ -19,7 +19,7 @@ from mulligan.envs.pddl.queries import OUT, WORK, Frame, Link, Planner, overwork
 from mulligan.envs.pddl.syntax import MAX_NESTING, MAX_RULES, GameError, show
 
 Write: TypeAlias = Callable[[Frame], str]
-Bound: TypeAlias = frozenset[str]
+Bound: TypeAlias = frozenset[tuple[str, str]]  # The variables that have a value, with their types.
 
 _LIST_WORDS = {"list_empty": "nothing", "list_separator": ", ", "list_last_separator": ", and "}
 
@@ -94,35 +94,39 @@ class Writer:
         """A condition as a formula, and its new variables in the order that sorts its matches."""
         parts: list[Formula] = []
         new: dict[str, str] = {}
+        types, arities, known = self.domain.types, self.domain.arities, dict(bound)
         for predicate, variables in patterns:
-            arities = self.domain.arities
-            known = arities.get(predicate, arities.get(predicate.removeprefix("not_")))
             parts.append(Atom(predicate, tuple(name for name, _ in variables)))
-            if known != len(variables):
+            if len(variables) != arities.get(
+                predicate, arities.get(predicate.removeprefix("not_"))
+            ):
                 parts.append(NEVER)  # Grammars outlive the predicates of their domains.
             for name, kind in variables:
-                if name in bound or name in new:
-                    if kind != "object" and kind != new.get(name) and kind in self.domain.types:
-                        parts.append(Atom(f"- {kind}", (name,)))
-                    continue
-                if others := sorted({*bound, *new}):  # No two variables stand for one entity.
-                    parts.append(Not(Atom("=", (name, *others))))
-                new[name] = kind if kind in self.domain.types or kind != name[1:] else "object"
+                if name not in known:
+                    if known:  # No two variables stand for one entity.
+                        parts.append(Not(Atom("=", (name, *sorted(known)))))
+                    untyped = kind not in types and kind == name[1:]
+                    known[name] = new[name] = "object" if untyped else kind
+                elif kind in types and kind not in types.get(known[name], ()):
+                    parts.append(Atom(f"- {kind}", (name,)))
         return all_of(parts), new
 
-    def _sequence(self, pieces: Iterable[Piece], bound: Bound) -> Text:
-        literals: list[list[str]] = [[]]
-        texts: list[Text] = []
+    def _sequence(self, pieces: Sequence[Piece], bound: Bound) -> Text:
+        literals = [""]
+        symbols = [piece for piece in pieces if not isinstance(piece, str)]
         for piece in pieces:
             if isinstance(piece, str):
-                literals[-1].append(piece)
+                literals[-1] += piece
             else:
-                texts.append(self._piece(piece, bound))
-                literals.append([])
-        start, *between = map("".join, literals)
-        rest = [(text.write, after) for text, after in zip(texts, between, strict=True)]
-        if not start and between == [""]:
+                literals.append("")
+        texts = [self._piece(symbol, bound) for symbol in symbols]
+        if literals == ["", ""]:
             return texts[0]
+        fields = [self._slots(symbol) for symbol in symbols if isinstance(symbol, Field)]
+        if len(fields) == len(symbols) <= 2:
+            return Text(_fill_in(literals, fields), _reads(texts))
+        start = literals[0]
+        rest = [(text.write, after) for text, after in zip(texts, literals[1:], strict=True)]
 
         def write(frame: Frame) -> str:
             text = start
@@ -141,18 +145,21 @@ class Writer:
             return self.rule(piece.rule, bound)
         if isinstance(piece, Each):
             return self._each(piece, bound)
-        if piece.variable not in bound:
+        if piece.variable not in dict(bound):
             raise GameError(
                 f"{piece.variable[1:]} stands for nothing here: a text knows the action's "
                 "parameters, in lower case, and the variables of a list's own condition"
             )
-        slot = self.planner.slot("term", piece.variable)
-        table = self.planner.slot("field", piece.attribute)
+        table, slot = self._slots(piece)
         return Text(lambda frame: frame[table][frame[slot]], frozenset([piece.variable]))
+
+    def _slots(self, field: Field) -> tuple[int, int]:
+        slot = self.planner.slot
+        return slot("field", field.attribute), slot("term", field.variable)
 
     def _each(self, each: Each, bound: Bound) -> Text:
         formula, new = self._query(each.query, bound)
-        body = self._sequence(each.body, bound.union(new))
+        body = self._sequence(each.body, bound.union(new.items()))
         words = [self.rule(name, bound) for name in _LIST_WORDS if each.listed]
         slots, values = [self.planner.slot("term", name) for name in new], self.planner.getter(new)
         search = self.planner.search(
@@ -183,6 +190,16 @@ class Writer:
 
 def _reads(texts: Iterable[Text]) -> frozenset[str]:
     return frozenset[str]().union(*(text.reads for text in texts))
+
+
+def _fill_in(literals: list[str], fields: list[tuple[int, int]]) -> Write:
+    """A text with up to two names, as nearly every command and list item is, without a loop."""
+    match literals, fields:
+        case [a, b], [(table, x)]:
+            return lambda frame: f"{a}{frame[table][frame[x]]}{b}"
+        case [a, b, c], [(table, x), (other, y)]:
+            return lambda frame: f"{a}{frame[table][frame[x]]}{b}{frame[other][frame[y]]}{c}"
+    return lambda _: literals[0]
 
 
 def _run_on(items: list[str], _: Frame) -> str:

@@ -4,15 +4,15 @@ import hashlib
 from bisect import insort
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from mulligan.envs.pddl.domain import Fact
 from mulligan.envs.pddl.game import Game
-from mulligan.envs.pddl.queries import OUT, WORK
+from mulligan.envs.pddl.offers import Move
+from mulligan.envs.pddl.queries import OUT, WORK, Link
 from mulligan.envs.pddl.syntax import MAX_WORK, GameError
 from mulligan.envs.pddl.text import Write
-
-Move = tuple[int, tuple[int, ...]]  # An operator's number and its arguments.
 
 
 class World:
@@ -31,7 +31,7 @@ class World:
         self._offers: list[dict[str, Move]] = [{} for _ in game.rules.operators]
         frame[WORK] = MAX_WORK
         try:
-            self._update(range(len(self._offers)))
+            self._update(enumerate(operator.offer for operator in game.rules.operators))
         except GameError as error:
             raise game.fault(error) from None
 
@@ -49,15 +49,21 @@ class World:
         except GameError as error:
             raise self.game.fault(error) from None
 
+    def move(self, command: str) -> Move | None:
+        """What an admissible command does. Of two actions with one command, the first wins."""
+        for offered in self._offers:
+            if command in offered:
+                return offered[command]
+        return None
+
     def play(self, command: str) -> str | None:
         """The reply to a command, or None if it is not admissible."""
-        if command not in self.moves:
+        if (move := self.move(command)) is None:
             return None
-        number, arguments = self.moves[command]
-        frame, game, before = self._frame, self.game, self._digest
+        frame, game, before, number = self._frame, self.game, self._digest, move[-1]
         operator = game.rules.operators[number]
         for position, slot in enumerate(operator.parameters):
-            frame[slot] = arguments[position]
+            frame[slot] = move[position]
         frame[WORK], frame[OUT] = MAX_WORK, []
         try:
             for collect in game.changes[number]:
@@ -74,30 +80,32 @@ class World:
 
     def _flip(self, predicate: str, fact: Fact) -> None:
         frame = self._frame
-        slot, indexes = self.game.tables[predicate]
-        adding = fact not in frame[slot]
-        frame[slot] ^= {fact}
+        facts, indexes = self.game.tables[predicate]
         self._digest ^= _digest(predicate, fact)
+        if adding := fact not in frame[facts]:
+            frame[facts].add(fact)
+        else:
+            frame[facts].remove(fact)
         for slot, key_of, rest_of in indexes:
-            key, rest = key_of(fact), rest_of(fact)
+            index, key = frame[slot], key_of(fact)
             # A new list, since the game's own index holds the old one.
-            frame[slot][key] = entries = [*frame[slot].get(key, ())]
+            index[key] = entries = [*index.get(key, ())]
             if adding:
-                insort(entries, rest)
+                insort(entries, rest_of(fact))
             else:
-                entries.remove(rest)
+                entries.remove(rest_of(fact))
 
-    def _update(self, operators: Iterable[int]) -> None:
-        frame, offers, rules = self._frame, self._offers, self.game.rules
-        for number in operators:
+    def _update(self, searches: Iterable[tuple[int, Link]]) -> None:
+        frame, offers = self._frame, self._offers
+        for number, offer in searches:
             offers[number] = frame[OUT] = {}
-            rules.operators[number].offer(frame)
-        self.moves: dict[str, Move] = {}
-        for offered in filter(None, reversed(offers)):  # Of equal commands, the first action's.
-            self.moves.update(offered)
-        self.admissible = sorted(self.moves)
+            offer(frame)
+        self.admissible = commands = [*chain(*filter(None, offers))]
+        if len(set(commands)) < len(commands):
+            commands[:] = set(commands)
+        commands.sort()
         self.won = bool(self.game.goal(frame))
-        self.state = f"{self._digest:016x}"
+        self.state = hex(self._digest)[2:]
 
 
 @lru_cache(maxsize=1 << 14)
