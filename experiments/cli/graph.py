@@ -34,7 +34,7 @@ def graph(
 ) -> None:
     """Draw an episode, a task's trials over one another, or a whole run."""
     from mulligan.experiments.runs import load
-    from mulligan.experiments.viewer import files, finding
+    from mulligan.experiments.viewer import files, finding, output
     from mulligan.experiments.viewer.words import count, spans
 
     run, trials, out = load(folder), _numbers(trial or []), out.expanduser()
@@ -48,7 +48,7 @@ def graph(
         if task is None and len({key.task for key in run.keys()}) > 1:  # noqa: SIM118
             raise InputError("Name a task with --task, or give --out a folder for the whole run.")
         episodes = finding.pick_trials(finding.find_trials(run, task, env, arm, repeat), trials)
-        files.write(out, files.graph_bytes(episodes, format))
+        output.write(out, files.graph_bytes(episodes, format))
         drawn = f"trial{'s' * (len(episodes) > 1)} {spans(e.trial for e in episodes)}"
         print(printable(f"Wrote {out}: {episodes[0].task}, {episodes[0].arm}, {drawn}."))
         return
@@ -58,7 +58,7 @@ def graph(
     graphs = list(files.named_graphs(run, keys, trials))
     with typer.progressbar(graphs, label="Drawing", file=sys.stderr) as progress:
         for name, episodes in progress:
-            files.write(out / f"{name}.{format}", files.graph_bytes(episodes, format))
+            output.write(out / f"{name}.{format}", files.graph_bytes(episodes, format))
     print(printable(f"Wrote {count(len(graphs), 'graph')} under {out}."))
 
 

@@ -31,12 +31,12 @@ def play(
     """Play a task yourself, or take over a stored episode at any step."""
     from mulligan.experiments.runs import load
     from mulligan.experiments.store import FILE
-    from mulligan.experiments.viewer import playing
+    from mulligan.experiments.viewer import output, playing
     from mulligan.experiments.viewer.finding import find_trials, pick_trials
 
     out = out and out.expanduser()
     if out:
-        playing.require_writable(out)
+        output.require_new(out)
     path = Path(source).expanduser()
     if path.name == FILE or (path / FILE).exists():
         run = load(path)

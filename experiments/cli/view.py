@@ -53,8 +53,8 @@ def view(
         return
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out takes a file that ends in .html, not {out}.")
-    from mulligan.experiments.viewer.files import write
     from mulligan.experiments.viewer.finding import find_keys
+    from mulligan.experiments.viewer.output import write
     from mulligan.experiments.viewer.saving import saved_page, within
 
     held = within(find_keys(run, task or [], env, arm, repeat), limit or DEFAULT_LIMIT)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import cycle, islice
 
 from mulligan.experiments.viewer import layout
 from mulligan.experiments.viewer.labels import (
@@ -18,7 +18,7 @@ from mulligan.experiments.viewer.labels import (
     wrap,
 )
 from mulligan.experiments.viewer.sketch import Arrow, Cells, Sketch
-from mulligan.experiments.viewer.words import count, outcome_of, shorten, spans
+from mulligan.experiments.viewer.words import count, outcome_of, shorten, spans, verdict
 from mulligan.memory.records import Episode
 
 Look = dict[str, object]
@@ -26,14 +26,8 @@ Look = dict[str, object]
 _MOST_ACTIONS = 4  # Listed on one arrow.
 _EFFORT = 260  # Arrows laid out in search of a clear picture, summed over the attempts.
 _DEFAULTS: dict[str, Look] = {
-    "graph": {
-        "fontname": FONT,
-        "bgcolor": PAPER,
-        "pad": 0.2,
-        "nodesep": 0.3,
-        "nslimit": 20,
-        "labelloc": "t",
-    },
+    "graph": {"fontname": FONT, "bgcolor": PAPER, "pad": 0.2, "labelloc": "t", "labeljust": "l"}
+    | {"ranksep": 0.25, "nodesep": 0.3, "nslimit": 20},
     "node": {"fontname": FONT, "shape": "box", "width": 0.9, "height": 0.3, "margin": "0.1,0.05"},
     "edge": {"fontname": FONT, "arrowsize": 0.6},
 }
@@ -45,34 +39,41 @@ class Drawing:
     def __init__(self, episodes: Sequence[Episode], caption: bool = True) -> None:
         self.sketch, self.episodes, self.caption = Sketch(episodes), episodes, caption
         self.overlay = len(episodes) > 1
-        self.colours = {e.trial: COLOURS[f"series-{n % 6}"] for n, e in enumerate(episodes)}
+        self.colours = {trial: COLOURS[role] for trial, role in trial_roles(episodes).items()}
         self.evidence = set() if self.overlay else set(episodes[0].evidence)
         self.accent = COLOURS[outcome_of(episodes[0])]
         attempts = max(2, min(16, _EFFORT // (len(self.sketch.arrows) + 1)))
-        self.source = layout.clearest(islice(self._sources(), attempts))
+        self.source = layout.clearest(islice(self.candidates(), attempts))
 
     def render(self, format: str) -> bytes:
         return layout.render(self.source, format)
 
-    def _sources(self) -> Iterator[tuple[str, float]]:
+    def candidates(self) -> Iterator[tuple[str, float]]:
+        """DOT sources, the likeliest first, each with its handicap."""
         for cells in self.sketch.foldings():
-            yield self._source(cells, roomy=False), 0
-            yield self._source(cells, roomy=True), 0.6  # Its arrowheads crowd together.
+            yield self._source(cells, tucked=False), 0
+            if any(arrow.tail == arrow.head for arrow in self.sketch.arrows):
+                yield self._source(cells, tucked=True), 0.5
 
-    def _source(self, cells: Cells, roomy: bool) -> str:
+    def _source(self, cells: Cells, tucked: bool) -> str:
+        """`tucked` moves the labels of self-loops into their nodes, where no line can cross."""
+        arrows, edges = self.sketch.arrows, []
+        inside: dict[str, list[str]] = {name: [] for name in cells}
+        routes = layout.routes([(arrow.tail, arrow.head) for arrow in arrows], cells)
+        for number, (arrow, (ends, route)) in enumerate(zip(arrows, routes, strict=True)):
+            look = self._arrow(arrow) | route | {"id": f"arrow{number}"}
+            if tucked and arrow.tail == arrow.head:
+                label = str(look.pop("label"))[1:-1]
+                # Graphviz writes a cell's id only if it has a tooltip.
+                inside[arrow.tail] += [cell(label, id=look["id"], tooltip="no effect")]
+            edges.append(statement(ends, look))
         lines = [statement(kind, look) for kind, look in _DEFAULTS.items()]
-        caption = {"label": self._caption(), "labeljust": "l"} if self.caption else {}
-        lines.append(statement("graph", {"ranksep": 0.45 if roomy else 0.2, **caption}))
+        lines += [statement("graph", {"label": self._caption()})] if self.caption else []
         for name, (column, _) in cells.items():
-            lines.append(statement(name, self._node(name) | {"group": column}))
-        routes = layout.routes([(a.tail, a.head) for a in self.sketch.arrows], cells, roomy)
-        for number, (arrow, (ends, route)) in enumerate(
-            zip(self.sketch.arrows, routes, strict=True)
-        ):
-            lines.append(statement(ends, self._arrow(arrow) | route | {"id": f"arrow{number}"}))
-        return "\n".join(["digraph episode {", *lines, "}\n"])
+            lines.append(statement(name, self._node(name, inside[name]) | {"group": column}))
+        return "\n".join(["digraph episode {", *lines, *edges, "}\n"])
 
-    def _node(self, name: str) -> Look:
+    def _node(self, name: str, loops: list[str]) -> Look:
         node = self.sketch.graph.nodes[name]
         first, *rest = node["label"].split("\n")
         rows = [cell(text(first, size=11 if node["place"] else 10, bold=bool(node["place"])))]
@@ -82,34 +83,42 @@ class Drawing:
         if node["start"]:
             rows = [_banner("START", INK), *(rows if node["place"] else [])]
             look |= {"style": "filled", "color": INK, "penwidth": 1.4}
-            if len(rows) == 1 and not node["end"] and not node["left_by"]:
+            if not (rows[1:] or loops or node["end"] or node["left_by"]):
                 look["fillcolor"] = INK
+        rows += [cell(height=3), *loops] if loops else []
         for trial in node["left_by"]:
             rows.append(cell(text(f"trial {trial} turns off here", self.colours[trial], 9, True)))
             if not node["start"]:
-                look |= {"style": "diagonals,filled", "color": self.colours[trial], "penwidth": 1.4}
+                look |= {
+                    "style": "rounded,dashed,filled",
+                    "color": self.colours[trial],
+                    "penwidth": 1.4,
+                }
         for episode in self.episodes:
             if self.sketch.paths[episode.trial][-1] == name:
                 outcome = outcome_of(episode)
-                words = outcome.replace("_", " ").upper() + " (opinion)" * episode.opinion
+                words = verdict(episode)[: len(outcome)].upper() + verdict(episode)[len(outcome) :]
                 colour = self._colour(episode.trial, COLOURS[outcome])
-                rows.append(_banner(f"Trial {episode.trial}: " * self.overlay + words, colour))
+                rows += [cell(), _banner(f"Trial {episode.trial}: " * self.overlay + words, colour)]
                 look |= {"peripheries": 2, "color": colour, "penwidth": 1.2}
         return look | {"label": table(rows, padding=1)}
 
     def _arrow(self, arrow: Arrow) -> Look:
         if arrow.skipped:
+            colour = ":".join(self._colour(trial, MUTED) for trial in arrow.skipped)
             rows = [
-                cell(text(f"  steps {spans(steps)} not drawn", self._colour(trial, MUTED)))
+                cell(text(f"   steps {spans(steps, 3)} not drawn", self._colour(trial, MUTED)))
                 for trial, steps in arrow.skipped.items()
             ]
-            return {"label": table(rows), "style": "dotted", "color": MUTED, "penwidth": 1.6}
+            return {"label": table(rows), "style": "dotted", "color": colour, "penwidth": 1.6}
         steps = {trial: taken for trial in self.colours if (taken := arrow.steps(trial))}
         repeats = max(map(len, steps.values()))
+        shared = len(steps) == len(self.colours)
+        strands = [COLOURS["arrow"]] if shared else [self.colours[trial] for trial in steps]
         look: Look = {
             "label": self._actions(arrow),
-            "color": ":".join(self._colour(trial, COLOURS["arrow"]) for trial in steps),
-            "penwidth": round(1.1 + min(2.4, 0.7 * math.log2(repeats)) / len(steps), 1),
+            "color": ":".join(strands),
+            "penwidth": round(1.1 + min(2.4, 0.7 * math.log2(repeats)) / len(strands), 1),
         }
         if self._blamed(steps):
             look |= {"color": self.accent, "arrowhead": "normalnormal", "arrowtail": "normalnormal"}
@@ -133,10 +142,12 @@ class Drawing:
     def _action(self, action: str, trials: dict[int, list[int]]) -> Iterator[str]:
         blamed = self._blamed(trials)
         alone = self.accent if blamed else MUTED
-        numbers = text("/", MUTED).join(
-            text(spans(steps, most=3), self._colour(trial, alone), bold=True)
-            for trial, steps in trials.items()
-        )
+        written = {trial: spans(steps, most=3) for trial, steps in trials.items()}
+        if len(trials) > 1 and len(set(written.values())) == 1:
+            numbers = text(written[min(trials)], MUTED, bold=True)
+        else:
+            parts = (text(n, self._colour(trial, alone), bold=True) for trial, n in written.items())
+            numbers = text("/", MUTED, bold=True).join(parts)
         repeats = max(map(len, trials.values()))
         times = f" \N{MULTIPLICATION SIGN}{repeats}" if repeats > 2 and not self.overlay else ""
         for line in wrap(shorten(action, 48) + times, 27):
@@ -146,11 +157,15 @@ class Drawing:
 
     def _caption(self) -> str:
         first = self.episodes[0]
-        trials = f"trial{'s' * self.overlay} {spans(self.colours)}"
-        facts = [shorten(fact or "", 90) for fact in (first.task, first.arm, first.model, trials)]
-        notes = [*wrap(" · ".join(filter(None, facts)), 120), *wrap(self.sketch.note, 120)]
+        known = first.env, first.task, first.arm, first.model
+        facts = [shorten(fact, 90) for fact in known if fact and fact != "imported"]
+        facts += [] if self.overlay else [f"trial {first.trial}"]
+        notes = [*wrap(" · ".join(facts), 120), *wrap(self.sketch.note, 120)]
         lines = [text(line, size=13, bold=True) for line in wrap(shorten(first.objective, 150), 80)]
         lines += [text(line, MUTED, 9) for line in notes]
+        if self.overlay:
+            key = {f"trial {n}": colour for n, colour in self.colours.items()} | {"all": MUTED}
+            lines.append("".join(text(f"— {n}    ", colour, 9, True) for n, colour in key.items()))
         return table([*(cell(line, align="left") for line in lines), cell(height=10)], padding=1)
 
     def _colour(self, trial: int, alone: str) -> str:
@@ -160,10 +175,16 @@ class Drawing:
         return any(self.evidence.intersection(steps) for steps in trials.values())
 
 
+def trial_roles(episodes: Sequence[Episode]) -> dict[int, str]:
+    """Each trial's colour in an overlay. Green is kept for a win."""
+    others = cycle(f"series-{number}" for number in (0, 1, 3, 4, 5))
+    winner = next((episode for episode in episodes if episode.won), None)
+    return {e.trial: "won" if e is winner else next(others) for e in episodes}
+
+
 def _banner(words: str, colour: str) -> str:
-    return cell(
-        text(f"  {words}  ", PAPER, 9, bold=True), bgcolor=colour, cellpadding=2, style="rounded"
-    )
+    label = text(f"  {words}   ", PAPER, 9, bold=True)
+    return cell(label, bgcolor=colour, cellpadding=2, style="rounded")
 
 
 def _times(trials: dict[int, list[int]]) -> int:

@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -14,7 +13,6 @@ from mulligan.experiments.viewer.drawing import Drawing
 from mulligan.experiments.viewer.finding import first_trials, trials_of
 from mulligan.experiments.viewer.graph import action_graph, overlay_graph
 from mulligan.experiments.viewer.words import plain
-from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
 
 FORMATS = ("svg", "png", "pdf", "dot", "graphml")
@@ -43,14 +41,6 @@ def named_graphs(
         yield from ((f"{stem}-trial-{episode.trial}", [episode]) for episode in episodes)
         if episodes[1:]:
             yield f"{stem}-overlay", episodes
-
-
-def write(path: Path, data: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _file_name(name: str) -> str:

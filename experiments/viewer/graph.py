@@ -1,5 +1,6 @@
 """Episodes as networkx graphs: situations joined by the actions that led between them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from itertools import pairwise
@@ -7,7 +8,13 @@ from typing import Any
 
 import networkx as nx
 
-from mulligan.experiments.viewer.situations import Situation, refused, situations, stock_replies
+from mulligan.experiments.viewer.situations import (
+    Situation,
+    departure,
+    refused,
+    situations,
+    stock_replies,
+)
 from mulligan.experiments.viewer.words import command, outcome_of, shorten
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
@@ -47,17 +54,10 @@ def overlay_graph(episodes: Sequence[Episode]) -> nx.MultiDiGraph:
         graph.nodes[nodes[-1]]["end"] = True
         _add_steps(graph, episode, nodes)
     for earlier, later in pairwise(episodes):
-        if step := departure(earlier, later):
-            graph.nodes[paths[later.trial][step - 1]]["left_by"].append(later.trial)
+        if turn := departure(earlier, later):
+            graph.nodes[paths[later.trial][turn.step - 1]]["left_by"].append(later.trial)
     graph.graph["paths"] = paths
     return graph
-
-
-def departure(earlier: Episode, later: Episode) -> int | None:
-    """The step at which the later trial first did something else, if it did."""
-    before = [command(step) for step in earlier.steps]
-    steps = enumerate(later.steps, 1)
-    return next((n for n, step in steps if [command(step)] != before[n - 1 : n]), None)
 
 
 def as_episode(record: Episode | Mapping[str, Any]) -> Episode:
@@ -81,10 +81,15 @@ def _node(graph: nx.MultiDiGraph, names: dict[object, str], situation: Situation
     name = names.setdefault(situation.identity, f"s{len(graph)}")
     if name not in graph:
         place = situation.place or situation.name
-        lines = [shorten(line, 26) for line in (place, situation.seen) if line]
+        lines = [_clipped(line) for line in (place, situation.seen) if line.strip()]
         label = "\n".join(lines) or ("(no text)" if graph else "Start")
         graph.add_node(name, label=label, place=place, start=not graph, end=False, left_by=[])
     return name
+
+
+def _clipped(line: str) -> str:
+    """A list is cut after a whole item."""
+    return re.sub(r",[^,]*…$", ", …", shorten(line, 28))
 
 
 def _add_steps(graph: nx.MultiDiGraph, episode: Episode, nodes: Iterable[str]) -> None:

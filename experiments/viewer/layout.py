@@ -33,14 +33,9 @@ def render(source: str, format: str) -> bytes:
             dot.close()
 
 
-def routes(
-    pairs: list[tuple[str, str]], cells: Cells, roomy: bool
-) -> Iterator[tuple[str, dict[str, object]]]:
+def routes(pairs: list[tuple[str, str]], cells: Cells) -> Iterator[tuple[str, dict[str, object]]]:
     """Each edge as DOT, with the attributes that hold its nodes in their rows."""
-    looped = {tail for tail, head in pairs if tail == head}
-    level = [
-        pair for pair in pairs if pair[0] != pair[1] and cells[pair[0]][1] == cells[pair[1]][1]
-    ]
+    level = [(a, b) for a, b in pairs if a != b and cells[a][1] == cells[b][1]]
     turning = {min(pair, key=cells.__getitem__) for pair in level}
     for tail, head in pairs:
         # Given pointing down or right, and at its full length, an edge pins its rows.
@@ -49,9 +44,6 @@ def routes(
         route: dict[str, object] = {"minlen": drop, "dir": "forward" if upper == tail else "back"}
         if tail == head and tail in turning:
             route |= {"tailport": "w", "headport": "w"}  # The right side is taken.
-        if roomy and drop:  # Keeps lines away from the label of a loop, beside its node.
-            route |= {"tailport": "s"} if upper in looped else {}
-            route |= {"headport": "n"} if lower in looped else {}
         yield f"{upper} -> {lower}", route
 
 

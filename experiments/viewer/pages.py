@@ -9,6 +9,7 @@ from operator import eq
 from typing import Any
 
 from mulligan.experiments.runs import Exchange, Run
+from mulligan.experiments.viewer.drawing import trial_roles
 from mulligan.experiments.viewer.finding import first_trials, in_arm_order, pick_trials, trials_of
 from mulligan.experiments.viewer.overview import overview_values
 from mulligan.experiments.viewer.rendering import address, picture, render
@@ -74,7 +75,7 @@ class Pages:
         ]
         if not episodes:
             raise InputError("None of these trials has steps to draw.")
-        return render("overlay.html", picture=picture(episodes), episodes=episodes)
+        return render("overlay.html", picture=picture(episodes), roles=trial_roles(episodes))
 
     def episode(self, key: Key) -> str:
         siblings = self._trials(key)

@@ -1,7 +1,6 @@
 """A person at the keyboard as the actor, from a task's start or from a stored step."""
 
 import json
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -16,8 +15,8 @@ from mulligan.envs.registry import make_env
 from mulligan.experiments import loop
 from mulligan.experiments.calls import PERSON
 from mulligan.experiments.runs import Run
-from mulligan.experiments.viewer.files import write
 from mulligan.experiments.viewer.finding import matching, only
+from mulligan.experiments.viewer.output import write
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.experiments.viewer.words import count
 from mulligan.inputs import InputError, printable
@@ -68,15 +67,6 @@ def take_over(
     with closing(make_env(name, options, strict=strict)) as env:
         episode = Episode(env=stored.env, task=stored.task, arm=PERSON, model=PERSON)
         _play(env, episode, stored, steps, out)
-
-
-def require_writable(out: Path) -> None:
-    """Asked before play, so that nobody plays an episode that cannot be saved."""
-    if out.exists():
-        raise InputError(f"{out} exists. Choose another --out.")
-    folder = next(parent for parent in out.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write {out}: {folder} is not a folder that you may write in.")
 
 
 def _play(

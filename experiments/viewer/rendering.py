@@ -18,6 +18,7 @@ from mulligan.experiments.viewer.labels import COLOURS
 from mulligan.memory.records import Episode, Key
 
 _HERE = Path(__file__).parent
+_UNUSED = re.compile(r'<title>.*?</title>|<!--.*?-->|</?a\b.*?>| id="(?:node|graph)\d+"')
 
 
 def address(part: str, key: Key, **more: object) -> str:
@@ -51,15 +52,12 @@ def picture(episodes: Sequence[Episode]) -> dict[str, Any]:
 
     def tag(match: re.Match[str]) -> str:
         arrow = drawing.sketch.arrows[int(match[1])]
-        taken = [(e.trial, arrow.skipped.get(e.trial) or arrow.steps(e.trial)) for e in episodes]
-        trial, steps = [pair for pair in taken if pair[1]][-1]
-        return f'<g data-trial="{trial}" data-steps="{" ".join(map(str, sorted(steps)))}"'
+        trial = max(episode.trial for episode in episodes if arrow.steps(episode.trial))
+        return f'<g data-trial="{trial}" data-steps="{" ".join(map(str, arrow.steps(trial)))}"'
 
-    svg = drawing.render("svg").decode()
-    svg = re.sub(
-        r'<title>.*?</title>|<!--.*?-->| id="(?:node|graph)\d+"', "", svg[svg.index("<svg") :]
-    )
-    return {"svg": Markup(re.sub(r'<g id="arrow(\d+)"', tag, svg)), "note": drawing.sketch.note}
+    svg = _UNUSED.sub("", drawing.render("svg").decode())
+    svg = re.sub(r'<g id="(?:a_)?arrow(\d+)"', tag, svg[svg.index("<svg") :])
+    return {"svg": Markup(svg), "note": drawing.sketch.note}
 
 
 def _asset(name: str) -> str:

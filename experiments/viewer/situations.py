@@ -7,13 +7,15 @@ the conventions that text games share. Most states are digests, so labels come f
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from mulligan.memory.records import Episode, Step
 
 _READ = 2000  # Characters of an observation that are searched for a label.
 _HEADING = re.compile(r"^\s*-= *(.+?) *=-|This (?:room|outside location) is called the ([\w ]+)")
 _TRAVEL = re.compile(r"(?:go|walk|teleport) to (?:the )?(.+)", re.I)
-_ARRIVAL = re.compile(r"^You arrive at [^.]*\. *(?=\S)")
+_ARRIVAL = re.compile(r"^You (?:arrive|walk|go|move) [^.]*\.\s+")
 _LOOKING = re.compile(r"(?:look|l|examine|x|inventory|i|help|check valid actions|think)\b", re.I)
 _REFUSAL = re.compile(
     r"nothing happens|(?:you|i) (?:can't|cannot|can not|don't|do not)|that's not a verb"
@@ -33,6 +35,11 @@ class Situation:
     name: str = ""  # The env's state, where a person can read it.
 
 
+class Departure(NamedTuple):
+    step: int
+    instead_of: int | None  # The earlier trial's step, unless it had gone no further.
+
+
 def situations(episode: Episode) -> list[Situation]:
     """The situation at the start and after each step."""
     place = _heading(episode.intro)
@@ -49,6 +56,21 @@ def situations(episode: Episode) -> list[Situation]:
             now = _in_state(_read(now, step), step.state)
         path.append(now)
     return path
+
+
+def departure(earlier: Episode, later: Episode) -> Departure | None:
+    """Where the later trial first went somewhere else. Steps with no effect go nowhere."""
+    for then, now in zip_longest(_moves(earlier), _moves(later)):
+        if now and (not then or then[1] != now[1]):
+            return Departure(now[0], then[0] if then else None)
+    return None
+
+
+def _moves(episode: Episode) -> list[tuple[int, object]]:
+    steps = enumerate(pairwise(situations(episode)), 1)
+    return [
+        (n, after.identity) for n, (before, after) in steps if before.identity != after.identity
+    ]
 
 
 def refused(step: Step, refusals: set[str]) -> bool:
@@ -81,11 +103,13 @@ def _only_looks(step: Step) -> bool:
 
 
 def _read(before: Situation, step: Step) -> Situation:
-    text = _ARRIVAL.sub("", step.observation.strip())
+    text = step.observation.strip()
     if place := _heading(text):
         return Situation((place, "", before.carried), place, "", before.carried)
     travel = _TRAVEL.match((step.sent or step.action).strip())
-    place, carried = travel[1] if travel else before.place, before.carried
+    place, carried = before.place, before.carried
+    if travel:
+        place, text = travel[1], _ARRIVAL.sub("", text)
     seen = _gist(text, place)
     if handled := _HANDLING.match(text[:_READ]):
         verb, thing = handled.groups()
@@ -112,5 +136,7 @@ def _gist(text: str, place: str) -> str:
     sentence = sentence.partition(", revealing ")[2] or sentence
     if place:
         here = re.escape(place)
-        sentence = re.sub(rf"^The {here} is | (?:from|using|to|in/on) the {here}$", "", sentence)
+        sentence = re.sub(
+            rf"^The {here} is | (?:from|using|with|to|in|in/on) the {here}\b.*", "", sentence
+        )
     return re.sub(r"^You (?!are)|\b(?:[Tt]he|an?|(?<=, )and) ", "", sentence)

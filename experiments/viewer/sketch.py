@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import networkx as nx
 
 from mulligan.experiments.viewer.graph import overlay_graph
+from mulligan.experiments.viewer.situations import departure
 from mulligan.experiments.viewer.words import command
 from mulligan.memory.records import Episode
 
 Cells = dict[str, tuple[int, int]]  # Each node's column and row.
 
-MOST_ARROWS = 150
-_ROW_TO_COLUMN = (
-    0.36  # A row's height over a column's width, for a picture a little wider than tall.
-)
+MOST_ARROWS = 110
+_SIMPLIFIED_ARROWS = 60
+_ROW_TO_COLUMN = 0.36  # A row's height over a column's width, for a picture a little wide.
 
 
 @dataclass(slots=True)
@@ -26,10 +26,11 @@ class Arrow:
     tail: str
     head: str
     actions: dict[str, dict[int, list[int]]] = field(default_factory=dict)  # Steps by trial.
-    skipped: dict[int, range] = field(default_factory=dict)
+    skipped: dict[int, list[int]] = field(default_factory=dict)
 
     def steps(self, trial: int) -> list[int]:
-        return [step for trials in self.actions.values() for step in trials.get(trial, [])]
+        drawn = [step for trials in self.actions.values() for step in trials.get(trial, [])]
+        return sorted(drawn + self.skipped.get(trial, []))
 
 
 class Sketch:
@@ -37,28 +38,36 @@ class Sketch:
         self.episodes = episodes
         self.graph = overlay_graph(episodes)
         self.paths: dict[int, list[str]] = self.graph.graph["paths"]
-        self.arrows = self._arrows(keep=None)
+        self.arrows = self._arrows(reach=math.inf)
         self.note = ""
         if len(self.arrows) > MOST_ARROWS:
-            keep = max(1, MOST_ARROWS // (4 * len(episodes)))
-            self.arrows = self._arrows(keep)
-            whose = "each trial's" if episodes[1:] else "the"
-            self.note = f"Simplified: only {whose} first {keep} and last {keep} steps are drawn."
+            for reach in (24, 16, 10, 7, 5, 3, 2, 1):
+                self.arrows = self._arrows(reach)
+                if len(self.arrows) <= _SIMPLIFIED_ARROWS:
+                    break
+            where = "start, a turning off or an end" if episodes[1:] else "start or the end"
+            self.note = f"Simplified: only steps near the {where} are drawn."
 
-    def _arrows(self, keep: int | None) -> list[Arrow]:
+    def _arrows(self, reach: float) -> list[Arrow]:
+        """Steps out of `reach` of every landmark are skipped."""
+        turns = {turn.step for pair in pairwise(self.episodes) if (turn := departure(*pair))}
         arrows: dict[tuple[str, str, bool], Arrow] = {}
         for episode in self.episodes:
             path, trial = self.paths[episode.trial], episode.trial
-            middle = range(keep + 1, len(path) - keep) if keep else range(0)
-            for number, (step, ends) in enumerate(
-                zip(episode.steps, pairwise(path), strict=True), 1
-            ):
-                if number not in middle:
-                    arrow = arrows.setdefault((*ends, False), Arrow(*ends))
-                    arrow.actions.setdefault(command(step), {}).setdefault(trial, []).append(number)
-                elif number == middle[0]:
-                    ends = (ends[0], path[middle[-1]])
-                    arrows.setdefault((*ends, True), Arrow(*ends)).skipped[trial] = middle
+            numbers = range(1, len(path))
+            landmarks = {1, len(numbers), *turns}
+            near = {n for n in numbers if any(abs(n - mark) < reach for mark in landmarks)}
+            for drawn, group in groupby(numbers, near.__contains__):
+                run = list(group)
+                if not drawn and len(run) > 1:
+                    ends = path[run[0] - 1], path[run[-1]]
+                    skipped = arrows.setdefault((*ends, True), Arrow(*ends)).skipped
+                    skipped.setdefault(trial, []).extend(run)
+                    continue
+                for n in run:
+                    ends, action = (path[n - 1], path[n]), command(episode.steps[n - 1])
+                    actions = arrows.setdefault((*ends, False), Arrow(*ends)).actions
+                    actions.setdefault(action, {}).setdefault(trial, []).append(n)
         return list(arrows.values())
 
     def foldings(self) -> Iterator[Cells]:
@@ -66,22 +75,38 @@ class Sketch:
 
         A long path snakes down and up, so that it fits a page.
         """
+        depths = self._depths()
+        height = max(depths.values()) + 1
+        columns = max(1, round(height * math.sqrt(_ROW_TO_COLUMN / len(depths))))
+        likeliest = max(math.ceil(height / columns), min(height, 7))
+        reaches = [sorted((depths[a.tail], depths[a.head])) for a in self.arrows]
+
+        def cut(rows: int) -> int:
+            """The most arrows that go round one bend."""
+            bends = range(rows, height, rows)
+            return max((sum(a < bend <= b for a, b in reaches) for bend in bends), default=0)
+
+        def cost(rows: int) -> float:
+            return abs(math.log(rows / likeliest)) + 0.08 * cut(rows)
+
+        first, *others = sorted(range(min(4, height), height + 1), key=cost)
+        # Unfolded comes second, since it is the surest.
+        for rows in dict.fromkeys([first, height, *others]):
+            yield {node: _cell(depth, rows, cut(rows) < 2) for node, depth in depths.items()}
+
+    def _depths(self) -> dict[str, int]:
+        """How far each node is from the start, ignoring the arrows that lead back."""
         onward = nx.DiGraph()
         onward.add_node("s0")
         for arrow in self.arrows:
             onward.add_nodes_from([arrow.tail, arrow.head])
             if not nx.has_path(onward, arrow.head, arrow.tail):
                 onward.add_edge(arrow.tail, arrow.head)
-        levels = list(nx.topological_generations(onward))
-        columns = max(1, round(len(levels) * math.sqrt(_ROW_TO_COLUMN / len(onward))))
-        likeliest = max(math.ceil(len(levels) / columns), min(len(levels), 7))
-        heights = sorted(
-            range(min(4, len(levels)), len(levels) + 1), key=lambda rows: abs(rows - likeliest)
-        )
-        for rows in heights:
-            yield {node: _cell(depth, rows) for depth, nodes in enumerate(levels) for node in nodes}
+        levels = enumerate(nx.topological_generations(onward))
+        return {node: depth for depth, nodes in levels for node in nodes}
 
 
-def _cell(depth: int, rows: int) -> tuple[int, int]:
-    column, row = divmod(depth, rows)
+def _cell(depth: int, rows: int, square: bool) -> tuple[int, int]:
+    """A lone path takes a square bend. Several would collide on it, so theirs is a V."""
+    column, row = divmod(depth, rows if square else rows - 1)
     return column, rows - 1 - row if column % 2 else row

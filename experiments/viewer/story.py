@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mulligan.experiments.analysis import audit, wording
-from mulligan.experiments.viewer.graph import departure
+from mulligan.experiments.viewer.situations import departure
 from mulligan.experiments.viewer.words import command, count, shorten
 from mulligan.memory.records import Episode, Step
 
@@ -71,13 +71,15 @@ def remarks(step: Step) -> list[str]:
 
 
 def _turn(before: Episode, episode: Episode) -> str:
-    number = departure(before, episode)
-    if number is None:
+    turn = departure(before, episode)
+    if turn is None:
         return f"Kept to the path of trial {before.trial}."
-    if number > len(before.steps):
-        return f"Repeated trial {before.trial}, then went on from step {number}."
-    now, then = (shorten(command(e.steps[number - 1]), 60) for e in (episode, before))
-    return f"Left the path of trial {before.trial} at step {number}: “{now}”, not “{then}”."
+    if turn.instead_of is None:
+        return f"Kept to the path of trial {before.trial}, then went on at step {turn.step}."
+    steps = episode.steps[turn.step - 1], before.steps[turn.instead_of - 1]
+    now, then = (f"“{shorten(command(step), 60)}”" for step in steps)
+    how = f"{now}, not {then}" if now != then else f"{now} had another result"
+    return f"Left the path of trial {before.trial} at step {turn.step}: {how}."
 
 
 def _tags(mark: audit.Mark) -> Iterator[Tag]:

@@ -60,7 +60,7 @@ function episodeView(root, app) {
     const step = Number(state.get("prompt"));
     calls ??= app.part("calls").then((html) => JSON.parse(textOf(html)));
     $("#calls").replaceChildren(...unpack(await calls, step).map(describeCall));
-    $("#calls-title").textContent = step ? `Step ${step}: prompt and reply` : "Prompts outside play";
+    $("#calls-title").textContent = step ? `Step ${step}: prompt and reply` : "Prompts for the lesson";
     if (!dialog.open) dialog.showModal();
     $("#calls").scrollTop = $("#calls").scrollHeight;
   }

@@ -92,12 +92,12 @@ class Figure {
   }
 
   light(step) {
-    for (const arrow of this.arrows) {
-      if (arrow.classList.toggle("lit", Figure.stepsOf(arrow).includes(step))) this.reveal(arrow);
-    }
+    const lit = this.arrows.filter((arrow) => arrow.classList.toggle("lit", Figure.stepsOf(arrow).includes(step)));
+    if (lit.length) this.reveal(lit[0]);
   }
 
   reveal(arrow) {
+    if (this.scale < 0.55) this.zoom(0.9 / this.scale); // Too small to read.
     const [seen, box] = [this.canvas, arrow].map((part) => part.getBoundingClientRect());
     const out = box.left < seen.left || box.right > seen.right || box.top < seen.top || box.bottom > seen.bottom;
     if (!out || !this.moved) return;

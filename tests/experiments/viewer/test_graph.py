@@ -10,6 +10,7 @@ from walks import MARKUP, marked_up, three_trials, walk
 from mulligan.experiments.viewer import layout
 from mulligan.experiments.viewer.drawing import Drawing
 from mulligan.experiments.viewer.graph import action_graph, as_episode, overlay_graph
+from mulligan.experiments.viewer.rendering import picture
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 
@@ -96,7 +97,16 @@ def test_an_overlay_shows_where_each_trial_turned_off():
     assert turns == {"Study": [2], "Attic": [3]}
     assert graph.edges["s0", "s1", "go north"]["trials"] == {1: [1], 2: [1], 3: [1]}
     text = drawn_text(*three_trials())
-    assert {"trial 2 turns off here", "Trial 2: STALL (opinion)", "Trial 3: WON"} <= set(text)
+    assert {"trial 2 turns off here", "Trial 2: STALL (a model's opinion)", "Trial 3: WON"} <= set(
+        text
+    )
+
+
+def test_a_step_with_no_effect_does_not_leave_the_path():
+    first = walk(["look>Hall", "north>Study", "down>Cellar"])
+    second = walk(["go north>Study", "up>Attic"], trial=2)
+    nodes = overlay_graph([first, second]).nodes.values()
+    assert [node["label"] for node in nodes if node["left_by"]] == ["Study"]
 
 
 def test_a_dict_may_have_keys_of_its_own_and_must_have_steps():
@@ -141,6 +151,12 @@ def collisions(source):
 def test_a_line_through_a_label_counts_as_a_collision():
     assert collisions('digraph {a -> b [label="clear"]}') == 0
     assert collisions('digraph {a -> a [label="in the way"]; {rank=same; a -> b}}') == 1
+
+
+def test_a_label_tucked_into_its_node_still_names_its_steps():
+    rooms = [move for n in range(6) for move in (f"go to room {n}>Room {n}", "back>Hall")]
+    svg = picture([walk([*rooms, "look around>Hall", "wait a while>Hall"])])["svg"]
+    assert svg.count('data-steps="13 14"') == 2
 
 
 def test_real_episodes_draw_without_collisions(shared):

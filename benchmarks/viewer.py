@@ -1,0 +1,92 @@
+"""How quickly the viewer opens on 2,412 episodes, and how clear and quick its graphs are."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import mulligan
+from mulligan.experiments.viewer import layout
+from mulligan.experiments.viewer.drawing import Drawing
+from mulligan.experiments.viewer.rendering import address
+
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from browser import CHROMIUM, chromium, served
+from walks import walk
+
+TRACES = Path(os.environ.get("MULLIGAN_DATA", "../shared")) / "traces"
+
+
+def huge_episodes() -> None:
+    rng = random.Random(0)
+    for rooms in (2, 12, 40, 100_000):
+        moves = [f"go to {n}>Room {n}" for n in (rng.randrange(rooms) for _ in range(1000))]
+        start = time.process_time()
+        drawing = Drawing([walk(moves)])
+        drawing.render("svg")
+        spent, how = time.process_time() - start, "simplified" if drawing.sketch.note else "whole"
+        print(f"1,000 steps among {rooms:,} rooms: {spent:.2f} s of CPU, {how}")
+
+
+def collisions(episodes: list[mulligan.Episode]) -> None:
+    """Against the first layout tried, which is what one call to Graphviz gives."""
+
+    def collides(source: str) -> bool:
+        return layout.collisions(json.loads(layout.render(source, "json"))) > 0
+
+    drawings = [Drawing([episode]) for episode in episodes]
+    chosen = sum(collides(drawing.source) for drawing in drawings)
+    first = sum(collides(next(drawing.candidates())[0]) for drawing in drawings)
+    print(
+        f"Graphs with a crossed label: {chosen} of {len(drawings)}; with one layout only, {first}"
+    )
+
+
+def opening(run: mulligan.Run, episodes: list[mulligan.Episode]) -> None:
+    """By the clock, from the request until the view is painted."""
+
+    def seconds(url: str, ready: str) -> float:
+        page.goto("about:blank")
+        start = time.perf_counter()
+        page.goto(url)
+        page.wait_for_function("ready => document.querySelector(ready)", arg=ready)
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        return time.perf_counter() - start
+
+    start = time.perf_counter()
+    with served(run) as url:
+        print(f"Server ready: {time.perf_counter() - start:.2f} s")
+        with chromium() as browser:
+            page = browser.new_page()
+            floor = statistics.median(seconds(f"{url}#nothing", ".empty") for _ in range(3))
+            links = [f"{url}#{address('episode', episode.key)}" for episode in episodes]
+            times = {
+                "Overview": [seconds(url, ".grid") for _ in range(5)],
+                "Episode": [seconds(link, ".canvas svg") for link in links],
+            }
+    for view, each in times.items():
+        median = statistics.median(each)
+        ratio = f"{median / floor:.1f} times an empty view"
+        print(f"{view}: median {median:.2f} s ({ratio}), worst of {len(each)} {max(each):.2f} s")
+
+
+if __name__ == "__main__":
+    huge_episodes()
+    if not TRACES.is_dir():
+        print(f"The rest is skipped, for want of {TRACES}")
+        sys.exit()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [Path(sys.executable).with_name("mulligan"), "import", "--out", folder]
+        subprocess.run([*command, *sorted(TRACES.glob("*_models.jsonl"))], check=True)
+        run = mulligan.load(folder)
+        sample = random.Random(0).sample(list(run.episodes()), 300)
+        if CHROMIUM:
+            opening(run, sample[:40])
+        else:
+            print("Opening times are skipped, for want of Chromium")
+        collisions(sample)
