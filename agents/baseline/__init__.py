@@ -15,11 +15,7 @@ from mulligan.memory.records import Episode, Lesson, Step
 
 __all__ = ["RuleActor", "RuleDistiller", "RuleReflector", "can_play"]
 
-_MISTAKES = {
-    "lost": "I lost the game",
-    "loop": "I went round in circles",
-    "stall": "I stopped making progress",
-}
+_MISTAKES = {"loop": "I went round in circles", "stall": "I stopped making progress"}
 
 
 def can_play(view: View) -> bool:
@@ -56,10 +52,13 @@ class RuleReflector:
             player = _replay(episode, episode.steps, [])
         if episode.won:
             return Lesson(f"I won. {player.knowledge()}", "rules")
-        mistake = _MISTAKES.get(episode.outcome or "", "I ran out of steps")
+        mistake = (
+            f"{_MISTAKES.get(episode.outcome or '', 'I ran out of steps')} {player.shortfall()}"
+        )
         if episode.outcome == "lost" and player.done:
             player.fatal.append(player.done[-1])
-        parts = [f"{mistake} {player.shortfall()}.", player.knowledge(), f"Plan: {player.plan()}."]
+            mistake = "My last move lost the game"
+        parts = [f"{mistake}.", player.knowledge(), f"Plan: {player.plan()}."]
         return Lesson(" ".join(filter(None, parts)), "rules")
 
 
