@@ -44,7 +44,8 @@ def parse_tree(text: str) -> list[Tree]:
     if outer:
         raise GameError(f"a ')' is missing: {show(tree)} is never closed")
     if len(tree) != 1 or tree[0][:1] != ["define"]:
-        raise GameError("expected one (define ...) and nothing around it")
+        stray = show(tree[-1] if tree[0][:1] == ["define"] else tree[0]) if tree else "nothing"
+        raise GameError(f"expected one (define ...) and nothing around it, got {stray}")
     return list(tree[0])
 
 

@@ -83,6 +83,7 @@ class Writer:
             choices.append((self.planner.search(formula, new.items()), text.write))
 
         def write(frame: Frame) -> str:
+            frame[WORK] -= len(choices)
             for holds, chosen in choices:
                 if holds(frame):
                     return chosen(frame)

@@ -74,7 +74,7 @@ RULES = {
 ACTIONS = {
     "Walk": ("walk to {b}", "From {a.name} to {b.name}. #doors#"),
     "lift": ("lift {p}", "Got {p.indefinite} {p.name}."),
-    "drop": ("drop {p}", "Dropped. #gears#"),
+    "drop": ("drop {p}", "Dropped."),
     "strip": ("strip paint", "What you hold is bare."),
     "paint": ("paint {p} {c}", "It is {c.name} now."),
     "fasten": ("fasten {g} to {h} with {b}", "Fastened."),

@@ -89,7 +89,8 @@ def test_the_faults_of_the_reference_are_not_copied(tmp_path):
     )
     env = started(tmp_path, source)
     env.step("lift rivet")
-    assert env.step("drop rivet")[0] == "Dropped. a; b | <c> }: gear 2 & rivet"
+    env.step("drop rivet")
+    assert env.step("survey")[0] == "  a; b | <c> }: gear 2, gear 1 & rivet"
 
 
 def test_forall_in_a_goal_and_commands_that_change_with_the_state(tmp_path):
