@@ -4,6 +4,7 @@ import difflib
 import html
 import re
 import string
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -68,6 +69,11 @@ def normalize(answer: str) -> str:
     return " ".join(re.sub(r"\b(?:a|an|the)\b", " ", bare).split())
 
 
+def _fold(text: str) -> str:
+    """For searching only: equal for texts that differ in case, or in how a letter is encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class HotpotQA(TextEnv):
     instructions = INSTRUCTIONS
 
@@ -113,7 +119,7 @@ class HotpotQA(TextEnv):
     def _search(self, query: str) -> Scene:
         query = html.unescape(query)
         # Strictest first, since two titles may differ only in case or by an article.
-        for form in (str, str.casefold, normalize):
+        for form in (str, _fold, lambda title: normalize(_fold(title))):
             for title, sentences in self._articles.items():
                 if form(query) and form(title) == form(query):
                     self._title, self._word, self._shown = title, "", 0
@@ -132,9 +138,9 @@ class HotpotQA(TextEnv):
     def _look_up(self, word: str) -> Scene:
         if not self._title:
             return self._show("No article is open. Use search[title] first.", rejected=True)
-        if word.casefold() != self._word:
-            self._word, self._shown = word.casefold(), 0
-        hits = [text for text in self._articles[self._title] if self._word in text.casefold()]
+        if _fold(word) != self._word:
+            self._word, self._shown = _fold(word), 0
+        hits = [text for text in self._articles[self._title] if self._word in _fold(text)]
         if self._shown == len(hits):
             return self._show(f"No {'further ' if hits else ''}sentence here has that word.")
         self._shown += 1

@@ -33,6 +33,7 @@ def test_search_then_look_up(make):
     assert env.step("lookup[cold]")[4]["rejected"]
     assert env.step("search[ice]")[0].endswith("Closest titles: [Salt & Ice [film]]")
     assert env.step("Search[salt & ice [film]]")[0].endswith("It is short. Cold sells.")
+    assert env.step("lookup[it\N{NO-BREAK SPACE}is short]")[0] == "(1 of 1) It is short."
     assert [env.step("lookup[cold]")[0] for _ in range(3)] == [
         "(1 of 2) It is cold.",
         "(2 of 2) Cold sells.",
