@@ -87,6 +87,8 @@ def _from_json(text: str) -> Parsed | None:
 
 def _from_blocks(text: str) -> Parsed:
     fence = _FENCED.search(text)
+    if not fence and re.match(r"def \w+\(|import \w|from [\w.]+ import |class \w", text):
+        return Parsed("", text)
     spans = [block.span() for block in _FENCED.finditer(text)]
     labels = (m for m in _ACTION.finditer(text) if not any(a < m.start() < b for a, b in spans))
     if label := next(labels, None):
@@ -94,8 +96,7 @@ def _from_blocks(text: str) -> Parsed:
     elif fence:
         before, rest = text[: fence.start()], text[fence.start() :]
     else:
-        is_code = re.match(r"def \w+\(|import \w|from [\w.]+ import |class \w", text)
-        return Parsed("", text if is_code else "")
+        return Parsed("", "")
     blocks, end = [], 0
     for block in _FENCED.finditer(rest):
         if _OBSERVATION.search(rest, end, block.start()):

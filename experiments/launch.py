@@ -95,6 +95,8 @@ class Launch:
             return self._crew.do(Worker.open, job)
         except Broken:
             return Opening(job.episode, None)
+        except Stopped as stop:
+            raise InputError(str(stop)) from None
 
     def _finish(self, lanes: list[Lane]) -> None:
         """Run the lanes to their end. After a stop, calls in flight still arrive and are stored."""

@@ -54,7 +54,7 @@ def play(
     while episode.outcome is None:
         admissible = info.get("admissible") if show_admissible else None
         move = actor.act(replace(start, history=tuple(history), admissible=admissible))
-        info = take_step(env, episode, Move(move) if isinstance(move, str) else move, info)
+        info = take_step(env, episode, _as_move(move), info)
         if episode.outcome is None:
             _heed(evaluator.evaluate(episode), episode)
         if episode.outcome is None and len(episode.steps) == limit:
@@ -104,6 +104,12 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
     elif truncated:
         episode.end(Verdict("out_of_steps", "The env's own step limit was reached."))
     return info
+
+
+def _as_move(move: object) -> Move:
+    if not isinstance(move, str | Move):
+        raise TypeError(f"act() must return a string or a Move, not {move!r:.80}")
+    return Move(move) if isinstance(move, str) else move
 
 
 def _as_turn(step: Step) -> Turn:

@@ -64,6 +64,8 @@ def make_plan(settings: Settings, frozen: Frozen | None = None, more_tasks: bool
     if more_tasks:
         envs, chosen = _choose(settings, envs)
         tasks = {env: sorted({*chosen[env], *tasks.get(env, [])}) for env in envs}
+        if tasks != chosen:  # A resume added some: the settings must still name them all.
+            settings = settings.model_copy(update={"tasks": tasks})
     libraries = dict(frozen.libraries)
     for path in {arm.settings.library for arm in arms} - {None, *libraries}:
         fresh = settings.learn and path == settings.library and not Path(str(path)).exists()

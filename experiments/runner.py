@@ -20,6 +20,7 @@ from mulligan.experiments.recall import ArmMemory
 from mulligan.experiments.runs import WritersView
 from mulligan.experiments.store import Store
 from mulligan.experiments.worker import RUN_FAULTS, Job, Worker, broken, explain
+from mulligan.memory.library import FROM_LIBRARY
 from mulligan.memory.records import Episode, Key
 
 Lane = Callable[[], None]  # Work that can go on beside all the other lanes of its stage.
@@ -50,7 +51,8 @@ class Runner:
         yield self._lanes([arm for arm in arms if arm.reads_donors])
 
     def _lanes(self, arms: list[Arm]) -> list[Lane]:
-        settings, lanes = self._plan.settings, []
+        settings = self._plan.settings
+        lanes: list[Lane] = []
         for repeat in range(1, settings.repeats + 1):
             memories = {
                 arm.name: ArmMemory(self._plan, arm, repeat, self._run, self._crew, self._meter)
@@ -63,7 +65,7 @@ class Runner:
             groups = [([task], arm) for task in tasks for arm in arms if arm.per_task]
             groups += [(tasks, arm) for arm in arms if not arm.per_task]
             lanes += [partial(self._lane, g, arm, repeat, memories[arm.name]) for g, arm in groups]
-        return list(lanes)
+        return lanes
 
     def _lane(self, tasks: list[Episode], arm: Arm, repeat: int, memory: ArmMemory) -> None:
         settings = arm.settings
@@ -120,11 +122,7 @@ class Runner:
             played = (self._stored(key) for key in keys)
             episode = next((e for e in played if e and e.lessons == planned.lessons), None)
             if episode is None:
-                # A built-in memory recalls nothing yet, so any such arm can play for another.
-                plain = (p for p in peers if p.settings.memory in ("window", "last-episode"))
-                payer = (
-                    next(plain, arm) if arm.settings.memory in ("window", "last-episode") else arm
-                )
+                payer = _payer(peers, arm, planned)
                 episode = self._play(payer, replace(planned, arm=payer.name))
             if episode.arm != arm.name:
                 payer_name = episode.shared_from or episode.arm
@@ -178,3 +176,10 @@ class Runner:
         if episode.outcome == "error":
             self.broken.add(episode.key)
         self._store.add_episodes([episode])
+
+
+def _payer(peers: list[Arm], arm: Arm, planned: Episode) -> Arm:
+    """The same arm whichever lane comes first: the earliest whose memory has nothing to say yet."""
+    if all(lesson.startswith(FROM_LIBRARY) for lesson in planned.lessons):
+        return next((p for p in peers if p.settings.memory in ("window", "last-episode")), arm)
+    return arm

@@ -1,5 +1,6 @@
 """Builds an arm's parts around the loop, for one episode at a time, here or on a cluster."""
 
+import os
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -144,4 +145,8 @@ def explain(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{where}"
+    said = f"{type(error).__name__}: {error}{where}"
+    for name, secret in os.environ.items():  # A user's own client may quote its key.
+        if name.endswith(("_KEY", "_TOKEN")) and len(secret) > 7:
+            said = said.replace(secret, "[key]")
+    return said

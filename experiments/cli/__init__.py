@@ -1,29 +1,26 @@
 """The `mulligan` command. Command modules import heavy libraries only when they run."""
 
-import importlib
-import importlib.util
+import io
 import sys
+from collections.abc import Callable
 
 import typer
 
+from mulligan.experiments.cli import (
+    download,
+    envs,
+    export,
+    graph,
+    importing,
+    judge,
+    lessons,
+    play,
+    report,
+    run,
+    show,
+    view,
+)
 from mulligan.inputs import InputError, printable
-
-COMMANDS = {
-    "run": "run:run",
-    "resume": "run:resume",
-    "report": "report:report",
-    "show": "show:show",
-    "graph": "graph:graph",
-    "view": "view:view",
-    "export": "export:export",
-    "import": "importing:import_episodes",
-    "judge": "judge:judge",
-    "envs": "envs:envs",
-    "check": "envs:check",
-    "play": "play:play",
-    "download": "download:download",
-    "lessons": "lessons:lessons",
-}
 
 app = typer.Typer(
     help="Let a frozen model retry text games with lessons from its failures, and test whether "
@@ -32,14 +29,31 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
-for name, reference in COMMANDS.items():
-    module, _, function = reference.partition(":")
-    if importlib.util.find_spec(f"{__name__}.{module}"):
-        app.command(name)(getattr(importlib.import_module(f"{__name__}.{module}"), function))
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "resume": run.resume,
+    "report": report.report,
+    "show": show.show,
+    "graph": graph.graph,
+    "view": view.view,
+    "export": export.export,
+    "import": importing.import_episodes,
+    "judge": judge.judge,
+    "envs": envs.envs,
+    "check": envs.check,
+    "play": play.play,
+    "download": download.download,
+    "lessons": lessons.lessons,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Game text outruns some code pages.
     try:
         app(prog_name="mulligan")
     except InputError as error:

@@ -1,0 +1,60 @@
+"""Does a library learnt on valid_seen help the rule-based baseline on valid_unseen? How quick is it?"""
+
+import contextlib
+import io
+import os
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import mulligan
+from mulligan.experiments.analysis.text import print_report
+from mulligan.memory.library import Entry, Index
+
+DATA = Path(os.environ.get("MULLIGAN_DATA", Path(__file__).parents[2] / "shared")) / "alfworld"
+
+
+def transfer(folder):
+    common = {"library": f"{folder}/library.toml", "max_steps": 30}
+    with contextlib.redirect_stderr(io.StringIO()):
+        seen = {"data": DATA, "split": "valid_seen"}
+        mulligan.run("alfworld", options=seen, trials=12, learn=True, out=f"{folder}/a", **common)
+        arms = {"arms": "reflexion,no-library", "trials": 1, "repeats": 5}
+        test = mulligan.run("alfworld", options={"data": DATA}, out=f"{folder}/b", **arms, **common)
+    print_report(test.report())
+
+
+def retrieval():
+    rng = random.Random(0)
+    things = ["mug", "cabinet", "clean", "put", *(f"thing{n}" for n in range(200))]
+    texts = [f"To put a {' '.join(rng.sample(things, 12))} first." for _ in range(10_000)]
+    index, objective = Index(map(Entry, texts)), "put a clean mug in the cabinet"
+
+    def scan():
+        words = set(objective.split())
+        return sorted(texts, key=lambda text: -len(words & set(text.lower().split())))[:5]
+
+    indexed, scanned = median_ms(lambda: index.relevant(objective)), median_ms(scan)
+    print(
+        f"10,000 lessons, all matching: {indexed:.1f} ms, {indexed / scanned:.2f} of a plain scan"
+    )
+
+
+def median_ms(call):
+    def once():
+        started = time.process_time()
+        call()
+        return (time.process_time() - started) * 1000
+
+    return statistics.median(once() for _ in range(21))
+
+
+if __name__ == "__main__":
+    retrieval()
+    if DATA.is_dir():
+        with tempfile.TemporaryDirectory() as scratch:
+            transfer(scratch)
+    else:
+        print(f"Skipped the transfer test: no games in {DATA}. Set MULLIGAN_DATA.")

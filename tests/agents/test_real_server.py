@@ -1,0 +1,81 @@
+"""Against a real server: MULLIGAN_SERVER=http://127.0.0.1:8080/v1, serving any model as `small`.
+
+A small model wins nothing. These show that every way of calling it works end to end.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from lab import DOORS
+
+import mulligan
+
+SERVER = os.environ.get("MULLIGAN_SERVER")
+MEMORY = f"{Path(__file__).parents[2]}/examples/house_rules.py:HouseRules"
+
+pytestmark = pytest.mark.skipif(not SERVER, reason="needs a model server: set MULLIGAN_SERVER")
+
+
+def play(tmp_path, envs=DOORS, **settings):
+    defaults = {"tasks": 1, "trials": 1, "max_steps": 1, "reasks": 1, "output_cap": 700}
+    run = mulligan.run(
+        envs, model="small", base_url=SERVER, out=tmp_path / "run", **defaults | settings
+    )
+    assert run.stopped is None
+    exchanges = [
+        x for episode in run.episodes() for x in run.exchanges(episode) if not x.reply.fault
+    ]
+    assert all(exchange.reply.usage.input for exchange in exchanges)
+    return run, {exchange.role for exchange in exchanges}
+
+
+def test_two_trials_with_a_reflection_on_a_real_game(tmp_path):
+    run, _ = play(tmp_path, "textworld-coins", trials=2, max_steps=2, admissible="enforced")
+    first, second = run.episodes()
+    assert second.lessons == [first.lesson]
+    assert all(step.action and not step.rejected for step in first.steps + second.steps)
+    assert first.lesson[:20] in run.exchanges(second)[0].request["messages"][0]["content"]
+
+
+class Knocker:
+    def act(self, view):
+        return "knock"
+
+
+class Winner:
+    def act(self, view):
+        return "open red"
+
+
+FAILING = {"actor": Knocker, "trials": 2}
+
+
+@pytest.mark.parametrize(
+    ("settings", "role"),
+    [
+        ({"actor": "react"}, "actor"),
+        ({"actor": "act"}, "actor"),
+        ({"actor": "cot"}, "actor"),
+        ({"actor": "plan"}, "actor"),
+        ({"actor": "plan", "critique": True}, "critic"),
+        ({"actor": "cot", "critique": True, "admissible": "enforced"}, "critic"),
+        ({"actor": Knocker, "evaluator": "model", "max_steps": 5}, "evaluator"),
+        ({**FAILING, "check_lessons": True}, "reflector"),
+        ({**FAILING, "memory": MEMORY}, "memory"),
+        ({"actor": Winner, "reflect_on_wins": True}, "reflector"),
+    ],
+)
+def test_each_model_driven_option(tmp_path, settings, role):
+    assert role in play(tmp_path, **settings)[1]
+
+
+def test_a_demonstration(tmp_path):
+    shown = {"task": "attic", "won": True, "steps": [{"action": "open red", "observation": "Out."}]}
+    (file := tmp_path / "demo.jsonl").write_text(json.dumps(shown))
+    assert "reflector" in play(tmp_path, tasks="attic", demonstrations=file, **FAILING)[1]
+
+
+def test_learning_a_library(tmp_path):
+    assert "library" in play(tmp_path, actor=Winner, library=tmp_path / "l.toml", learn=True)[1]

@@ -1,0 +1,51 @@
+import os
+import signal
+
+import pytest
+from endpoint import error, wander
+from lab import DOORS, exported, in_turn
+
+distributed = pytest.importorskip("distributed")
+
+SMALL = {"tasks": 4, "max_steps": 4, "arms": "reflexion,retry"}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=2, worker_dashboard_address="127.0.0.1:0", **local
+    ) as running:
+        yield running
+
+
+def test_a_cluster_plays_the_same_episodes_and_returns_their_calls(lab, cluster):
+    here = lab.run(wander, [DOORS, "household"], **SMALL)
+    there = lab.run(wander, [DOORS, "household"], cluster=cluster.scheduler_address, **SMALL)
+    assert (exported(there), there.spend()) == (exported(here), here.spend())
+
+
+def test_budgets_are_checked_between_episodes(lab, cluster):
+    address = cluster.scheduler_address
+    run = lab.run(wander, "household", cluster=address, budget_calls=5, workers=1, **SMALL)
+    assert ("budget" in run.stopped, 5 <= len(lab.requests) <= 8) == (True, True)
+
+
+def test_a_final_fault_stops_the_run_and_keeps_the_calls_before_it(lab, cluster):
+    script = in_turn("Action: knock", error(401, "no"))
+    run = lab.run(script, tasks="attic", cluster=cluster.scheduler_address)
+    assert "API key" in run.stopped
+    [episode] = lab.resume(run, in_turn("Action: open red")).episodes()
+    assert [step.action for step in episode.steps] == ["knock", "open red"]
+
+
+def test_a_lost_worker_costs_only_its_episodes_in_flight(lab, cluster):
+    def script(request):
+        if len(lab.requests) == 6:
+            os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        return wander(request)
+
+    clean = exported(lab.run(wander, "household", **SMALL))
+    assert (
+        exported(lab.run(script, "household", cluster=cluster.scheduler_address, **SMALL)) == clean
+    )

@@ -1,0 +1,92 @@
+import pytest
+from endpoint import text_of
+from lab import in_turn, learner, task_of
+
+import mulligan
+
+GENERAL = "To leave, open the red door."
+
+
+def teacher(request):
+    if "general lessons" in text_of(request):
+        return f"- {GENERAL}\n- Take the crowbar 2 before you leave.\n- To leave, just open the red door."
+    return "Action: open red" if GENERAL in text_of(request) else learner(request)
+
+
+def test_learn_on_some_tasks_and_test_on_others(lab, cli, tmp_path):
+    library = tmp_path / "library.toml"
+    learning = lab.run(teacher, tasks="attic,barn", library=library, learn=True)
+    assert not any(GENERAL in e.lessons for e in learning.episodes())  # It read a frozen copy.
+    assert "LESSON-" in text_of(lab.requests[-1])  # The failure that was put right.
+    listed = cli("lessons").stdout
+    assert listed.startswith(f"{GENERAL}\n    from worlds.py:Doors attic, worlds.py:Doors barn")
+    assert listed.endswith("\n1 lesson\n")
+
+    saved = library.read_text()
+    test = lab.run(
+        teacher, tasks="cellar,dairy", library=library, arms="reflexion,no-library", trials=1
+    )
+    solved = {arm: facts["solved_by_trial"] for arm, facts in test.report()["arms"].items()}
+    assert (solved, test.notes) == ({"reflexion": [2], "no-library": [0]}, [])
+    assert library.read_text() == saved
+    assert "overlap" in lab.run(teacher, library=library).notes[0]
+
+
+def test_learning_twice_counts_once_and_keeps_a_persons_edits(lab, cli, tmp_path):
+    library = tmp_path / "library.toml"
+    library.write_text('# My notes\n[[lesson]]\ntext = "Leave calmly."  # why not\n')
+    run = lab.run(teacher, library=library, learn=True)
+    saved = library.read_text()
+    lab.resume(run)
+    assert (library.read_text(), lab.requests) == (saved, [])
+    assert saved.startswith('# My notes\n[[lesson]]\ntext = "Leave calmly."  # why not\n')
+    assert "from a person; used in 4 wins and 4 losses" in cli("lessons", library).stdout
+
+
+def test_an_entry_that_keeps_failing_is_retired_after_the_run(lab, tmp_path):
+    (library := tmp_path / "l.toml").write_text('[[lesson]]\ntext = "Leave by the blue door."\n')
+    run = lab.run(in_turn("Action: open blue"), library=library, learn=True, trials=3, window=0)
+    assert all(episode.lessons for episode in run.episodes())
+    assert not any(episode.lessons for episode in lab.run(library=library, trials=1).episodes())
+
+
+def test_lessons_are_recalled_by_relevance_and_a_resume_keeps_its_copy(lab, tmp_path):
+    texts = ["Mugs are on shelves.", 'Barns have "AND" NEAR(pits).', "The attic is dusty."]
+    (library := tmp_path / "l.toml").write_text(
+        "".join(f"[[lesson]]\ntext = '{t}'\n" for t in texts)
+    )
+    run = lab.run(library=library, tasks="barn", trials=1)
+    library.unlink()
+    lab.resume(run, tasks="attic,barn")
+    assert [e.lessons for e in run.episodes()] == [[f"From other tasks: {t}"] for t in texts[:0:-1]]
+    assert [task_of(request) for request in lab.requests] == ["attic"]
+
+
+def test_the_library_is_bounded_and_merges_only_what_says_the_same():
+    from mulligan.memory.library import MAX_LEARNT, Entry, add_lessons, prune
+
+    entries = [Entry("Mine.")]
+    opposite = ["Open the heavy red door first.", "Never open the heavy red door first."]
+    add_lessons(entries, [(text, "a") for text in opposite])
+    assert len(entries) == 3
+    add_lessons(entries, [(f"A mug is at place{n}.", "a") for n in range(600)])
+    add_lessons(entries, [("The mug was at place599!", "b")])
+    prune(entries)
+    assert len(entries) == MAX_LEARNT + 1
+    assert (entries[0].text, entries[-1].sources) == ("Mine.", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('[[lessons]]\ntext = "x"', "Did you mean 'lesson'"),
+        ('[lesson]\ntext = "x"', "double brackets"),
+        ('[[lesson]]\ntxt = "x"', "Did you mean 'text'"),
+        ("[[lesson]]\ntext = 3", "lesson 1, text"),
+        ("format = 2", "Upgrade"),
+    ],
+)
+def test_a_bad_library_is_refused(lab, tmp_path, text, said):
+    (library := tmp_path / "l.toml").write_text(text)
+    with pytest.raises(mulligan.InputError, match=said):
+        lab.run(library=library)
