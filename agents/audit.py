@@ -8,16 +8,19 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mulligan.agents import english
 from mulligan.agents.english import is_abstract, is_prose, stem, tokens
-from mulligan.memory.records import Episode
+from mulligan.memory.records import Episode, Step
 
 _QUOTED = re.compile(r'`([^`\n]{1,80})`|["\u201c]([^"\u201c\u201d\n]{1,80})["\u201d]')
 _SENTENCE_END = re.compile(r"[.!?;]+(?:\s|$)|\n")
 _CLAUSE_END = re.compile(r"[,:]|->|\u2192|\b(?:then|and|but|before|after|so|once|until)\b", re.I)
 _PLAN_HEADING = re.compile(r"\bplan\b[^.:\n]{0,30}:", re.I)
 _FUTURE = re.compile(r"\b(?:next (?:time|trial|attempt|episode|try)|I will|I['\u2019]ll)\b", re.I)
+_NARRATION = re.compile(r"\W*(?:I|my|the|an?|it|there|this)\b", re.I)
+_ADVICE = re.compile(r"\b(?:should|must|needs? to|ha(?:ve|s) to)\b", re.I)
 _TRIAL_NUMBER = re.compile(r"\b(?:trial|attempt) \d+", re.I)
 _BE = ("is", "are", "was", "were", "lies", "sits")
 
@@ -51,20 +54,22 @@ def repeats(lesson: str, window: Sequence[str]) -> bool:
 def followed(lesson: str, next_episode: Episode) -> float | None:
     """The share of the plan's moves that the episode made in order. None if either has none."""
     shown = _shown([next_episode])
-    moves = [terms for clause in _plan(lesson) if (terms := _move(clause, shown))]
+    moves = [move for clause in _plan(lesson) if (move := _move(clause, shown)).terms]
     if not moves or not next_episode.steps:
         return None
-    steps = [
-        (_terms(step.action) | _terms(step.sent or ""), _terms(step.observation))
-        for step in next_episode.steps
-    ]
+    steps = [(_command_terms(step), _terms(step.observation)) for step in next_episode.steps]
     ends: list[int] = []  # ends[n] is the earliest step by which n + 1 moves were made in order.
-    for move in moves:
+    for terms, seeks in moves:
         for number, (command, reply) in reversed(list(enumerate(steps))):
-            if move & command and move - command <= reply:
+            if (seeks or terms & command) and terms - command <= reply:
                 place = bisect.bisect_left(ends, number)
                 ends[place : place + 1] = [number]
     return len(ends) / len(moves)
+
+
+def _command_terms(step: Step) -> frozenset[str]:
+    terms = _terms(step.action) | _terms(step.sent or "")
+    return terms.union(*(verbs for verbs in english.SYNONYMS if verbs & terms))
 
 
 def _shown(episodes: Sequence[Episode]) -> set[str]:
@@ -206,6 +211,8 @@ def _plan(lesson: str) -> list[str]:
     start = headings[-1] if headings else _FUTURE.search(lesson)
     clauses = []
     for sentence in _SENTENCE_END.split(lesson[start.end() :] if start else lesson):
+        if not start and _NARRATION.match(sentence) and not _ADVICE.search(sentence):
+            continue
         for clause in _CLAUSE_END.split(sentence):
             words = tokens(clause)
             if english.NEGATIONS.intersection(words) or "instead" in words or "rather" in words:
@@ -215,8 +222,12 @@ def _plan(lesson: str) -> list[str]:
     return clauses
 
 
-def _move(clause: str, shown: set[str]) -> frozenset[str]:
-    """The words that a step must have to count as this clause."""
+class _Move(NamedTuple):
+    terms: frozenset[str]  # What a step must have to count as this move.
+    seeks: bool  # As in "go to the kitchen": any command will do, if the reply shows them.
+
+
+def _move(clause: str, shown: set[str]) -> _Move:
     words = tokens(clause)
     things = {word for phrase in _things(words) if _is_invented(phrase, shown) for word in phrase}
     names = {
@@ -226,7 +237,12 @@ def _move(clause: str, shown: set[str]) -> frozenset[str]:
         if stem(word) in shown or word in things or word in english.DIRECTIONS
     }
     names -= english.SEEKING
-    numbered = [_term(name) for name in _numbered(words) if not is_abstract(name.split()[0])]
+    numbered = [
+        _term(name)
+        for name in _numbered(words)
+        if _term(name) in shown or _is_invented_number(name, shown)
+    ]
     # The ends of a range are not both in one command.
     names |= set({term.split()[0]: term for term in reversed(numbered)}.values())
-    return frozenset(names)
+    seeks = not numbered and not english.DIRECTIONS & names
+    return _Move(frozenset(names), seeks and any(stem(w) in english.SEEKING for w in words))

@@ -85,7 +85,8 @@ HANDLING = _stems(
     wear clean heat cool cook slice chop dice check need contain"""
 )
 
-SEEKING = _stems("find locate search see need get inspect visit")  # No one command does these.
+SEEKING = _stems("go find locate search see need inspect visit reach")  # By any command.
+SYNONYMS = (_stems("take grab pick get fetch collect"), _stems("put place move insert bring"))
 DIRECTIONS = _words("north south east west northeast northwest southeast southwest")
 
 # Words that single out one thing among its like: a red key is not a blue key.

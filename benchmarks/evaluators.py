@@ -1,6 +1,6 @@
 """What each evaluator costs and saves on real models' episodes, and that none cuts a walkthrough.
 
-It also draws docs/images/evaluators.png. The first run compiles 40 TextWorld games.
+It also draws docs/images/evaluators.png. The first run compiles 40 TextWorld games, for minutes.
 """
 
 import dataclasses
@@ -35,9 +35,10 @@ WALKS = [
     ("textworld-cooking", {"recipe": 1, "go": 1}, 2),
     ("textworld-cooking", {"recipe": 5, "drop": True}, 6),
     *[("textworld-coins", {"level": level}, 2) for level in (5, 100, 125, 150, 233)],
-    *[("textworld-treasure", {"level": level}, 3) for level in (5, 15, 30)],
+    *[("textworld-treasure", {"level": level}, 4) for level in (5, 15)],
+    ("textworld-treasure", {"level": 30}, 1),
     ("textworld-quest", {}, 4),
-    ("textworld-quest", {"world_size": 10, "nb_objects": 20, "quest_length": 10}, 3),
+    ("textworld-quest", {"world_size": 10, "nb_objects": 15, "quest_length": 7}, 3),
 ]
 
 
@@ -98,7 +99,7 @@ def draw(sweep, rules):
         axes = figure.subplots()
         points = [shares(result) for result in sweep.values()]
         axes.plot(*zip(*points, strict=True), ".-", color="#0072B2", linewidth=1.2)
-        for patience in (2, 3, 4, 6, 8, 14, 20, 30):
+        for patience in (2, 3, 4, 8, 14, 20, 30):
             where = shares(sweep[patience])
             look = {"textcoords": "offset points", "color": "#0072B2", "fontsize": 8}
             axes.annotate(str(patience), where, (4, -7), **look)

@@ -1,9 +1,9 @@
 """How often a report finds a difference that is not there, and how its cost grows with a run."""
 
 import random
+import subprocess
+import sys
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
 from mulligan.experiments.analysis.report import build_report
@@ -12,6 +12,13 @@ from mulligan.experiments.store import Store
 from mulligan.memory.records import Episode, Step
 
 COMPARISONS = 200
+MEASURE = """
+import resource, subprocess, sys
+report = "import mulligan, sys; mulligan.load(sys.argv[1]).report()"
+subprocess.run([sys.executable, "-c", report, sys.argv[1]], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+"""
 
 
 def stored(folder, episodes, arms, trials):
@@ -64,13 +71,9 @@ def large(tasks):
 
 def cost(folder, tasks):
     run = stored(folder / f"large-{tasks}", large(tasks), "a", trials=12)
-    start = time.process_time()
-    build_report([run])
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    build_report([run])
-    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
+    # A process started by a small one, so that the peak is the report's and not this script's.
+    measured = subprocess.check_output([sys.executable, "-c", MEASURE, run.folder])
+    seconds, megabytes = map(float, measured.split())
     print(
         f"  {tasks * 12:,} episodes with lessons: {seconds:.1f} s, {megabytes:.0f} MB at the peak"
     )

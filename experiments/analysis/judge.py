@@ -16,7 +16,7 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key, Verdict
 
 Factory = Callable[[Episode], Evaluator]
-PATIENCES = (4, 6, 8, 10, 12, 15, 20, 30)
+PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
 
 
 class Replay(NamedTuple):

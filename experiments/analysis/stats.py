@@ -72,7 +72,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
     """The 95% interval of sum(hits) / sum(totals), given (hits, total) for each task.
 
-    Episodes of one task are alike, so this is Wilson's interval at the effective sample size.
+    Episodes of one task are alike, so this is Wilson's interval at the effective sample size,
+    which Korn and Graubard's correction lowers further when the tasks are few.
     """
     parts = [part for part in parts if part[1]]
     hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
@@ -81,5 +82,9 @@ def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
     share, size = hits / total, float(len(parts))
     spread = sum((hit - share * count) ** 2 for hit, count in parts) / total**2
     if spread and len(parts) > 1:
-        size = min(total, share * (1 - share) / (spread * len(parts) / (len(parts) - 1)))
+        from scipy.special import stdtrit
+
+        freedom = len(parts) - 1
+        size = min(total, share * (1 - share) / (spread * len(parts) / freedom))
+        size *= (_Z / float(stdtrit(freedom, 1 - ALPHA / 2))) ** 2
     return wilson(share * size, size)

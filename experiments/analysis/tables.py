@@ -1,7 +1,7 @@
 """A report as headings, tables and sentences, for the terminal and for Markdown."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,8 +38,10 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
         yield Heading(env)
         yield from [_solved(section)] if brief else [*_section(section), section["finding"]]
     yield Heading("All envs" if several else next(iter(report["envs"]), "No episodes"))
-    yield from (_solved(report), _verdicts(report), _tokens(report)) if brief else _section(report)
-    if not brief:
+    if brief:
+        yield from (_solved(report), _verdicts(report), _tokens(report))
+    else:
+        yield from _section(report, by_type=not several)
         yield _differences(report)
     yield from _total(report["tokens"])
     if brief and (sample := report["sample_lesson"]):
@@ -49,10 +51,12 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     yield report["finding"]
 
 
-def _section(section: Section) -> Iterator[Table]:
-    makers: list[Callable[[Section], Table]] = [_solved, _comparisons, _first_trials, _types]
-    makers += [_verdicts, _steps, _tokens, _audit]
-    return (make(section) for make in makers)
+def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
+    yield from (_solved(section), _comparisons(section), _first_trials(section))
+    if by_type:
+        yield _types(section)
+    yield from (_verdicts(section), _steps(section), _tokens(section), _spent(section))
+    yield _audit(section)
 
 
 def _solved(section: Section) -> Table:
@@ -171,6 +175,15 @@ def _tokens(section: Section) -> Table:
             rows[-1][-1] = f"{each:,.0f}" if each else "-" if tokens["total"] else "unknown"
     header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
     return Table("Tokens (cached is part of input)", header, rows, labels=2)
+
+
+def _spent(section: Section) -> Table:
+    rows = [
+        [name, "  ".join(f"{tokens:,.0f}" for tokens in spent)]
+        for name, arm in section["arms"].items()
+        if any(spent := (arm["tokens"] or {}).get("by_trial") or [])
+    ]
+    return Table("Tokens spent by trial (in one repeat)", ["arm", "trial 1, 2, ..."], rows, 2)
 
 
 def _cost(cost: float | None) -> str:

@@ -35,6 +35,10 @@ def read_jsonl(text: str, file: Path, notes: list[str]) -> list[Episode]:
 
 
 def _parse(line: str) -> dict[str, Any]:
+    if line == "[" or line.startswith("[{"):
+        raise ValueError(
+            "this is a JSON list. Write one episode a line: `jq -c '.[]'` converts it."
+        )
     try:
         record = json.loads(line)
     except RecursionError:

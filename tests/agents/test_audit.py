@@ -127,6 +127,8 @@ def test_one_new_fact_in_a_long_lesson_is_new():
         ("Next time I will open cabinet 1 and heat the mug. Do not go to shelf 1.", 0.5),
         ("Plan: go to shelf 1, then open cabinet 1.", 0.5),
         ("Plan: go to cabinet 2; take the knife.", 0),
+        ("Plan: find the knife, grab the mug, then find the sinkbasin.", 2 / 3),
+        ("I went to cabinet 2 in vain. I should have opened cabinet 1.", 1),
         ("I will be more careful.", None),
     ],
 )

@@ -124,6 +124,7 @@ def test_episodes_that_share_a_key_become_repeats(read):
     [
         (GOOD[:-9], "not valid JSON"),
         ("[1]", "one episode a line"),
+        (f"[{GOOD}]", "a JSON list"),
         ("[" * 100_000, "nested too deeply"),
         ('{"steps": []}', '"won" is missing'),
         (lines({"won": "perhaps"}), '"won" should be a valid boolean'),

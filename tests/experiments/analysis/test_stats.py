@@ -41,6 +41,6 @@ def test_the_paired_interval_holds_the_truth_95_times_in_100(tasks, ahead, behin
 def test_copies_of_a_task_do_not_narrow_an_interval():
     once = stats.ratio_interval([(1, 1)] * 10 + [(0, 1)] * 90)
     assert stats.ratio_interval([(50, 50)] * 10 + [(0, 50)] * 90) == pytest.approx(once)
-    assert once == pytest.approx(stats.wilson(10, 100), abs=0.001)
+    assert once == pytest.approx(stats.wilson(10, 100), abs=0.002)
     assert stats.ratio_interval([(0, 50)] * 10) == stats.wilson(0, 10)
     assert stats.ratio_interval([]) is None
