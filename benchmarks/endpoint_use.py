@@ -28,9 +28,7 @@ def main():
         last_begun = max(first_calls(run))
         times = server.times[1:last_begun]
         rate, ideal = len(times) / (times[-1] - times[0] + LATENCY), WORKERS / LATENCY
-        print(
-            f"{rate:.1f} calls/s over {len(times):,} calls: {rate / ideal:.1%} of the ideal {ideal:g}"
-        )
+        print(f"{rate:.1f} calls/s over {len(times):,} calls: {rate / ideal:.1%} of the ideal")
         print(f"{prefix_share(run):.1%} of prompt text repeats the start of the previous request")
 
 

@@ -1,4 +1,4 @@
-"""Does a library learnt on valid_seen help the rule-based baseline on valid_unseen? How quick is it?"""
+"""The rule-based baseline on valid_unseen with a library learnt on valid_seen; retrieval time."""
 
 import contextlib
 import io

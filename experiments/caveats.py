@@ -93,7 +93,9 @@ def paper_differences(plan: Plan) -> list[str]:
     counts = {env: len(ids) for env, ids in plan.tasks.items()}
     if counts != {"alfworld": 134} or options.get("split", "valid_unseen") != "valid_unseen":
         found.append("The tasks are not exactly ALFWorld's 134 valid_unseen games.")
-    if not options.get("examples"):
+    if options.get("examples"):
+        found.append("The ReAct authors' examples are recast in our format, after our own rules.")
+    else:
         found.append("The worked examples are not the ReAct authors' (-o examples=FILE).")
     found.append("The wording is that of your game files; the paper's say `put X in/on Y`.")
     return [*found, *_ALWAYS]

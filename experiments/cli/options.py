@@ -26,5 +26,7 @@ def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str,
             value = json.loads(text.lower() if text.lower() in ("true", "false") else text)
         except (ValueError, RecursionError):
             value = text
+        if option_names and isinstance(value, float) and repr(value) != text:
+            value = text  # `1.10` may be a folder; an option that wants a number converts it.
         parsed[key.replace("-", "_") if option_names else key] = value
     return parsed

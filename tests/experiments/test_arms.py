@@ -38,7 +38,8 @@ def test_trial_one_is_paid_for_once_and_counted_in_each_arm(lab):
     assert len(lab.requests) == 4
     assert {e.shared_from for e in run.episodes() if e.arm != "reflexion"} == {"reflexion"}
     report = run.report()
-    assert report["arms"]["retry"]["spend"] == report["arms"]["reflexion"]["spend"]
+    assert report["arms"]["retry"]["tokens"] == report["arms"]["reflexion"]["tokens"]
+    assert report["arms"]["retry"]["tokens"]["calls"] == report["tokens"]["calls"] == 4
 
 
 def test_arms_of_your_own_share_trial_one_only_if_they_agree_on_it(lab):

@@ -9,7 +9,8 @@ GENERAL = "To leave, open the red door."
 
 def teacher(request):
     if "general lessons" in text_of(request):
-        return f"- {GENERAL}\n- Take the crowbar 2 before you leave.\n- To leave, just open the red door."
+        invented, alike = "Take the crowbar 2 to leave.", "To leave, just open the red door."
+        return f"- {GENERAL}\n- {invented}\n- {alike}"
     return "Action: open red" if GENERAL in text_of(request) else learner(request)
 
 

@@ -1,0 +1,22 @@
+"""Reruns every published figure, one script at a time. Name some to run only those."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+HELPERS = {"all", "reference_player"}
+
+
+def main():
+    names = sys.argv[1:] or sorted({file.stem for file in HERE.glob("*.py")} - HELPERS)
+    failed = []
+    for name in names:
+        print(f"\n== {name} ==", flush=True)
+        if subprocess.run([sys.executable, HERE / f"{name}.py"]).returncode:
+            failed.append(name)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
