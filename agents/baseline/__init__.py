@@ -74,20 +74,20 @@ def _replay(game: View | Episode, steps: Sequence[Turn | Step], lessons: Sequenc
     kind = next(k for k in (Chores, Rooms, Explorer) if k.suits(game.objective, game.intro))
     player = kind(game.objective)
     for lesson in lessons:
-        player.read(_digest(kind(game.objective), lesson))
+        player.read(_digest(kind(game.objective), game.intro, lesson))
     player.observe(None, game.intro)
     for step in steps:
         player.observe(step.action, step.observation)
     return player
 
 
-def _digest(reader: Explorer, lesson: str) -> str:
+def _digest(reader: Explorer, intro: str, lesson: str) -> str:
     """A transcript is read as the lesson that it would have given; other text as it stands."""
-    intro, *rest = re.split(r"^(?:Step \d+|Action): (.*)$", lesson, flags=re.MULTILINE)
-    if not rest:
+    _, *turns = re.split(r"(?m)^> (.*)$", re.sub(r"(?m)^Thought: .*", "", lesson))
+    if not turns:
         return lesson
-    for action, text in zip([None, *rest[::2]], [intro, *rest[1::2]], strict=True):
-        reader.observe(action, re.sub(r"(?m)^Thought: .*", "", text))
-    if "You lost" in rest[-1]:
-        reader.fatal.append(rest[-2])
+    for action, text in zip([None, *turns[::2]], [intro, *turns[1::2]], strict=True):
+        reader.observe(action, text)
+    if "You lost" in turns[-1]:
+        reader.fatal.append(turns[-2])
     return f"{reader.knowledge()} Plan: {reader.plan()}."

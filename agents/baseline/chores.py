@@ -1,4 +1,7 @@
-"""Plays households and ALFWorld: search, treat, deliver. It has no idea where things are kept."""
+"""Plays households and ALFWorld: search, treat, deliver.
+
+Nothing about homes is built in: not where things are kept, nor what cleans, heats or cools.
+"""
 
 import random
 import re
@@ -14,7 +17,6 @@ _TASK = re.compile(
     r"(?:(?:clean|hot|cool) )?(\w+) (?:and put \w+ )?(in|on|under|with) (?:(?:an?|the) )?(\w+)\.?$"
 )
 _TREATMENTS = {"clean": "clean", "hot": "heat", "heat": "heat", "cool": "cool"}
-_APPLIANCES = {"clean": "sinkbasin", "heat": "microwave", "cool": "fridge"}
 
 
 class Chores(Explorer):
@@ -32,7 +34,11 @@ class Chores(Explorer):
         self.found: dict[str, str] = {}  # Each useful thing's place at the start, as far as known.
         self.ruled_out: set[str] = set()
         self.hints: list[tuple[str, str]] = []  # A kind of thing, and a kind of place.
+        self.appliance = ""  # The place where the treatment can be given.
+        self.no_appliance: set[str] = set()
+        self.at = ""
         self.searched: set[str] = set()  # In this episode.
+        self.carried_to: set[str] = set()
         self.delivered: dict[str, str] = {}
         self.held: str | None = None
         self.treated = False
@@ -51,6 +57,10 @@ class Chores(Explorer):
         for kinds, places in re.findall(r"There is no ([a-z ]+?) at ([^.]*)", lesson):
             if set(self.kinds) <= set(kinds.split()):
                 self.ruled_out.update(re.findall(_NAME, places))
+        for place in re.findall(rf"I can {self.treatment} the \w+ with the ({_NAME})", lesson):
+            self.appliance = place
+        for places in re.findall(rf"I cannot {self.treatment} the \w+ at ([^.]*)", lesson):
+            self.no_appliance.update(re.findall(_NAME, places))
         for place, listed in _CONTENTS.findall(lesson):
             self._note(place, re.findall(_NAME, listed))
 
@@ -68,7 +78,12 @@ class Chores(Explorer):
             self.held, self.treated = taken[1], False
         elif left := re.search(rf"You (?:put|move) the ({_NAME}) \S+ the ({_NAME})", text):
             self.held, self.delivered[left[1]] = None, left[2]
-        self.treated |= f"You {self.treatment} the" in text
+        if treated := re.search(rf"You {self.treatment} the {_NAME} \w+ the ({_NAME})", text):
+            self.treated, self.appliance = True, treated[1]
+        if action and action.startswith("go to "):
+            if self.held and self.treatment and not self.treated:
+                self.carried_to.add(self.at)
+            self.at = action.removeprefix("go to ")
 
     def choose(self, admissible: Sequence[str], rng: random.Random) -> Move:
         if not self.held:
@@ -82,19 +97,30 @@ class Chores(Explorer):
                 Move(use, "The lamp is here.") if use else self._search(self.lamp, admissible, rng)
             )
         elif self.treatment and not self.treated:
-            move = self._do(self.treatment, _APPLIANCES[self.treatment], admissible)
+            move = self._treat(admissible, rng)
         else:
-            move = self._do(
-                "put|move", next(iter(self.delivered.values()), self.target), admissible
-            )
+            move = self._deliver(admissible)
         return move or super().choose(admissible, rng)
 
-    def _do(self, verb: str, where: str, admissible: Sequence[str]) -> Move | None:
-        """`where` is a place, or any place of a kind."""
-        place = rf"{where}(?: \d+)?"
-        for pattern in (rf"(?:{verb}) {self.held} \S+ {place}", f"open {place}", f"go to {place}"):
+    def _treat(self, admissible: Sequence[str], rng: random.Random) -> Move | None:
+        for command in admissible:
+            if command.startswith(f"{self.treatment} {self.held} "):
+                return Move(command, f"I can {self.treatment} it here.")
+        left = [p for p in self.places if f"go to {p}" in admissible and p not in self.carried_to]
+        if not left:
+            return None
+        place = min(left, key=lambda p: (p != self.appliance, p in self.no_appliance, rng.random()))
+        return Move(f"go to {place}", f"Perhaps I can {self.treatment} it at the {place}.")
+
+    def _deliver(self, admissible: Sequence[str]) -> Move | None:
+        place = next(iter(self.delivered.values()), rf"{self.target} \d+")
+        for pattern in (
+            rf"(?:put|move) {self.held} \S+ {place}",
+            f"open {place}",
+            f"go to {place}",
+        ):
             if command := next((c for c in admissible if re.fullmatch(pattern, c)), None):
-                return Move(command, f"The {self.held} must go to the {where} next.")
+                return Move(command, f"The {self.held} belongs at the {self.target}.")
         return None
 
     def _search(self, kind: str, admissible: Sequence[str], rng: random.Random) -> Move | None:
@@ -132,15 +158,22 @@ class Chores(Explorer):
         return [kind for kind in self.kinds if seen.count(kind) < self.count]
 
     def shortfall(self) -> str:
-        if not self._missing():
-            return "after searching for too long"
-        second = any(_kind(thing) in self._missing() for thing in self.found)
-        return f"before finding the {'second ' * second}{' and the '.join(self._missing())}"
+        if missing := self._missing():
+            second = any(_kind(thing) in missing for thing in self.found)
+            return f"before finding the {'second ' * second}{' and the '.join(missing)}"
+        if self.treatment and not self.appliance:
+            return f"before finding where to {self.treatment} the {self.wanted}"
+        return "after searching for too long"
 
     def knowledge(self) -> str:
-        empty = ", ".join(sorted(self.ruled_out - set(self.found.values()), key=_in_order))
-        absent = self._missing() and empty and f"There is no {' or '.join(self.kinds)} at {empty}"
-        return sentences([*(f"The {t} is at the {p}" for t, p in self.found.items()), absent])
+        facts = [f"The {thing} is at the {place}" for thing, place in self.found.items()]
+        if self._missing() and (empty := self.ruled_out - set(self.found.values())):
+            facts.append(f"There is no {' or '.join(self.kinds)} at {_listed(empty)}")
+        if self.appliance:
+            facts.append(f"I can {self.treatment} the {self.wanted} with the {self.appliance}")
+        elif useless := self.no_appliance | self.carried_to:
+            facts.append(f"I cannot {self.treatment} the {self.wanted} at {_listed(useless)}")
+        return sentences(facts)
 
     def plan(self) -> str:
         first = [(t, p) for t, p in self.found.items() if _kind(t) == self.wanted][: self.count]
@@ -150,7 +183,8 @@ class Chores(Explorer):
             kinds = dict.fromkeys(_kind(place) for place in self.places if place not in known)
             moves.append(f"search the places that are left ({', '.join(kinds) or 'all again'})")
         if self.treatment:
-            moves.append(f"{self.treatment} it with the {_APPLIANCES[self.treatment]}")
+            how = f"with the {self.appliance}" if self.appliance else "wherever that is possible"
+            moves.append(f"{self.treatment} it {how}")
         ending = "use" if self.lamp else f"bring {'both' if self.count > 1 else 'it'} to"
         return ", ".join([*moves, f"then {ending} the {self.target}"])
 
@@ -165,8 +199,8 @@ def _kind(name: str) -> str:
     return name.split()[0]
 
 
-def _in_order(name: str) -> tuple[str, int, str]:
-    return _kind(name), len(name), name
+def _listed(places: set[str]) -> str:
+    return ", ".join(sorted(places, key=lambda name: (name.partition(" ")[0], len(name), name)))
 
 
 def _a(noun: str) -> str:
