@@ -3,12 +3,15 @@
 import json
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
+import psutil
 
 import mulligan
 from mulligan.experiments.viewer import layout
@@ -47,32 +50,42 @@ def collisions(episodes: list[mulligan.Episode]) -> None:
     )
 
 
-def opening(run: mulligan.Run, episodes: list[mulligan.Episode]) -> None:
-    """By the clock, from the request until the view is painted."""
+def clocks() -> np.ndarray:
+    """Wall time, and the CPU time of the server, the browser and its driver together."""
+    cpu = time.process_time()
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            cpu += sum(child.cpu_times()[:4])
+    return np.array([time.perf_counter(), cpu])
 
-    def seconds(url: str, ready: str) -> float:
+
+def opening(run: mulligan.Run, episodes: list[mulligan.Episode]) -> None:
+    """From the request until the view is painted."""
+
+    def seconds(url: str, ready: str) -> np.ndarray:
         page.goto("about:blank")
-        start = time.perf_counter()
+        start = clocks()
         page.goto(url)
         page.wait_for_function("ready => document.querySelector(ready)", arg=ready)
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        return time.perf_counter() - start
+        return clocks() - start
 
-    start = time.perf_counter()
+    start = clocks()
     with served(run) as url:
-        print(f"Server ready: {time.perf_counter() - start:.2f} s")
+        times = {"Starting the server": [clocks() - start]}
         with chromium() as browser:
             page = browser.new_page()
-            floor = statistics.median(seconds(f"{url}#nothing", ".empty") for _ in range(3))
             links = [f"{url}#{address('episode', episode.key)}" for episode in episodes]
-            times = {
-                "Overview": [seconds(url, ".grid") for _ in range(5)],
-                "Episode": [seconds(link, ".canvas svg") for link in links],
-            }
+            times["An empty view"] = [seconds(f"{url}#nothing", ".empty") for _ in range(7)]
+            times["The overview"] = [seconds(url, ".grid") for _ in range(5)]
+            times["An episode"] = [seconds(link, ".canvas svg") for link in links]
+    floor = np.median(times["An empty view"], axis=0)[1]
     for view, each in times.items():
-        median = statistics.median(each)
-        ratio = f"{median / floor:.1f} times an empty view"
-        print(f"{view}: median {median:.2f} s ({ratio}), worst of {len(each)} {max(each):.2f} s")
+        (wall, cpu), worst = np.median(each, axis=0), np.max(each, axis=0)
+        print(
+            f"{view}: median {wall:.2f} s and {cpu:.2f} s of CPU ({cpu / floor:.1f} empty views); "
+            f"worst of {len(each)}, {worst[0]:.2f} s and {worst[1]:.2f} s of CPU"
+        )
 
 
 if __name__ == "__main__":

@@ -57,11 +57,14 @@ class Drawing:
 
     def _source(self, cells: Cells, tucked: bool) -> str:
         """`tucked` moves the labels of self-loops into their nodes, where no line can cross."""
-        arrows, edges = self.sketch.arrows, []
+        arrows, spine, edges = self.sketch.arrows, self.sketch.spine(), []
         inside: dict[str, list[str]] = {name: [] for name in cells}
         routes = layout.routes([(arrow.tail, arrow.head) for arrow in arrows], cells)
         for number, (arrow, (ends, route)) in enumerate(zip(arrows, routes, strict=True)):
             look = self._arrow(arrow) | route | {"id": f"arrow{number}"}
+            look["weight"] = 12 if (arrow.tail, arrow.head) in spine else 1
+            if arrow.two_way:
+                look["dir"] = "both"
             if tucked and arrow.tail == arrow.head:
                 label = str(look.pop("label"))[1:-1]
                 # Graphviz writes a cell's id only if it has a tooltip.
@@ -69,8 +72,8 @@ class Drawing:
             edges.append(statement(ends, look))
         lines = [statement(kind, look) for kind, look in _DEFAULTS.items()]
         lines += [statement("graph", {"label": self._caption()})] if self.caption else []
-        for name, (column, _) in cells.items():
-            lines.append(statement(name, self._node(name, inside[name]) | {"group": column}))
+        groups = {name: {"group": cells[name][0]} for pair in spine for name in pair}
+        lines += [statement(n, self._node(n, inside[n]) | groups.get(n, {})) for n in cells]
         return "\n".join(["digraph episode {", *lines, *edges, "}\n"])
 
     def _node(self, name: str, loops: list[str]) -> Look:
@@ -112,7 +115,7 @@ class Drawing:
             ]
             return {"label": table(rows), "style": "dotted", "color": colour, "penwidth": 1.6}
         steps = {trial: taken for trial in self.colours if (taken := arrow.steps(trial))}
-        repeats = max(map(len, steps.values()))
+        repeats = 1 if arrow.two_way else max(map(len, steps.values()))
         shared = len(steps) == len(self.colours)
         strands = [COLOURS["arrow"]] if shared else [self.colours[trial] for trial in steps]
         look: Look = {
@@ -123,7 +126,7 @@ class Drawing:
         if self._blamed(steps):
             look |= {"color": self.accent, "arrowhead": "normalnormal", "arrowtail": "normalnormal"}
         edges = self.sketch.graph[arrow.tail][arrow.head]
-        if all(edges[action]["rejected"] for action in arrow.actions):
+        if arrow.tail == arrow.head and all(edges[a]["rejected"] for a in arrow.actions):
             look["style"] = "dashed"
         return look
 
@@ -164,7 +167,8 @@ class Drawing:
         lines = [text(line, size=13, bold=True) for line in wrap(shorten(first.objective, 150), 80)]
         lines += [text(line, MUTED, 9) for line in notes]
         if self.overlay:
-            key = {f"trial {n}": colour for n, colour in self.colours.items()} | {"all": MUTED}
+            key = {f"trial {n}": colour for n, colour in self.colours.items()}
+            key["every trial"] = MUTED
             lines.append("".join(text(f"— {n}    ", colour, 9, True) for n, colour in key.items()))
         return table([*(cell(line, align="left") for line in lines), cell(height=10)], padding=1)
 

@@ -64,8 +64,8 @@ def as_episode(record: Episode | Mapping[str, Any]) -> Episode:
     if isinstance(record, Episode):
         return record
     try:
-        steps = [Step(**_known(Step, step)) for step in record["steps"]]
-        return Episode(**_known(Episode, record) | {"steps": steps})
+        steps = [_known(Step, step) for step in record["steps"]]
+        return Episode.from_dict(_known(Episode, record) | {"steps": steps})
     except (KeyError, TypeError, AttributeError):
         raise InputError(
             "Expected an episode, or a dict whose `steps` each have an `action` and an "

@@ -19,7 +19,7 @@ from mulligan.experiments.viewer.sketch import Cells
 _graphviz = threading.Lock()  # The library keeps global state.
 _T = np.linspace(0, 1, 24)[:, None]
 _BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
-_GOOD_ENOUGH = 0.35
+_GOOD_ENOUGH = 0.25
 
 
 def render(source: str, format: str) -> bytes:
@@ -48,7 +48,7 @@ def routes(pairs: list[tuple[str, str]], cells: Cells) -> Iterator[tuple[str, di
 
 
 def clearest(sources: Iterable[tuple[str, float]]) -> str:
-    """The DOT source whose layout has the fewest collisions and the handiest shape.
+    """The DOT source whose layout has the fewest collisions and fits a page at the largest size.
 
     Each comes with a handicap.
     """
@@ -56,8 +56,9 @@ def clearest(sources: Iterable[tuple[str, float]]) -> str:
     for source, handicap in sources:
         laid_out = json.loads(render(source, "json"), strict=False)
         width, height = map(float, laid_out["bb"].split(",")[2:])
-        oblong = abs(math.log(max(width, 500) / max(height, 400) / 1.25))
-        best = min(best, (2 * collisions(laid_out) + oblong + handicap, source))
+        snug = max(420, 95 * math.sqrt(len(laid_out.get("edges", []))))
+        sprawl = max(0, math.log(max(width / 1.25, height) / snug))
+        best = min(best, (2 * collisions(laid_out) + sprawl + handicap, source))
         if best[0] < _GOOD_ENOUGH:
             break
     return best[1]
@@ -81,7 +82,8 @@ def collisions(laid_out: dict[str, Any]) -> int:
 
 def _text_boxes(part: dict[str, Any]) -> Any:
     texts = [op for op in part.get("_ldraw_", []) if op["op"] == "T" and op["text"].strip()]
-    corners = [(*op["pt"], op["pt"][0] + op["width"], op["pt"][1] + 7) for op in texts]
+    baselines = [(*op["pt"], op["width"]) for op in texts]
+    corners = [(x, y - 1.5, x + width, y + 7.5) for x, y, width in baselines]
     return np.array(corners).reshape(-1, 4)
 
 

@@ -39,6 +39,7 @@ def shell(run: Run, parts: Mapping[str, str] | None = None) -> str:
     return render(
         "shell.html",
         name=run.folder.resolve().name,
+        revision=run.revision(),
         style=Markup(_asset("base.css") + _asset("views.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -27,6 +27,7 @@ class Arrow:
     head: str
     actions: dict[str, dict[int, list[int]]] = field(default_factory=dict)  # Steps by trial.
     skipped: dict[int, list[int]] = field(default_factory=dict)
+    two_way: bool = False
 
     def steps(self, trial: int) -> list[int]:
         drawn = [step for trials in self.actions.values() for step in trials.get(trial, [])]
@@ -68,7 +69,20 @@ class Sketch:
                     ends, action = (path[n - 1], path[n]), command(episode.steps[n - 1])
                     actions = arrows.setdefault((*ends, False), Arrow(*ends)).actions
                     actions.setdefault(action, {}).setdefault(trial, []).append(n)
+        for (tail, head, skips), arrow in list(arrows.items()):
+            back = arrows.get((head, tail, False))
+            if back and not skips and (tail, head, False) in arrows and self._detour(arrow, back):
+                arrow.actions |= arrows.pop((head, tail, False)).actions
+                arrow.two_way = True
         return list(arrows.values())
+
+    def _detour(self, there: Arrow, back: Arrow) -> bool:
+        """Once there and once back needs only one line. A loop keeps both, so that it shows."""
+        for episode in self.episodes:
+            out, home = there.steps(episode.trial), back.steps(episode.trial)
+            if len(out) != len(home) or out[1:] or set(out + home) & set(episode.evidence):
+                return False
+        return not there.actions.keys() & back.actions.keys()
 
     def foldings(self) -> Iterator[Cells]:
         """Ways to give each node a column and a row, the likeliest first.
@@ -93,6 +107,13 @@ class Sketch:
         # Unfolded comes second, since it is the surest.
         for rows in dict.fromkeys([first, height, *others]):
             yield {node: _cell(depth, rows, cut(rows) < 2) for node, depth in depths.items()}
+
+    def spine(self) -> set[tuple[str, str]]:
+        """The shortest way to each trial's end, which is drawn straight."""
+        graph = nx.DiGraph([(arrow.tail, arrow.head) for arrow in self.arrows])
+        graph.add_edges_from((arrow.head, arrow.tail) for arrow in self.arrows if arrow.two_way)
+        ends = (path[-1] for path in self.paths.values() if path[1:])
+        return {pair for end in ends for pair in pairwise(nx.shortest_path(graph, "s0", end))}
 
     def _depths(self) -> dict[str, int]:
         """How far each node is from the start, ignoring the arrows that lead back."""

@@ -115,6 +115,5 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 (system.onchange = () => document.documentElement.classList.toggle("dark", system.matches))();
 $("#theme").onclick = () => document.documentElement.classList.toggle("dark");
 
-const opened = saved.size ? null : await fetch("revision").then((response) => response.json());
 await navigate();
-if (!saved.size) follow(opened);
+if (!saved.size) follow(Number(main.dataset.revision));

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -117,6 +118,13 @@ def test_a_dict_may_have_keys_of_its_own_and_must_have_steps():
             action_graph(wrong)
 
 
+def test_a_detour_is_one_line_and_a_loop_is_two():
+    there_and_back = ["go down>Cellar", "go up>Hall"]
+    assert re.findall('data-steps="(.*?)"', picture([walk(there_and_back)])["svg"]) == ["1 2"]
+    twice = picture([walk(there_and_back * 2)])["svg"]
+    assert re.findall('data-steps="(.*?)"', twice) == ["1 3", "2 4"]
+
+
 def test_markup_is_drawn_as_text():
     assert MARKUP in " ".join(drawn_text(marked_up()))
 
@@ -154,7 +162,11 @@ def test_a_line_through_a_label_counts_as_a_collision():
 
 
 def test_a_label_tucked_into_its_node_still_names_its_steps():
-    rooms = [move for n in range(6) for move in (f"go to room {n}>Room {n}", "back>Hall")]
+    rooms = [
+        move
+        for n in range(6)
+        for move in (f"walk through the door>Room {n}", "walk through the door>Hall")
+    ]
     svg = picture([walk([*rooms, "look around>Hall", "wait a while>Hall"])])["svg"]
     assert svg.count('data-steps="13 14"') == 2
 
