@@ -232,4 +232,5 @@ def _differences(report: dict[str, Any]) -> Table:
 
 
 def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
+    """Cut in the middle: a lesson ends with its plan, and a path with its name."""
+    return text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
