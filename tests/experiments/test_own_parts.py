@@ -90,7 +90,7 @@ def test_the_example_where_a_lesson_mends_a_function(lab):
     def script(request):
         text = text_of(request)
         if is_reflection(request):
-            return f"CAUSE: {'a failed test' if 'AssertionError' in text else 'unknown'}"
+            return f"CAUSE: {'a failed test' if 'the left side was 7' in text else 'unknown'}"
         body = "x * 2" if "CAUSE: a failed test" in text else "x + 2"
         return f"Action:\n```python\ndef double(x):\n    return {body}\nassert double(5) == 10\n```"
 
