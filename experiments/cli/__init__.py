@@ -1,61 +1,51 @@
-"""The `mulligan` command. Command modules import heavy libraries only when they run."""
+"""The `mulligan` command. Only the command that is asked for gets imported."""
 
 import io
 import sys
-from collections.abc import Callable
 
 import typer
 
-from mulligan.experiments.cli import (
-    download,
-    envs,
-    export,
-    graph,
-    importing,
-    judge,
-    lessons,
-    play,
-    report,
-    run,
-    show,
-    view,
-)
-from mulligan.inputs import InputError, printable
+from mulligan.inputs import InputError, load_object, printable
 
-app = typer.Typer(
-    help="Let a frozen model retry text games with lessons from its failures, and test whether "
-    "the lessons were the cause.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
-)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run.run,
-    "resume": run.resume,
-    "report": report.report,
-    "show": show.show,
-    "graph": graph.graph,
-    "view": view.view,
-    "export": export.export,
-    "import": importing.import_episodes,
-    "judge": judge.judge,
-    "envs": envs.envs,
-    "check": envs.check,
-    "play": play.play,
-    "download": download.download,
-    "lessons": lessons.lessons,
+COMMANDS = {
+    "run": ("run:run", "Run an experiment."),
+    "resume": ("run:resume", "Go on with a run, or add trials, tasks or arms."),
+    "report": ("report:report", "Say what each arm solved, and whether they differ."),
+    "view": ("view:view", "Browse a run, or save it as one page."),
+    "show": ("show:show", "Print a task's trials and lessons."),
+    "graph": ("graph:graph", "Draw episodes as action graphs."),
+    "lessons": ("lessons:lessons", "List the lessons of a library or a run."),
+    "export": ("export:export", "Write a run's episodes as JSON Lines."),
+    "import": ("importing:import_episodes", "Make a run from episodes recorded elsewhere."),
+    "judge": ("judge:judge", "Measure the wins an evaluator cuts and the steps it saves."),
+    "envs": ("envs:envs", "List the envs, or the options of one."),
+    "check": ("envs:check", "Test an env against the contract."),
+    "play": ("play:play", "Play a task yourself, or take over a stored episode."),
+    "download": ("download:download", "Fetch ALFWorld's games."),
 }
-for name, command in COMMANDS.items():
-    app.command(name)(command)
+
+
+def make_app(asked: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Let a frozen model retry text games with lessons from its failures, and test "
+        "whether the lessons were the cause.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    )
+    for name, (function, summary) in COMMANDS.items():
+        command = load_object(f"{__name__}.{function}") if name in asked else lambda: None
+        app.command(name, short_help=summary)(command)
+    return app
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Game text outruns some code pages.
     try:
-        app(prog_name="mulligan")
+        make_app(sys.argv[1:3])(prog_name="mulligan")
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
