@@ -17,7 +17,7 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Verdict
 
 
-class evaluator_factory:  # Named for how it is used: called once, it gives a function.
+class EvaluatorFactory:
     """Call it with an episode to get a fresh evaluator. `spend` is what their opinions cost."""
 
     def __init__(

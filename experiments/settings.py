@@ -99,9 +99,9 @@ class Settings(BaseModel):
     retries: int = _setting(10, "Further tries of a call after passing faults.", ge=0, le=1000)
     wait: bool = _setting(False, "Wait up to an hour for a server that is still loading.")
     reflector_model: Part = _setting(None, "A model for lessons and memory. By default --model.")
-    reflector_base_url: Location = _setting(None, "Its endpoint. By default the actor's.")
-    reflector_api_key_env: Location = _setting(None, "The variable that holds that endpoint's key.")
-    reflector_extra: Fields | None = _setting(None, "More fields for its requests.")
+    reflector_base_url: Location = _setting(None, "That model's endpoint, if it has its own.")
+    reflector_api_key_env: Location = _setting(None, "The variable that holds the reflector's key.")
+    reflector_extra: Fields | None = _setting(None, "More fields for the reflector's requests.")
     critic_model: Part = _setting(None, "A model for critiques and opinions. By default --model.")
 
     actor: Part = _setting(None, "react, act, cot, plan, rules or file.py:Class.")

@@ -33,16 +33,16 @@ def judge(
     from mulligan.experiments.analysis import judge as judging
     from mulligan.experiments.analysis.summary import describe_spend
     from mulligan.experiments.analysis.text import print_blocks
-    from mulligan.experiments.judging import evaluator_factory
+    from mulligan.experiments.judging import EvaluatorFactory
 
-    factory = evaluator_factory(evaluator, patience, model, base_url)
+    factory = EvaluatorFactory(evaluator, patience, model, base_url)
     episodes, notes = judging.uncut_episodes([source.expanduser() for source in sources])
     result: dict[str, Any] = {"evaluator": evaluator, "patience": patience, "by_patience": []}
     result |= {"notes": notes} | judging.judge(episodes, factory)
     if evaluator == "progress":
         result["patience"] = patience or PATIENCE
         result["by_patience"] = judging.trade_off(
-            episodes, lambda p: evaluator_factory(evaluator, p)
+            episodes, lambda p: EvaluatorFactory(evaluator, p)
         )
     spend = factory.spend
     result["tokens"] = describe_spend([("evaluator", spend)]) if spend.calls else None

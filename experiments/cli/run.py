@@ -63,7 +63,7 @@ def _flag(name: str, shown: bool) -> inspect.Parameter:
     option = typer.Option(
         *names,
         help=f"{field.description}{default}",
-        metavar=SHOWN.get(name) or None,
+        metavar=None if field.annotation is bool else SHOWN.get(name, "VALUE"),
         hidden=not shown,
     )
     return inspect.Parameter(
