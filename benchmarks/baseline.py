@@ -33,10 +33,10 @@ def curve(won, trials):
     return [len(solved(won, trial)) for trial in range(1, trials + 1)]
 
 
-def generated(env, **settings):
+def generated(env):
     print(f"{env}, 20 tasks, solved by trial")
     for seed in (0, 1, 2):
-        arms = wins(env, tasks=20, trials=5, seed=seed, arms=["reflexion", "retry"], **settings)
+        arms = wins(env, tasks=20, trials=5, seed=seed, arms=["reflexion", "retry"])
         lessons, retry = (curve(won, 5) for won in arms.values())
         print(f"  seed {seed}: lessons {lessons}, retry {retry}, {lessons[-1] / retry[-1]:.2f}x")
 
@@ -47,21 +47,30 @@ def alfworld():
     won = wins("alfworld", trials=12, **settings)["reflexion"]
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     print(f"alfworld, 134 games, 12 trials: {curve(won, 12)} in {wall:.1f} s ({cpu:.1f} s of CPU)")
-    for seed in (0, 1, 2):
-        arms = wins("alfworld", trials=3, seed=seed, arms=["reflexion", *CONTROLS], **settings)
-        ours = solved(arms["reflexion"], 3)
-        print(f"  seed {seed}: reflexion {curve(arms['reflexion'], 3)}")
-        for arm in CONTROLS:
-            theirs = solved(arms[arm], 3)
-            only_ours, differ = len(ours - theirs), len(ours ^ theirs)
-            p = binomtest(only_ours, differ).pvalue if differ else 1
-            pairs = f"{only_ours} against {differ - only_ours}"
-            print(f"    {arm:12} {curve(arms[arm], 3)}, {pairs}, p = {p:.2g} uncorrected")
+
+
+def controls(split, seed):
+    settings = {"options": {"data": str(ALFWORLD), "split": split}, "max_steps": 30}
+    arms = wins("alfworld", trials=3, seed=seed, arms=["reflexion", *CONTROLS], **settings)
+    print(f"{split}, seed {seed}: reflexion {curve(arms['reflexion'], 3)}")
+    for arm in CONTROLS:
+        tests = [paired(arms["reflexion"], arms[arm], trial) for trial in (2, 3)]
+        print(f"  {arm:12} {curve(arms[arm], 3)}; {'; '.join(tests)}")
+
+
+def paired(ours, theirs, trial):
+    """An exact McNemar test, with no correction for there being several."""
+    a, b = solved(ours, trial), solved(theirs, trial)
+    p = binomtest(len(a - b), len(a ^ b)).pvalue if a != b else 1
+    return f"trial {trial}: {len(a - b)} against {len(b - a)}, p = {p:.2g}"
 
 
 if __name__ == "__main__":
     if ALFWORLD.is_dir():
         alfworld()
+        for seed in (0, 1, 2):
+            controls("valid_unseen", seed)
+        controls("valid_seen", 0)
     else:
         print("Skipping ALFWorld: set MULLIGAN_DATA to the data folder.")
     if is_available("textworld-coins"):

@@ -40,8 +40,10 @@ def games(tmp_path_factory):
     maker.set_player(hall)
     hall.add(*(maker.new(type="o", name=name) for name in AWKWARD))
     maker.inventory.add(maker.new(type="o", name="pen"), maker.new(type="o", name="ink"))
-    shed.add(maker.new(type="o", name="spade"))
-    maker.set_quest_from_commands(["go east", "take spade"])
+    shed.add(spade := maker.new(type="o", name="spade"))
+    held = textworld.generator.Event(conditions={maker.new_fact("in", spade, maker.inventory)})
+    maker.quests = [textworld.generator.Quest([held])]
+    maker.set_walkthrough(["go east", "take spade"])
     build(maker.build(), "own.z8")
 
     options = textworld.GameOptions()
@@ -62,7 +64,9 @@ def env(games):
         yield env
 
 
-def test_a_folder_s_games_are_its_tasks(env):
+def test_a_folder_s_games_are_its_tasks(env, capsys):
+    env.prepare(env.tasks)
+    assert capsys.readouterr().out == ""
     assert env.tasks == ["bare", "cave", "more/tw-cooking", "own"]
     assert len({env.reset(options={"task": task})[1]["fingerprint"] for task in env.tasks}) == 4
 

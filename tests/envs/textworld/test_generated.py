@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -70,23 +71,19 @@ def test_gymnasium_accepts_it_and_runs_it_in_worker_processes():
         assert envs.reset()[0] == (intro, intro)
 
 
-def test_threads_share_one_compilation_and_play_alike(cache, capsys):
+def test_threads_remake_a_damaged_game_and_play_it_alike(cache, tmp_path, monkeypatch, capsys):
     def trace(_):
         with closing(Coins(level=103)) as env:
-            return play_to_the_end(env, "seed-00007")
+            return play_to_the_end(env)
 
-    before = set(cache.rglob("*.zip"))
+    expected = trace(0)
+    for file in shutil.copytree(cache, tmp_path / "copy").rglob("*.zip"):
+        file.write_bytes(file.read_bytes()[:5000])
+    monkeypatch.setenv("MULLIGAN_CACHE", str(tmp_path / "copy"))
     with ThreadPoolExecutor(4) as pool:
-        traces = list(pool.map(trace, range(4)))
-    (made,) = set(cache.rglob("*.zip")) - before
-    assert traces == [traces[0]] * 4
-
-    Coins(level=103).prepare(["seed-00007"])
-    assert capsys.readouterr().err == ""
-    made.write_bytes(made.read_bytes()[:5000])
-    Coins(level=103).prepare(["seed-00007"])
-    assert capsys.readouterr() == ("", "Compiling 1 TextWorld game, once only.\n")
-    assert trace(0) == traces[0]  # The fingerprint too, though the game was compiled again.
+        assert list(pool.map(trace, range(4))) == [expected] * 4  # The fingerprint too.
+    Coins(level=103).prepare([TASK])
+    assert capsys.readouterr() == ("", "")
 
 
 def test_a_dead_interpreter_breaks_one_episode_only():
