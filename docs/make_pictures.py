@@ -15,16 +15,16 @@ IMAGES = Path(__file__).with_name("images")
 
 
 def turned_round(run: mulligan.Run) -> list[mulligan.Episode]:
-    """The trials of a task that was lost and then won: the one with the shortest win."""
+    """The trials of a task that was won after one lesson."""
     [tasks] = run.tasks.values()
     played = (list(run.episodes(task=task)) for task in tasks)
-    turned = [trials for trials in played if trials[1:] and trials[-1].won]
-    return min(turned, key=lambda trials: len(trials[-1].steps))
+    turned = [trials for trials in played if len(trials) == 2 and trials[1].won]
+    return turned[0]
 
 
 def screenshot(run: mulligan.Run, episode: mulligan.Episode) -> None:
     with served(run) as url, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1280, "height": 760}, device_scale_factor=1.5)
         page.goto(f"{url}#{address('task', episode.key)}")
         page.wait_for_selector(".canvas svg")
         page.screenshot(path=IMAGES / "viewer.png")
@@ -36,5 +36,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         run = mulligan.run("textworld-coins", tasks=3, out=f"{folder}/coins")
         (IMAGES / "graph.svg").write_bytes(graph_bytes(turned_round(run), "svg"))
-        run = mulligan.run("household", tasks="clean-*", max_steps=14, out=f"{folder}/baseline")
+        run = mulligan.run("household", tasks=12, max_steps=14, out=f"{folder}/baseline")
         screenshot(run, turned_round(run)[0])

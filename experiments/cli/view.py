@@ -58,7 +58,9 @@ def view(
     from mulligan.experiments.viewer.saving import saved_page, within
 
     held = within(find_keys(run, task or [], env, arm, repeat), limit or DEFAULT_LIMIT)
-    write(out.expanduser(), saved_page(run, held).encode())
+    with typer.progressbar(length=len(held), label="Drawing", file=sys.stderr) as progress:
+        page = saved_page(run, held, progress.update)
+    write(out.expanduser(), page.encode())
     stored = len(run.keys())
     print(printable(f"Wrote {out} with {len(held):,} of the run's {stored:,} episodes."))
     if len(held) < stored:

@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T)
 _GOOD_ENOUGH = 0.25
 
 
+@lru_cache(maxsize=64)  # The overlay of a lone trial is its episode's graph again.
 def render(source: str, format: str) -> bytes:
     with _graphviz, _hushed():
         dot = pygraphviz.AGraph(string=source)
@@ -53,13 +55,13 @@ def clearest(sources: Iterable[tuple[str, float]]) -> str:
     Each comes with a handicap.
     """
     best = (math.inf, "")
-    for source, handicap in sources:
+    for attempt, (source, handicap) in enumerate(sources):
         laid_out = json.loads(render(source, "json"), strict=False)
         width, height = map(float, laid_out["bb"].split(",")[2:])
         snug = max(420, 95 * math.sqrt(len(laid_out.get("edges", []))))
         sprawl = max(0, math.log(max(width / 1.25, height) / snug))
         best = min(best, (2 * collisions(laid_out) + sprawl + handicap, source))
-        if best[0] < _GOOD_ENOUGH:
+        if best[0] < _GOOD_ENOUGH + 0.05 * attempt:  # Less fussy as the reader waits.
             break
     return best[1]
 

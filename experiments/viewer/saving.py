@@ -1,7 +1,7 @@
 """The viewer as one file, which holds every part that its links lead to."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 
 from mulligan.experiments.runs import Run
@@ -24,16 +24,16 @@ def within(keys: Sequence[Key], limit: int) -> list[Key]:
     return held
 
 
-def saved_page(run: Run, held: Sequence[Key]) -> str:
-    return shell(run, dict(_parts(Pages(run, held), held)))
-
-
-def _parts(pages: Pages, held: Sequence[Key]) -> Iterator[tuple[str, str]]:
-    yield "overview", pages.overview()
-    for key in first_trials(held):
-        yield address("task", key), pages.task(key)
-        for choice in pages.overlays(key):
-            yield address("overlay", key, trials=choice), pages.overlay(key, choice)
+def saved_page(run: Run, held: Sequence[Key], advance: Callable[[int], None]) -> str:
+    """`advance(1)` is called after each episode."""
+    pages, firsts = Pages(run, held), set(first_trials(held))
+    parts = {"overview": pages.overview()}
     for key in held:
-        yield address("episode", key), pages.episode(key)
-        yield address("calls", key), pages.calls(key)
+        parts[address("episode", key)] = pages.episode(key)
+        parts[address("calls", key)] = pages.calls(key)
+        if key in firsts:
+            parts[address("task", key)] = pages.task(key)
+            for choice in pages.overlays(key):
+                parts[address("overlay", key, trials=choice)] = pages.overlay(key, choice)
+        advance(1)
+    return shell(run, parts)

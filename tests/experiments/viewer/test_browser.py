@@ -33,7 +33,7 @@ def url(request, run):
             yield address
     else:
         file = run.folder.with_name("report.html")
-        file.write_text(saved_page(run, run.keys()), encoding="utf-8")
+        file.write_text(saved_page(run, run.keys(), lambda _: None), encoding="utf-8")
         yield file.as_uri()
 
 
