@@ -71,6 +71,7 @@ class Journal:
             for call in earlier
             if call.reply.fault in (None, CONTEXT_FULL)
         }
+        self._spoilt = Counter(c.digest for c in earlier if c.reply.fault in (CUT_SHORT, FILTERED))
         self._count: Counter[str] = Counter()
         self._previous: dict[str, tuple[str, str]] = {}  # Each role's last digest and request.
         self._peak: dict[str, tuple[int, int]] = {}  # Its most prompt tokens, and the characters.
@@ -100,9 +101,8 @@ class Journal:
         text = json.dumps(asked | {k: v for k, v in (("stop", stop), ("schema", schema)) if v})
         digest = hashlib.sha256(text.encode()).hexdigest()[:32]
         record = partial(self._record, role, number, source, digest, text)
-        reply = self._answers.get((role, number, digest)) or self._fetch(
-            role, source, request, record
-        )
+        reply = self._answers.get((role, number, digest))
+        reply = reply or self._fetch(role, source, request, record, self._spoilt[digest])
         self._previous[role] = digest, text
         if reply.fault:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
@@ -110,13 +110,19 @@ class Journal:
         return reply.text
 
     def _fetch(
-        self, role: str, source: Source, request: Request, record: Callable[[Reply], None]
+        self,
+        role: str,
+        source: Source,
+        request: Request,
+        record: Callable[[Reply], None],
+        spoilt: int,
     ) -> Reply:
         faults: Counter[str] = Counter()
 
         def send() -> Reply:
-            # A server that keeps answering nothing to one seed may answer another.
-            seed = request.seed ^ max(faults[NO_ANSWER] - 3, 0)
+            # A seed that ran on, or keeps giving nothing, would only be paid for again.
+            futile = spoilt + faults[CUT_SHORT] + faults[FILTERED] + max(faults[NO_ANSWER] - 3, 0)
+            seed = request.seed ^ futile
             with self._ledger.admit(role):
                 said = source.model.complete(replace(request, seed=seed))
                 reply = _priced(Reply(said) if isinstance(said, str) else said, source.price)

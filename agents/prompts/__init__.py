@@ -25,12 +25,14 @@ VARIABLES = {
     "critique": f"{_EPISODE} draft kind",
     "evaluate": _EPISODE,
     "transcript": _EPISODE,
+    "reflector": "instructions won",
     "reflect": f"{_EPISODE} won reason evidence rejected carry_forward demonstration",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
     "placebo": "",
 }
-AFTER_PLAY = ("reflect", "objection", "distil", "placebo")  # These cannot affect a first trial.
+# These cannot affect a first trial.
+AFTER_PLAY = ("reflector", "reflect", "objection", "distil", "placebo")
 
 _MARK = re.compile(
     r"<(?=\s*/?\s*(?:observation|objective|lessons?|commands|episode|demonstration|plan|draft"

@@ -34,8 +34,13 @@ class ModelReflector:
         return Lesson(text, "model")
 
     def _ask(self, episode: Episode, then: Sequence[Message] = ()) -> str:
+        role = self._prompts.render("reflector", instructions=episode.instructions, won=episode.won)
+
         def ask(last: int) -> str:
-            return self._model([{"role": "user", "content": self._prompt(episode, last)}, *then])
+            task = {"role": "user", "content": self._prompt(episode, last)}
+            return self._model(
+                [{"role": "system", "content": role}, task, *then], stop=["\n<observation>"]
+            )
 
         return without_thinking(shrinking(ask, len(episode.steps)))
 

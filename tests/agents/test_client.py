@@ -25,14 +25,21 @@ KEY = "sk-very-secret-key-0123456789"
         Response(200, {"choices": []}),
         Response(200, []),
         completion(None, reasoning="Action: open blue"),
-        completion("Action: open blue", finish="length"),
-        completion("Action: open blue", finish="content_filter"),
     ],
 )
 def test_a_passing_fault_is_retried_unchanged_and_costs_no_step(lab, fault):
     episode = lab.once(in_turn(fault, WIN))
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
     assert lab.requests[0] == lab.requests[1]
+
+
+@pytest.mark.parametrize("finish", ["length", "content_filter"])
+def test_a_seed_that_gave_a_spoilt_reply_is_never_paid_for_again(lab, finish):
+    assert lab.once(in_turn(completion("Action: open blue", finish))).outcome == "error"
+    seeds = {request["seed"] for request in lab.requests}
+    [episode] = lab.resume(lab.last, in_turn(WIN)).episodes()
+    assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
+    assert len(seeds | {lab.requests[0]["seed"]}) == 4
 
 
 def test_a_silent_server_is_timed_out(lab):

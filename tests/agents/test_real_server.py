@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not SERVER, reason="needs a model server: set MU
 
 
 def play(tmp_path, envs=DOORS, **settings):
-    defaults = {"tasks": 1, "trials": 1, "max_steps": 1, "reasks": 1, "output_cap": 700}
+    defaults = {"tasks": 1, "trials": 1, "max_steps": 1, "reasks": 1, "output_cap": 400}
     run = mulligan.run(
         envs, model="small", base_url=SERVER, out=tmp_path / "run", **defaults | settings
     )
