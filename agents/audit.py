@@ -88,7 +88,9 @@ def _terms(text: str) -> frozenset[str]:
         terms |= {_term(name), f"{stem(name.split()[0])} #"}
     for at, word in enumerate(words):
         if word in english.QUALIFIERS:
-            nearby = words[max(0, at - 3) : at + 4]  # Both "a red hot pepper" and "the key is red".
+            # "A red hot pepper", "the key is red", and "a red, a blue and a green door".
+            reach = 12 if words[at + 1 : at + 2] in ([","], ["and"], ["or"]) else 4
+            nearby = words[max(0, at - 3) : at + reach]
             terms |= {f"{word} {stem(other)}" for other in nearby[min(3, at) :]}
             if at and words[at - 1] in _BE:
                 terms |= {f"{word} {stem(other)}" for other in nearby}

@@ -5,7 +5,7 @@ import re
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.agents.reply import without_thinking
-from mulligan.agents.transcript import quote, shrinking
+from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.memory.records import Episode, Verdict
 
 EVERY = 5  # Steps between opinions.
@@ -26,7 +26,8 @@ class ModelEvaluator:
             return None
 
         def ask(last: int) -> str:
-            return self._model(self._prompts.render("evaluate", **quote(episode, last)))
+            prompt = self._prompts.render("evaluate", **quote(episode, last))
+            return self._model(prompt, stop=RUNS_ON)
 
         reply = without_thinking(shrinking(ask, min(count, SHOWN)))
         said = re.search(r"(?:verdict\W+|^\W*)(continue|stuck|done)\W*$", reply, re.I | re.M)

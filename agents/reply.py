@@ -1,5 +1,6 @@
 """Finds the thought and the first action in whatever a model wrote."""
 
+import itertools
 import json
 import re
 import textwrap
@@ -12,7 +13,7 @@ _FLAGS = re.IGNORECASE | re.MULTILINE
 _THINK = "(?:think|thinking|reasoning|seed:think)"
 _THINK_OPEN = re.compile(rf"<{_THINK}>|\[THINK\]|<\|channel\|>analysis", _FLAGS)
 _THINK_CLOSE = re.compile(rf"</{_THINK}>|\[/THINK\]|<\|channel\|>final<\|message\|>", _FLAGS)
-_END_TOKEN = re.compile(r"<\|[a-z_]{1,20}\|>|<end_of_turn>|</s>")
+_END_TOKEN = re.compile(r"<\|(?:\w{0,12}end\w{0,12}|eot_id|return|im_start)\|>|<end_of_turn>|</s>")
 _LEAD = r"^[ \t>#*_`\-\d.)]{0,12}"  # Markdown and numbering before a label.
 _COLON = r" ?\d{0,4}[*_ ]{0,3}[:\uff1a][*_]{0,3}"
 _ACTION = re.compile(
@@ -21,6 +22,7 @@ _ACTION = re.compile(
     r"|<action>",
     _FLAGS,
 )
+_PLAIN_LABEL = re.compile(rf"{_LEAD}action{_COLON}", _FLAGS)
 _THOUGHT = re.compile(rf"{_LEAD}(?:thought|think|reasoning){_COLON}|</?thought>", _FLAGS)
 _THINK_TURN = re.compile(r"^[ \t>]{0,12}(?:action: ?)?think ?[:\[]", _FLAGS)
 _OBSERVATION = re.compile(
@@ -47,13 +49,17 @@ class Parsed(NamedTuple):
     action: str  # Empty if there is none.
 
 
+def has_thinking(text: str) -> bool:
+    return bool(_THINK_OPEN.search(text) or _THINK_CLOSE.search(text))
+
+
 def without_thinking(text: str) -> str:
     """Drop think blocks. Some chat templates swallow the opening tag, and a cap the closing one."""
     answer, *closed_later = _THINK_CLOSE.split(text)
     if closed_later:
         before = _THINK_OPEN.split(answer)[0] if _THINK_OPEN.search(answer) else ""
         answer = before + "".join(_THINK_OPEN.split(part)[0] for part in closed_later)
-    return _END_TOKEN.sub("", _THINK_OPEN.split(answer)[0]).strip()
+    return _END_TOKEN.split(_THINK_OPEN.split(answer)[0])[0].strip()
 
 
 def parse_reply(text: str, admissible: Sequence[str] = (), multiline: bool = False) -> Parsed:
@@ -97,11 +103,14 @@ def _from_blocks(text: str) -> Parsed:
         before, rest = text[: fence.start()], text[fence.start() :]
     else:
         return Parsed("", "")
-    blocks, end = [], 0
+    blocks: list[str] = []
+    end = 0
     for block in _FENCED.finditer(rest):
         if _OBSERVATION.search(rest, end, block.start()):
             break
-        blocks.append(textwrap.dedent(block[1]).strip("\n"))
+        shows_output = re.match(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>", block[0])
+        if not (blocks and shows_output):
+            blocks.append(textwrap.dedent(block[1]).strip("\n"))
         end = block.end()
     unfenced = _OBSERVATION.split(rest)[0].partition("</action>")[0]
     return Parsed(_thought(before), "\n\n".join(blocks) or textwrap.dedent(unfenced).strip())
@@ -109,9 +118,12 @@ def _from_blocks(text: str) -> Parsed:
 
 def _from_lines(text: str, commands: dict[str, str]) -> Parsed:
     bare = _unlabelled(text, commands)
-    for label in _ACTION.finditer(text):
-        if bare and _OBSERVATION.search(text, bare[0], label.start()):
-            break  # The label answers an observation that the model made up.
+    labels = list(itertools.islice(_ACTION.finditer(text), 50))
+    first = min([label.start() for label in labels] + ([bare[0]] if bare else []), default=0)
+    made_up = _OBSERVATION.search(text, first)  # What follows answers the model's own invention.
+    labels = [label for label in labels if not made_up or label.start() < made_up.start()]
+    # A plain label at the start of a line outranks one in passing, as in "my last Action: ...".
+    for label in sorted(labels, key=lambda label: not _PLAIN_LABEL.match(text, label.start())):
         line = _labelled_line(text[label.end() : label.end() + 2 * MAX_ACTION])
         if not _THINK_TURN.match(line):
             return Parsed(_thought(text[: label.start()]), _tidy(line, commands))
@@ -161,7 +173,13 @@ def _tidy(line: str, commands: dict[str, str]) -> str:
     while action != before and action.lower() not in commands:
         before = action
         action = re.sub(r"^(?:> ?|[-\u2022] |\d+[.)] (?=[A-Za-z]))", "", action).strip()
-        if quoted := re.match(r"(`+|\*+|_+|\")(.+?)\1(?:[ .,;:]|$)", action):
+        if boxed := re.fullmatch(r"<action>(.*)|\$?\\boxed\{(.*)\}\$?", action):
+            action = boxed[1] or boxed[2] or ""
+        elif re.match(r"\*\*\w+\*\* \w", action) or re.match(r"\w[^*]* \*\*\w[^*]*\*\*", action):
+            action = action.replace("**", "")  # Emphasis on a part of the command.
+        elif action.endswith(")") and action.partition(" (")[0].lower() in commands:
+            action = action.partition(" (")[0]
+        elif quoted := re.match(r"(`+|\*+|_+|\")(.+?)\1(?:[ .,;:]|$)", action):
             action = quoted[2]
         elif len(action) > 1 and action[0] + action[-1] in ("''", "[]", "\u201c\u201d"):
             action = action[1:-1]

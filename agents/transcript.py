@@ -7,6 +7,8 @@ from mulligan.agents.client.faults import ContextFull
 from mulligan.agents.protocols import Turn, View
 from mulligan.memory.records import Episode, Step
 
+RUNS_ON = ("\n<observation>",)  # A model that starts to write the world's part only costs tokens.
+
 
 def quote(source: Episode | View, last: int | None = None) -> dict[str, Any]:
     """The template variables for an episode, or its last steps: only what an agent may see."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from mulligan.envs.registry import is_available
 from mulligan.experiments import launch, provenance
+from mulligan.experiments.arms import is_own_model
 from mulligan.experiments.plan import Plan, make_plan
 from mulligan.experiments.runs import Run, WritersView, load
 from mulligan.experiments.settings import RESUMABLE, Settings, validate
@@ -13,7 +14,8 @@ from mulligan.experiments.settings_file import anchored, read_settings, storable
 from mulligan.experiments.store import Store, require_free
 from mulligan.inputs import InputError
 
-FIRST_RUN = {"household": 24, "textworld-coins": 4}
+FIRST_RUN = {"household": 48, "textworld-coins": 4}
+FIRST_ROOMS = {"household.size": 50}  # Large enough that one trial often cannot search it all.
 _MODELS = ("model", "reflector_model", "critic_model")
 
 
@@ -37,7 +39,8 @@ def resume(folder: str | Path, *, accept_changes: bool = False, **settings: Any)
             raise InputError(f"{folder} holds imported episodes, so there is nothing to resume.")
         given = anchored(settings, Path.cwd())
         merged = _merged(stored, given)
-        frozen = provenance.frozen_parts(stored, merged.envs)
+        keep_prompts = stored.has_results() and not accept_changes
+        frozen = provenance.frozen_parts(stored, merged.envs, keep_prompts)
         more_tasks = storable(merged.tasks) != stored.settings["tasks"]
         launch.go_on(make_plan(merged, frozen, more_tasks), store, accept_changes)
     return load(folder)
@@ -57,7 +60,8 @@ def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
     if not given.get("envs"):
         tasks = {env: count for env, count in FIRST_RUN.items() if is_available(env)}
         arms = ["reflexion", "retry", *given.get("arm", {})]
-        given = {"tasks": tasks, "arms": arms} | given | {"envs": list(tasks)}
+        first_run = {"tasks": tasks, "arms": arms, "options": FIRST_ROOMS}
+        given = _overlaid(first_run, given) | {"envs": list(tasks)}
     given["base_url"] = given.get("base_url") or _address_from_environment(given)
     return make_plan(validate(given))
 
@@ -92,7 +96,8 @@ def _merged(run: WritersView, given: dict[str, Any]) -> Settings:
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
     answered = run.models_that_answered()
     for name, value in storable(after).items():
-        never_answered = name in _MODELS and before[name] and before[name] not in answered
+        is_named = name in _MODELS and before[name] and not is_own_model(before[name])
+        never_answered = is_named and before[name] not in answered
         if value != before.get(name, value) and name not in RESUMABLE and not never_answered:
             fixed = name in ("envs", "options") and not (name == "envs" and "<python" in str(value))
             if fixed or (run.has_results() and name != "envs"):

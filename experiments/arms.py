@@ -135,8 +135,14 @@ def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) ->
             f"The arm {name} sets {min(shared)}, which all arms share. Move it to the top of the "
             "file, above the first [table]."
         )
+    if run.model is not None and own.get("base_url", run.base_url) != run.base_url:
+        own = {"api_key_env": None} | own  # The run's key is for the run's own address.
     settings = _with_defaults(validate(own, base=dict(run)))
-    arm = Arm(name, settings, Prompts(prompts) if prompts else Prompts.load(settings.prompts))
+    arm = Arm(
+        name,
+        settings,
+        Prompts(Prompts.load().texts | prompts) if prompts else Prompts.load(settings.prompts),
+    )
     for kind, part in arm.named_parts():
         _check_constructor(arm, kind, parts.find(kind, part))
     return arm

@@ -86,6 +86,9 @@ class _Receipts:
     def record(self, call: Call) -> None:
         self.calls.setdefault(call.key, []).append(call)
 
+    def has_answered(self, model: str) -> bool:
+        return True  # One worker cannot tell, and must not stop the run for one prompt.
+
     def note(self, text: str) -> None:
         self.notes.add(text)
 

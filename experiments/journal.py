@@ -34,6 +34,9 @@ class Ledger(Protocol):
 
     def record(self, call: Call) -> None: ...
 
+    def has_answered(self, model: str) -> bool:
+        """Whether the model answered before the run was last stopped."""
+
     def note(self, text: str) -> None:
         """Keep a warning with the run."""
 
@@ -51,6 +54,7 @@ class Source:
     model: Model
     line: Line
     fields: dict[str, Any]  # What shapes an answer, beside the request.
+    cap: int = 0
     room: int | None = None  # The tokens that a prompt may have, where the user has said.
     price: Sequence[float] | None = None
 
@@ -66,11 +70,7 @@ class Journal:
         self, episode: Episode, seed: int, earlier: Sequence[Call], ledger: Ledger
     ) -> None:
         self._episode, self._seed, self._ledger = episode, seed, ledger
-        self._answers = {
-            (call.role, call.number, call.digest): call.reply
-            for call in earlier
-            if call.reply.fault in (None, CONTEXT_FULL)
-        }
+        self._answers = _replayable(earlier)
         self._spoilt = Counter(c.digest for c in earlier if c.reply.fault in (CUT_SHORT, FILTERED))
         self._count: Counter[str] = Counter()
         self._previous: dict[str, tuple[str, str]] = {}  # Each role's last digest and request.
@@ -129,7 +129,7 @@ class Journal:
                 record(reply)
             if reply.fault:
                 faults[reply.fault] += 1
-                raise _fault_of(reply, faults[reply.fault])
+                raise _fault_of(reply, faults[reply.fault], source)
             return reply
 
         try:
@@ -163,6 +163,18 @@ class Journal:
             )
 
 
+def _replayable(calls: Sequence[Call]) -> dict[tuple[str, int, str], Reply]:
+    """Real answers, and each "context full" that a later answer rests on."""
+    answers: dict[tuple[str, int, str], Reply] = {}
+    answered = set()
+    for call in reversed(calls):
+        if call.reply.fault is None:
+            answered.add(call.role)
+        if call.reply.fault in (None, CONTEXT_FULL) and call.role in answered:
+            answers.setdefault((call.role, call.number, call.digest), call.reply)
+    return answers
+
+
 def _tokens(request: Request) -> int:
     return sum(estimate_tokens(message["content"] or "") + 4 for message in request.messages)
 
@@ -184,12 +196,16 @@ def _priced(reply: Reply, price: Sequence[float] | None) -> Reply:
     return replace(reply, usage=replace(usage, cost=cost))
 
 
-def _fault_of(reply: Reply, times: int) -> Exception:
+def _fault_of(reply: Reply, times: int, source: Source) -> Exception:
     """These replies are paid for, so one that may well recur gets few further tries."""
-    if reply.fault == CUT_SHORT and times > 2:
-        return Broken(
-            "The reply was cut short at the output cap. Resume with a larger --output-cap."
-        )
+    if reply.fault == CUT_SHORT and times > 1:
+        read, written = reply.usage.input, reply.usage.output
+        # llama.cpp ends a reply this way when the prompt has left it little of the context.
+        if read and written and written < min(read, source.cap) / 2:
+            return ContextFull(f"It left room for a reply of only {written} tokens.")
+        if times > 2:
+            limit = "--context, of which a reply gets a quarter" if source.room else "--output-cap"
+            return Broken(f"The reply was cut short three times. Resume with a larger {limit}.")
     if reply.fault == FILTERED and times > 2:
         return Filtered("A content filter withheld the reply.")
     return Passing(f"The endpoint sent a broken reply ({reply.fault}). {reply.text[:200]}".strip())

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from mulligan.agents.client.line import Halt
@@ -20,6 +21,9 @@ class Meter:
         self._lock = threading.Condition()
         self._in_flight = 0
         self._noted: set[str] = set()
+        self._answered: set[str] = set()
+        self._by_model: dict[str, Spend] = defaultdict(Spend)  # Since this launch.
+        self._answers: Counter[str] = Counter()
         self.spend = Spend()
 
     def attach(self, store: Store) -> None:
@@ -27,7 +31,9 @@ class Meter:
         self._store = store
         for model, price in self._settings.prices.items():
             store.price_calls(model, *price)
-        by_episode = WritersView(store).spend().values()
+        run = WritersView(store)
+        self._answered = run.models_that_answered()
+        by_episode = run.spend().values()
         self.spend = sum((spend for roles in by_episode for spend in roles.values()), Spend())
         self._display.spend = self.spend
 
@@ -62,7 +68,12 @@ class Meter:
         if call.role != PERSON and call.reply.fault != CONTEXT_FULL:
             with self._lock:
                 self.spend += Spend.of(call.reply.usage)
+                self._by_model[call.model] += Spend.of(call.reply.usage)
+                self._answers[call.model] += not call.reply.fault
                 self._display.spend = self.spend
+
+    def has_answered(self, model: str) -> bool:
+        return model in self._answered
 
     def note(self, text: str) -> None:
         if text not in self._noted:
@@ -81,19 +92,17 @@ class Meter:
         spend, settings = self.spend, self._settings
         if settings.budget_calls is not None and spend.calls >= settings.budget_calls:
             return f"The budget of {settings.budget_calls:,} calls is spent (--budget-calls)."
-        for name, budget, spent, unknown, fix in (
-            ("tokens", settings.budget_tokens, spend.tokens, spend.unknown_tokens, ""),
-            ("cost", settings.budget_cost, spend.cost, spend.unknown_cost, "give --prices, or "),
-        ):
-            known = spend.calls - unknown
-            if budget is None:
+        for name, fix in (("tokens", ""), ("cost", "give --prices, or ")):
+            if (budget := getattr(settings, f"budget_{name}")) is None:
                 continue
-            if unknown >= 3 and not known:
-                return (
-                    f"The endpoint does not report {name}, so --budget-{name} cannot hold: "
-                    f"{fix}set it to none and use --budget-calls."
-                )
+            for model, own in list(self._by_model.items()):
+                if self._answers[model] >= 3 and getattr(own, f"unknown_{name}") == own.calls:
+                    return (
+                        f"The endpoint does not report the {name} of {model}, so --budget-{name} "
+                        f"cannot hold: {fix}set it to none and use --budget-calls."
+                    )
             # A call of unknown size is taken to be an average one.
-            if spent * spend.calls / max(known, 1) >= budget:
+            known = spend.calls - getattr(spend, f"unknown_{name}")
+            if getattr(spend, name) * spend.calls / max(known, 1) >= budget:
                 return f"The budget of {budget:,} for {name} is spent (--budget-{name})."
         return None

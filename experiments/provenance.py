@@ -64,7 +64,7 @@ def describe(plan: Plan, openings: list[Opening]) -> dict[str, Any]:
     }
 
 
-def frozen_parts(run: Run, envs: list[Any]) -> Frozen:
+def frozen_parts(run: Run, envs: list[Any], keep_prompts: bool) -> Frozen:
     """`envs` are classes or functions passed again from Python, for envs that have no name."""
     passed = {registry.portable(env): env for env in envs if callable(env)}
     options, limits = run.meta("env_options"), run.meta("env_limits")
@@ -74,7 +74,7 @@ def frozen_parts(run: Run, envs: list[Any]) -> Frozen:
             for label, name in run.meta("env_names").items()
         },
         run.tasks,
-        run.meta("prompts"),
+        run.meta("prompts") if keep_prompts else {},
         {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
         {
             path: [Episode.from_dict(record) for record in shown]
@@ -94,7 +94,10 @@ def changes(run: Run, now: dict[str, Any]) -> list[str]:
                 found.append(f"the {what} of {env} ({', '.join(tasks[:3])}{more})")
     sources = run.meta("sources")
     found += [f"the source of {p}" for p, h in sources.items() if now["sources"].get(p, h) != h]
-    return found
+    for arm, texts in run.meta("prompts").items():
+        edited = [name for name in texts if now["prompts"][arm].get(name) != texts[name]]
+        found += [f"the prompt {name}.jinja" for name in edited]
+    return list(dict.fromkeys(found))
 
 
 def harmless_changes(run: Run, plan: Plan) -> Iterator[str]:
@@ -103,12 +106,21 @@ def harmless_changes(run: Run, plan: Plan) -> Iterator[str]:
         if (before := run.meta("versions").get(package, version)) != version:
             yield f"The run began with {package} {before} and was resumed with {version}."
     for arm in plan.arms:
+        if (
+            plan.tasks != run.tasks
+            and arm.name in run.arms
+            and (arm.reads_donors or not arm.per_task)
+        ):
+            yield (
+                f"Tasks were added after {arm.name} had begun. It reads other episodes, so it can "
+                "differ from a run that had them all from the start."
+            )
         with contextlib.suppress(InputError):  # Its folder may be gone; the run has the text.
             texts = Prompts.load(arm.settings.prompts).texts
             for name in (name for name in texts if texts[name] != arm.prompts.texts.get(name)):
                 yield (
                     f"The prompt {name}.jinja has changed since the run began. The run keeps the "
-                    "text that it stored; start a new run to use the new one."
+                    "text that it stored; --accept-changes takes the new one."
                 )
 
 

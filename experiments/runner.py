@@ -104,6 +104,11 @@ class Runner:
                 raise
             except Exception as error:
                 episode, last = self._without_lesson(planned, episode, last, explain(error)), True
+        if episode.outcome == "error" and not arm.per_task:
+            self._meter.note(
+                f"The memory of {arm.name} reads across tasks, and went on without an episode that "
+                "broke. Even once resumed, that arm can differ from an unbroken run."
+            )
         self._display.finished(episode, last, fresh=stored is None)
         return episode
 
@@ -119,10 +124,10 @@ class Runner:
         with self._first_trials.setdefault(keys[0], threading.Lock()):
             if planned.outcome:
                 return self._play(arm, planned)
-            played = (self._stored(key) for key in keys)
+            played = (self._stored(key) for key in [planned.key, *keys])
             episode = next((e for e in played if e and e.lessons == planned.lessons), None)
             if episode is None:
-                payer = _payer(peers, arm, planned)
+                payer = self._payer(peers, arm, planned)
                 episode = self._play(payer, replace(planned, arm=payer.name))
             if episode.arm != arm.name:
                 payer_name = episode.shared_from or episode.arm
@@ -130,6 +135,16 @@ class Runner:
                 episode.lesson = episode.lesson_author = None
                 self._save(episode)
             return episode
+
+    def _payer(self, peers: list[Arm], arm: Arm, planned: Episode) -> Arm:
+        """The same whichever lane comes first: an arm whose memory has nothing to say yet."""
+
+        def has_begun(peer: Arm) -> bool:
+            return any(call.step for call in self._run.calls(planned.key._replace(arm=peer.name)))
+
+        if has_begun(arm) or not all(text.startswith(FROM_LIBRARY) for text in planned.lessons):
+            return arm
+        return next((p for p in peers if p.settings.memory in ("window", "last-episode")), arm)
 
     def _play(self, arm: Arm, episode: Episode) -> Episode:
         if episode.outcome is None:  # Else recalling has already broken it.
@@ -176,10 +191,3 @@ class Runner:
         if episode.outcome == "error":
             self.broken.add(episode.key)
         self._store.add_episodes([episode])
-
-
-def _payer(peers: list[Arm], arm: Arm, planned: Episode) -> Arm:
-    """The same arm whichever lane comes first: the earliest whose memory has nothing to say yet."""
-    if all(lesson.startswith(FROM_LIBRARY) for lesson in planned.lessons):
-        return next((p for p in peers if p.settings.memory in ("window", "last-episode")), arm)
-    return arm

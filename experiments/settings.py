@@ -1,5 +1,6 @@
 """Every setting of a run: the one source of flags, TOML keys and `mulligan.run` arguments."""
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -53,6 +54,10 @@ def _as_path(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value or None
 
 
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
 def _as_price(value: Any) -> Any:
     if isinstance(value, Mapping) and set(value) <= {"input", "output", "cached"}:
         value = [value.get("input"), value.get("output"), value.get("cached", value.get("input"))]
@@ -66,7 +71,7 @@ Part = Any  # A built-in name, `file.py:Class`, or from Python a class or an obj
 Location = Annotated[str | None, BeforeValidator(_as_path)]
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
 Price = Annotated[list[Annotated[float, Field(ge=0)]], BeforeValidator(_as_price)]
-Fields = dict[str, JsonValue]
+Fields = Annotated[dict[str, JsonValue], BeforeValidator(_from_json)]
 
 
 def _setting(default: Any, description: str, **limits: Any) -> Any:
@@ -90,11 +95,13 @@ class Settings(BaseModel):
 
     model: Part = _setting(None, "The model's name. Without it the rule-based baseline plays.")
     base_url: Location = _setting(None, "The endpoint. By default $OPENAI_BASE_URL, or OpenAI.")
-    api_key_env: str = _setting("OPENAI_API_KEY", "The environment variable that holds the key.")
+    api_key_env: Location = _setting(
+        "OPENAI_API_KEY", "The environment variable that holds the key."
+    )
     temperature: float = _setting(0.7, "For every model.", ge=0, le=2)
     output_cap: int = _setting(8192, "The most tokens in a reply, reasoning included.", ge=1)
     context: int | None = _setting(None, "The model's context, to cut prompts in time.", ge=256)
-    extra: Fields = _setting({}, "More fields for every request to the actor's endpoint.")
+    extra: Fields = _setting({}, "More fields for every request to the model.")
     timeout: float = _setting(300, "Seconds to wait for a reply.", gt=0, le=86_400)
     retries: int = _setting(10, "Further tries of a call after passing faults.", ge=0, le=1000)
     wait: bool = _setting(False, "Wait up to an hour for a server that is still loading.")
@@ -156,6 +163,20 @@ class Settings(BaseModel):
         if isinstance(value, Mapping):
             return {env: _tasks(wanted) for env, wanted in value.items()}
         return _tasks(value)
+
+    @field_validator(
+        "context",
+        "patience",
+        "workers",
+        "cluster",
+        "budget_calls",
+        "budget_tokens",
+        "budget_cost",
+        mode="before",
+    )
+    @classmethod
+    def _none_in_words(cls, value: Any) -> Any:
+        return None if value in ("", "none") else value  # Neither TOML nor a flag has a null.
 
     @field_validator("model", "reflector_model", "critic_model", "actor", "reflector")
     @classmethod

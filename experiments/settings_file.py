@@ -1,5 +1,6 @@
 """Settings as TOML, and the paths inside them."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,7 +32,7 @@ def write_settings(folder: Path, settings: Mapping[str, Any]) -> None:
     """Every setting, so that the file runs the same experiment whatever the defaults become."""
     document = tomlkit.document()
     document.add(tomlkit.comment("Run this again with: mulligan run settings.toml"))
-    document.update(_without_nulls({**settings, "out": None}))
+    document.update(_for_toml({**settings, "out": None}))
     (folder / FILE).write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
@@ -91,6 +92,19 @@ def _anchor_options(options: dict[str, Any], folder: Path) -> dict[str, Any]:
         return str(folder / value) if is_path and os.path.lexists(folder / value) else value
 
     return {key: anchor(key, value) for key, value in options.items()}
+
+
+def _for_toml(settings: Mapping[str, Any], in_arm: bool = False) -> dict[str, Any]:
+    """TOML has no null. Left out, an arm's null would become the run's value."""
+    written: dict[str, Any] = {}
+    for name, value in settings.items():
+        if name == "arm":
+            written[name] = {arm: _for_toml(table, in_arm=True) for arm, table in value.items()}
+        elif name.endswith("extra") and value and "null" in json.dumps(value):
+            written[name] = json.dumps(value)
+        elif value is not None or in_arm:
+            written[name] = "" if value is None else _without_nulls(value)
+    return written
 
 
 def _without_nulls(value: Any) -> Any:

@@ -19,14 +19,18 @@ OPENAI = "https://api.openai.com/v1"
 def address(settings: Settings, role: str) -> tuple[str, str | None]:
     """The role's base URL and key. A key goes only to the address that it was given for."""
     url: str = settings.base_url or OPENAI
-    variable: str | None = settings.api_key_env
+    variable = settings.api_key_env
     if role not in PLAYING_ROLES:
         elsewhere = settings.reflector_base_url not in (None, url)
         url = settings.reflector_base_url or url
         variable = settings.reflector_api_key_env or (None if elsewhere else variable)
     key = os.environ.get(variable or "", "").strip()
     if not key and (url == OPENAI or variable not in (None, "OPENAI_API_KEY")):
-        fix = f"Set ${variable}" if variable else "Set reflector_api_key_env"
+        fix = (
+            f"Set ${variable}"
+            if variable
+            else "Name its variable in api_key_env or reflector_api_key_env"
+        )
         raise InputError(f"There is no API key for {url}. {fix}, or give another --base-url.")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"${variable} holds characters that no key has. Copy the key again.")
@@ -75,11 +79,15 @@ class Sources:
                     )
             if place not in self._lines:
                 self._lines[place] = Line(
-                    self._halt, settings.retries, settings.wait, self._ledger.say
+                    self._halt,
+                    settings.retries,
+                    settings.wait,
+                    self._ledger.say,
+                    self._ledger.has_answered(name),
                 )
         room = settings.context and settings.context - cap
         price = settings.prices.get(name)
-        return Source(name, self._models[variant], self._lines[place], fields, room, price)
+        return Source(name, self._models[variant], self._lines[place], fields, cap, room, price)
 
     def close(self) -> None:
         for variant, model in self._models.items():
@@ -90,7 +98,6 @@ class Sources:
 def _fields(settings: Settings, role: str) -> dict[str, Any]:
     extra = settings.extra
     if role not in PLAYING_ROLES:
-        own_endpoint = settings.reflector_base_url is not None
-        extra = {} if own_endpoint else extra
+        extra = extra if settings.reflector_model is None else {}  # They go with the model.
         extra = extra if settings.reflector_extra is None else settings.reflector_extra
     return {"temperature": settings.temperature, **extra}

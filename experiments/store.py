@@ -131,10 +131,10 @@ class Store:
         self._write([(f"INSERT INTO calls VALUES ({','.join('?' * len(row))})", row)])
 
     def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
-        """Put a cost on the calls that were made before the model had a price."""
+        """Price the model's calls again: they may have had no price, or a mistyped one."""
         sql = (
             "UPDATE calls SET cost = ((input - ifnull(cached, 0)) * ? + output * ?"
-            " + ifnull(cached, 0) * ?) / 1e6 WHERE model = ? AND cost IS NULL"
+            " + ifnull(cached, 0) * ?) / 1e6 WHERE model = ? AND input + output IS NOT NULL"
         )
         self._write([(sql, [input, output, cached, model])])
 

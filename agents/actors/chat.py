@@ -6,9 +6,10 @@ from typing import Any
 from mulligan.agents.client.faults import ContextFull
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message, Turn, View
+from mulligan.agents.transcript import RUNS_ON
 
 # Saves paying for invented observations. The parser cuts them too, since a server may refuse this.
-_STOP = ("\n<observation>", "\nObservation:")
+_STOP = (*RUNS_ON, "\nObservation:")
 
 
 class Chat:

@@ -7,7 +7,7 @@ from mulligan.agents.actors.chat import Chat
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Move, View
 from mulligan.agents.reply import parse_reply, without_thinking
-from mulligan.agents.transcript import quote, shrinking
+from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 
 
 class ReAct:
@@ -77,8 +77,8 @@ class ReAct:
             return ""
 
         def ask(last: int) -> str:
-            values = quote(view, last)
-            return critic(self._prompts.render("critique", kind=kind, draft=draft, **values))
+            prompt = self._prompts.render("critique", kind=kind, draft=draft, **quote(view, last))
+            return critic(prompt, stop=RUNS_ON)
 
         return without_thinking(shrinking(ask, len(view.history)))
 

@@ -56,7 +56,7 @@ class RuleReflector:
             f"{_MISTAKES.get(episode.outcome or '', 'I ran out of steps')} {player.shortfall()}"
         )
         if episode.outcome == "lost" and player.done:
-            player.fatal.append(player.done[-1])
+            player.lose()
             mistake = "My last move lost the game"
         parts = [f"{mistake}.", player.knowledge(), f"Plan: {player.plan()}."]
         return Lesson(" ".join(filter(None, parts)), "rules")
@@ -89,5 +89,5 @@ def _digest(reader: Explorer, intro: str, lesson: str) -> str:
     for action, text in zip([None, *turns[::2]], [intro, *turns[1::2]], strict=True):
         reader.observe(action, text)
     if "You lost" in turns[-1]:
-        reader.fatal.append(turns[-2])
+        reader.lose()
     return f"{reader.knowledge()} Plan: {reader.plan()}."

@@ -2,6 +2,7 @@
 
 import random
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -16,17 +17,17 @@ class Explorer:
     def __init__(self, objective: str) -> None:
         self.objective = objective
         self.done: list[str] = []
-        self.fatal: list[str] = []
+        self.fatal: list[str] = []  # Moves that lose, as `risk` words them.
         self._tried_before: list[str] = []
         self._tried_at: Counter[tuple[str, str]] = Counter()
-        self._last_seen = ""
+        self._last_seen = self._last_risk = ""
 
     @staticmethod
     def suits(objective: str, intro: str) -> bool:
         return True
 
     def read(self, lesson: str) -> None:
-        self.fatal += re.findall(r'Never "(.+?)": it loses', lesson)
+        self.fatal += re.findall(r'Never (".+?"): it loses', lesson)
         for listed in re.findall(r'Tried without a win: (".*?")\.', lesson):
             self._tried_before += re.findall(r'"(.+?)"(?:, |$)', listed)
 
@@ -34,6 +35,7 @@ class Explorer:
         """The action is None for the first observation."""
         if action is not None:
             self.done.append(action)
+            self._last_risk = self.risk(action)
             self._tried_at[self._last_seen, action] += 1
         self._last_seen = text
 
@@ -42,7 +44,7 @@ class Explorer:
 
         def staleness(command: str) -> tuple[float, ...]:
             return (
-                command in self.fatal,
+                self.risk(command) in self.fatal,
                 self._tried_at[self._last_seen, command],
                 self.done.count(command) + (command in self._tried_before),
                 -len(asked.intersection(command.lower().split())),
@@ -51,18 +53,26 @@ class Explorer:
 
         return Move(min(admissible, key=staleness), "I will try what I have tried least.")
 
+    def risk(self, command: str) -> str:
+        """In an unknown game, a move that loses in one place may be needed in another."""
+        return f'"{command}" on seeing "{textwrap.shorten(self._last_seen, 80)}"'
+
+    def lose(self) -> None:
+        self.fatal.append(self._last_risk)
+
     def shortfall(self) -> str:
         return "before reaching the objective"
 
     def knowledge(self) -> str:
-        tried = [
-            c for c in dict.fromkeys(self._tried_before + self.done) if c and c not in self.fatal
-        ]
+        tried = [command for command in dict.fromkeys(self._tried_before + self.done) if command]
         quoted = ", ".join(f'"{command}"' for command in tried[-20:])
-        return sentences([tried and f"Tried without a win: {quoted}", *self.warnings()])
+        # After a loss the moves before it were sound, and are not to be shunned.
+        return sentences(
+            [tried and not self.fatal and f"Tried without a win: {quoted}", *self.warnings()]
+        )
 
     def warnings(self) -> list[str]:
-        return [f'Never "{command}": it loses' for command in dict.fromkeys(self.fatal)]
+        return [f"Never {risk}: it loses" for risk in dict.fromkeys(self.fatal)]
 
     def plan(self) -> str:
         return "try something else first"

@@ -72,7 +72,7 @@ class Rooms(Explorer):
         fetch = [thing for thing in self._needs() if thing not in {*held, *COOKERS, "cookbook"}]
         for thought, pattern in self._here(fetch, tools, bool(held)):
             for command in admissible:
-                if re.fullmatch(pattern, command) and command not in self.fatal:
+                if re.fullmatch(pattern, command) and self.risk(command) not in self.fatal:
                     return Move(command, thought)
         if asked := next(filter(self._is_asked_for, admissible), None):
             return Move(asked, "The objective mentions this.")
@@ -116,7 +116,8 @@ class Rooms(Explorer):
             rf"\b{re.escape(verb)}", self.objective, re.I
         )
         named = all(re.search(rf"\bthe {re.escape(name)}\b", self.objective) for name in names)
-        return bool(fits and named) and not self.cooking and command not in self.done + self.fatal
+        is_fresh = command not in self.done and self.risk(command) not in self.fatal
+        return bool(fits and named) and not self.cooking and is_fresh
 
     def _travel(
         self, errands: list[str], held: set[str], admissible: Sequence[str], rng: random.Random
@@ -138,6 +139,9 @@ class Rooms(Explorer):
         door = self.atlas.doors.get((self.atlas.room, way))
         is_shut = door and f"go {way}" not in admissible
         return Move(f"open {door}" if is_shut else f"go {way}", thought)
+
+    def risk(self, command: str) -> str:
+        return f'"{command}"'  # In these games a move that loses does so anywhere.
 
     def shortfall(self) -> str:
         if unplaced := [thing for thing in self._unplaced() if thing not in COOKERS]:

@@ -23,11 +23,11 @@ def read_completion(body: str) -> tuple[Reply, dict[str, Any]]:
     error = _at(data, "error") or _at(choice, "error")
     finish = _text(_at(choice, "finish_reason")).lower()
     fault = None
-    if finish in ("length", "max_tokens"):
+    if finish in ("length", "max_tokens", "model_length"):
         fault = CUT_SHORT
     elif finish.startswith("content_filter") or _at(choice, "message", "refusal"):
         fault = FILTERED
-    elif error or finish in ("error", "abort") or not text.strip():
+    elif error or finish in ("error", "abort", "insufficient_system_resource") or not text.strip():
         fault = NO_ANSWER
     reply = Reply(text, _usage(_at(data, "usage")), _text(reasoning), fault)
     return reply, error if isinstance(error, dict) else {}

@@ -11,6 +11,7 @@ import openai
 
 from mulligan.agents.client.completion import read_completion
 from mulligan.agents.client.faults import (
+    CUT_SHORT,
     BadRequest,
     ContextFull,
     Passing,
@@ -18,6 +19,7 @@ from mulligan.agents.client.faults import (
     classify,
 )
 from mulligan.agents.protocols import Reply, Request
+from mulligan.agents.reply import has_thinking, without_thinking
 
 _CAPS = ("max_tokens", "max_completion_tokens")
 
@@ -82,16 +84,34 @@ class Endpoint:
             said = f"{self._client.base_url} gave no answer ({type(cause).__name__}: {cause})."
             absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
             raise (Unreachable if absent else Passing)(self._without_key(said)) from None
-        reply, inner = read_completion(self._without_key(response.text))
+        is_word = (self._key or "").isalpha()  # A placeholder, which a model may well write.
+        reply, inner = read_completion(
+            response.text if is_word else self._without_key(response.text)
+        )
         if not inner:
-            return reply
+            return self._mind_the_thinking(reply, "stop" in body)
         code = str(inner.get("code"))
         fault = classify(
-            int(code) if code.isdecimal() else 502, json.dumps(inner), response.headers
+            int(code) if code.isdecimal() else 502,
+            self._without_key(json.dumps(inner)),
+            response.headers,
         )
         if isinstance(fault, Passing) or reply.usage.input:  # It may have been billed.
             return replace(reply, text=reply.text or str(fault))
         raise fault
+
+    def _mind_the_thinking(self, reply: Reply, had_stop: bool) -> Reply:
+        """A stop string can fire inside a model's reasoning, so a model that reasons gets none."""
+        answer = without_thinking(reply.text)
+        if (
+            had_stop
+            and "stop" not in self._fields
+            and (reply.reasoning or has_thinking(reply.text))
+        ):
+            self._dropped.add("stop")
+            if not answer and not reply.fault:
+                return replace(reply, fault=CUT_SHORT)
+        return reply
 
     def _lower_cap(self, body: dict[str, Any], said: str) -> bool:
         """Some servers count the cap against the context, and some models have a lower one."""

@@ -44,7 +44,15 @@ class Halt:
 
 
 class Line:
-    def __init__(self, halt: Halt, retries: int, wait: bool, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        halt: Halt,
+        retries: int,
+        wait: bool,
+        say: Callable[[str], None],
+        has_answered: bool = False,
+    ) -> None:
+        self._has_answered = has_answered  # Before a resume: a fault may then be one prompt's own.
         self._halt, self._retries, self._wait, self._say = halt, retries, wait, say
         self._first_call = threading.Lock()
         self._proven = False  # The address, the key and the model's name are right.
@@ -73,10 +81,11 @@ class Line:
         return reply
 
     def _give_up(self, fault: Exception) -> BaseException:
-        self._broken += 1
+        refused = isinstance(fault, BadRequest)
+        self._broken += not refused  # A refusal is free, and would recur at every resume.
         if not self._proven and isinstance(fault, Unreachable):
             self._halt.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
-        elif not self._proven and isinstance(fault, BadRequest | Passing):
+        elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Passing)):
             self._halt.set(str(fault))
         elif self._broken >= BROKEN_IN_A_ROW:
             self._halt.set(f"{self._broken} episodes in a row broke. The last: {fault}")

@@ -10,6 +10,7 @@ import jinja2
 import jinja2.meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from mulligan.agents.protocols import Turn
 from mulligan.inputs import InputError, read_text, unknown
 
 _ACTOR = "instructions objective lessons max_steps multiline json style"
@@ -33,6 +34,16 @@ VARIABLES = {
 }
 # These cannot affect a first trial.
 AFTER_PLAY = ("reflector", "reflect", "objection", "distil", "placebo")
+_STEPS = [Turn("text", "text", "text")]
+_SAMPLES: dict[str, Any] = {
+    **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
+    **dict.fromkeys(["max_steps", "left_out", "reask"], 1),
+    **dict.fromkeys(["won", "json", "multiline"], False),
+    "style": "react",
+    "steps": _STEPS,
+    "evidence": [1],
+    "demonstration": {"won": True, "objective": "text", "intro": "text", "steps": _STEPS},
+}
 
 _MARK = re.compile(
     r"<(?=\s*/?\s*(?:observation|objective|lessons?|commands|episode|demonstration|plan|draft"
@@ -61,14 +72,20 @@ class Prompts:
         """The built-in templates, with those in `folder` in their place."""
         here = Path(__file__).parent
         texts = {name: read_text(here / f"{name}.jinja", limit_mb=1) for name in VARIABLES}
-        return cls(texts | (_replacements(Path(folder)) if folder else {}))
+        own = _replacements(Path(folder)) if folder else {}
+        prompts = cls(texts | own)
+        for name in own:  # Now, and not once the first trial has been paid for.
+            values = {key: _SAMPLES.get(key, "text") for key in VARIABLES[name].split()}
+            if not prompts.render(name, **values) and name == "placebo":
+                raise InputError(f"The prompt placebo.jinja in {folder} gives no advice.")
+        return prompts
 
     def render(self, name: str, **values: Any) -> str:
         if "instructions" in values:
             values["instructions"] = _Trusted(values["instructions"])
         try:
             return _environment(tuple(self.texts.items())).get_template(name).render(values).strip()
-        except (jinja2.TemplateError, RecursionError) as error:
+        except (jinja2.TemplateError, RecursionError, TypeError, ArithmeticError) as error:
             raise InputError(f"The prompt {name}.jinja failed: {error}.") from None
 
 

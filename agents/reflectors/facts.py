@@ -4,7 +4,7 @@ import textwrap
 
 from mulligan.memory.records import Episode, Lesson
 
-MAX_CHARACTERS = 1800
+LINE = 400  # Characters for each observation. The window holds the whole to its own budget.
 
 
 class FactsReflector:
@@ -13,10 +13,8 @@ class FactsReflector:
         for step in episode.steps:
             if step.action and not step.rejected:
                 seen.setdefault(step.observation, step.action)
-        # Every step gets an equal share, so that a long episode does not lose its end.
-        width = max(MAX_CHARACTERS // max(len(seen), 1), 60)
         lines = [f"Trial {episode.trial} ended: {episode.outcome}. {episode.reason}".strip()]
-        lines += [textwrap.shorten(f"{action}: {text}", width) for text, action in seen.items()]
+        lines += [textwrap.shorten(f"{action}: {text}", LINE) for text, action in seen.items()]
         if rejected := dict.fromkeys(s.action for s in episode.steps if s.rejected and s.action):
             lines.append(textwrap.shorten(f"No effect: {'; '.join(rejected)}", 300))
         return Lesson("\n".join(lines), "rules")

@@ -7,7 +7,7 @@ from mulligan.agents import audit
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message
 from mulligan.agents.reply import without_thinking
-from mulligan.agents.transcript import quote, shrinking
+from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.memory.records import Episode, Lesson
 
 
@@ -38,9 +38,7 @@ class ModelReflector:
 
         def ask(last: int) -> str:
             task = {"role": "user", "content": self._prompt(episode, last)}
-            return self._model(
-                [{"role": "system", "content": role}, task, *then], stop=["\n<observation>"]
-            )
+            return self._model([{"role": "system", "content": role}, task, *then], stop=RUNS_ON)
 
         return without_thinking(shrinking(ask, len(episode.steps)))
 
@@ -77,7 +75,8 @@ class ModelDistiller:
         earlier = [text for episode in failures[-3:] if (text := episode.lesson or episode.reason)]
 
         def ask(last: int) -> str:
-            return self._model(self._prompts.render("distil", earlier=earlier, **quote(win, last)))
+            prompt = self._prompts.render("distil", earlier=earlier, **quote(win, last))
+            return self._model(prompt, stop=RUNS_ON)
 
         reply = without_thinking(shrinking(ask, len(win.steps)))
         return re.findall(r"^ *(?:[-*\u2022]|\d[.)]) +(\S.{10,400})$", reply, re.MULTILINE)[:3]

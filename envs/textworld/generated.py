@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from mulligan.envs.base import EngineError
 from mulligan.envs.child import Child
 from mulligan.envs.tasks import Seeds
 from mulligan.envs.textworld import cache, instructions
@@ -26,7 +27,10 @@ class Generated(StoryEnv):
         key = (self._kind, self._settings, Seeds.number(task))
 
         def make(maker: Child) -> cache.Game:
-            description, story = maker.call("generate", *key)
+            try:
+                description, story = maker.call("generate", *key)
+            except EngineError as error:
+                raise InputError(f"TextWorld could not make {task}: {error}") from None
             if isinstance(description, str):
                 raise InputError(f"TextWorld could not make {task}: {description}. Shorten it.")
             return cache.Game(story, description)

@@ -13,6 +13,19 @@ import textworld
 from textworld import challenges, generator
 
 ATTEMPTS = 20
+SEARCH_LIMIT = 200  # A usual quest needs about one for each of its steps.
+
+
+class BoundedSearch(generator.ChainingOptions):  # type: ignore[misc]
+    """On some maps the search for a quest never ends. A count, unlike a clock, is repeatable."""
+
+    asked = 0
+
+    def get_rules(self, depth: int) -> Any:
+        self.asked += 1
+        if self.asked > SEARCH_LIMIT:
+            raise generator.QuestGenerationError
+        return super().get_rules(depth)
 
 
 class Maker:
@@ -20,6 +33,7 @@ class Maker:
         """A game's description and story file, or the reason for there being none."""
         for attempt in range(ATTEMPTS):
             options = textworld.GameOptions()
+            options.chaining = BoundedSearch()
             options.seeds = seed if attempt == 0 else hash((seed, attempt)) % 2**32
             textworld.g_rng.set_seed(seed)
             try:
@@ -94,7 +108,8 @@ def describe(game: Any) -> dict[str, Any]:
     wording = sorted((id, info.desc or "") for id, info in game.infos.items())
     content = json.dumps([described, wording], sort_keys=True).encode()
     fingerprint = hashlib.sha256(content).hexdigest()[:16]
-    return described | {"fingerprint": fingerprint, "walkthrough": game.walkthrough}
+    whole = described | {"fingerprint": fingerprint, "walkthrough": game.walkthrough}
+    return dict(json.loads(json.dumps(whole)))  # As the cache gives it back: no NumPy strings.
 
 
 def name_of(game: Any, id: str) -> str:

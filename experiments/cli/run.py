@@ -75,9 +75,8 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     for name, value in given.items():
         if name in _TABLES:
-            given[name] = parse_pairs(value, option_names=name == "options")
-        elif value == "none" and name.startswith(("budget_", "context", "cluster")):
-            given[name] = None
+            as_json = name.endswith("extra") and value[0].lstrip().startswith("{")
+            given[name] = value[0] if as_json else parse_pairs(value, name == "options")
     return given
 
 
@@ -126,7 +125,11 @@ def run(
 def resume(
     folder: RunFolder,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE.toml]", help="Settings that add new arms.")
+        Path | None,
+        typer.Argument(
+            metavar="[FILE.toml]",
+            help="More settings, such as new arms. Its envs and options are not read.",
+        ),
     ] = None,
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Go on though games or code have changed.")
@@ -138,9 +141,9 @@ def resume(
     from mulligan.experiments.settings_file import read_settings
 
     from_file = read_settings(file) if file else {}
-    arms = {name: value for name, value in from_file.items() if name in ("arm", "arms")}
+    changes = {name: value for name, value in from_file.items() if name not in ("envs", "options")}
     with _leaving_when_interrupted():
-        _conclude(api.resume(folder, accept_changes=accept_changes, **arms | _given(flags)))
+        _conclude(api.resume(folder, accept_changes=accept_changes, **changes | _given(flags)))
 
 
 def _conclude(run: "Run") -> None:

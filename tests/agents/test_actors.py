@@ -158,6 +158,8 @@ def test_a_replaced_prompt(lab, tmp_path, encoding):
         ("sytem.jinja", "x", "Did you mean 'system'"),
         ("reflect.jinja", "{{ objectve }}", "Did you mean 'objective'"),
         ("system.jinja", "a\n{% if x", "line 2"),
+        ("reflect.jinja", "{% for s in steps %}{{ s.acton }}{% endfor %}", "acton"),
+        ("placebo.jinja", "{# later #}", "no advice"),
     ],
 )
 def test_a_bad_prompt_is_refused_before_any_call(lab, tmp_path, name, text, said):

@@ -1,5 +1,6 @@
 import dataclasses
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -185,3 +186,10 @@ def test_without_admissible_commands_a_model_is_needed():
     assert can_play(view([]))
     assert not can_play(view([], admissible=None))
     assert not can_play(dataclasses.replace(view([]), multiline=True))
+
+
+def test_a_move_that_loses_in_one_place_is_still_made_in_another(tmp_path):
+    vault = Path(__file__).parents[2] / "examples/envs/vault.py"
+    run = mulligan.run(f"{vault}:Vault", tasks=12, trials=7, out=tmp_path / "run")
+    solved = run.report()["arms"]["reflexion"]["solved_by_trial"]
+    assert (solved[0] < 6, solved[-1]) == (True, 12)

@@ -24,13 +24,15 @@ KEY = "sk-very-secret-key-0123456789"
         Response(200, {"choices": None, "error": {"code": 502, "message": "provider failed"}}),
         Response(200, {"choices": []}),
         Response(200, []),
+        completion("Action: open bl", finish="insufficient_system_resource"),
         completion(None, reasoning="Action: open blue"),
     ],
 )
 def test_a_passing_fault_is_retried_unchanged_and_costs_no_step(lab, fault):
     episode = lab.once(in_turn(fault, WIN))
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
-    assert lab.requests[0] == lab.requests[1]
+    first, second = ((request["messages"], request["seed"]) for request in lab.requests)
+    assert first == second
 
 
 @pytest.mark.parametrize("finish", ["length", "content_filter"])
@@ -40,6 +42,25 @@ def test_a_seed_that_gave_a_spoilt_reply_is_never_paid_for_again(lab, finish):
     [episode] = lab.resume(lab.last, in_turn(WIN)).episodes()
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
     assert len(seeds | {lab.requests[0]["seed"]}) == 4
+
+
+def test_a_prompt_that_leaves_no_room_for_the_reply_is_cut(lab):
+    cramped = completion("Thought: I", "length", {"prompt_tokens": 4090, "completion_tokens": 6})
+    script = lambda r: cramped if len(r["messages"]) > 12 else "Action: knock"  # noqa: E731
+    episode = lab.once(script, max_steps=12, evaluator="none")
+    assert (episode.outcome, episode.steps[-1].forgotten > 0) == ("out_of_steps", True)
+
+
+def test_a_stop_string_inside_the_thinking_is_not_blamed_on_the_agent(lab):
+    episode = lab.once(lambda r: "<think>Last time" if "stop" in r else f"<think>x</think>{WIN}")
+    assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
+
+
+def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with Endpoint(learner) as other:
+        lab.run(arm={"local": {"base_url": other.url}}, tasks="attic")
+    assert (set(other.keys), set(lab.server.keys)) == ({"Bearer none"}, {f"Bearer {KEY}"})
 
 
 def test_a_silent_server_is_timed_out(lab):
@@ -149,7 +170,7 @@ def test_each_servers_overflow_is_known(lab, overflow):
 @pytest.mark.parametrize(
     "fault",
     [
-        completion("Action: open red", "length", {"prompt_tokens": 5, "completion_tokens": 9}),
+        completion("Action: open red", "length", {"prompt_tokens": 5, "completion_tokens": 8192}),
         completion(None, "content_filter"),
         error(400, "Blocked.", code="content_filter"),
         error(403, "Your input was flagged by moderation"),

@@ -43,7 +43,7 @@ def test_a_reasoning_models_thinking_is_not_the_lesson(lab):
 )
 def test_a_bad_lesson_goes_back_once_with_the_reason(lab, lessons, reason):
     replies = iter([*lessons, lessons[1] + " Really."])
-    script = lambda r: next(replies) if is_reflection(r) else "Action: open blue"  # noqa: E731
+    script = lambda r: next(replies, "Too many.") if is_reflection(r) else "Action: open blue"  # noqa: E731
     run = lab.run(script, tasks="attic", trials=3, check_lessons=True)
     assert len(lab.reflections) == 3
     assert reason in lab.reflections[2].rpartition(lessons[1])[2]

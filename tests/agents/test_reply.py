@@ -40,6 +40,15 @@ from mulligan.agents.reply import parse_reply
         ("<observation>\nA room.\n</observation>\nThought: x\nAction: look<|im_end|>", "look"),
         ("Go to fridge 1.", "go to fridge 1"),
         ("inventory", "inventory"),
+        ("Previous Action: go north\nThought: back.\nAction: go south", "go south"),
+        ("Thought: My last Action: go north failed.\nAction: go south", "go south"),
+        ("Next action: I should head for the kitchen.\nAction: go north", "go north"),
+        ("Thought: x. Action: go east\nObservation: A hall.\nAction: go west", "go east"),
+        ("Action: go north<|endoftext|>Human: write", "go north"),
+        ("Action: <action>go north</action>", "go north"),
+        ("Action: \\boxed{go north}", "go north"),
+        ("Action: **go** to desk 1", "go to desk 1"),
+        ("Action: go to **desk 1**", "go to desk 1"),
         ("<think>Action: go west", ""),
         ("OK. Let's start.", ""),
         ("I cannot help with that.", ""),
@@ -67,6 +76,7 @@ def test_made_up_observations_stay_out_of_the_thought():
 
 def test_a_listed_command_keeps_its_own_spelling():
     assert parse_reply("Action: greet mr. b.", ["Greet Mr. B."]).action == "Greet Mr. B."
+    assert parse_reply("Action: go north (to the kitchen)", ["go north"]).action == "go north"
 
 
 @pytest.mark.parametrize(
@@ -74,6 +84,7 @@ def test_a_listed_command_keeps_its_own_spelling():
     [
         "Thought: easy\nAction:\n```python\nCODE\n```\nHope that helps!",
         "Here it is:\n```\nCODE\n```",
+        "```python\nCODE\n```\nFor example:\n```\n>>> f(1)\n```",
         "Action:\nCODE",
         "CODE",
         "Action: ```python\nCODE\n```",

@@ -46,6 +46,28 @@ def test_a_model_of_your_own_is_metered(tmp_path):
     assert sum(s.tokens for roles in run.spend().values() for s in roles.values()) == 12 * 10
 
 
+def test_a_model_of_your_own_cannot_be_swapped_on_resume(lab):
+    with pytest.raises(mulligan.InputError, match="cannot change model"):
+        lab.resume(lab.run(model=Canned()), model="other", trials=3)
+
+
+class Silent:
+    per_task = True
+
+    def recall(self, episode):
+        return []
+
+    def remember(self, episode):
+        pass
+
+
+def test_a_memory_of_your_own_shares_trial_one_without_counting_it_twice(lab):
+    lab.server.latency = 0.05
+    run = lab.run(arm={"mine": {"memory": Silent}}, arms="mine,retry", trials=1)
+    assert [arm["tokens"]["calls"] for arm in run.report()["arms"].values()] == [4, 4]
+    assert {(e.arm, e.shared_from) for e in run.episodes()} == {("mine", "retry"), ("retry", None)}
+
+
 def test_a_crash_in_your_actor_is_an_error_with_its_line(tmp_path):
     (file := tmp_path / "mine.py").write_text("class A:\n    def act(self, view):\n        1 / 0\n")
     run = mulligan.run(DOORS, actor=f"{file}:A", tasks="attic", out=tmp_path / "r")

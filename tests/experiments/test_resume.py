@@ -172,6 +172,43 @@ def test_a_changed_prompt_is_named_and_the_stored_one_is_kept(lab, tmp_path):
     (folder / "react.jinja").write_text("NEW WORDS")
     assert "react.jinja has changed" in lab.resume(run, trials=2).notes[0]
     assert "OLD WORDS" in json.dumps(lab.requests[-1])
+    assert "the prompt react.jinja" in lab.resume(run, arms="retry", accept_changes=True).notes[-1]
+    assert "NEW WORDS" in json.dumps(lab.requests[-1])
+
+
+def test_a_prompt_that_is_always_refused_blocks_no_resume(lab):
+    def script(request):
+        return error(400, "Risky.") if "the barn" in str(request) else "Action: open blue"
+
+    run = lab.resume(lab.run(script, tasks="attic", arms="retry"), tasks="barn", workers=1)
+    assert len(list(lab.resume(run, trials=4, workers=1).episodes(task="attic"))) == 4
+    assert "1 episode broke" in run.stopped
+
+
+def test_an_episode_that_did_not_fit_is_played_with_a_larger_context(lab):
+    run = lab.run(tasks="attic", context=256)
+    assert "does not fit" in next(run.episodes()).reason
+    assert lab.resume(run, context="none").stopped is None
+
+
+def test_a_mistyped_price_is_mended_for_all_calls(lab):
+    def cost(run):
+        return run.report()["tokens"]["cost"]
+
+    run = lab.run(prices={"m": [2500, 10_000]})
+    assert cost(run) == pytest.approx(1000 * cost(lab.resume(run, prices={"m": [2.5, 10]})))
+
+
+def test_a_cost_budget_needs_a_price_for_every_model(lab):
+    run = lab.run(reflector_model="big", prices={"m": [1, 1]}, budget_cost=5, workers=1)
+    assert "cost of big" in run.stopped
+
+
+def test_a_resume_reads_all_of_a_settings_file(lab, cli, tmp_path):
+    run = lab.run(trials=1)
+    (tmp_path / "more.toml").write_text("trials = 2\nbudget_calls = 6\n[arm.short]\nwindow = 1\n")
+    assert "budget of 6 calls" in cli("resume", run.folder, "more.toml", status=1).stderr
+    assert (list(run.arms), run.settings["trials"]) == (["reflexion", "short"], 2)
 
 
 @pytest.mark.parametrize("change", [{"window": 1}, {"model": "other"}, {"trials": 1}, {"seed": 2}])

@@ -74,9 +74,12 @@ def test_a_slip_in_toml_gets_its_fix(tmp_path, line, hint):
 
 
 def test_the_settings_that_a_run_writes_run_it_again(lab, tmp_path):
-    first = lab.run(tasks=2, arm={"short": {"window": 1}}, seed=3, preset="paper")
+    nulls = {"context": 9000, "extra": {"top_k": None}}
+    arm = {"short": {"window": 1, "context": None}}
+    first = lab.run(tasks=2, arm=arm, seed=3, preset="paper", **nulls)
     again = mulligan.run(first.folder / "settings.toml", out=tmp_path / "again")
-    assert (exported(again), again.arms["short"]["window"]) == (exported(first), 1)
+    assert exported(again) == exported(first)
+    assert [again.arms["short"][name] for name in ("window", *nulls)] == [1, None, {"top_k": None}]
 
 
 def test_paths_in_a_file_are_taken_from_its_folder(cli, tmp_path):
