@@ -129,8 +129,9 @@ class Chores(Explorer):
         usual = [place for thing, place in self.hints if thing == kind]
         # Places that share a spot are opened or examined without going there.
         reach: dict[str, str] = {}
+        offered = set(admissible)
         for verb in ("go to", "examine", "open"):
-            reach |= {p: f"{verb} {p}" for p in self.places if f"{verb} {p}" in admissible}
+            reach |= {p: f"{verb} {p}" for p in self.places if f"{verb} {p}" in offered}
 
         def rank(place: str) -> tuple[float, ...]:
             hint = usual.index(_kind(place)) if _kind(place) in usual else len(usual)

@@ -2,7 +2,6 @@
 
 import random
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -20,7 +19,7 @@ class Explorer:
         self.fatal: list[str] = []  # Moves that lose, as `risk` words them.
         self._tried_before: list[str] = []
         self._tried_at: Counter[tuple[str, str]] = Counter()
-        self._last_seen = self._last_risk = ""
+        self._last_seen = self._seen_before = ""
 
     @staticmethod
     def suits(objective: str, intro: str) -> bool:
@@ -35,7 +34,7 @@ class Explorer:
         """The action is None for the first observation."""
         if action is not None:
             self.done.append(action)
-            self._last_risk = self.risk(action)
+            self._seen_before = self._last_seen
             self._tried_at[self._last_seen, action] += 1
         self._last_seen = text
 
@@ -55,10 +54,12 @@ class Explorer:
 
     def risk(self, command: str) -> str:
         """In an unknown game, a move that loses in one place may be needed in another."""
-        return f'"{command}" on seeing "{textwrap.shorten(self._last_seen, 80)}"'
+        gist = " ".join(self._last_seen.split(maxsplit=12)[:12])
+        return f'"{command}" on seeing "{gist}"'
 
     def lose(self) -> None:
-        self.fatal.append(self._last_risk)
+        self._last_seen = self._seen_before
+        self.fatal.append(self.risk(self.done[-1]))
 
     def shortfall(self) -> str:
         return "before reaching the objective"

@@ -1,0 +1,86 @@
+"""What a release has promised. Add to these lists and fixtures, and never take from them."""
+
+import inspect
+import json
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from lab import DOORS, exported, learner
+
+import mulligan
+import mulligan.envs
+from mulligan.envs.catalog import BUILT_IN
+from mulligan.envs.registry import accepted_options
+from mulligan.experiments import parts
+from mulligan.experiments.arms import ARMS
+from mulligan.experiments.cli import COMMANDS, make_app
+from mulligan.experiments.settings import Settings
+
+PROMISED = Path(__file__).with_name("promised")
+RUN_NAMES = {"settings", "arms", "tasks", "notes", "stopped", "episodes", "exchanges", "report"}
+
+
+def surface():
+    """Every public name, argument, flag, setting and option, one to a line."""
+    for module in (mulligan, mulligan.envs):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+            arguments = [] if is_error else inspect.signature(thing).parameters
+            yield f"{module.__name__}.{name}: {' '.join(arguments)}".strip()
+    yield from (f"Run.{name}" for name in vars(mulligan.Run) if name in RUN_NAMES)
+    for name, command in typer.main.get_command(make_app(list(COMMANDS))).commands.items():
+        for parameter in command.params:
+            flags = [flag for flag in parameter.opts + parameter.secondary_opts if flag[0] == "-"]
+            yield f"mulligan {name} {' '.join(flags) or parameter.name.upper()}"
+    yield from (
+        f"setting {name} = {field.default}" for name, field in Settings.model_fields.items()
+    )
+    yield from (f"arm {name}" for name in ARMS)
+    yield from (f"{kind} {name}" for kind, names in parts.BUILT_IN.items() for name in names)
+    for name, env in BUILT_IN.items():
+        yield f"env {name} {env.id}: {' '.join(sorted(accepted_options(name)))}"
+
+
+def test_the_public_surface_is_the_promised_one():
+    assert list(surface()) == (PROMISED / "surface.txt").read_text().splitlines()
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """A run that stopped mid-episode on its budget, as SQL so that it can be read in a diff."""
+    (folder := tmp_path / "old").mkdir()
+    sql = (PROMISED / "format-1.sql").read_text().replace("WORLDS", DOORS.rpartition(":")[0])
+    db = sqlite3.connect(folder / "run.sqlite")
+    db.executescript(sql)
+    db.close()
+    return folder
+
+
+def test_a_run_of_format_1_opens_whole(format_1, cli):
+    run = mulligan.load(format_1)
+    expected = [json.loads(line) for line in (PROMISED / "format-1.jsonl").read_text().splitlines()]
+    assert exported(run) == expected
+    first = next(run.episodes())
+    assert [x.role for x in run.exchanges(first)] == ["actor", "actor", "reflector"]
+    assert "Leave the attic." in run.exchanges(first)[1].request["messages"][0]["content"]
+    assert run.report()["tokens"]["calls"] == 10
+    assert "LESSON-attic" in cli("show", format_1, "--task", "attic").stdout
+    cli("view", format_1, "--out", "report.html")
+
+
+def test_a_run_of_format_1_resumes(format_1, lab):
+    lab.server.script = learner
+    run = mulligan.resume(format_1, base_url=lab.server.url, budget_calls=None, accept_changes=True)
+    assert run.stopped is None
+    assert run.report()["arms"]["reflexion"]["solved_by_trial"] == [0, 2]
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys; from mulligan.experiments.cli import make_app; make_app([]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "openai", "pydantic", "gymnasium"} & set(loaded)
