@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-HELPERS = {"all", "reference_player"}
+NOT_BENCHMARKS = {"all", "data_folder", "reference_player"}
 
 
 def main():
-    names = sys.argv[1:] or sorted({file.stem for file in HERE.glob("*.py")} - HELPERS)
+    names = sys.argv[1:] or sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
     failed = []
     for name in names:
         print(f"\n== {name} ==", flush=True)

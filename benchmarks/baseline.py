@@ -1,16 +1,15 @@
 """Do lessons help the rule-based baseline? Each figure stands beside a control."""
 
-import os
 import tempfile
 import time
-from pathlib import Path
 
+from data_folder import DATA
 from scipy.stats import binomtest
 
 import mulligan
 from mulligan.envs.registry import is_available
 
-ALFWORLD = Path(os.environ.get("MULLIGAN_DATA", "../shared")) / "alfworld"
+ALFWORLD = DATA / "alfworld"
 CONTROLS = ["retry", "placebo", "swapped", "last-episode", "facts"]
 
 

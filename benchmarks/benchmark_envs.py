@@ -1,11 +1,8 @@
 """Do the reference answers of HumanEval and HotpotQA score, and do wrong ones fail?"""
 
-import os
-from pathlib import Path
+from data_folder import DATA
 
 from mulligan.envs.registry import make_env
-
-DATA = Path(os.environ.get("MULLIGAN_DATA", "../shared"))
 
 
 def measure(name: str, wrong: str, **options: object) -> None:

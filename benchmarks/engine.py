@@ -13,9 +13,10 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from data_folder import DATA
+
 from mulligan.envs.alfworld import ALFWorld
 
-DATA = Path(os.environ.get("MULLIGAN_DATA", "../shared")).absolute()
 GAMES = DATA / "alfworld" / "json_2.1.1" / "valid_unseen"
 EVERY = 11  # The reference needs about 6 s for each game.
 

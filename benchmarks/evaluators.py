@@ -4,11 +4,11 @@ It also draws docs/images/evaluators.png. The first run compiles 40 TextWorld ga
 """
 
 import dataclasses
-import os
 import time
 from pathlib import Path
 
 import matplotlib
+from data_folder import DATA
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -24,7 +24,7 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 
 ROOT = Path(__file__).parent.parent
-TRACES = Path(os.environ.get("MULLIGAN_DATA", ROOT.parent / "shared")) / "traces"
+TRACES = DATA / "traces"
 PATIENCES = (2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 25, 30)
 MOST_CUT = 0.025
 FAMILIES = ("gpt", "deepseek", "gemma", "mistral", "llama", "phi")

@@ -2,27 +2,29 @@
 
 import contextlib
 import io
-import os
 import random
 import statistics
 import tempfile
 import time
-from pathlib import Path
+
+from data_folder import DATA
 
 import mulligan
 from mulligan.experiments.analysis.text import print_report
 from mulligan.memory.library import Entry, Index
 
-DATA = Path(os.environ.get("MULLIGAN_DATA", Path(__file__).parents[2] / "shared")) / "alfworld"
+GAMES = DATA / "alfworld"
 
 
 def transfer(folder):
     common = {"library": f"{folder}/library.toml", "max_steps": 30}
     with contextlib.redirect_stderr(io.StringIO()):
-        seen = {"data": DATA, "split": "valid_seen"}
+        seen = {"data": GAMES, "split": "valid_seen"}
         mulligan.run("alfworld", options=seen, trials=12, learn=True, out=f"{folder}/a", **common)
         arms = {"arms": "reflexion,no-library", "trials": 1, "repeats": 5}
-        test = mulligan.run("alfworld", options={"data": DATA}, out=f"{folder}/b", **arms, **common)
+        test = mulligan.run(
+            "alfworld", options={"data": GAMES}, out=f"{folder}/b", **arms, **common
+        )
     print_report(test.report())
 
 
@@ -53,8 +55,8 @@ def median_ms(call):
 
 if __name__ == "__main__":
     retrieval()
-    if DATA.is_dir():
+    if GAMES.is_dir():
         with tempfile.TemporaryDirectory() as scratch:
             transfer(scratch)
     else:
-        print(f"Skipped the transfer test: no games in {DATA}. Set MULLIGAN_DATA.")
+        print(f"Skipped the transfer test: no games in {GAMES}. Set MULLIGAN_DATA.")

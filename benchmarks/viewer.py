@@ -1,7 +1,6 @@
 """How quickly the viewer opens on 2,412 episodes, and how clear and quick its graphs are."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from data_folder import DATA
 
 import mulligan
 from mulligan.experiments.viewer import layout
@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from browser import CHROMIUM, chromium, served
 from walks import walk
 
-TRACES = Path(os.environ.get("MULLIGAN_DATA", "../shared")) / "traces"
+TRACES = DATA / "traces"
 
 
 def huge_episodes() -> None:

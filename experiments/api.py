@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.envs.registry import is_available
-from mulligan.experiments import launch, provenance
 from mulligan.experiments.arms import is_own_model
-from mulligan.experiments.plan import Plan, make_plan
+from mulligan.experiments.planning import provenance
+from mulligan.experiments.planning.plan import Plan, make_plan
+from mulligan.experiments.playing import launch
 from mulligan.experiments.runs import Run, WritersView, load
 from mulligan.experiments.settings import RESUMABLE, Settings, validate
 from mulligan.experiments.settings_file import anchored, read_settings, storable

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from mulligan.agents.prompts import AFTER_PLAY, Prompts
-from mulligan.experiments import parts
+from mulligan.experiments.planning import parts
 from mulligan.experiments.settings import WHOLE_RUN, Settings, respell, validate
 from mulligan.inputs import InputError, unknown
 

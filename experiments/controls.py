@@ -6,7 +6,7 @@ from collections.abc import Callable
 from mulligan.agents.client.faults import Broken
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.transcript import quote
-from mulligan.experiments.journal import seed_for
+from mulligan.experiments.playing.journal import seed_for
 from mulligan.experiments.runs import Run
 from mulligan.memory.library import FROM_LIBRARY
 from mulligan.memory.records import Episode

@@ -10,16 +10,16 @@ from functools import partial
 
 from mulligan.agents.client.faults import Broken
 from mulligan.experiments.arms import Arm
-from mulligan.experiments.crew import Crew
-from mulligan.experiments.display import Display
-from mulligan.experiments.journal import seed_for
 from mulligan.experiments.loop import run_trials
-from mulligan.experiments.meter import Meter
-from mulligan.experiments.plan import Plan
-from mulligan.experiments.recall import ArmMemory
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.playing.crew import Crew
+from mulligan.experiments.playing.display import Display
+from mulligan.experiments.playing.journal import seed_for
+from mulligan.experiments.playing.meter import Meter
+from mulligan.experiments.playing.recall import ArmMemory
+from mulligan.experiments.playing.worker import RUN_FAULTS, Job, Worker, broken, explain
 from mulligan.experiments.runs import WritersView
 from mulligan.experiments.store import Store
-from mulligan.experiments.worker import RUN_FAULTS, Job, Worker, broken, explain
 from mulligan.memory.library import FROM_LIBRARY
 from mulligan.memory.records import Episode, Key
 

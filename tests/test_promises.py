@@ -15,9 +15,9 @@ import mulligan
 import mulligan.envs
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.registry import accepted_options
-from mulligan.experiments import parts
 from mulligan.experiments.arms import ARMS
 from mulligan.experiments.cli import COMMANDS, make_app
+from mulligan.experiments.planning import parts
 from mulligan.experiments.settings import Settings
 
 PROMISED = Path(__file__).with_name("promised")
@@ -81,6 +81,6 @@ def test_a_run_of_format_1_resumes(format_1, lab):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys; from mulligan.experiments.cli import make_app; make_app([]); print(*sys.modules)"
+    code = "import sys, mulligan.experiments.cli as cli; cli.make_app([]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "openai", "pydantic", "gymnasium"} & set(loaded)

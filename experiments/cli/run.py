@@ -113,7 +113,7 @@ def run(
     from mulligan.experiments import api
 
     if dry_run:
-        from mulligan.experiments.estimate import dry_run as estimate
+        from mulligan.experiments.planning.estimate import dry_run as estimate
 
         print(printable("\n".join(estimate(api.plan_run(envs, **_given(flags))))))
         return

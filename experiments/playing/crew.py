@@ -10,8 +10,8 @@ from typing import TypeVar
 from mulligan.agents.client.faults import Broken, Stopped
 from mulligan.agents.client.line import Halt
 from mulligan.experiments.calls import Call
-from mulligan.experiments.meter import Meter
-from mulligan.experiments.worker import RUN_FAULTS, Job, Worker, explain
+from mulligan.experiments.playing.meter import Meter
+from mulligan.experiments.playing.worker import RUN_FAULTS, Job, Worker, explain
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
 

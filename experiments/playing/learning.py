@@ -9,10 +9,10 @@ from typing import Any
 from mulligan.agents import audit
 from mulligan.agents.client.faults import Broken, Stopped
 from mulligan.experiments.arms import Arm
-from mulligan.experiments.plan import Plan
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.playing.worker import Worker, as_seen
 from mulligan.experiments.runner import Lane
 from mulligan.experiments.runs import Run
-from mulligan.experiments.worker import Worker, as_seen
 from mulligan.memory.library import FROM_LIBRARY, add_lessons, prune
 from mulligan.memory.library_file import editing
 from mulligan.memory.records import Key

@@ -14,17 +14,17 @@ from typing import Any
 
 from mulligan.agents.client.faults import Broken, Stopped
 from mulligan.agents.client.line import Halt
-from mulligan.experiments import caveats, provenance
-from mulligan.experiments.crew import Cluster, Crew
-from mulligan.experiments.display import Display, say
-from mulligan.experiments.learning import Learning
-from mulligan.experiments.meter import Meter
-from mulligan.experiments.plan import Plan, check_keys, prepare
+from mulligan.experiments.planning import caveats, provenance
+from mulligan.experiments.planning.plan import Plan, check_keys, prepare
+from mulligan.experiments.playing.crew import Cluster, Crew
+from mulligan.experiments.playing.display import Display, say
+from mulligan.experiments.playing.learning import Learning
+from mulligan.experiments.playing.meter import Meter
+from mulligan.experiments.playing.worker import RUN_FAULTS, Job, Opening, Worker, explain
 from mulligan.experiments.runner import Lane, Runner
 from mulligan.experiments.runs import WritersView
 from mulligan.experiments.settings_file import write_settings
 from mulligan.experiments.store import Store, StoreError
-from mulligan.experiments.worker import RUN_FAULTS, Job, Opening, Worker, explain
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode
 

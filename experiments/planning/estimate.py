@@ -9,9 +9,10 @@ from typing import Any
 from mulligan.agents.client.faults import Stopped
 from mulligan.agents.protocols import Message, View
 from mulligan.envs.registry import make_env
-from mulligan.experiments import caveats, loop, parts
+from mulligan.experiments import loop
 from mulligan.experiments.arms import Arm, model_name
-from mulligan.experiments.plan import Plan
+from mulligan.experiments.planning import caveats, parts
+from mulligan.experiments.planning.plan import Plan
 from mulligan.memory.library import FROM_LIBRARY, Index
 from mulligan.memory.records import Episode
 from mulligan.memory.window import estimate_tokens

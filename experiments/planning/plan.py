@@ -9,11 +9,11 @@ from typing import Any
 
 from mulligan.envs import TextEnv, registry
 from mulligan.envs.tasks import choose_tasks
-from mulligan.experiments import parts
 from mulligan.experiments.arms import Arm, is_own_model, make_arms
-from mulligan.experiments.env_pool import EnvSpec
+from mulligan.experiments.planning import parts
+from mulligan.experiments.playing.env_pool import EnvSpec
+from mulligan.experiments.playing.sources import address
 from mulligan.experiments.settings import Settings
-from mulligan.experiments.sources import address
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.library import Entry
 from mulligan.memory.library_file import read_library

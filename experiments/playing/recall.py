@@ -5,15 +5,15 @@ import threading
 from typing import Any
 
 from mulligan.agents.client.faults import Stopped
-from mulligan.experiments import parts
 from mulligan.experiments.arms import Arm
 from mulligan.experiments.controls import Donors
-from mulligan.experiments.crew import Crew
-from mulligan.experiments.journal import seed_for
-from mulligan.experiments.meter import Meter
-from mulligan.experiments.plan import Plan
+from mulligan.experiments.planning import parts
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.playing.crew import Crew
+from mulligan.experiments.playing.journal import seed_for
+from mulligan.experiments.playing.meter import Meter
+from mulligan.experiments.playing.worker import RUN_FAULTS, as_seen, broken, explain
 from mulligan.experiments.runs import Run
-from mulligan.experiments.worker import RUN_FAULTS, as_seen, broken, explain
 from mulligan.memory.library import FROM_LIBRARY, Index
 from mulligan.memory.records import Episode, Key
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mulligan.agents.client.line import Halt
 from mulligan.experiments.calls import CONTEXT_FULL, PERSON, Call, Spend
-from mulligan.experiments.display import Display
+from mulligan.experiments.playing.display import Display
 from mulligan.experiments.runs import WritersView
 from mulligan.experiments.settings import Settings
 from mulligan.experiments.store import Store

@@ -11,13 +11,13 @@ from typing import Any
 
 from mulligan.agents.prompts import Prompts
 from mulligan.envs import registry
-from mulligan.experiments import parts
-from mulligan.experiments.caveats import paper_differences
-from mulligan.experiments.env_pool import EnvSpec
-from mulligan.experiments.plan import Frozen, Plan
+from mulligan.experiments.planning import parts
+from mulligan.experiments.planning.caveats import paper_differences
+from mulligan.experiments.planning.plan import Frozen, Plan
+from mulligan.experiments.playing.env_pool import EnvSpec
+from mulligan.experiments.playing.worker import Opening
 from mulligan.experiments.runs import Run
 from mulligan.experiments.settings_file import storable
-from mulligan.experiments.worker import Opening
 from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
 from mulligan.memory.records import Episode

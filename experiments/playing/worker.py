@@ -13,12 +13,13 @@ from mulligan.agents.evaluators import FirstOf
 from mulligan.agents.protocols import Evaluator, View
 from mulligan.agents.reflectors.person import Keyboard, review
 from mulligan.envs import EngineError
-from mulligan.experiments import loop, parts
+from mulligan.experiments import loop
 from mulligan.experiments.arms import Arm
 from mulligan.experiments.calls import PERSON, Call
-from mulligan.experiments.env_pool import EnvPool, EnvSpec
-from mulligan.experiments.journal import Journal, Ledger, Source
-from mulligan.experiments.sources import Sources
+from mulligan.experiments.planning import parts
+from mulligan.experiments.playing.env_pool import EnvPool, EnvSpec
+from mulligan.experiments.playing.journal import Journal, Ledger, Source
+from mulligan.experiments.playing.sources import Sources
 from mulligan.experiments.store import StoreError
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Lesson, Verdict

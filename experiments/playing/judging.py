@@ -8,11 +8,11 @@ from mulligan.agents.client.line import Halt
 from mulligan.agents.protocols import Evaluator
 from mulligan.experiments.arms import make_arm
 from mulligan.experiments.calls import Spend
-from mulligan.experiments.display import Display
-from mulligan.experiments.meter import Meter
+from mulligan.experiments.playing.display import Display
+from mulligan.experiments.playing.meter import Meter
+from mulligan.experiments.playing.worker import RUN_FAULTS, Worker, explain
 from mulligan.experiments.settings import validate
 from mulligan.experiments.settings_file import anchored
-from mulligan.experiments.worker import RUN_FAULTS, Worker, explain
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Verdict
 

@@ -6,10 +6,10 @@ import threading
 from typing import Any
 
 from mulligan.agents.client.line import Halt, Line
-from mulligan.experiments import parts
 from mulligan.experiments.arms import Arm, is_own_model, model_name
 from mulligan.experiments.calls import PLAYING_ROLES
-from mulligan.experiments.journal import Ledger, Source
+from mulligan.experiments.planning import parts
+from mulligan.experiments.playing.journal import Ledger, Source
 from mulligan.experiments.settings import Settings
 from mulligan.inputs import InputError
 

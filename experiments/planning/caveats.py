@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mulligan.experiments import parts
 from mulligan.experiments.arms import BASELINE, Arm, model_name
-from mulligan.experiments.learning import source_name
-from mulligan.experiments.plan import Plan
+from mulligan.experiments.planning import parts
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.playing.learning import source_name
 from mulligan.experiments.settings import PRESETS
 from mulligan.experiments.settings_file import storable
 
@@ -34,7 +34,7 @@ def summary(plan: Plan) -> Iterator[str]:
     players = dict.fromkeys(arm.player for arm in plan.arms)
     yield "Player: " + ", ".join(players)
     if BASELINE in players:
-        yield "  The baseline is a few hand-coded rules, not a model. Give --model to use one."
+        yield "  The baseline is a few fixed rules, not a model. Give --model to use one."
     settings = plan.arms[0].settings
     names = "trials max_steps window actor evaluator reflector admissible seed repeats".split()
     names += [] if settings.model is None else ["temperature", "output_cap", "base_url"]

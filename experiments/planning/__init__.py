@@ -1,0 +1,1 @@
+"""From settings to a checked plan: its envs, tasks, parts, warnings and likely cost."""

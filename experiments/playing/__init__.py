@@ -1,0 +1,1 @@
+"""What the runner plays with: workers, envs, models, the journal, the budget and progress."""
