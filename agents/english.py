@@ -97,41 +97,42 @@ QUALIFIERS = _words(
 
 # What lessons talk about that is not in the world. A phrase with one of these names nothing.
 _ABSTRACT = _stems(
-    """account act action advance advantage advice aftermath agenda agent aim algorithm alternative
-    amount analysis angle answer appliance approach area argument article aspect assumption attempt
-    backup basics basis beginning behavior behaviour belongings benefit bit blunder bottleneck bound
-    boundary branch breadth break budget bug burden call candidate care case category cause caution
-    challenge chance change character check checklist choice chunk circle class clue code command
-    comment concept concern conclusion constraint container content context contrary copy core
-    corner cost count couple course criteria crux cue culprit cycle danger data dead deadline deal
-    default degree delay demand depth description destination detail detour device dialogue
-    dictionary difference doubt drawback duplicate duty edge effect effort element end entity entry
-    episode error estimate event evidence example exception excuse exit expression extent eye fact
-    factor failure fallback fashion fault feature feedback field filter finish fixture flaw floor
-    flow focus form format former formula foundation framework front function furniture future game
-    gap glance goal grasp ground guess guesswork guide guideline habit half hand hazard help
-    heuristic hint history holder hurry hypothesis idea impact index indices info ingredient
-    initiative input insight instance integer intent interface interval inventory issue item job
-    keyword kind knowledge lack latter layout lead left leftover length lesson level limit line list
-    logic look lookout lookup loop lot luck manner map margin match matter meantime meanwhile
-    mechanic mechanics memory message method middle mind minimum mistake mode moment move name
-    nature need network norm note notice number object objective observation obstacle odds operator
-    opposite option order outcome output outset oversight overview pace page pair paragraph parser
-    part pass path pattern pause penalty period perspective phase phrase piece pitfall place plan
-    player point policy practice premise prerequisite pressure principle priority problem procedure
-    process progress prompt proof property protocol purpose pursuit query quest question range rate
-    reason recap receptacle record reference regex region remainder reminder reply request resort
-    resource response rest restart result retry reward right risk role room round route routine row
-    rule run safeguard sample scan scenario scene schedule scheme scope score scratch search section
+    """account act action advance advantage advice aftermath agenda agent aim algorithm
+    alternative amount analysis angle answer appliance approach area argument article aspect
+    assumption attempt backup basics basis beginning behavior behaviour belongings benefit bit
+    blunder bottleneck bound boundary branch breadth break budget bug burden call candidate care
+    case category cause caution challenge chance change character check checklist choice chunk
+    circle class clue code command comment concept concern conclusion constraint container
+    content context contrary copy core corner cost count couple course criteria crux cue culprit
+    cycle danger data dead deadline deal default degree delay demand depth description
+    destination detail detour device dialogue dictionary difference doubt drawback duplicate duty
+    edge effect effort element end entity entry episode error estimate event evidence example
+    exception excuse exit expression extent eye fact factor failure fallback fashion fault
+    feature feedback field filter finish fixture flaw floor flow focus form format former formula
+    foundation framework front function furniture future game gap glance goal grasp ground guess
+    guesswork guide guideline habit half hand hazard help heuristic hint history holder hurry
+    hypothesis idea impact index indices info ingredient initiative input insight instance
+    integer intent interface interval inventory issue item job keyword kind knowledge lack latter
+    layout lead left leftover length lesson level limit line list logic look lookout lookup loop
+    lot luck manner map margin match matter meantime meanwhile mechanic mechanics memory message
+    method middle mind minimum mistake mode moment move name nature need network norm note notice
+    number object objective observation obstacle odds operator opposite option order outcome
+    output outset oversight overview pace page pair paragraph parser part pass path pattern pause
+    penalty period person perspective phase phrase piece pitfall place plan player point policy
+    practice premise prerequisite pressure principle priority problem procedure process progress
+    prompt proof property protocol purpose pursuit query quest question range rate reason recap
+    receptacle record reference regex region remainder reminder reply request resort resource
+    response rest restart result retry reward right risk role room round route routine row rule
+    run safeguard sample scan scenario scene schedule scheme scope score scratch search section
     segment sense sentence sequence series set setting shift shortcut side sight sign signal site
     size skill snapshot solution sort source space speed spot stage stall start state status step
     stock storage stretch string structure stuff style subgoal subject subset substitute subtask
     success sum summary surface surroundings sweep syntax system tactic takeaway target task
-    technique template term test text theory thing thought threshold time tip title tool top topic
-    total trace track transcript trap trend trial trick trip trouble truth try tuple turn type typo
-    unit update urge usage user utensil utterance value variable variant variety verb verdict
-    version vicinity view visit void wall warning waste way whereabouts while whole win word wording
-    work workflow world zone"""
+    technique template term test text theory thing thought threshold time tip title tool top
+    topic total trace track transcript trap trend trial trick trip trouble truth try tuple turn
+    type typo unit update urge usage user utensil utterance value variable variant variety verb
+    verdict version vicinity view visit void wall warning waste way whereabouts while whole win
+    word wording work workflow world zone"""
 )
 
 # Verbs and adjectives of ordinary prose. They are passed over.

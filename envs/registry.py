@@ -40,6 +40,11 @@ class _Found:
         factory: Factory = load_object(self.target) if isinstance(self.target, str) else self.target
         if not callable(factory):
             raise InputError(f"{self.label} is not an env class, or a function that makes an env.")
+        if inspect.isclass(factory) and not issubclass(factory, gymnasium.Env):
+            hint = " For an actor, use `mulligan run ENV --actor`." * hasattr(factory, "act")
+            raise InputError(
+                f"{self.label} must be a subclass of TextEnv or of gymnasium.Env.{hint}"
+            )
         return factory
 
 

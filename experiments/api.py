@@ -15,8 +15,8 @@ from mulligan.experiments.settings_file import anchored, read_settings, storable
 from mulligan.experiments.store import Store, require_free
 from mulligan.inputs import InputError
 
-FIRST_RUN = {"household": 36, "textworld-coins": 4}
-FIRST_ROOMS = {"household.size": 50}  # Large enough that one trial often cannot search it all.
+FIRST_RUN = {"household": 24, "textworld-coins": 4}
+FIRST_ROOMS = {"household.size": 70}  # Too large to search in one trial, or in five by luck.
 _MODELS = ("model", "reflector_model", "critic_model")
 
 

@@ -135,9 +135,14 @@ def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) ->
             f"The arm {name} sets {min(shared)}, which all arms share. Move it to the top of the "
             "file, above the first [table]."
         )
+    if name == "no-library" and not run.library:
+        raise InputError("The arm no-library is a control for a library. Give --library FILE.")
     if run.model is not None and own.get("base_url", run.base_url) != run.base_url:
         own = {"api_key_env": None} | own  # The run's key is for the run's own address.
-    settings = _with_defaults(validate(own, base=dict(run)))
+    try:
+        settings = _with_defaults(validate(own, base=dict(run)))
+    except InputError as error:
+        raise InputError(f"In the arm {name}: {error}") from None
     arm = Arm(
         name,
         settings,

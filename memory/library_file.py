@@ -24,7 +24,7 @@ def read_library(path: str | Path) -> list[Entry]:
     document = read_toml(path, limit_mb=LIMIT_MB)
     if stray := set(document) - {"format", "lesson"}:
         raise unknown(f"key in {path},", min(stray), ["format", "lesson"])
-    if document.get("format", FORMAT) != FORMAT:
+    if str(document.get("format", FORMAT)) != str(FORMAT):
         raise InputError(f"{path} is not of format {FORMAT}. Upgrade Mulligan to open it.")
     records = document.get("lesson", [])
     if not isinstance(records, list) or not all(isinstance(r, dict) for r in records):

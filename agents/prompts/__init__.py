@@ -113,7 +113,7 @@ def _replacements(folder: Path) -> dict[str, str]:
             raise unknown(f"prompt in {folder},", name, VARIABLES)
         if name in texts:
             raise InputError(f"{folder} has two files for the prompt {name}. Remove one.")
-        texts[name] = read_text(file, limit_mb=1)
+        texts[name] = read_text(file, limit_mb=1).rstrip() + "\n"  # Others may include it.
         _check(file, texts[name], VARIABLES[name].split())
     if not texts:
         raise InputError(f"{folder} holds no template. Name one such as system.jinja.")

@@ -145,7 +145,8 @@ def _check_reward(where: str, step: Shown, sparse: bool) -> None:
 def junk(subject: Subject) -> None:
     env, play = subject.env, subject.plays[0]
     offered = (command for step in play.shown for command in step.info.get("admissible", []))
-    verbs = sorted({command.split()[0] for command in offered if len(command.split()) > 1})[:5]
+    halves = {" ".join(w[:end]) for w in map(str.split, offered) for end in range(1, len(w))}
+    verbs = sorted(halves, key=lambda half: (half.count(" "), half))[:20]
     before = env.reset(play.task, seed=0)
     for action in [*JUNK, *verbs, *(f"{verb} xyzzy" for verb in verbs)]:
         after = env.step(action)

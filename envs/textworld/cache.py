@@ -57,9 +57,9 @@ def version() -> str:
             "This env needs TextWorld, built for x86-64 Linux and macOS: "
             "pip install 'mulligan[textworld]'"
         ) from None
-    if tuple(map(int, found.split(".")[:2])) < (1, 7):
+    if tuple(map(int, found.split(".")[:2])) < (1, 8):
         raise InputError(
-            f"Found TextWorld {found}, and need 1.7 or later: pip install -U textworld"
+            f"Found TextWorld {found}, and need 1.8 or later: pip install -U textworld"
         )
     return found
 

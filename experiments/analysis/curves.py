@@ -48,12 +48,13 @@ def _curves(report: dict[str, Any]) -> Figure:
     styles = {
         name: {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
         for name, (colour, marker, dash) in zip(report["arms"], looks, strict=False)
+        if any(report["arms"][name]["known_by_trial"])
     }
     sections = report["envs"] or {"": report}
     priced = any(_tokens(arm) for section in sections.values() for arm in section["arms"].values())
     columns = 2 if priced or len(sections) > 1 else 1
     rows = len(sections) if priced else math.ceil(len(sections) / 2)
-    legend_rows = math.ceil(len(styles) / (2 * columns))
+    legend_rows = math.ceil(max(len(styles), 1) / (2 * columns))
     size = (3.4 * columns, 2.5 * rows + 0.2 * legend_rows)
     figure = Figure(figsize=size, layout="constrained")
     places = itertools.count(1)
@@ -83,7 +84,7 @@ def _panel(axes: Axes, arms: dict[str, Any], styles: dict[str, Any], against: st
         )
         if len(arms) <= _MOST_BANDS or number < 2:
             axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
-    axes.set(ylim=(0, 1), ylabel="Tasks solved")
+    axes.set(ylim=(0, 1), ylabel="Tasks solved (band: 95%)")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
     if against == "tokens":
@@ -120,8 +121,9 @@ def _tokens(arm: dict[str, Any]) -> list[float]:
 
 
 def _title(env: str, arms: dict[str, Any]) -> str:
-    counts = sorted({arm["tasks"] for arm in arms.values()}) or [0]
+    counts = sorted({n for arm in arms.values() for n in arm["known_by_trial"] if n}) or [0]
     tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
+    tasks += ", unfinished" * any(arm["unfinished"] for arm in arms.values())
     models = {model for arm in arms.values() for model in arm["models"]}
     who = _label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
     return f"{_label(env)}, {tasks}" + (

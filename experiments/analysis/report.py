@@ -9,13 +9,13 @@ from mulligan.experiments.analysis.summary import describe_spend, summarise
 from mulligan.experiments.analysis.tally import Arm, read_arms
 from mulligan.experiments.analysis.wording import BASELINE, finding, plural
 from mulligan.experiments.runs import Run
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, unknown
 
 
-def build_report(runs: Sequence[Run]) -> dict[str, Any]:
+def build_report(runs: Sequence[Run], only: Sequence[str] = ()) -> dict[str, Any]:
     """The figures for all envs together, and under `envs` the same for each one.
 
-    With several runs, an arm is named `run/arm`.
+    With several runs, an arm is named `run/arm`. `only` picks arms, and their order.
     """
     arms: dict[str, Arm] = {}
     paid, notes = [], []
@@ -25,6 +25,9 @@ def build_report(runs: Sequence[Run]) -> dict[str, Any]:
         arms |= {prefix + name: arm for name, arm in read_arms(run, spend).items()}
         paid += [item for roles in spend.values() for item in roles.items()]
         notes += [f"{label}: {note}" if prefix else note for note in _run_notes(run)]
+    if strangers := set(only) - set(arms):
+        raise unknown("arm", min(strangers), arms)
+    arms = {name: arms[name] for name in only or arms}
     planned = [env for run in runs for env in run.tasks]
     envs = list(dict.fromkeys(planned + [env for arm in arms.values() for env, _ in arm.series]))
     differing = {

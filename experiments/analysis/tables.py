@@ -47,7 +47,10 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     if brief and (sample := report["sample_lesson"]):
         where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
         yield f"A lesson ({where}):\n{_shortened(sample['text'], 700)}"
-    yield from (f"Note: {note}" for note in report["notes"])
+    unlike = [note for note in report["notes"] if brief and note.startswith("Unlike the paper")]
+    yield from (f"Note: {note}" for note in report["notes"] if note not in unlike)
+    if unlike:
+        yield f"Note: The full report lists {len(unlike)} differences from the paper."
     yield report["finding"]
 
 
@@ -67,6 +70,7 @@ def _solved(section: Section) -> Table:
         solved, known = arm["solved_by_trial"], arm["known_by_trial"]
         steady = len(set(known)) == 1
         curve = [count(s) + ("" if steady else f"/{n}") for s, n in zip(solved, known, strict=True)]
+        curve = curve if any(known) else ["not played"]
         label = f"{name}, pass@1" if arm["visible_by_trial"] else name
         last = _share(solved[-1], arm["tasks"], arm["interval_by_trial"][-1])
         rows.append([label, " ".join(curve), count(arm["tasks"]), last])

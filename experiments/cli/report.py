@@ -13,6 +13,9 @@ def report(
     runs: Annotated[
         list[Path], typer.Argument(metavar="RUN...", help="Runs' folders, paired by task.")
     ],
+    arms: Annotated[
+        str, typer.Option(metavar="A,B", help="Only these arms; the first against each other.")
+    ] = "",
     json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     out: Annotated[
         Path | None,
@@ -27,7 +30,8 @@ def report(
 
     if out:
         check_ending(out)
-    figures = build_report([load(run) for run in runs])
+    only = [name.strip() for name in arms.split(",") if name.strip()]
+    figures = build_report([load(run) for run in runs], only)
     if out:
         write_report(figures, out.expanduser())
         print(f"Wrote {printable(str(out))}", file=sys.stderr)

@@ -164,7 +164,8 @@ def _verdict(block: _Block, turns: list[str], steps: int) -> Verdict:
         return Verdict("won")
     if len(turns) >= 49:  # Both scripts stop here, and count thoughts as turns.
         return Verdict("out_of_steps", "The script's 49 turns ran out.")
-    if len(turns) > 1 and turns[-1] == turns[-2]:
+    repeats = [number for number in range(1, len(turns)) if turns[number] == turns[number - 1]]
+    if repeats == [len(turns) - 1]:  # Reflexion's script stops at the first repeat, and only there.
         evidence = tuple(range(max(steps - 1, 1), steps + 1))
         return Verdict("loop", "The script stopped at the same action twice running.", evidence)
     return Verdict("lost")

@@ -1,5 +1,6 @@
 """What a user should know about a plan before paying for it, and a reader after."""
 
+import textwrap
 from collections.abc import Iterator
 
 from mulligan.experiments.arms import BASELINE, Arm, model_name
@@ -29,7 +30,9 @@ _ALWAYS = (
 
 def summary(plan: Plan) -> Iterator[str]:
     """The lines that a run prints as it starts."""
-    yield "Tasks: " + ", ".join(f"{len(ids)} of {env}" for env, ids in plan.tasks.items())
+    for env, ids in plan.tasks.items():
+        options = "".join(f", {key}={value}" for key, value in plan.envs[env].options.items())
+        yield f"Tasks: {len(ids)} of {env}{options}"
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
     players = dict.fromkeys(arm.player for arm in plan.arms)
     yield "Player: " + ", ".join(players)
@@ -39,7 +42,8 @@ def summary(plan: Plan) -> Iterator[str]:
     names = "trials max_steps window actor evaluator reflector admissible seed repeats".split()
     names += [] if settings.model is None else ["temperature", "output_cap", "base_url"]
     shown = {name: storable(getattr(settings, name)) for name in names} | {"workers": plan.workers}
-    yield "Settings: " + ", ".join(f"{k} {v}" for k, v in shown.items() if v is not None)
+    pairs = ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
+    yield textwrap.fill(f"Settings: {pairs}", 79, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def warnings(plan: Plan) -> Iterator[str]:
@@ -51,6 +55,16 @@ def warnings(plan: Plan) -> Iterator[str]:
             yield f"{env} has only {len(ids)} tasks, fewer than the {settings.tasks} asked for."
     if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
+    budgets = (settings.budget_calls, settings.budget_tokens, settings.budget_cost)
+    later = [arm.name for arm in plan.arms if arm.reads_donors or not arm.per_task]
+    if later and any(budget is not None for budget in budgets):
+        yield f"These arms play last, so a spent budget hits them first: {', '.join(later)}."
+    for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
+        asking = [arm for arm in plan.arms if getattr(arm.settings, name)]
+        if asking and not any(
+            argument in parts.needs("reflector", a.found["reflector"]) for a in asking
+        ):
+            yield f"The setting {name} has no effect: it needs a model as the reflector."
     roles = ("actor", "critic", "reflector")
     models = {model_name(m) for arm in plan.arms for r in roles if (m := arm.model_for(r))}
     if strangers := set(settings.prices) - models:

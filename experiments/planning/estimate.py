@@ -53,6 +53,9 @@ def dry_run(plan: Plan) -> Iterator[str]:
             f"{scenario}: {calls:,.0f} calls, {read:,.0f} input tokens, "
             f"{written:,.0f} output tokens, {priced}"
         )
+        for name, needed in (("calls", calls), ("tokens", read + written), ("cost", cost)):
+            if needed > (getattr(plan.settings, f"budget_{name}") or math.inf):
+                yield f"  That is over --budget-{name}, so the run would stop early."
     yield (
         f"Assumed: {REPLY} tokens a reply, {OBSERVATION} an observation, {LESSON} a lesson. Not "
         "counted: cache discounts, hidden reasoning, re-asks, plans, critiques and opinions."

@@ -50,7 +50,7 @@ class Display:
         if not (bar and console.is_terminal):
             yield
             return
-        columns = (BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn())
+        columns = (TimeElapsedColumn(), BarColumn(16), MofNCompleteColumn())
         status = TextColumn("{task.description}", markup=False)
         with Progress(*columns, status, console=console, transient=True) as self._bar:
             self._bar.add_task("", total=total)
@@ -63,6 +63,7 @@ class Display:
         words += [f"{counts['error']:,} errors"] if counts["error"] else []
         words += [describe_spend(self.spend)] if self.spend.calls else []
         if self._bar:
+            words[0] = f"tasks done, {words[0]}"
             [task] = self._bar.task_ids
             self._bar.update(task, completed=counts["done"], description=", ".join(words))
         elif time.monotonic() - self._logged > LOG_EVERY:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import shlex
 import signal
 import threading
@@ -59,6 +60,7 @@ class Launch:
         openings = list(self._lanes.map(self._open, jobs))
         if any(arm.settings.actor == "rules" for arm in plan.arms):
             _require_playable(openings)
+        _require_same_games(plan, openings)
         return openings
 
     def play(self, store: Store, openings: list[Opening]) -> None:
@@ -83,12 +85,13 @@ class Launch:
         finally:
             count = len(runner.broken)
             errors = f"{count} episode{'s' * (count > 1)} broke and will be played again."
-            self.stopped = self._halt.reason or (errors if count else None)
+            stopped = self._halt.reason or (errors if count else None)
             with contextlib.suppress(StoreError):  # On a full disk it stays marked unfinished.
-                store.set_meta(stopped=self.stopped)
-            if self.stopped:
-                say(f"Stopped early. {self.stopped}")
-                say(f"All that was paid for is stored. Go on with: {_resume_command(store.folder)}")
+                store.set_meta(stopped=stopped)
+            if stopped:
+                command = _resume_command(store.folder, stopped)
+                say(f"Stopped early. {stopped}")
+                say(f"All that was paid for is stored. Go on with: {command}")
 
     def _open(self, job: Job) -> Opening:
         try:
@@ -183,14 +186,27 @@ def _require_playable(openings: list[Opening]) -> None:
             )
 
 
+def _require_same_games(plan: Plan, openings: list[Opening]) -> None:
+    games = {opening.episode.key[:2]: opening.episode.fingerprint for opening in openings}
+    for path, episodes in plan.demonstrations.items():
+        for shown in episodes:
+            game = games.get(shown.key[:2])
+            if game and shown.fingerprint not in (None, game):
+                raise InputError(
+                    f"The demonstration of {shown.task} in {path} is of another game than this "
+                    "run's. Play it with the same -o options, or remove it."
+                )
+
+
 def _new_folder() -> Path:
     stem = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
     names = itertools.chain([stem], (Path(f"{stem}-{n}") for n in itertools.count(2)))
     return next(name for name in names if not name.exists())
 
 
-def _resume_command(folder: Path) -> str:
-    return f"mulligan resume {shlex.quote(str(folder))}"
+def _resume_command(folder: Path, reason: str) -> str:
+    budget = re.search(r"spent \((--budget-\w+)\)", reason)
+    return f"mulligan resume {shlex.quote(str(folder))}" + (f" {budget[1]} MORE" if budget else "")
 
 
 @contextlib.contextmanager

@@ -10,10 +10,11 @@ from typing import Any
 from gymnasium import Env
 
 from mulligan.agents.protocols import Move, View
-from mulligan.envs.base import EngineError, Repair
+from mulligan.envs.base import Repair
 from mulligan.envs.registry import make_env
 from mulligan.experiments import loop
 from mulligan.experiments.calls import PERSON
+from mulligan.experiments.playing.worker import explain
 from mulligan.experiments.runs import Run
 from mulligan.experiments.viewer.finding import matching, only
 from mulligan.experiments.viewer.output import write
@@ -88,8 +89,10 @@ def _play(
         if episode.outcome is None:
             episode.end(Verdict("out_of_steps", "The player stopped."))
         episode.unmet = [] if episode.won else env.get_wrapper_attr("unmet")()
-    except EngineError as error:
-        episode.end(Verdict("error", str(error)))
+    except (InputError, BrokenPipeError):
+        raise
+    except Exception as error:
+        episode.end(Verdict("error", explain(error)))
     say()
     show_ending(episode, "Episode over: ")
     if out:

@@ -1,14 +1,16 @@
 """Trials and steps as lines of text."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from mulligan.agents.evaluators import Progress
 from mulligan.experiments.viewer.story import Trial, remarks, tell
 from mulligan.experiments.viewer.words import MARKS, count, outcome_of, plain, spans, verdict
-from mulligan.memory.records import Episode, Step
+from mulligan.memory.records import Episode, Step, Verdict
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
 
@@ -33,6 +35,8 @@ def show_trials(episodes: Sequence[Episode], wanted: Sequence[int], steps: bool)
         if trial.episode.trial in wanted:
             say()
             _show_trial(trial, steps)
+    if not steps and any(episode.steps for episode in episodes):
+        say("\nAdd --steps for the transcripts.", "dim")
 
 
 def show_step(number: int, step: Step, blamed: bool = False) -> None:
@@ -68,6 +72,8 @@ def show_ending(episode: Episode, lead: str = "") -> None:
 def _show_trial(trial: Trial, steps: bool) -> None:
     episode = trial.episode
     show_ending(episode, f"Trial {episode.trial}: ")
+    if not (episode.won or episode.reason) and (why := _diagnosis(episode)):
+        say(why, indent=2)
     if own := [str(source) for source, _ in trial.window if source]:
         say(f"In the window: lesson{'s' * (len(own) > 1)} {', '.join(own)}", "dim", 2)
     for source, text in trial.window:
@@ -86,6 +92,16 @@ def _show_trial(trial: Trial, steps: bool) -> None:
         say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
         for text, style in _lesson_lines(trial):
             say(text, style, 4)
+
+
+def _diagnosis(episode: Episode) -> str | None:
+    """For an imported episode that does not say why it failed."""
+    evaluator, so_far = Progress(), replace(episode, steps=[])
+    for step in episode.steps:
+        so_far.steps.append(step)
+        if isinstance(said := evaluator.evaluate(so_far), Verdict):
+            return f"The progress evaluator finds a {said.outcome}: {said.reason}"
+    return None
 
 
 def _lesson_lines(trial: Trial) -> Iterator[tuple[str, str]]:

@@ -152,6 +152,13 @@ def test_a_replaced_prompt(lab, tmp_path, encoding):
     assert lab.requests[0]["messages"][0]["content"] == "Café\nLeave the attic."
 
 
+def test_a_prompt_without_a_last_line_end_stays_a_line_of_its_own(lab, tmp_path):
+    (folder := tmp_path / "prompts").mkdir()
+    (folder / "react.jinja").write_text("MINE")
+    lab.run(learner, tasks="attic", prompts=folder)
+    assert "\nMINE\n" in text_of(lab.requests[0])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [

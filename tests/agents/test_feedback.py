@@ -7,6 +7,8 @@ import pytest
 from endpoint import is_reflection, text_of
 from lab import in_turn, learner
 
+import mulligan
+
 FAIL = ["Action: fly away", "Action: open blue"]
 
 
@@ -67,6 +69,17 @@ def test_a_demonstration_reaches_only_its_own_task(lab, tmp_path):
     assert "did differently" in shown
 
 
+def test_a_demonstration_of_another_game_is_refused(lab, cli):
+    cli("play", "household", "--task", "clean-00002", "--out", "mine.jsonl", input="look\n")
+    given = {
+        "envs": "household",
+        "tasks": "clean-00002",
+        "demonstrations": lab.folder / "mine.jsonl",
+    }
+    with pytest.raises(mulligan.InputError, match="another game"):
+        lab.run(options={"size": 40}, **given)
+
+
 @pytest.mark.parametrize(
     ("typed", "lessons", "author"),
     [
@@ -86,6 +99,7 @@ def test_a_person_has_the_last_word_and_it_survives_resume(
     assert "budget" in lab.resume(run).stopped
     first, second = lab.resume(run, in_turn("Action: open red"), budget_calls=None).episodes()
     assert (first.lesson_author, second.lessons, len(lab.requests)) == (author, lessons, 1)
+    assert run.report()["arms"]["reflexion"]["audit"]["ungrounded"] == 0
 
 
 @pytest.mark.parametrize("opinion", ["STUCK", "DONE"])

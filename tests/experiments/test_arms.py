@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from endpoint import is_reflection, text_of
 from lab import exported, learner, task_of
@@ -91,6 +93,14 @@ def test_an_arm_is_added_later_without_paying_for_the_others(lab):
 
 def test_a_control_that_cannot_vary_is_warned_of(lab):
     assert "retry cannot vary" in lab.run(arms="reflexion,retry", temperature=0).notes[0]
+
+
+def test_a_report_can_pick_its_arms(lab, cli):
+    run = lab.run(arms="reflexion,retry,facts")
+    report = json.loads(cli("report", run.folder, "--arms", "facts,reflexion", "--json").stdout)
+    assert [(c["a"], c["b"], c["only_b"]) for c in report["comparisons"]] == [
+        ("facts", "reflexion", 4)
+    ]
 
 
 def test_a_control_needs_the_arm_that_it_reads(lab):

@@ -137,3 +137,17 @@ def test_the_papers_preset_lists_how_the_run_differs(lab):
     report = json.dumps(run.report())
     assert "The setting trials is 1; the paper's is 12." in report
     assert "134 valid_unseen" in report
+
+
+def test_show_says_why_an_imported_episode_failed(cli, tmp_path):
+    (tmp_path / "old.txt").write_text("A room.\n" + "> look\nA room.\n" * 15 + "STATUS: FAIL\n")
+    cli("import", "old.txt", "--out", "old")
+    shown = cli("show", "old").stdout
+    assert "finds a loop" in shown
+    assert "script stopped" not in shown
+
+
+def test_a_crash_while_playing_is_one_line(cli, monkeypatch):
+    monkeypatch.setenv("FRAGILE", "raise")
+    done = cli("play", FRAGILE, "--task", "barn", input="knock\n" * 3, status=1)
+    assert "the engine died (worlds.py, line" in done.stdout

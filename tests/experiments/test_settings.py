@@ -37,6 +37,8 @@ window = 1
         ({"api_key_env": "NOT_SET"}, r"Set \$NOT_SET"),
         ({"model": None, "actor": "plan"}, "needs a model"),
         ({"prices": {"m": [1]}}, "price of a million"),
+        ({"arms": "reflexion,no-library"}, "--library"),
+        ({"arm": {"x": {"window": ""}}}, "In the arm x"),
         ({"learn": True}, "--library"),
     ],
 )
