@@ -57,6 +57,16 @@ def controls(split, seed):
         print(f"  {arm:12} {curve(arms[arm], 3)}; {'; '.join(tests)}")
 
 
+def repeated():
+    """The same three seeds' worth of play, in one test."""
+    settings = {"options": {"data": str(ALFWORLD)}, "max_steps": 30, "trials": 3, "repeats": 3}
+    with tempfile.TemporaryDirectory() as folder:
+        run = mulligan.run("alfworld", arms=["reflexion", *CONTROLS[:3]], out=folder, **settings)
+        for c in run.report()["comparisons"]:
+            solved = f"{c['solved_a']:.1f} against {c['solved_b']:.1f}"
+            print(f"valid_unseen, 3 repeats, {c['b']}: {solved}, Holm p = {c['p_holm']:.2g}")
+
+
 def paired(ours, theirs, trial):
     """An exact McNemar test, with no correction for there being several."""
     a, b = solved(ours, trial), solved(theirs, trial)
@@ -70,6 +80,7 @@ if __name__ == "__main__":
         for seed in (0, 1, 2):
             controls("valid_unseen", seed)
         controls("valid_seen", 0)
+        repeated()
     else:
         print("Skipping ALFWorld: set MULLIGAN_DATA to the data folder.")
     if is_available("textworld-coins"):

@@ -15,8 +15,8 @@ from mulligan.experiments.settings_file import anchored, read_settings, storable
 from mulligan.experiments.store import Store, require_free
 from mulligan.inputs import InputError
 
-FIRST_RUN = {"household": 24, "textworld-coins": 4}
-FIRST_ROOMS = {"household.size": 70}  # Too large to search in one trial, or in five by luck.
+FIRST_RUN = {"household": 18, "textworld-coins": 2}
+FIRST_ROOMS = {"household.size": 80}  # Too large to search in one trial, or in five by luck.
 _MODELS = ("model", "reflector_model", "critic_model")
 
 

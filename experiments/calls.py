@@ -1,7 +1,7 @@
 """The record of one outside answer, and sums of what such answers cost."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.memory.records import Key
@@ -68,4 +68,4 @@ class Spend:
         return self.input + self.output
 
     def __add__(self, other: "Spend") -> "Spend":
-        return Spend(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))

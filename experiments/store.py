@@ -9,8 +9,9 @@ import json
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -85,9 +86,10 @@ class Store:
         except OSError as error:
             self.db.close()
             raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-        self.db.execute("PRAGMA journal_mode = TRUNCATE")
+        self.db.execute("PRAGMA journal_mode = PERSIST")
         self.db_lock = threading.Lock()
-        self._pending: list[Statement] = []
+        self._pending: deque[tuple[list[Statement], Future[None]]] = deque()
+        self._committer = ThreadPoolExecutor(1)
 
     @classmethod
     def create(cls, folder: Path, **meta: Any) -> "Store":
@@ -124,9 +126,10 @@ class Store:
         self._write([(sql, [*e.key, json.dumps(e.to_dict())]) for e in episodes])
 
     def add_call(self, call: Call) -> None:
-        reply = call.reply
+        reply, usage = call.reply, call.reply.usage
         row = [*call.key, call.role, call.number, call.step, call.model, call.digest]
-        row += [*astuple(reply.usage), reply.fault, call.base, call.kept, call.tail]
+        row += [usage.input, usage.cached, usage.output, usage.reasoning, usage.cost, reply.fault]
+        row += [call.base, call.kept, call.tail]
         row += [json.dumps({"text": reply.text, "reasoning": reply.reasoning})]
         self._write([(f"INSERT INTO calls VALUES ({','.join('?' * len(row))})", row)])
 
@@ -139,24 +142,34 @@ class Store:
         self._write([(sql, [input, output, cached, model])])
 
     def _write(self, statements: list[Statement]) -> None:
-        # Whoever holds the lock commits for all who wait, so one sync serves many workers.
-        self._pending.extend(statements)
-        with self.db_lock:
-            if len(self._pending) > len(statements):
-                time.sleep(0.003)  # Commits back to back would starve other processes' reads.
-            batch = self._pending[:]
-            try:
-                with self.db:
-                    for statement in batch:
+        self._pending.append((statements, stored := Future[None]()))
+        self._committer.submit(self._commit)
+        stored.result()
+
+    def _commit(self) -> None:
+        """Commit for all who are waiting, so that one sync serves many workers."""
+        if not self._pending:
+            return
+        if len(self._pending) > 1:
+            time.sleep(0.002)  # Commits back to back would starve other processes' reads.
+        batch = [self._pending.popleft() for _ in range(len(self._pending))]
+        try:
+            with self.db_lock, self.db:
+                for statements, _ in batch:
+                    for statement in statements:
                         self.db.execute(*statement)
-            except sqlite3.Error as error:
-                raise StoreError(f"Cannot write {self.folder / FILE}: {error}.") from None
-            del self._pending[: len(batch)]
+        except Exception as error:
+            for _, stored in batch:
+                stored.set_exception(StoreError(f"Cannot write {self.folder / FILE}: {error}."))
+        else:
+            for _, stored in batch:
+                stored.set_result(None)
 
     def close(self) -> None:
+        self._committer.shutdown()
         with self.db_lock:
             with contextlib.suppress(sqlite3.Error):  # On a full disk the next writer tidies up.
-                self.db.execute("PRAGMA journal_mode = DELETE")  # Removes the empty journal file.
+                self.db.execute("PRAGMA journal_mode = DELETE")  # Removes the journal file.
             self.db.close()
         self._lock.release()
 

@@ -1,5 +1,6 @@
 """One model at one address. It makes a request fit the server; retrying is the caller's job."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable
@@ -40,13 +41,10 @@ class Endpoint:
         self._model, self._fields, self._cap, self._note = model, fields, output_cap, note
         self._key = api_key
         self._dropped: set[str] = set()
-        # Left to itself the client would send OPENAI_API_KEY to any address.
-        self._client = openai.OpenAI(
-            base_url=base_url,
-            api_key=api_key or "none",
-            max_retries=0,
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
-        )
+        self._base_url, self._timeout = base_url, httpx2.Timeout(timeout, connect=min(timeout, 10))
+        self._tls = httpx2.create_ssl_context()
+        # A client for each call in flight: a shared pool checks all its connections on every call.
+        self._idle: list[openai.OpenAI] = []
 
     def complete(self, request: Request) -> Reply:
         while True:
@@ -58,7 +56,19 @@ class Endpoint:
                     raise
 
     def close(self) -> None:
-        self._client.close()
+        while self._idle:
+            self._idle.pop().close()
+
+    def _take_client(self) -> openai.OpenAI:
+        with contextlib.suppress(IndexError):
+            return self._idle.pop()
+        return openai.OpenAI(
+            base_url=self._base_url,
+            api_key=self._key or "none",  # Left out, OPENAI_API_KEY would go to any address.
+            max_retries=0,
+            http_client=httpx2.Client(verify=self._tls, follow_redirects=True),
+            timeout=self._timeout,
+        )
 
     def _body(self, request: Request) -> dict[str, Any]:
         # Ollama knows only the first name, and OpenAI's reasoning models refuse it out loud.
@@ -73,17 +83,20 @@ class Endpoint:
         return {"model": self._model, "messages": list(request.messages), **kept}
 
     def _post(self, body: dict[str, Any]) -> Reply:
+        client = self._take_client()
         try:
             # `post` skips the typed layer, which costs more CPU than the rest of a step.
-            response = self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+            response = client.post("/chat/completions", body=body, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             text = self._without_key(error.response.text)
             raise classify(error.status_code, text, error.response.headers) from None
         except openai.APIConnectionError as error:
             cause = error.__cause__
-            said = f"{self._client.base_url} gave no answer ({type(cause).__name__}: {cause})."
+            said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
             absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
             raise (Unreachable if absent else Passing)(self._without_key(said)) from None
+        finally:
+            self._idle.append(client)
         is_word = (self._key or "").isalpha()  # A placeholder, which a model may well write.
         reply, inner = read_completion(
             response.text if is_word else self._without_key(response.text)

@@ -2,7 +2,7 @@
 
 import json
 import random
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from typing import ClassVar, Literal
 
@@ -63,7 +63,7 @@ class Household(PddlEnv):
         return task.rpartition("-")[0]
 
     def load(self, task: str) -> Game:
-        return _game(self._home(task), task)
+        return _task_game(task, *self._difficulty)
 
     def teach(self, game: Game, task: str) -> str:
         return teaching.instructions(game, [_example(self.task_type(task))])
@@ -79,7 +79,16 @@ class Household(PddlEnv):
         return json.dumps(self.load(self._pick_task(None, task)).source)
 
     def _home(self, task: str) -> Home:
-        return generate(random.Random(task), self.task_type(task), *self._difficulty)
+        return _home(task, *self._difficulty)
+
+
+def _home(task: str, size: int, clutter: float, closed: float) -> Home:
+    return generate(random.Random(task), task.rpartition("-")[0], size, clutter, closed)
+
+
+@lru_cache(maxsize=128)  # A run plays each task many times running.
+def _task_game(task: str, size: int, clutter: float, closed: float) -> Game:
+    return _game(_home(task, size, clutter, closed), task)
 
 
 def with_task(grammar: str, home: Home) -> str:

@@ -1,5 +1,6 @@
 """The `mulligan` command. Only the command that is asked for gets imported."""
 
+import gc
 import io
 import sys
 
@@ -42,6 +43,7 @@ def make_app(asked: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # A collection holds up every worker, and there is little to collect.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Game text outruns some code pages.
     try:
