@@ -10,8 +10,8 @@ from mulligan.agents.prompts import AFTER_PLAY, Prompts
 from mulligan.experiments.planning import parts
 from mulligan.experiments.settings import WHOLE_RUN, Settings, respell, validate
 from mulligan.inputs import InputError, unknown
+from mulligan.memory.records import BASELINE
 
-BASELINE = "rule-based baseline"
 ARMS: dict[str, dict[str, Any]] = {
     "reflexion": {},
     "retry": {"reflector": "none", "memory": "window", "window": 0, "person": False},

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
+BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
 Outcome = Literal["won", "lost", "loop", "stall", "out_of_steps", "error"]
 
 

@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from mulligan.experiments.analysis.wording import BASELINE, plural
+from mulligan.experiments.analysis.wording import plural
 from mulligan.inputs import printable
+from mulligan.memory.records import BASELINE
 
 # Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -7,9 +7,10 @@ from mulligan.experiments.analysis.compare import compare
 from mulligan.experiments.analysis.differences import differences
 from mulligan.experiments.analysis.summary import describe_spend, summarise
 from mulligan.experiments.analysis.tally import Arm, read_arms
-from mulligan.experiments.analysis.wording import BASELINE, finding, plural
+from mulligan.experiments.analysis.wording import finding, plural
 from mulligan.experiments.runs import Run
 from mulligan.inputs import InputError, unknown
+from mulligan.memory.records import BASELINE
 
 
 def build_report(runs: Sequence[Run], only: Sequence[str] = ()) -> dict[str, Any]:

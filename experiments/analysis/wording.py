@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-BASELINE = "rule-based baseline"
+from mulligan.memory.records import BASELINE
+
 _NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a lack of tasks.
 _MOST_NAMED = 4
 

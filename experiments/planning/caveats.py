@@ -3,12 +3,13 @@
 import textwrap
 from collections.abc import Iterator
 
-from mulligan.experiments.arms import BASELINE, Arm, model_name
+from mulligan.experiments.arms import Arm, model_name
 from mulligan.experiments.planning import parts
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.playing.learning import source_name
 from mulligan.experiments.settings import PRESETS
 from mulligan.experiments.settings_file import storable
+from mulligan.memory.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
     "actor": "react",
