@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mulligan.agents.client.faults import ContextFull
+from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.protocols import Turn, View
 from mulligan.memory.records import Episode, Step
 

@@ -15,8 +15,8 @@ from data_folder import DATA
 
 import mulligan
 from mulligan.experiments.viewer import layout
-from mulligan.experiments.viewer.drawing import Drawing
-from mulligan.experiments.viewer.rendering import address
+from mulligan.experiments.viewer.graphs.drawing import Drawing
+from mulligan.experiments.viewer.web.rendering import address
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from browser import CHROMIUM, chromium, served

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import mulligan
-from mulligan.experiments.viewer.files import graph_bytes
-from mulligan.experiments.viewer.rendering import address
+from mulligan.experiments.viewer.graphs.files import graph_bytes
+from mulligan.experiments.viewer.web.rendering import address
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from browser import CHROMIUM, chromium, served

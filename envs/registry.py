@@ -13,7 +13,7 @@ import gymnasium
 
 from mulligan.envs.base import Repair, TextEnv
 from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
-from mulligan.envs.foreign import Foreign
+from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.options import Parameters, check_options, is_path, parameters
 from mulligan.inputs import InputError, load_object, unknown
 
@@ -183,7 +183,7 @@ def _adapter_options(factory: Factory) -> Parameters:
     if inspect.isclass(factory) and issubclass(factory, TextEnv):
         return {}
     own, _ = parameters(factory)
-    return {key: p for key, p in parameters(Foreign)[0].items() if key not in own}
+    return {key: p for key, p in parameters(GymnasiumAdapter)[0].items() if key not in own}
 
 
 def _build(
@@ -197,7 +197,7 @@ def _build(
         raise InputError(f"{found.label} must be a subclass of TextEnv or of gymnasium.Env.")
     kind = type(env.unwrapped)
     if not isinstance(env.unwrapped, TextEnv):
-        env = Foreign(env, **adapting)
+        env = GymnasiumAdapter(env, **adapting)
     elif adapting:
         raise InputError(f"{found.label} does not take the option {min(adapting)!r}.")
     core = env.unwrapped

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from mulligan.agents.client.faults import Broken
+from mulligan.agents.models.faults import Broken
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.transcript import quote
 from mulligan.experiments.playing.journal import seed_for

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from mulligan.agents.client.faults import Broken
+from mulligan.agents.models.faults import Broken
 from mulligan.experiments.arms import Arm
 from mulligan.experiments.loop import run_trials
 from mulligan.experiments.planning.plan import Plan

@@ -113,7 +113,7 @@ class Run:
         return build_report([self])
 
     def _repr_html_(self) -> str:
-        from mulligan.experiments.viewer.notebook import run_html
+        from mulligan.experiments.viewer.web.notebook import run_html
 
         return run_html(self)
 
@@ -192,6 +192,6 @@ def load(folder: str | Path) -> Run:
 
 @draw_episodes_with
 def _episode_html(episode: Episode) -> str:
-    from mulligan.experiments.viewer.notebook import episode_html
+    from mulligan.experiments.viewer.web.notebook import episode_html
 
     return episode_html(episode)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from mulligan.agents.client.faults import ContextFull
+from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message, Turn, View
 from mulligan.agents.transcript import RUNS_ON

@@ -3,7 +3,7 @@
 import sys
 import threading
 
-from mulligan.agents.client.faults import Stopped
+from mulligan.agents.models.faults import Stopped
 from mulligan.agents.protocols import Ask, Request
 from mulligan.inputs import printable
 from mulligan.memory.records import Episode, Lesson

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from mulligan.envs.alfworld import examples as worked
 from mulligan.envs.alfworld.archive import data_folder
-from mulligan.envs.household import teaching
+from mulligan.envs.household.instructions import write_instructions
 from mulligan.envs.pddl.env import PddlFiles
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.syntax import MAX_FILE_MB
@@ -72,8 +72,8 @@ class ALFWorld(PddlFiles):
     def teach(self, game: Game, task: str) -> str:
         kind = TASK_TYPES.get(self.task_type(task), "place")
         if self._react:
-            return teaching.instructions(game, worked.from_react(game, self._react[kind]))
-        return teaching.instructions(game, worked.from_household(game, kind))
+            return write_instructions(game, worked.from_react(game, self._react[kind]))
+        return write_instructions(game, worked.from_household(game, kind))
 
 
 def _split_folder(data: Path, split: str) -> Path:

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from mulligan.envs.household import catalog, solving, teaching
+from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.env import with_task
 from mulligan.envs.household.generator import TASK_TYPES, Home, Item
-from mulligan.envs.household.solving import Turn
+from mulligan.envs.household.walkthrough import Turn
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.grammar import load_json
 from mulligan.envs.pddl.syntax import GameError
@@ -44,13 +44,13 @@ _played: dict[tuple[object, ...], Example | None] = {}
 
 def from_household(game: Game, task_type: str) -> list[str]:
     example = _example(game, task_type)
-    return [teaching.transcript(*example)] if example else []
+    return [instructions.transcript(*example)] if example else []
 
 
 def from_react(game: Game, examples: list[Example]) -> list[str]:
     """The authors' examples, with placing said as this game says it."""
     own = _example(game, "place")
-    thing, place = teaching.example_home("place")[1][-1].items
+    thing, place = instructions.example_home("place")[1][-1].items
 
     def reworded(turn: Turn) -> Turn:
         match = re.fullmatch(r"(?:put|move) (\w+ \d+) (?:in/on|to) (\w+ \d+)", turn.command)
@@ -62,7 +62,7 @@ def from_react(game: Game, examples: list[Example]) -> list[str]:
         )
         return Turn(turn.thought, command, reply)
 
-    return [teaching.transcript(intro, map(reworded, turns)) for intro, turns in examples]
+    return [instructions.transcript(intro, map(reworded, turns)) for intro, turns in examples]
 
 
 def read_react(path: str) -> dict[str, list[Example]]:
@@ -108,7 +108,7 @@ def _example(game: Game, task_type: str) -> Example | None:
 
 def _play(like: Game, task_type: str) -> Example | None:
     """One of our homes under the game's domain and grammar. None if those are too unlike it."""
-    home, intents = teaching.example_home(task_type)
+    home, intents = instructions.example_home(task_type)
     source = {
         "pddl_domain": like.source["pddl_domain"],
         "grammar": with_task(like.source["grammar"], home),
@@ -116,7 +116,7 @@ def _play(like: Game, task_type: str) -> Example | None:
     }
     try:
         game = Game(source, "example")
-        turns = solving.play(game, intents, _ACTIONS)
+        turns = walkthrough.play(game, intents, _ACTIONS)
         return Example(World(game).say(game.rules.intro.write), turns) if turns else None
     except InputError:
         return None

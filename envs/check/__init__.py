@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from mulligan.envs.check import rules
 from mulligan.envs.check.probe import Breach, Probe
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 
 
 class Finding(NamedTuple):

@@ -13,7 +13,7 @@ from typing import Any
 
 import gymnasium
 
-from mulligan.envs.foreign import Foreign
+from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.registry import make_env
 from mulligan.inputs import InputError
 
@@ -38,7 +38,7 @@ class Host:
     def make(self, slot: int) -> None:
         making = self._thread.submit(make_env, *self._recipe[:2], strict=True)
         env = self._envs[slot] = making.result()
-        if isinstance(env, Foreign):
+        if isinstance(env, GymnasiumAdapter):
             env.env = _Tap(env.env, self)
 
     def do(self, slot: int, method: str, arguments: dict[str, Any]) -> tuple[str | None, Any, Any]:

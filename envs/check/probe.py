@@ -7,7 +7,7 @@ from typing import Any
 
 from mulligan.envs.base import EngineError, Info
 from mulligan.envs.check.host import Other
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 
 SLOW = 6  # Loading a game may take this many times as long as a step.
 

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import resources
 from typing import ClassVar, Literal
 
-from mulligan.envs.household import catalog, solving, teaching
+from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.generator import TASK_TYPES, Home, generate
 from mulligan.envs.pddl.env import PddlEnv
 from mulligan.envs.pddl.game import Game
@@ -66,12 +66,12 @@ class Household(PddlEnv):
         return _task_game(task, *self._difficulty)
 
     def teach(self, game: Game, task: str) -> str:
-        return teaching.instructions(game, [_example(self.task_type(task))])
+        return instructions.write_instructions(game, [_example(self.task_type(task))])
 
     def walkthrough(self) -> list[str] | None:
         if self.task is None:
             return None
-        turns = solving.play(self.load(self.task), solving.plan(self._home(self.task)), {})
+        turns = walkthrough.play(self.load(self.task), walkthrough.plan(self._home(self.task)), {})
         return [turn.command for turn in turns] if turns else None
 
     def game_file(self, task: str) -> str:
@@ -105,11 +105,11 @@ def _check(option: str, value: float, low: int, high: int, whole: bool = False) 
 
 @cache
 def _example(task_type: str) -> str:
-    home, intents = teaching.example_home(task_type)
+    home, intents = instructions.example_home(task_type)
     game = _game(home, "example")
-    turns = solving.play(game, intents, {})
+    turns = walkthrough.play(game, intents, {})
     assert turns
-    return teaching.transcript(World(game).say(game.rules.intro.write), turns)
+    return instructions.transcript(World(game).say(game.rules.intro.write), turns)
 
 
 @cache

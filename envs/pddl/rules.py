@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mulligan.envs.pddl import formulas
+from mulligan.envs.pddl.admissible import Offers
 from mulligan.envs.pddl.domain import Action, Domain, reading
 from mulligan.envs.pddl.formulas import ALWAYS, Atom, Effect, Exists, Formula, Not, all_of, any_of
 from mulligan.envs.pddl.grammar import Each, Field, Piece, Wording, parse_text
-from mulligan.envs.pddl.offers import Offers
 from mulligan.envs.pddl.queries import OUT, Link, Planner
 from mulligan.envs.pddl.syntax import MAX_PARTS, GameError
 from mulligan.envs.pddl.text import Write, Writer

@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from mulligan.envs.pddl.admissible import Move
 from mulligan.envs.pddl.domain import Fact
 from mulligan.envs.pddl.game import Game
-from mulligan.envs.pddl.offers import Move
 from mulligan.envs.pddl.queries import OUT, WORK, Link
 from mulligan.envs.pddl.syntax import MAX_WORK, GameError
 from mulligan.envs.pddl.text import Write

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mulligan.envs.base import Scene, TextEnv
 from mulligan.envs.catalog import missing_engine
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 from mulligan.inputs import InputError, unknown
 
 INSTRUCTIONS = """\

@@ -19,7 +19,7 @@ from zlib import error as ZlibError
 import filelock
 import platformdirs
 
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 from mulligan.inputs import InputError
 
 FORMAT = 1  # Raise it whenever maker.py would make or describe a game differently.

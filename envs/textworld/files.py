@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mulligan.envs.base import Scene
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache, instructions
-from mulligan.envs.textworld.story import Reward, StoryEnv
+from mulligan.envs.textworld.env import Reward, StoryEnv
 from mulligan.inputs import InputError, read_text
 
 STORY_LIMIT_MB, JSON_LIMIT_MB = 1, 20

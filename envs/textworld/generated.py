@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from mulligan.envs.base import EngineError
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 from mulligan.envs.tasks import Seeds
 from mulligan.envs.textworld import cache, instructions
-from mulligan.envs.textworld.story import Reward, StoryEnv
+from mulligan.envs.textworld.env import Reward, StoryEnv
 from mulligan.inputs import InputError
 
 

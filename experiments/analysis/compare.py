@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from mulligan.experiments.analysis.results import Arm, Series
 from mulligan.experiments.analysis.stats import ALPHA, holm, paired_interval, sign_flip
-from mulligan.experiments.analysis.tally import Arm, Series
 
 Pairs = list[list[tuple[Series, Series]]]  # For each task, both sides of each repeat.
 Means = list[tuple[Fraction, Fraction]]  # For each task, each side's mean.

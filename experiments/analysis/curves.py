@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from mulligan.experiments.analysis.wording import plural
+from mulligan.experiments.analysis.formatting import plural
 from mulligan.inputs import printable
 from mulligan.memory.records import BASELINE
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mulligan.experiments.analysis.tally import Arm
+from mulligan.experiments.analysis.results import Arm
 
 # Settings that cannot change a result, or that are compared in another way below.
 _PASSED_OVER = {"out", "workers", "verbose", "wait", "cluster", "prices", "timeout", "retries"}

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mulligan.agents.protocols import Evaluator
+from mulligan.experiments.analysis.formatting import count, percent, span
 from mulligan.experiments.analysis.stats import ratio_interval
 from mulligan.experiments.analysis.tables import Block, Table
-from mulligan.experiments.analysis.wording import count, percent, span
 from mulligan.experiments.runs import load
 from mulligan.experiments.store import FILE
 from mulligan.inputs import InputError

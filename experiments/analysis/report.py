@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mulligan.experiments.analysis.compare import compare
+from mulligan.experiments.analysis.conclusion import finding
 from mulligan.experiments.analysis.differences import differences
+from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.analysis.results import Arm, read_arms
 from mulligan.experiments.analysis.summary import describe_spend, summarise
-from mulligan.experiments.analysis.tally import Arm, read_arms
-from mulligan.experiments.analysis.wording import finding, plural
 from mulligan.experiments.runs import Run
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.records import BASELINE

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mulligan.experiments.analysis.audit import sum_marks
+from mulligan.experiments.analysis.results import Arm, Series, Trial
 from mulligan.experiments.analysis.stats import mean, wilson
-from mulligan.experiments.analysis.tally import Arm, Series, Trial
 from mulligan.experiments.calls import PLAYING_ROLES, Spend
 
 Repeats = dict[int, Series]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mulligan.experiments.analysis.wording import count, p_value, percent, points, span
+from mulligan.experiments.analysis.formatting import count, p_value, percent, points, span
 
 Section = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.choosing import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
 from mulligan.experiments.cli.options import RunFolder
 from mulligan.inputs import InputError, printable, unknown
 
@@ -33,9 +33,11 @@ def graph(
     ] = None,
 ) -> None:
     """Draw an episode, a task's trials over one another, or a whole run."""
+    from mulligan.experiments.analysis.formatting import plural
     from mulligan.experiments.runs import load
-    from mulligan.experiments.viewer import files, finding, output
-    from mulligan.experiments.viewer.words import count, spans
+    from mulligan.experiments.viewer import output, selection
+    from mulligan.experiments.viewer.captions import spans
+    from mulligan.experiments.viewer.graphs import files
 
     run, trials, out = load(folder), _numbers(trial or []), out.expanduser()
     suffix = "" if out.is_dir() else out.suffix[1:].lower()
@@ -47,19 +49,19 @@ def graph(
     if suffix:
         if task is None and len({key.task for key in run.keys()}) > 1:  # noqa: SIM118
             raise InputError("Name a task with --task, or give --out a folder for the whole run.")
-        episodes = finding.pick_trials(finding.find_trials(run, task, env, arm, repeat), trials)
+        episodes = selection.pick_trials(selection.find_trials(run, task, env, arm, repeat), trials)
         output.write(out, files.graph_bytes(episodes, format))
         drawn = f"trial{'s' * (len(episodes) > 1)} {spans(e.trial for e in episodes)}"
         print(printable(f"Wrote {out}: {episodes[0].task}, {episodes[0].arm}, {drawn}."))
         return
-    keys = finding.find_keys(run, [] if task is None else [task], env, arm, repeat)
+    keys = selection.find_keys(run, [] if task is None else [task], env, arm, repeat)
     if missing := set(trials) - {key.trial for key in keys}:
         raise unknown("trial", str(min(missing)), {str(key.trial) for key in keys})
     graphs = list(files.named_graphs(run, keys, trials))
     with typer.progressbar(graphs, label="Drawing", file=sys.stderr) as progress:
         for name, episodes in progress:
             output.write(out / f"{name}.{format}", files.graph_bytes(episodes, format))
-    print(printable(f"Wrote {count(len(graphs), 'graph')} under {out}."))
+    print(printable(f"Wrote {plural(len(graphs), 'graph')} under {out}."))
 
 
 def _numbers(lists: list[str]) -> list[int]:

@@ -32,7 +32,7 @@ def judge(
     from mulligan.agents.evaluators.progress import PATIENCE
     from mulligan.experiments.analysis import judge as judging
     from mulligan.experiments.analysis.summary import describe_spend
-    from mulligan.experiments.analysis.text import print_blocks
+    from mulligan.experiments.analysis.terminal import print_blocks
     from mulligan.experiments.playing.judging import EvaluatorFactory
 
     factory = EvaluatorFactory(evaluator, patience, model, base_url)

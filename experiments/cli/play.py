@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.choosing import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
 from mulligan.experiments.cli.options import EnvOptions, parse_pairs
 from mulligan.inputs import InputError
 
@@ -31,8 +31,8 @@ def play(
     """Play a task yourself, or take over a stored episode at any step."""
     from mulligan.experiments.runs import load
     from mulligan.experiments.store import FILE
-    from mulligan.experiments.viewer import output, playing
-    from mulligan.experiments.viewer.finding import find_trials, pick_trials
+    from mulligan.experiments.viewer import manual_play, output
+    from mulligan.experiments.viewer.selection import find_trials, pick_trials
 
     out = out and out.expanduser()
     if out:
@@ -42,10 +42,10 @@ def play(
         run = load(path)
         trials = find_trials(run, task, env, arm, repeat)
         stored = pick_trials(trials, [] if trial is None else [trial])[-1]
-        playing.take_over(run, stored, step, parse_pairs(options), out)
+        manual_play.take_over(run, stored, step, parse_pairs(options), out)
     elif any(given is not None for given in (trial, step, arm, env, repeat)):
         raise InputError(
             f"{source} is not a run, which --trial, --step, --arm, --env and --repeat need."
         )
     else:
-        playing.start(source, task, parse_pairs(options), out)
+        manual_play.start(source, task, parse_pairs(options), out)

@@ -25,7 +25,7 @@ def report(
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
     from mulligan.experiments.analysis.files import as_json, check_ending, write_report
     from mulligan.experiments.analysis.report import build_report
-    from mulligan.experiments.analysis.text import print_report
+    from mulligan.experiments.analysis.terminal import print_report
     from mulligan.experiments.runs import load
 
     if out:

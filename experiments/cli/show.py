@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.choosing import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
 from mulligan.experiments.cli.options import RunFolder
 
 
@@ -21,7 +21,7 @@ def show(
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
     from mulligan.experiments.runs import load
-    from mulligan.experiments.viewer.finding import find_trials, pick_trials
+    from mulligan.experiments.viewer.selection import find_trials, pick_trials
     from mulligan.experiments.viewer.terminal import show_trials
 
     episodes = find_trials(load(folder), task, env, arm, repeat)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.choosing import Arm, Env, Repeat
+from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat
 from mulligan.experiments.cli.options import RunFolder
 from mulligan.inputs import InputError, printable
 
@@ -43,7 +43,7 @@ def view(
     if out is None:
         if task or arm or env or repeat or limit:
             raise InputError("--task, --arm, --env, --repeat and --limit go with --out FILE.html.")
-        from mulligan.experiments.viewer.server import listen
+        from mulligan.experiments.viewer.web.server import listen
 
         server = listen(run, port)
         print(f"http://127.0.0.1:{server.port}/", flush=True)
@@ -53,9 +53,9 @@ def view(
         return
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out takes a file that ends in .html, not {out}.")
-    from mulligan.experiments.viewer.finding import find_keys
     from mulligan.experiments.viewer.output import write
-    from mulligan.experiments.viewer.saving import saved_page, within
+    from mulligan.experiments.viewer.selection import find_keys
+    from mulligan.experiments.viewer.web.offline_page import saved_page, within
 
     held = within(find_keys(run, task or [], env, arm, repeat), limit or DEFAULT_LIMIT)
     with typer.progressbar(length=len(held), label="Drawing", file=sys.stderr) as progress:

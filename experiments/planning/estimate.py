@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mulligan.agents.client.faults import Stopped
+from mulligan.agents.models.faults import Stopped
 from mulligan.agents.protocols import Message, View
 from mulligan.envs.registry import make_env
 from mulligan.experiments import loop

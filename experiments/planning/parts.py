@@ -25,7 +25,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         "plan": "mulligan.agents.actors.plan:Planner",
         "rules": "mulligan.agents.baseline:RuleActor",
     },
-    "evaluator": {**EVALUATORS, "model": "mulligan.agents.opinion:ModelEvaluator"},
+    "evaluator": {**EVALUATORS, "model": "mulligan.agents.evaluators.model:ModelEvaluator"},
     "reflector": {
         "model": "mulligan.agents.reflectors.model:ModelReflector",
         "rules": "mulligan.agents.baseline:RuleReflector",

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
-from mulligan.agents.client.faults import Broken, Stopped
-from mulligan.agents.client.line import Halt
+from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.retries import Halt
 from mulligan.experiments.calls import Call
 from mulligan.experiments.playing.meter import Meter
 from mulligan.experiments.playing.worker import RUN_FAULTS, Job, Worker, explain

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
-from mulligan.agents.client.faults import (
+from mulligan.agents.models.faults import (
     CUT_SHORT,
     FILTERED,
     NO_ANSWER,
@@ -19,7 +19,7 @@ from mulligan.agents.client.faults import (
     Filtered,
     Passing,
 )
-from mulligan.agents.client.line import Line
+from mulligan.agents.models.retries import Line
 from mulligan.agents.protocols import Ask, Message, Model, Reply, Request, Usage
 from mulligan.experiments.calls import CONTEXT_FULL, PLAYING_ROLES, Call
 from mulligan.memory.records import Episode

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from mulligan.agents.client.faults import Broken, Stopped
-from mulligan.agents.client.line import Halt
+from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.retries import Halt
 from mulligan.agents.protocols import Evaluator
 from mulligan.experiments.arms import make_arm
 from mulligan.experiments.calls import Spend

@@ -13,8 +13,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from mulligan.agents.client.faults import Broken, Stopped
-from mulligan.agents.client.line import Halt
+from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.retries import Halt
 from mulligan.experiments.planning import caveats, provenance
 from mulligan.experiments.planning.plan import Plan, check_keys, prepare
 from mulligan.experiments.playing.crew import Cluster, Crew

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.agents import audit
-from mulligan.agents.client.faults import Broken, Stopped
+from mulligan.agents.models.faults import Broken, Stopped
 from mulligan.experiments.arms import Arm
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.playing.worker import Worker, as_seen

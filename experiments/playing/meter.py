@@ -5,7 +5,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from mulligan.agents.client.line import Halt
+from mulligan.agents.models.retries import Halt
 from mulligan.experiments.calls import CONTEXT_FULL, PERSON, Call, Spend
 from mulligan.experiments.playing.display import Display
 from mulligan.experiments.runs import WritersView

@@ -4,7 +4,7 @@ import copy
 import threading
 from typing import Any
 
-from mulligan.agents.client.faults import Stopped
+from mulligan.agents.models.faults import Stopped
 from mulligan.experiments.arms import Arm
 from mulligan.experiments.controls import Donors
 from mulligan.experiments.planning import parts

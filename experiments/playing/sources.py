@@ -5,7 +5,7 @@ import os
 import threading
 from typing import Any
 
-from mulligan.agents.client.line import Halt, Line
+from mulligan.agents.models.retries import Halt, Line
 from mulligan.experiments.arms import Arm, is_own_model, model_name
 from mulligan.experiments.calls import PLAYING_ROLES
 from mulligan.experiments.planning import parts
@@ -66,7 +66,7 @@ class Sources:
                 place = (name, url, key)
                 variant = (*place, json.dumps(fields), cap, settings.timeout)
                 if variant not in self._models:
-                    from mulligan.agents.client.endpoint import Endpoint  # openai is slow to load.
+                    from mulligan.agents.models.endpoint import Endpoint  # openai is slow to load.
 
                     self._models[variant] = Endpoint(
                         name,

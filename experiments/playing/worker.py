@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mulligan.agents.client.faults import Broken
-from mulligan.agents.client.line import Halt, Line
 from mulligan.agents.evaluators import FirstOf
+from mulligan.agents.models.faults import Broken
+from mulligan.agents.models.retries import Halt, Line
 from mulligan.agents.protocols import Evaluator, View
 from mulligan.agents.reflectors.person import Keyboard, review
 from mulligan.envs import EngineError

@@ -8,8 +8,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mulligan.agents.evaluators import Progress
-from mulligan.experiments.viewer.story import Trial, remarks, tell
-from mulligan.experiments.viewer.words import MARKS, count, outcome_of, plain, spans, verdict
+from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.viewer.captions import MARKS, outcome_of, plain, spans, verdict
+from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
 from mulligan.memory.records import Episode, Step, Verdict
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
@@ -56,7 +57,7 @@ def show_reply(step: Step, indent: int = 0) -> None:
 
 def show_ending(episode: Episode, lead: str = "") -> None:
     outcome = outcome_of(episode)
-    length = f" after {count(len(episode.steps), 'step')}" if episode.steps else ""
+    length = f" after {plural(len(episode.steps), 'step')}" if episode.steps else ""
     say(
         f"{MARKS[outcome]} {lead}{verdict(episode)}{length}",
         f"bold {_STYLES.get(outcome, 'yellow')}",

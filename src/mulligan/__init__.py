@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mulligan.agents.protocols import Move, Reply, Request, Usage, View
     from mulligan.experiments.api import resume, run
     from mulligan.experiments.runs import Run, load
-    from mulligan.experiments.viewer.graph import action_graph
+    from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
     from mulligan.memory.records import Episode, Lesson, Step, Verdict
 
@@ -15,7 +15,7 @@ _HOMES = {
     "agents.protocols": ("Move", "Reply", "Request", "Usage", "View"),
     "experiments.api": ("resume", "run"),
     "experiments.runs": ("Run", "load"),
-    "experiments.viewer.graph": ("action_graph",),
+    "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
     "memory.records": ("Episode", "Lesson", "Step", "Verdict"),
 }

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from mulligan.envs.base import EngineError
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 from mulligan.inputs import InputError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="engines need Linux or macOS")
@@ -110,7 +110,7 @@ def test_a_forgotten_child_is_cleared_up(stub):
 def test_ctrl_c_spares_the_engine_and_a_killed_owner_leaves_nothing(stub):
     script = f"""
 import os, signal
-from mulligan.envs.child import Child
+from mulligan.envs.process.child import Child
 signal.signal(signal.SIGINT, lambda *_: None)
 child = Child({stub!r})
 _, folder, pids = child.call("litter")

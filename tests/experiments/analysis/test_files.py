@@ -5,7 +5,7 @@ import pytest
 from results import played, run_of
 
 from mulligan.experiments.analysis.files import write_report
-from mulligan.experiments.analysis.text import print_report
+from mulligan.experiments.analysis.terminal import print_report
 
 NASTY = "=cmd|[red]<b>$\\x$\x1b[2J"
 

@@ -9,7 +9,7 @@ from stored import store_run
 from walks import MARKUP, PROMPTS, sample_run, walk
 
 from mulligan.experiments.store import Store
-from mulligan.experiments.viewer.saving import saved_page
+from mulligan.experiments.viewer.web.offline_page import saved_page
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 expect.set_options(timeout=30_000)

@@ -5,9 +5,9 @@ import pytest
 from stored import store_run
 from walks import MARKUP, sample_run, three_trials, walk
 
-from mulligan.experiments.viewer.files import graph_bytes
-from mulligan.experiments.viewer.finding import find_trials
-from mulligan.experiments.viewer.notebook import episode_html
+from mulligan.experiments.viewer.graphs.files import graph_bytes
+from mulligan.experiments.viewer.selection import find_trials
+from mulligan.experiments.viewer.web.notebook import episode_html
 from mulligan.inputs import InputError
 
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from walks import MARKUP, marked_up, three_trials, walk
 
-from mulligan.experiments.viewer import layout
-from mulligan.experiments.viewer.drawing import Drawing
-from mulligan.experiments.viewer.graph import action_graph, as_episode, overlay_graph
-from mulligan.experiments.viewer.rendering import picture
+from mulligan.experiments.viewer.graphs import layout
+from mulligan.experiments.viewer.graphs.action_graph import action_graph, as_episode, overlay_graph
+from mulligan.experiments.viewer.graphs.drawing import Drawing
+from mulligan.experiments.viewer.web.rendering import picture
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 

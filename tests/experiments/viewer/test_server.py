@@ -3,9 +3,9 @@ import socket
 import pytest
 from walks import sample_run
 
-from mulligan.experiments.viewer.pages import Pages
-from mulligan.experiments.viewer.saving import within
-from mulligan.experiments.viewer.server import create_app, listen
+from mulligan.experiments.viewer.web.offline_page import within
+from mulligan.experiments.viewer.web.pages import Pages
+from mulligan.experiments.viewer.web.server import create_app, listen
 from mulligan.inputs import InputError
 from mulligan.memory.records import Key
 

@@ -1,0 +1,135 @@
+"""All workers' way to one model: the first call alone, then retries that slow everyone down."""
+
+import random
+import threading
+import time
+from collections.abc import Callable
+
+import tenacity
+
+from mulligan.agents.models.faults import (
+    BadRequest,
+    Broken,
+    ContextFull,
+    Filtered,
+    Passing,
+    Stopped,
+    Unreachable,
+)
+from mulligan.agents.protocols import Reply
+
+LONGEST_PAUSE = 900  # Seconds. A longer Retry-After stops the run, rather than idle a machine.
+WAIT_FOR_SERVER = 3600
+BROKEN_IN_A_ROW = 5
+
+
+class Halt:
+    """The run's stop signal. The first reason given is kept."""
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self._event = threading.Event()
+
+    def set(self, reason: str) -> None:
+        self.reason = self.reason or reason
+        self._event.set()
+
+    def check(self) -> None:
+        if self.reason:
+            raise Stopped(self.reason)
+
+    def sleep(self, seconds: float) -> None:
+        self._event.wait(seconds)
+        self.check()
+
+
+class Line:
+    def __init__(
+        self,
+        halt: Halt,
+        retries: int,
+        wait: bool,
+        say: Callable[[str], None],
+        has_answered: bool = False,
+    ) -> None:
+        self._has_answered = has_answered  # Before a resume: a fault may then be one prompt's own.
+        self._halt, self._retries, self._wait, self._say = halt, retries, wait, say
+        self._first_call = threading.Lock()
+        self._proven = False  # The address, the key and the model's name are right.
+        self._not_before = 0.0
+        self._broken = 0
+
+    def call(self, send: Callable[[], Reply]) -> Reply:
+        if not self._proven:
+            with self._first_call:
+                if not self._proven:
+                    return self._call(send)
+        return self._call(send)
+
+    def _call(self, send: Callable[[], Reply]) -> Reply:
+        try:
+            reply = self._with_retries(send)
+        except Stopped as stop:
+            self._halt.set(str(stop))  # Before the next worker gets its turn at a first call.
+            raise
+        except (Filtered, ContextFull):
+            self._proven = True
+            raise
+        except (Broken, Passing) as fault:
+            raise self._give_up(fault) from None
+        self._proven, self._broken = True, 0
+        return reply
+
+    def _give_up(self, fault: Exception) -> BaseException:
+        refused = isinstance(fault, BadRequest)
+        self._broken += not refused  # A refusal is free, and would recur at every resume.
+        if not self._proven and isinstance(fault, Unreachable):
+            self._halt.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
+        elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Passing)):
+            self._halt.set(str(fault))
+        elif self._broken >= BROKEN_IN_A_ROW:
+            self._halt.set(f"{self._broken} episodes in a row broke. The last: {fault}")
+        return Stopped(self._halt.reason) if self._halt.reason else Broken(str(fault))
+
+    def _with_retries(self, send: Callable[[], Reply]) -> Reply:
+        def attempt() -> Reply:
+            while (pause := self._not_before - time.monotonic()) > 0:
+                self._halt.sleep(pause)
+            self._halt.check()
+            return send()
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Passing),
+            stop=self._out_of_tries,
+            wait=self._pause,
+            sleep=self._halt.sleep,
+            reraise=True,
+        )(attempt)
+
+    def _out_of_tries(self, state: tenacity.RetryCallState) -> bool:
+        if self._wait and not self._proven:
+            return time.monotonic() - state.start_time > WAIT_FOR_SERVER
+        if isinstance(_fault(state), Unreachable) and not self._proven:
+            return True
+        return state.attempt_number > self._retries
+
+    def _pause(self, state: tenacity.RetryCallState) -> float:
+        fault, tries = _fault(state), state.attempt_number
+        if fault.wait and fault.wait > LONGEST_PAUSE:
+            raise Stopped(f"The endpoint asks for a pause of {fault.wait:.0f} s. {fault}")
+        longest = 60 if self._proven else 5
+        backoff = min(0.2 * 2.0 ** min(tries - 1, 10), longest) * random.uniform(0.75, 1)
+        pause = max(fault.wait or 0, backoff)
+        # One stray fault is this worker's bad luck; a crowded or failing server is everyone's.
+        if fault.crowded or fault.wait or tries > 2:
+            self._not_before = max(self._not_before, time.monotonic() + pause)
+        if pause > 3:
+            self._say(f"Waiting for the endpoint: {fault}")
+        return pause
+
+
+def _fault(state: tenacity.RetryCallState) -> Passing:
+    assert state.outcome
+    fault = state.outcome.exception()
+    assert isinstance(fault, Passing)
+    return fault

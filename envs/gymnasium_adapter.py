@@ -1,0 +1,128 @@
+"""Fits any Gymnasium env with string observations and actions to the contract."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import gymnasium
+
+from mulligan.envs.base import Info, Scene, TextEnv
+from mulligan.envs.tasks import Seeds
+from mulligan.inputs import InputError
+
+
+class GymnasiumAdapter(TextEnv):
+    """Its tasks are seeds. Ending with a positive reward wins, unless a `win_` option is given."""
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        /,
+        instructions: str = "",
+        objective: str = "",
+        win_reward: float | None = None,
+        win_text: str | None = None,
+        win_info: str | None = None,
+        first: int = 0,
+        reward: Literal["sparse", "score"] = "sparse",
+    ) -> None:
+        super().__init__(reward)
+        self.env = env
+        self._given = {"instructions": instructions, "objective": objective}
+        self._win_reward, self._win_text, self._win_info = win_reward, win_text, win_info
+        self.tasks = self._own_tasks() or Seeds(first=first)
+        space = getattr(env, "observation_space", None)
+        if type(space).__module__.startswith("gymnasium.") and not hasattr(space, "characters"):
+            self.start(self.tasks[0])  # Probably no text env: find out before a run begins.
+
+    def _own_tasks(self) -> list[str]:
+        """The env's `tasks`, if it really starts the one asked for."""
+        tasks = getattr(self.env.unwrapped, "tasks", None)
+        if not (isinstance(tasks, Sequence) and tasks and all(isinstance(t, str) for t in tasks)):
+            return []
+        _, info = self._reset(seed=0, options={"task": tasks[-1]})
+        return sorted(tasks) if info.get("task") == tasks[-1] else []
+
+    def start(self, task: str) -> Scene:
+        if isinstance(self.tasks, Seeds):
+            text, info = self._reset(seed=Seeds.number(task))
+        else:
+            text, info = self._reset(seed=0, options={"task": task})
+        for key, given in self._given.items():
+            setattr(self, key, given or info.get(key, ""))
+        self.multiline, self.max_score = info.get("multiline", False), info.get("max_score")
+        self.fingerprint = info.get("fingerprint", self.fingerprint)
+        self._type, self._total, self._truncated = info.get("task_type"), 0.0, False
+        return _scene(text, info, won=False, lost=False)
+
+    def act(self, action: str) -> Scene:
+        text, reward, terminated, truncated, info = self._unpack(
+            self.env.step(action), "step", "observation, reward, terminated, truncated, info"
+        )
+        self._last_reward, self._truncated = float(reward), bool(truncated)
+        self._total += self._last_reward
+        won = self._is_win(text, bool(terminated), info)
+        return _scene(text, info, won=won, lost=bool(terminated) and not won)
+
+    def _is_win(self, text: str, terminated: bool, info: Info) -> bool:
+        tests = []
+        if self._win_reward is not None:
+            tests.append(self._total >= self._win_reward - 1e-9)  # Ten times 0.1 is short of 1.
+        if self._win_text is not None:
+            tests.append(self._win_text in text)
+        if self._win_info is not None:
+            tests.append(bool(info.get(self._win_info)))
+        if tests:
+            return all(tests)
+        return bool(info.get("won", terminated and self._last_reward > 0))
+
+    def reset(self, **arguments: Any) -> tuple[str, Info]:
+        text, info = super().reset(**arguments)
+        return text, info | ({"task_type": self._type} if self._type else {})
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+        self._last_reward = 0.0
+        text, reward, terminated, _, info = super().step(action)
+        reward = self._last_reward if self.reward == "score" else reward
+        return text, reward, terminated, self._truncated and not terminated, info
+
+    def walkthrough(self) -> list[str] | None:
+        known = getattr(self.env.unwrapped, "walkthrough", None)
+        return known() if callable(known) else None
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _reset(self, **arguments: Any) -> tuple[Any, ...]:
+        return self._unpack(self.env.reset(**arguments), "reset", "observation, info")
+
+    def _unpack(self, result: Any, method: str, form: str) -> tuple[Any, ...]:
+        name = type(self.env.unwrapped).__name__
+        sized = isinstance(result, tuple | list) and len(result) == len(form.split())
+        if not sized or not isinstance(result[-1], dict):
+            raise InputError(f"{name}.{method} must return ({form}), with info a dict.")
+        if not isinstance(result[0], str):
+            raise InputError(
+                f"{name} gave an observation of type {type(result[0]).__name__}, not str. "
+                "Wrap it so that its observations and actions are strings."
+            )
+        return tuple(result)
+
+
+def _scene(text: str, info: Info, won: bool, lost: bool) -> Scene:
+    # Other envs use these common words for other things, so only the contract's types pass.
+    def known(key: str, kinds: Any) -> Any:
+        value: Any = info.get(key)
+        value = value.tolist() if hasattr(value, "tolist") else value  # From NumPy's types.
+        return value if isinstance(value, kinds) else None
+
+    admissible = known("admissible", list | tuple | set | frozenset)
+    return Scene(
+        str(text),
+        won=won,
+        lost=lost,
+        admissible=admissible,
+        rejected=known("rejected", bool),
+        score=known("score", int | float),
+        state=known("state", str),
+        correct=known("correct", bool),
+    )

@@ -1,0 +1,1 @@
+"""Running an engine, or a whole env, in a child process."""

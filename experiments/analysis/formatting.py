@@ -1,0 +1,33 @@
+"""Counts, shares and p-values as text."""
+
+from collections.abc import Sequence
+
+
+def count(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def plural(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    if share is None:
+        return "unknown"
+    text = f"{share:.{digits}%}"
+    hides_a_case = 0 < share < 1 and float(text[:-1]) in (0, 100) and digits < 2
+    return percent(share, digits + 1) if hides_a_case else text
+
+
+def span(interval: Sequence[float] | None, digits: int = 0) -> str:
+    return " to ".join(percent(end, digits) for end in interval) if interval else "unknown"
+
+
+def points(*differences: float) -> str:
+    return " to ".join(f"{round(100 * difference):+d}" for difference in differences)
+
+
+def p_value(p: float) -> str:
+    if 0.0495 <= p < 0.0505:  # Rounding must not hide which side of 0.05 it is on.
+        return f"{p:.4f}"
+    return f"{p:.2g}" if p >= 0.001 else f"{max(p, 1e-300):.0e}".replace("e-0", "e-")

@@ -1,0 +1,1 @@
+"""Action graphs: from episodes to networkx, and on to Graphviz."""

@@ -1,0 +1,94 @@
+"""A task's trials as a reader follows them: what each was told, and what each lesson changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mulligan.experiments.analysis import audit, formatting
+from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.viewer.captions import command, shorten
+from mulligan.experiments.viewer.graphs.situations import departure
+from mulligan.memory.records import Episode, Step
+
+_AUTHORS = {"model": "by the model", "rules": "by rules", "person": "by a person"}
+_AFTER_SENTENCE = re.compile(r"(?<=[^\d\s][.!?;] )|(?<=\w \d[.!?;] )|(?<=\w \d\d[.!?;] )|(?<=\n)")
+
+
+class Tag(NamedTuple):
+    text: str
+    tone: str = "plain"  # Or good, warn or bad.
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    episode: Episode
+    window: list[tuple[int | None, str]]  # What it was given, and which trial wrote each, if any.
+    turn: str  # Where it left the path of the trial before.
+    sentences: list[tuple[str, bool]]  # Its lesson, and whether each sentence is new.
+    dropped: list[str]  # Sentences of the lesson before that this one lacks.
+    follows_lesson: bool
+    marks: list[Tag]
+
+    @property
+    def author(self) -> str:
+        author = self.episode.lesson_author
+        return _AUTHORS.get(author, f"by {author}") if author else ""
+
+
+def tell(episodes: Sequence[Episode]) -> list[Trial]:
+    """The trials of one task, arm and repeat, in order."""
+    audits = {mark.trial: mark for mark in audit.audit_task(episodes)}
+    trials = []
+    written: dict[str, int] = {}
+    last: list[str] = []
+    for before, episode in zip([None, *episodes], episodes, strict=False):
+        own = [part for part in _AFTER_SENTENCE.split(episode.lesson or "") if part]
+        old, kept = {part.strip() for part in last} | {""}, {part.strip() for part in own} | {""}
+        trials.append(
+            Trial(
+                episode,
+                window=[(written.get(lesson), lesson) for lesson in episode.lessons],
+                turn=_turn(before, episode) if before and before.steps and episode.steps else "",
+                sentences=[(part, bool(last) and part.strip() not in old) for part in own],
+                dropped=[part.strip() for part in last if own and part.strip() not in kept],
+                follows_lesson=bool(last),
+                marks=list(_tags(audits[episode.trial])) if episode.trial in audits else [],
+            )
+        )
+        if episode.lesson:
+            written[episode.lesson], last = episode.trial, own
+    return trials
+
+
+def remarks(step: Step) -> list[str]:
+    """What the run did to a step on its way from the actor to the game."""
+    said = [
+        step.sent and f"sent as: {step.sent}",
+        step.reasks and f"asked again {plural(step.reasks, 'time')}",
+        step.forgotten and f"context full: {plural(step.forgotten, 'old step')} left out",
+    ]
+    return [remark for remark in said if remark]
+
+
+def _turn(before: Episode, episode: Episode) -> str:
+    turn = departure(before, episode)
+    if turn is None:
+        return f"Kept to the path of trial {before.trial}."
+    if turn.instead_of is None:
+        return f"Kept to the path of trial {before.trial}, then went on at step {turn.step}."
+    steps = episode.steps[turn.step - 1], before.steps[turn.instead_of - 1]
+    now, then = (f"“{shorten(command(step), 60)}”" for step in steps)
+    how = f"{now}, not {then}" if now != then else f"{now} had another result"
+    return f"Left the path of trial {before.trial} at step {turn.step}: {how}."
+
+
+def _tags(mark: audit.Mark) -> Iterator[Tag]:
+    if mark.ungrounded:
+        yield Tag(f"ungrounded: {shorten(', '.join(mark.ungrounded), 80)}", "bad")
+    elif mark.ungrounded is not None:
+        yield Tag("grounded", "good")
+    if mark.repeat:
+        yield Tag("repeats the window", "warn")
+    if mark.followed is not None:
+        yield Tag(f"{formatting.percent(mark.followed)} of plan followed")

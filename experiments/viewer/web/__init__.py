@@ -1,0 +1,1 @@
+"""The viewer's pages: served, saved as one file, or shown in a notebook."""

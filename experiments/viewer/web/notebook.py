@@ -1,0 +1,19 @@
+"""How runs and episodes display themselves in a notebook."""
+
+import base64
+import shlex
+
+from mulligan.experiments.runs import Run
+from mulligan.experiments.viewer.graphs.drawing import Drawing
+from mulligan.experiments.viewer.web.rendering import render
+from mulligan.memory.records import Episode
+
+
+def run_html(run: Run) -> str:
+    folder = shlex.quote(str(run.folder))
+    return render("notebook.html", report=run.report(), folder=folder)
+
+
+def episode_html(episode: Episode) -> str:
+    svg = Drawing([episode], caption=False).render("svg") if episode.steps else b""
+    return render("notebook.html", episode=episode, picture=base64.b64encode(svg).decode())

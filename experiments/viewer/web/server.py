@@ -1,0 +1,73 @@
+"""The viewer as a read-only server on this machine. No URL names a file."""
+
+import socket
+from typing import Any
+
+from flask import Flask, Response, jsonify, request
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
+
+from mulligan.experiments.runs import Run
+from mulligan.experiments.viewer.web.pages import Pages
+from mulligan.experiments.viewer.web.rendering import render, shell
+from mulligan.inputs import InputError
+
+DEFAULT_PORT = 8765
+
+
+def create_app(pages: Pages) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    # Another site can point its own name at 127.0.0.1 and have a browser read the run.
+    app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
+
+    @app.get("/")
+    def home() -> str:
+        return shell(pages.run)
+
+    @app.get("/part/<name>")
+    def part(name: str) -> str:
+        return pages.part(name, request.args)
+
+    @app.get("/search")
+    def search() -> Response:
+        return jsonify(pages.search(request.args.get("q", "")))
+
+    @app.get("/revision")
+    def revision() -> Response:
+        return jsonify(pages.run.revision())
+
+    @app.errorhandler(InputError)
+    def missing(error: InputError) -> tuple[str, int]:
+        return render("missing.html", message=str(error)), 404
+
+    @app.after_request
+    def guard(response: Response) -> Response:
+        response.headers["Cache-Control"] = "no-store"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["X-Frame-Options"] = "DENY"
+        return response
+
+    return app
+
+
+def listen(run: Run, port: int | None) -> BaseWSGIServer:
+    """A bound server, ready for `serve_forever`."""
+    pages = Pages(run)
+    with _bind(port) as bound:
+        host, port = bound.getsockname()
+        pages.overview()  # A run that cannot be read fails here, and the first page is quick.
+        app = create_app(pages)
+        return make_server(host, port, app, True, request_handler=_Quiet, fd=bound.fileno())
+
+
+def _bind(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", DEFAULT_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _bind(0)
+        raise InputError(f"Cannot use port {port}: {error.strerror}. Try --port 0.") from None
+
+
+class _Quiet(WSGIRequestHandler):
+    def log_request(self, *arguments: Any, **named: Any) -> None:
+        pass
