@@ -18,8 +18,8 @@ from mulligan.agents.protocols import Move
 from mulligan.envs.registry import make_env
 from mulligan.experiments.analysis.curves import STYLE
 from mulligan.experiments.analysis.judge import judge, stopping_step
-from mulligan.experiments.importing import read_files
 from mulligan.experiments.loop import begin, take_step
+from mulligan.experiments.store.importing import read_files
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 

@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mulligan import load
 from mulligan.experiments.analysis.report import build_report
-from mulligan.experiments.runs import load
-from mulligan.experiments.store import Store
+from mulligan.experiments.store.writer import Store
 from mulligan.memory.records import Episode, Step
 
 COMPARISONS = 200

@@ -9,12 +9,13 @@ import gymnasium
 
 from mulligan.envs.spaces import AnyText
 from mulligan.envs.tasks import Seeds
+from mulligan.errors import PlainError
 from mulligan.inputs import InputError, unknown
 
 Info = dict[str, Any]
 
 
-class EngineError(RuntimeError):
+class EngineError(RuntimeError, PlainError):
     """The engine hung or died. That breaks the episode; the next `reset` starts a new engine."""
 
 

@@ -45,12 +45,13 @@ def check_options(
         if parameter.default is parameter.empty and key not in options:
             raise InputError(f"{env} needs the option {key}. Add -o {key}=VALUE.")
     return {
-        key: _convert(env, key, value, named[key].annotation) if key in named else value
+        key: convert(f"{env} option", key, value, named[key].annotation) if key in named else value
         for key, value in options.items()
     }
 
 
-def _convert(env: str, key: str, value: Any, annotation: Any) -> Any:
+def convert(what: str, key: str, value: Any, annotation: Any) -> Any:
+    """The value as the annotation's type. `what` says in an error what the key is."""
     import pydantic
 
     try:
@@ -73,7 +74,7 @@ def _convert(env: str, key: str, value: Any, annotation: Any) -> Any:
     if choices := _choices(annotation):
         raise unknown(key, str(value), choices)
     wanted = faults[0].removeprefix("Input ").partition(", unable")[0]
-    raise InputError(f"The {env} option {key} {wanted}; got {value!r}.")
+    raise InputError(f"The {what} {key} {wanted}; got {value!r}.")
 
 
 def _readings(value: Any) -> Iterator[Any]:

@@ -14,7 +14,9 @@ import gymnasium
 from mulligan.envs.base import Repair, TextEnv
 from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
-from mulligan.envs.options import Parameters, check_options, is_path, parameters
+from mulligan.envs.options import Parameters, check_options, convert, is_path, parameters
+from mulligan.envs.process.isolated import IsolatedEnv
+from mulligan.errors import explain
 from mulligan.inputs import InputError, load_object, unknown
 
 EnvName = str | os.PathLike[str] | Factory
@@ -49,21 +51,33 @@ class _Found:
 
 
 def make_env(
-    name: EnvName, options: Mapping[str, Any] | None = None, strict: bool = False
+    name: EnvName,
+    options: Mapping[str, Any] | None = None,
+    strict: bool = False,
+    isolate: bool = False,
+    deadline: float | None = None,
 ) -> gymnasium.Env[str, str]:
-    """An env whose `.unwrapped` is a `TextEnv`. Unless `strict`, near misses are repaired."""
-    found = _find(name)
+    """An env whose `.unwrapped` is a `TextEnv`. Unless `strict`, near misses are repaired.
+
+    With `isolate`, here or as an option, it lives in a child process, and a step has `deadline`.
+    """
+    found, options = _find(name), dict(options or {})
     if lacking := _lacking(found):
         raise InputError(f"{found.label} needs {lacking}")
     factory = found.load()
-    given = check_options(found.label, options or {}, *_options(found))
+    if "isolate" in options and "isolate" not in _options(found)[0]:
+        isolate |= convert("option", "isolate", options.pop("isolate"), bool)
+    given = check_options(found.label, options, *_options(found))
+    if isolate:
+        apart = IsolatedEnv(_importable(name), options, deadline)
+        return apart if strict else Repair(apart)
     adapting = {key: given.pop(key) for key in _adapter_options(factory) if key in given}
     try:
         env = _build(found, factory, given, adapting)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"Making {found.label} failed: {type(error).__name__}: {error}") from error
+        raise InputError(f"Making {found.label} failed: {explain(error)}") from error
     return env if strict else Repair(env)
 
 
@@ -76,6 +90,11 @@ def accepted_options(name: EnvName) -> set[str] | None:
     """The names of the env's options, or None if it takes any."""
     named, takes_others = describe_options(name)
     return None if takes_others else set(named)
+
+
+def definition(name: EnvName) -> Factory:
+    """The class or function that makes the env."""
+    return _find(name).load()
 
 
 def is_available(name: EnvName) -> bool:
@@ -106,6 +125,20 @@ def portable_options(name: EnvName, options: Mapping[str, Any]) -> dict[str, Any
         else value
         for key, value in options.items()
     }
+
+
+def _importable(name: EnvName) -> str:
+    reference = portable(name)
+    if (
+        reference in _from_main
+        or reference in registered
+        or (callable(name) and ":" not in reference)
+    ):
+        raise InputError(
+            f"To be isolated, the env {_find(name).label} must be defined at the top of a file of "
+            "its own, which a child process can import. Move it there, and give it options with -o."
+        )
+    return reference
 
 
 def _find(name: EnvName) -> _Found:

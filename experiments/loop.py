@@ -1,44 +1,44 @@
-"""The Reflexion loop. It knows no env, model, file or terminal: its parts are handed to it."""
+"""The Reflexion loop. It knows no model, file or terminal: its parts are handed to it."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from gymnasium import Env
 
 from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.memory.records import Episode, Lesson, Outcome, Step, Verdict
 
 Info = dict[str, Any]
 NO_ACTION = "No usable action was given, so the step was spent."
 
 
-def run_trials(
-    tasks: Sequence[Episode],
-    trials: int,
+def run_episode(
+    episode: Episode,
     memory: Memory,
-    attempt: Callable[[list[Episode]], Iterable[Episode]],
-    batch: int = 1,
-) -> None:
-    """Try each task until it is won. `attempt` plays episodes and reflects on them."""
-    for trial in range(1, trials + 1):
-        unsolved = []
-        for start in range(0, len(tasks), batch):
-            group = tasks[start : start + batch]
-            episodes = deepcopy(list(group))
-            for episode in episodes:
-                episode.trial = trial
-                episode.lessons = list(memory.recall(episode))
-            for task, episode in zip(group, attempt(episodes), strict=True):
-                if episode.outcome != "error":
-                    memory.remember(episode)
-                    unsolved += [] if episode.won else [task]
-        tasks = unsolved
+    play: Callable[[Episode], Episode],
+    reflect: Callable[[Episode], Lesson | None],
+    *,
+    reflect_on_wins: bool = False,
+    keep: Callable[[Episode], None] = lambda episode: None,
+) -> Episode:
+    """Recall, act and evaluate, reflect, remember.
+
+    `play` is `act_and_evaluate` with its env, wherever that is: here, on a cluster, or in the past.
+    """
+    episode.lessons = list(memory.recall(episode))
+    episode = play(episode)
+    keep(episode)
+    has_taught = reflect_on_wins if episode.won else not episode.broken
+    if has_taught and (lesson := reflect(episode)):
+        episode.lesson, episode.lesson_author = lesson.text or None, lesson.author
+        keep(episode)
+    memory.remember(episode)
+    return episode
 
 
-def play(
+def act_and_evaluate(
     env: Env[str, str],
     actor: Actor,
     evaluator: Evaluator,
@@ -58,7 +58,9 @@ def play(
         if episode.outcome is None:
             _heed(evaluator.evaluate(episode), episode)
         if episode.outcome is None and len(episode.steps) == limit:
-            episode.end(Verdict("out_of_steps", f"All {limit} steps were used without a win."))
+            episode.end(
+                Verdict(Outcome.OUT_OF_STEPS, f"All {limit} steps were used without a win.")
+            )
         history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 
@@ -98,11 +100,11 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
     episode.steps.append(step)
     last = (len(episode.steps),)
     if move.action and info["won"]:
-        episode.end(Verdict("won", "The env reported a win.", last))
+        episode.end(Verdict(Outcome.WON, "The env reported a win.", last))
     elif terminated:
-        episode.end(Verdict("lost", "The env ended the episode without a win.", last))
+        episode.end(Verdict(Outcome.LOST, "The env ended the episode without a win.", last))
     elif truncated:
-        episode.end(Verdict("out_of_steps", "The env's own step limit was reached."))
+        episode.end(Verdict(Outcome.OUT_OF_STEPS, "The env's own step limit was reached."))
     return info
 
 
@@ -119,11 +121,11 @@ def _as_turn(step: Step) -> Turn:
 def _heed(said: Verdict | str | None, episode: Episode) -> None:
     if not isinstance(said, Verdict):
         episode.steps[-1].note = said or None
-    elif said.outcome in ("lost", "loop", "stall", "out_of_steps"):
+    elif said.outcome in (Outcome.LOST, Outcome.LOOP, Outcome.STALL, Outcome.OUT_OF_STEPS):
         episode.end(said)
     else:
         reason = f"The evaluator said {said.outcome!r}, but the env did not. {said.reason}"
-        episode.end(Verdict("stall", reason.strip(), said.steps, opinion=True))
+        episode.end(Verdict(Outcome.STALL, reason.strip(), said.steps, opinion=True))
 
 
 # Envs often hand back NumPy's numbers, which JSON cannot hold.

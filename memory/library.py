@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 FROM_LIBRARY = "From other tasks: "
 RECALLED = 5
@@ -44,12 +45,26 @@ class Index:
         # Among equally relevant entries, the one learnt most often comes first.
         live = sorted((e for e in entries if not e.retired), key=lambda e: -len(e.sources))
         self._db.executemany("INSERT INTO lessons VALUES (?)", [[entry.text] for entry in live])
+        self._told = {FROM_LIBRARY + entry.text for entry in live}
+
+    def recall(self, objective: str) -> list[str]:
+        """What an episode is told, ahead of its own memory's lessons."""
+        return [FROM_LIBRARY + text for text in self.relevant(objective)] if self._told else []
+
+    def split(self, lessons: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Of what an episode was told: the texts of entries, and its own memory's lessons."""
+        told = list(takewhile(self._told.__contains__, lessons))
+        return [text.removeprefix(FROM_LIBRARY) for text in told], list(lessons[len(told) :])
 
     def relevant(self, objective: str, count: int = RECALLED) -> list[str]:
         query = " OR ".join(f'"{word}"' for word in sorted(_words(objective))[:100])
         sql = "SELECT text FROM lessons WHERE lessons MATCH ? ORDER BY bm25(lessons), rowid LIMIT ?"
         with self._lock:
             return [text for [text] in self._db.execute(sql, [query, count])] if query else []
+
+
+def source_name(env: str, task: str) -> str:
+    return f"{env} {task}"
 
 
 def add_lessons(entries: list[Entry], learnt: Sequence[tuple[str, str]]) -> None:

@@ -2,10 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
-Outcome = Literal["won", "lost", "loop", "stall", "out_of_steps", "error"]
+Task = tuple[str, str]  # An env, and the id of one of its tasks.
+
+
+class Outcome(StrEnum):
+    """How an episode can end. Records hold the plain word, which any library can serialise."""
+
+    WON = "won"
+    LOST = "lost"
+    LOOP = "loop"
+    STALL = "stall"
+    OUT_OF_STEPS = "out_of_steps"
+    ERROR = "error"  # Something broke. It is never a loss, and is played again on resume.
 
 
 class Key(NamedTuple):
@@ -22,7 +34,7 @@ class Key(NamedTuple):
 class Verdict:
     """How an episode ended, in a sentence, with the steps (from 1) that show it."""
 
-    outcome: Outcome
+    outcome: str  # An `Outcome`.
     reason: str = ""
     steps: tuple[int, ...] = ()
     opinion: bool = False  # A model said so, not a rule or the env.
@@ -74,7 +86,7 @@ class Episode:
     steps: list[Step] = field(default_factory=list)
     won: bool = False
     correct: bool | None = None  # The truth, where `won` is only what the agent may know.
-    outcome: Outcome | None = None  # None while the episode is being played.
+    outcome: str | None = None  # An `Outcome`, or None while the episode is being played.
     reason: str = ""
     evidence: list[int] = field(default_factory=list)  # Step numbers, from 1.
     opinion: bool = False
@@ -93,14 +105,19 @@ class Episode:
         return self.won if self.correct is None else self.correct
 
     @property
+    def broken(self) -> bool:
+        return self.outcome == Outcome.ERROR
+
+    @property
     def verdict(self) -> Verdict | None:
         if self.outcome is None:
             return None
         return Verdict(self.outcome, self.reason, tuple(self.evidence), self.opinion)
 
     def end(self, verdict: Verdict) -> None:
-        self.outcome, self.reason, self.opinion = verdict.outcome, verdict.reason, verdict.opinion
-        self.evidence, self.won = list(verdict.steps), verdict.outcome == "won"
+        self.outcome, self.won = str(verdict.outcome), verdict.outcome == Outcome.WON
+        self.reason, self.evidence = verdict.reason, list(verdict.steps)
+        self.opinion = verdict.opinion
 
     def to_dict(self) -> dict[str, Any]:
         always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from mulligan.memory.records import Episode
+from mulligan.memory.records import Episode, Task
 
 BYTES_A_TOKEN = 3  # On the safe side for game text, which is full of numbers and odd names.
 
@@ -13,11 +13,11 @@ def estimate_tokens(text: str) -> int:
 
 
 class Window:
-    per_task = True
+    per_task = starts_empty = True
 
     def __init__(self, window: int, window_tokens: int) -> None:
         self._size, self._budget = window, window_tokens
-        self._lessons: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._lessons: dict[Task, list[str]] = defaultdict(list)
 
     def remember(self, episode: Episode) -> None:
         if episode.lesson:

@@ -15,10 +15,10 @@ import mulligan
 import mulligan.envs
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.registry import accepted_options
-from mulligan.experiments.arms import ARMS
 from mulligan.experiments.cli import COMMANDS, make_app
-from mulligan.experiments.planning import parts
-from mulligan.experiments.settings import Settings
+from mulligan.experiments.config import parts
+from mulligan.experiments.config.arms import ARMS
+from mulligan.experiments.config.settings import Settings
 
 PROMISED = Path(__file__).with_name("promised")
 RUN_NAMES = {"settings", "arms", "tasks", "notes", "stopped", "episodes", "exchanges", "report"}
@@ -32,7 +32,7 @@ def surface():
             is_error = inspect.isclass(thing) and issubclass(thing, Exception)
             arguments = [] if is_error else inspect.signature(thing).parameters
             yield f"{module.__name__}.{name}: {' '.join(arguments)}".strip()
-    yield from (f"Run.{name}" for name in vars(mulligan.Run) if name in RUN_NAMES)
+    yield from (f"Run.{name}" for name in dir(mulligan.Run) if name in RUN_NAMES)
     for name, command in typer.main.get_command(make_app(list(COMMANDS))).commands.items():
         for parameter in command.params:
             flags = [flag for flag in parameter.opts + parameter.secondary_opts if flag[0] == "-"]
@@ -47,7 +47,7 @@ def surface():
 
 
 def test_the_public_surface_is_the_promised_one():
-    assert list(surface()) == (PROMISED / "surface.txt").read_text().splitlines()
+    assert sorted(surface()) == sorted((PROMISED / "surface.txt").read_text().splitlines())
 
 
 @pytest.fixture

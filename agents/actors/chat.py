@@ -1,6 +1,7 @@
 """An episode as a conversation that only grows, so that providers' prefix caches hit."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from mulligan.agents.models.faults import ContextFull
@@ -15,25 +16,27 @@ _STOP = (*RUNS_ON, "\nObservation:")
 class Chat:
     def __init__(self, model: Ask, prompts: Prompts, style: str, as_json: bool) -> None:
         self._model, self._prompts, self._style, self._json = model, prompts, style, as_json
-        self._opening: list[Message] = []
-        self._turns: list[list[Message]] = []
+        # Kept by what they say, not by their place: a subclass may show the model any view.
+        self._openings: dict[View, list[Message]] = {}
+        self._turns: dict[Turn, list[Message]] = {}
         self.forgotten = 0
 
     def ask(self, view: View, closing: str, schema: dict[str, Any] | None = None) -> str:
         """The model's reply to the episode so far. `closing` is said last, and only this once."""
-        self._catch_up(view)
+        self.forgotten = min(self.forgotten, max(len(view.history) - 1, 0))
         stop = () if view.multiline or schema else _STOP
         while True:
             try:
-                return self._model(self._messages(closing), stop=stop, schema=schema)
+                return self._model(self._messages(view, closing), stop=stop, schema=schema)
             except ContextFull:
-                remembered = len(self._turns) - self.forgotten
+                remembered = len(view.history) - self.forgotten
                 if remembered <= 1:
                     raise
                 self.forgotten += (remembered + 1) // 2  # Large cuts are rare, and keep the cache.
 
-    def _catch_up(self, view: View) -> None:
-        if not self._opening:
+    def _opening(self, view: View) -> list[Message]:
+        view = replace(view, lessons=tuple(view.lessons), history=(), admissible=None)
+        if view not in self._openings:
             system = self._prompts.render(
                 "system",
                 instructions=view.instructions,
@@ -44,10 +47,15 @@ class Chat:
                 json=self._json,
                 style=self._style,
             )
-            self._opening = [{"role": "system", "content": system}, self._observed(view.intro)]
-        for turn in view.history[len(self._turns) :]:
+            first = {"role": "system", "content": system}
+            self._openings = {view: [first, self._observed(view.intro)]}
+        return self._openings[view]
+
+    def _turn(self, turn: Turn, view: View) -> list[Message]:
+        if (known := self._turns.get(turn)) is None:
             said = [{"role": "assistant", "content": self._said(turn, view)}] if turn.action else []
-            self._turns.append([*said, self._observed(turn.observation, turn.note)])
+            known = self._turns[turn] = [*said, self._observed(turn.observation, turn.note)]
+        return known
 
     def _observed(self, observation: str, note: str | None = None) -> Message:
         return _user(self._prompts.render("observation", observation=observation, note=note))
@@ -60,11 +68,12 @@ class Chat:
         action = f"Action:\n```\n{turn.action}\n```" if view.multiline else f"Action: {turn.action}"
         return f"Thought: {turn.thought}\n{action}" if turn.thought else action
 
-    def _messages(self, closing: str) -> list[Message]:
-        parts = list(self._opening)
+    def _messages(self, view: View, closing: str) -> list[Message]:
+        parts = list(self._opening(view))
         if self.forgotten:
             parts.append(_user(f"(Your first {self.forgotten} steps are left out.)"))
-        parts += [message for turn in self._turns[self.forgotten :] for message in turn]
+        for turn in view.history[self.forgotten :]:
+            parts += self._turn(turn, view)
         if closing:
             parts.append(_user(closing))
         messages: list[Message] = []

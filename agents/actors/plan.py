@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from mulligan.agents.actors.react import ReAct
 from mulligan.agents.protocols import Move, View
-from mulligan.agents.reply import without_thinking
 
 REPLAN = "replan"
 
@@ -36,5 +35,5 @@ class Planner(ReAct):
         return plan
 
     def _ask_for_plan(self, view: View, plan: str, critique: str) -> str:
-        closing = self._prompts.render("plan", plan=plan, critique=critique)
-        return without_thinking(self._chat.ask(view, closing)).removeprefix("Plan:").strip()
+        closing = self.prompts.render("plan", plan=plan, critique=critique)
+        return self.ask(view, closing).removeprefix("Plan:").strip()

@@ -1,7 +1,8 @@
 """Actors that make one call for each move."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
 
 from mulligan.agents.actors.chat import Chat
 from mulligan.agents.prompts import Prompts
@@ -10,37 +11,48 @@ from mulligan.agents.reply import parse_reply, without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 
 
+@dataclass(eq=False, repr=False)
 class ReAct:
-    """A short thought and an action. With `critique`, each move is a draft for a critic first."""
+    """A short thought and an action. With `critique`, each move is a draft for a critic first.
 
-    style = "react"
+    A subclass overrides `advise` or `act`, and may `ask` the model something in between.
+    """
 
-    def __init__(
-        self,
-        model: Ask,
-        critic: Ask,
-        prompts: Prompts,
-        admissible: str,
-        reasks: int,
-        critique: bool,
-    ) -> None:
-        self._prompts, self._reasks = prompts, reasks
-        self._critic = critic if critique else None
-        self._enforced = admissible == "enforced"
-        self._chat = Chat(model, prompts, self.style, self._enforced)
+    model: Ask
+    critic: Ask
+    prompts: Prompts
+    admissible: Literal["shown", "hidden", "enforced"]
+    reasks: int
+    critique: bool
+
+    style = "react"  # The template that gives the form of a reply.
 
     def act(self, view: View) -> Move:
-        draft = self._choose(view)
+        draft = self._choose(view, advice := self.advise(view))
         if not draft.action or not (critique := self._criticise(view, "action", draft.action)):
             return draft
-        final = self._choose(view, draft=draft.action, critique=critique)
+        final = self._choose(view, advice, draft=draft.action, critique=critique)
         return replace(final if final.action else draft, reasks=draft.reasks + final.reasks)
 
-    def _choose(self, view: View, plan: str = "", draft: str = "", critique: str = "") -> Move:
-        admissible = view.admissible or ()
+    def advise(self, view: View) -> str:
+        """What to tell the model before this move. It does not enter the history."""
+        return ""
+
+    def ask(self, view: View, question: str) -> str:
+        """The model's answer to a question on the episode so far. It takes no step."""
+        return without_thinking(self._chat.ask(view, question))
+
+    @cached_property
+    def _chat(self) -> Chat:
+        return Chat(self.model, self.prompts, self.style, self.admissible == "enforced")
+
+    def _choose(
+        self, view: View, advice: str = "", plan: str = "", draft: str = "", critique: str = ""
+    ) -> Move:
+        admissible, enforced = view.admissible or (), self.admissible == "enforced"
         thoughts: list[str] = []
-        for reasks in range(self._reasks + 1):
-            closing = self._prompts.render(
+        for reasks in range(self.reasks + 1):
+            closing = self.prompts.render(
                 "closing",
                 admissible=admissible,
                 plan=plan,
@@ -49,17 +61,18 @@ class ReAct:
                 reask=reasks,
                 thought="\n".join(thoughts),
                 multiline=view.multiline,
-                json=self._enforced,
+                json=enforced,
             )
-            reply = self._chat.ask(view, closing, self._schema(view) if self._enforced else None)
+            closing = "\n\n".join(filter(None, [advice, closing]))
+            reply = self._chat.ask(view, closing, self._schema(view) if enforced else None)
             thought, action = parse_reply(reply, admissible, view.multiline)
-            if self._enforced and admissible and action and action not in admissible:
+            if enforced and admissible and action and action not in admissible:
                 continue  # Not every server honours a schema.
             if thought and self.style != "act":
                 thoughts.append(thought)
             if action:
                 return Move(action, "\n".join(thoughts), reasks, self._chat.forgotten)
-        return Move("", "", self._reasks, self._chat.forgotten)
+        return Move("", "", self.reasks, self._chat.forgotten)
 
     def _schema(self, view: View) -> dict[str, Any]:
         fields: dict[str, Any] = {} if self.style == "act" else {"thought": {"type": "string"}}
@@ -73,12 +86,12 @@ class ReAct:
         }
 
     def _criticise(self, view: View, kind: str, draft: str) -> str:
-        if not (critic := self._critic):
+        if not self.critique:
             return ""
 
         def ask(last: int) -> str:
-            prompt = self._prompts.render("critique", kind=kind, draft=draft, **quote(view, last))
-            return critic(prompt, stop=RUNS_ON)
+            prompt = self.prompts.render("critique", kind=kind, draft=draft, **quote(view, last))
+            return self.critic(prompt, stop=RUNS_ON)
 
         return without_thinking(shrinking(ask, len(view.history)))
 

@@ -11,11 +11,14 @@ from mulligan.agents.baseline.chores import Chores
 from mulligan.agents.baseline.explorer import Explorer
 from mulligan.agents.baseline.rooms import Rooms
 from mulligan.agents.protocols import Move, Turn, View
-from mulligan.memory.records import Episode, Lesson, Step
+from mulligan.memory.records import Episode, Lesson, Outcome, Step
 
 __all__ = ["RuleActor", "RuleDistiller", "RuleReflector", "can_play"]
 
-_MISTAKES = {"loop": "I went round in circles", "stall": "I stopped making progress"}
+_MISTAKES: dict[str, str] = {
+    Outcome.LOOP: "I went round in circles",
+    Outcome.STALL: "I stopped making progress",
+}
 
 
 def can_play(view: View) -> bool:
@@ -55,7 +58,7 @@ class RuleReflector:
         mistake = (
             f"{_MISTAKES.get(episode.outcome or '', 'I ran out of steps')} {player.shortfall()}"
         )
-        if episode.outcome == "lost" and player.done:
+        if episode.outcome == Outcome.LOST and player.done:
             player.lose()
             mistake = "My last move lost the game"
         parts = [f"{mistake}.", player.knowledge(), f"Plan: {player.plan()}."]

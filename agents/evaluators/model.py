@@ -6,7 +6,7 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
-from mulligan.memory.records import Episode, Verdict
+from mulligan.memory.records import Episode, Outcome, Verdict
 
 EVERY = 5  # Steps between opinions.
 SHOWN = 20  # Steps quoted, so that the cost grows with an episode's length and not its square.
@@ -35,4 +35,6 @@ class ModelEvaluator:
             return None
         why = re.search(r"reason\W+(.{1,300})", reply, re.IGNORECASE)
         reason = f"{_OPINIONS[said[1].lower()]} {why[1] if why else ''}".strip()
-        return Verdict("stall", reason, tuple(range(count - EVERY + 1, count + 1)), opinion=True)
+        return Verdict(
+            Outcome.STALL, reason, tuple(range(count - EVERY + 1, count + 1)), opinion=True
+        )

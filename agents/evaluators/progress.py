@@ -8,7 +8,7 @@ no effect show the same. So walking back through known rooms is free, and going 
 import math
 
 from mulligan.agents.evaluators.simple import command, quoted
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.memory.records import Episode, Outcome, Step, Verdict
 
 PATIENCE = 10
 _FEWEST = 4  # However late it is, a few slips do not end an episode.
@@ -76,12 +76,12 @@ class Progress:
             listed = ", ".join(moves if period <= 4 else [*moves[:4], "..."])
             what = listed if period == 1 else f"a cycle of {period} moves ({listed})"
             reason = f"Steps {first + 1} to {count} repeat {what} and get the same replies."
-            return Verdict("loop", reason, tuple(range(first + 1, count + 1)))
+            return Verdict(Outcome.LOOP, reason, tuple(range(first + 1, count + 1)))
         reason = (
             f"Steps {self._last_progress + 1} to {count} brought nothing new, and "
             f"{len(self._wasted)} of them had no effect or showed the same thing again."
         )
-        return Verdict("stall", reason, tuple(self._wasted))
+        return Verdict(Outcome.STALL, reason, tuple(self._wasted))
 
 
 def _same(a: Step, b: Step) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mulligan.agents.protocols import Evaluator
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.memory.records import Episode, Outcome, Step, Verdict
 
 
 def command(step: Step) -> str:
@@ -25,9 +25,9 @@ class Paper:
         count, last = len(episode.steps), episode.steps[-4:]
         if len(last) == 4 and len({(command(step), step.observation) for step in last}) == 1:
             reason = f"The actor sent {quoted(last[0])} 4 times running and got the same reply."
-            return Verdict("loop", reason, tuple(range(count - 3, count + 1)))
+            return Verdict(Outcome.LOOP, reason, tuple(range(count - 3, count + 1)))
         if count > 30:
-            return Verdict("stall", "The task was not done within 30 actions.", (count,))
+            return Verdict(Outcome.STALL, "The task was not done within 30 actions.", (count,))
         return None
 
 
@@ -38,7 +38,7 @@ class Repeat:
         steps = episode.steps
         if len(steps) > 1 and command(steps[-1]) == command(steps[-2]):
             reason = f"The actor sent {quoted(steps[-1])} twice running."
-            return Verdict("loop", reason, (len(steps) - 1, len(steps)))
+            return Verdict(Outcome.LOOP, reason, (len(steps) - 1, len(steps)))
         return None
 
 
@@ -61,6 +61,11 @@ class FirstOf:
             answer = evaluator.evaluate(episode)
             if isinstance(answer, str):
                 notes.append(answer)
-            elif answer is not None:
+            elif isinstance(answer, Verdict):
                 return answer
+            elif answer:
+                raise TypeError(
+                    f"{type(evaluator).__name__}.evaluate() must return a Verdict, a note or None, "
+                    f"not {answer!r:.80}"
+                )
         return "\n".join(filter(None, notes)) or None

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from mulligan.agents.models.faults import CUT_SHORT, FILTERED, NO_ANSWER
+from mulligan.agents.models.faults import Fault
 from mulligan.agents.protocols import Reply, Usage
 
 
@@ -13,7 +13,7 @@ def read_completion(body: str) -> tuple[Reply, dict[str, Any]]:
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):
-        return Reply(body[:500], fault=NO_ANSWER), {}
+        return Reply(body[:500], fault=Fault.NO_ANSWER), {}
     choice = _at(data, "choices", 0)
     content = _at(choice, "message", "content")
     if isinstance(content, list):
@@ -24,11 +24,11 @@ def read_completion(body: str) -> tuple[Reply, dict[str, Any]]:
     finish = _text(_at(choice, "finish_reason")).lower()
     fault = None
     if finish in ("length", "max_tokens", "model_length"):
-        fault = CUT_SHORT
+        fault = Fault.CUT_SHORT
     elif finish.startswith("content_filter") or _at(choice, "message", "refusal"):
-        fault = FILTERED
+        fault = Fault.FILTERED
     elif error or finish in ("error", "abort", "insufficient_system_resource") or not text.strip():
-        fault = NO_ANSWER
+        fault = Fault.NO_ANSWER
     reply = Reply(text, _usage(_at(data, "usage")), _text(reasoning), fault)
     return reply, error if isinstance(error, dict) else {}
 

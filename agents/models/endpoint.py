@@ -12,9 +12,9 @@ import openai
 
 from mulligan.agents.models.completion import read_completion
 from mulligan.agents.models.faults import (
-    CUT_SHORT,
     BadRequest,
     ContextFull,
+    Fault,
     Passing,
     Unreachable,
     classify,
@@ -123,7 +123,7 @@ class Endpoint:
         ):
             self._dropped.add("stop")
             if not answer and not reply.fault:
-                return replace(reply, fault=CUT_SHORT)
+                return replace(reply, fault=Fault.CUT_SHORT)
         return reply
 
     def _lower_cap(self, body: dict[str, Any], said: str) -> bool:

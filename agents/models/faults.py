@@ -5,10 +5,18 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from enum import StrEnum
 
-NO_ANSWER = "no answer"
-CUT_SHORT = "cut short"
-FILTERED = "filtered"
+from mulligan.errors import PlainError
+
+
+class Fault(StrEnum):
+    """Why a stored reply is no answer."""
+
+    NO_ANSWER = "no answer"
+    CUT_SHORT = "cut short"
+    FILTERED = "filtered"
+    CONTEXT_FULL = "context full"  # Free, and replayed: the actor's next move rests on it.
 
 
 class Passing(Exception):
@@ -27,7 +35,7 @@ class Stopped(BaseException):
     """The whole run must stop, and can be resumed. No `except Exception` in a part can hide it."""
 
 
-class Broken(Exception):
+class Broken(PlainError):
     """This episode cannot go on. It ends as an error, never as a loss."""
 
 

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 import tenacity
 
@@ -16,6 +17,7 @@ from mulligan.agents.models.faults import (
     Stopped,
     Unreachable,
 )
+from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import Reply
 
 LONGEST_PAUSE = 900  # Seconds. A longer Retry-After stops the run, rather than idle a machine.
@@ -23,54 +25,31 @@ WAIT_FOR_SERVER = 3600
 BROKEN_IN_A_ROW = 5
 
 
-class Halt:
-    """The run's stop signal. The first reason given is kept."""
+class Retrier:
+    """One for each model and address, shared by every arm and worker that calls it."""
 
-    def __init__(self) -> None:
-        self.reason: str | None = None
-        self._event = threading.Event()
-
-    def set(self, reason: str) -> None:
-        self.reason = self.reason or reason
-        self._event.set()
-
-    def check(self) -> None:
-        if self.reason:
-            raise Stopped(self.reason)
-
-    def sleep(self, seconds: float) -> None:
-        self._event.wait(seconds)
-        self.check()
-
-
-class Line:
     def __init__(
-        self,
-        halt: Halt,
-        retries: int,
-        wait: bool,
-        say: Callable[[str], None],
-        has_answered: bool = False,
+        self, stop: StopSignal, wait: bool, say: Callable[[str], None], has_answered: bool = False
     ) -> None:
         self._has_answered = has_answered  # Before a resume: a fault may then be one prompt's own.
-        self._halt, self._retries, self._wait, self._say = halt, retries, wait, say
+        self._stop, self._wait, self._say = stop, wait, say
         self._first_call = threading.Lock()
         self._proven = False  # The address, the key and the model's name are right.
         self._not_before = 0.0
         self._broken = 0
 
-    def call(self, send: Callable[[], Reply]) -> Reply:
+    def call(self, send: Callable[[], Reply], retries: int) -> Reply:
         if not self._proven:
             with self._first_call:
                 if not self._proven:
-                    return self._call(send)
-        return self._call(send)
+                    return self._call(send, retries)
+        return self._call(send, retries)
 
-    def _call(self, send: Callable[[], Reply]) -> Reply:
+    def _call(self, send: Callable[[], Reply], retries: int) -> Reply:
         try:
-            reply = self._with_retries(send)
+            reply = self._with_retries(send, retries)
         except Stopped as stop:
-            self._halt.set(str(stop))  # Before the next worker gets its turn at a first call.
+            self._stop.set(str(stop))  # Before the next worker gets its turn at a first call.
             raise
         except (Filtered, ContextFull):
             self._proven = True
@@ -84,34 +63,34 @@ class Line:
         refused = isinstance(fault, BadRequest)
         self._broken += not refused  # A refusal is free, and would recur at every resume.
         if not self._proven and isinstance(fault, Unreachable):
-            self._halt.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
+            self._stop.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
         elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Passing)):
-            self._halt.set(str(fault))
+            self._stop.set(str(fault))
         elif self._broken >= BROKEN_IN_A_ROW:
-            self._halt.set(f"{self._broken} episodes in a row broke. The last: {fault}")
-        return Stopped(self._halt.reason) if self._halt.reason else Broken(str(fault))
+            self._stop.set(f"{self._broken} episodes in a row broke. The last: {fault}")
+        return Stopped(self._stop.reason) if self._stop.reason else Broken(str(fault))
 
-    def _with_retries(self, send: Callable[[], Reply]) -> Reply:
+    def _with_retries(self, send: Callable[[], Reply], retries: int) -> Reply:
         def attempt() -> Reply:
             while (pause := self._not_before - time.monotonic()) > 0:
-                self._halt.sleep(pause)
-            self._halt.check()
+                self._stop.sleep(pause)
+            self._stop.check()
             return send()
 
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Passing),
-            stop=self._out_of_tries,
+            stop=partial(self._out_of_tries, retries),
             wait=self._pause,
-            sleep=self._halt.sleep,
+            sleep=self._stop.sleep,
             reraise=True,
         )(attempt)
 
-    def _out_of_tries(self, state: tenacity.RetryCallState) -> bool:
+    def _out_of_tries(self, retries: int, state: tenacity.RetryCallState) -> bool:
         if self._wait and not self._proven:
             return time.monotonic() - state.start_time > WAIT_FOR_SERVER
         if isinstance(_fault(state), Unreachable) and not self._proven:
             return True
-        return state.attempt_number > self._retries
+        return state.attempt_number > retries
 
     def _pause(self, state: tenacity.RetryCallState) -> float:
         fault, tries = _fault(state), state.attempt_number

@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,8 @@ import gymnasium
 
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.registry import make_env
+from mulligan.errors import where
 from mulligan.inputs import InputError
-
-_LIBRARIES = (str(Path(__file__).parent.parent), str(Path(gymnasium.__file__).parent), "<")
 
 
 @dataclass(frozen=True)
@@ -101,13 +99,4 @@ def _plain(value: Any, depth: int = 0) -> Any:
 def _describe(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error).removesuffix(".")
-    frames = traceback.extract_tb(error.__traceback__)
-    standard = str(Path(traceback.__file__).parent)
-    theirs = [
-        frame
-        for frame in frames
-        if not frame.filename.startswith(_LIBRARIES)
-        and ("site-packages" in frame.filename or not frame.filename.startswith(standard))
-    ]
-    where = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {str(error)[:300].removesuffix('.')}{where}"
+    return f"{type(error).__name__}: {str(error)[:300].removesuffix('.')}{where(error)}"

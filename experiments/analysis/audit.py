@@ -25,7 +25,7 @@ class Mark:
 def audit_task(episodes: Sequence[Episode]) -> list[Mark]:
     """A mark for each lesson, given the trials of one task, arm and repeat."""
     ordered = sorted(episodes, key=lambda episode: episode.trial)
-    played = {episode.trial: episode for episode in ordered if episode.outcome != "error"}
+    played = {episode.trial: episode for episode in ordered if not episode.broken}
     marks: list[Mark] = []
     written: list[str] = []
     for index, episode in enumerate(ordered):

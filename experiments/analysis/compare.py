@@ -7,6 +7,7 @@ from typing import Any
 
 from mulligan.experiments.analysis.results import Arm, Series
 from mulligan.experiments.analysis.stats import ALPHA, holm, paired_interval, sign_flip
+from mulligan.memory.records import Outcome
 
 Pairs = list[list[tuple[Series, Series]]]  # For each task, both sides of each repeat.
 Means = list[tuple[Fraction, Fraction]]  # For each task, each side's mean.
@@ -126,6 +127,6 @@ def _first_trial(pairs: Pairs) -> dict[str, Any] | None:
 def _first_steps(series: Series) -> int | None:
     """A loss counts as the step limit, so that dying or being cut early does not look quick."""
     first = series.trials[0]
-    if first.number != 1 or first.outcome == "error" or not first.steps:
+    if first.number != 1 or first.outcome == Outcome.ERROR or not first.steps:
         return None
     return first.steps if first.won else first.max_steps or first.steps

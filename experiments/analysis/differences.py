@@ -3,10 +3,8 @@
 from typing import Any
 
 from mulligan.experiments.analysis.results import Arm
-
-# Settings that cannot change a result, or that are compared in another way below.
-_PASSED_OVER = {"out", "workers", "verbose", "wait", "cluster", "prices", "timeout", "retries"}
-_PASSED_OVER |= {"arms", "arm", "tasks", "prompts"}
+from mulligan.experiments.config.files import flattened
+from mulligan.experiments.config.settings import NEUTRAL, names_with
 
 
 def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
@@ -21,20 +19,26 @@ def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
     prompts = [arm.run.meta("prompts", {}).get(arm.name, {}) for arm in (a, b)]
     for name in _changed(*prompts):
         found[f"prompt {name}"] = ["one text", "another"]
+    for name in _changed(_fixed_arguments(a), _fixed_arguments(b)):
+        found[name] = ["one value", "another"]
     if a.run is not b.run:
         found |= _between_runs(a, b)
     return found
 
 
 def _facts(arm: Arm) -> dict[str, Any]:
-    facts = {
-        name: value
-        for name, value in arm.settings.items()
-        if name not in _PASSED_OVER
-        and not name.startswith("budget_")
-        and not name.endswith(("base_url", "api_key_env"))
-    }
+    facts = {k: v for k, v in flattened(arm.settings).items() if k not in names_with(NEUTRAL)}
     return facts | ({"model": ", ".join(sorted(arm.models))} if arm.models else {})
+
+
+def _fixed_arguments(arm: Arm) -> dict[str, str | None]:
+    """Digests of what `functools.partial` fixed in the arm's parts."""
+    return {
+        f"{name} of {part.removesuffix(f' in {arm.name}')}": digest
+        for part, digests in arm.run.meta("arguments", {}).items()
+        if part.endswith(f" in {arm.name}")
+        for name, digest in digests.items()
+    }
 
 
 def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:

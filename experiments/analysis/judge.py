@@ -10,10 +10,10 @@ from mulligan.agents.protocols import Evaluator
 from mulligan.experiments.analysis.formatting import count, percent, span
 from mulligan.experiments.analysis.stats import ratio_interval
 from mulligan.experiments.analysis.tables import Block, Table
-from mulligan.experiments.runs import load
-from mulligan.experiments.store import FILE
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Key, Verdict
+from mulligan.memory.records import Episode, Key, Outcome, Verdict
 
 Factory = Callable[[Episode], Evaluator]
 PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
@@ -39,21 +39,21 @@ def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
             f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
             "they would have won. Record episodes with `mulligan run --evaluator none`."
         )
-    if not any(episode.steps and episode.outcome != "error" for episode in episodes):
+    if not any(episode.steps and not episode.broken for episode in episodes):
         raise InputError("There is no finished episode with steps here, so nothing to replay.")
-    if left_out := sum(e.outcome == "error" or not e.steps for e in episodes):
+    if left_out := sum(e.broken or not e.steps for e in episodes):
         notes.append(f"Episodes with an error or no steps are not counted: {left_out:,}.")
     return episodes, notes
 
 
 def _from_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
-    from mulligan.experiments.importing import read_files
+    from mulligan.experiments.store.importing import read_files
 
     return read_files(files)
 
 
 def _from_run(folder: Path) -> tuple[list[Episode], list[str]]:
-    run = load(folder)
+    run = RunReader(folder)
     uncut = [name for name, settings in run.arms.items() if settings.get("evaluator") == "none"]
     if not uncut or len(uncut) == len(run.arms):
         return list(run.episodes()), []
@@ -63,7 +63,7 @@ def _from_run(folder: Path) -> tuple[list[Episode], list[str]]:
 
 def _was_cut(episode: Episode) -> bool:
     had_steps_left = episode.max_steps is None or len(episode.steps) < episode.max_steps
-    return had_steps_left and (episode.outcome in ("loop", "stall") or episode.opinion)
+    return had_steps_left and (episode.outcome in (Outcome.LOOP, Outcome.STALL) or episode.opinion)
 
 
 def stopping_step(episode: Episode, factory: Factory) -> int | None:
@@ -81,7 +81,7 @@ def stopping_step(episode: Episode, factory: Factory) -> int | None:
 
 def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
     """The figures in all and by model, and where each episode would have been cut."""
-    played = {_paid_by(episode): episode for episode in episodes if episode.outcome != "error"}
+    played = {_paid_by(episode): episode for episode in episodes if not episode.broken}
     stops = {key: stopping_step(episode, factory) for key, episode in played.items()}
     cuts = [stops.get(_paid_by(episode)) for episode in episodes]
     replays = [

@@ -9,12 +9,12 @@ from mulligan.experiments.analysis.differences import differences
 from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.analysis.results import Arm, read_arms
 from mulligan.experiments.analysis.summary import describe_spend, summarise
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.records import BASELINE
 
 
-def build_report(runs: Sequence[Run], only: Sequence[str] = ()) -> dict[str, Any]:
+def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[str, Any]:
     """The figures for all envs together, and under `envs` the same for each one.
 
     With several runs, an arm is named `run/arm`. `only` picks arms, and their order.
@@ -49,7 +49,7 @@ def build_report(runs: Sequence[Run], only: Sequence[str] = ()) -> dict[str, Any
     }
 
 
-def _labelled(runs: Sequence[Run]) -> dict[str, Run]:
+def _labelled(runs: Sequence[RunReader]) -> dict[str, RunReader]:
     folders = [run.folder.resolve() for run in runs]
     if len(set(folders)) < len(runs):
         raise InputError("The same run is given twice. Give each run once.")
@@ -77,7 +77,7 @@ def _sample(arms: dict[str, Arm]) -> dict[str, Any] | None:
     return None
 
 
-def _run_notes(run: Run) -> list[str]:
+def _run_notes(run: RunReader) -> list[str]:
     unlike = [f"Unlike the paper: {text}" for text in run.meta("paper_differences") or []]
     return [*run.notes, *unlike]
 

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.audit import Mark, audit_task
-from mulligan.experiments.calls import PLAYING_ROLES, Spend
-from mulligan.experiments.runs import Run
-from mulligan.memory.records import Episode, Key
-
-Task = tuple[str, str]  # An env and a task id.
+from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.reader import RunReader
+from mulligan.memory.records import Episode, Key, Outcome, Task
 
 
 class Trial(NamedTuple):
@@ -42,7 +41,7 @@ class Series:
 
     @property
     def broken(self) -> bool:
-        return self.trials[-1].outcome == "error"
+        return self.trials[-1].outcome == Outcome.ERROR
 
     def won_by(self, number: int) -> bool:
         return any(trial.won for trial in self.trials if trial.number <= number)
@@ -51,7 +50,7 @@ class Series:
         """None where an error or a stop came first. The latest answer counts, if it is marked."""
         won, correct, reached = False, None, False
         for trial in self.trials:
-            if trial.outcome != "error":
+            if trial.outcome != Outcome.ERROR:
                 reached |= trial.number >= number
                 if trial.number <= number:
                     won |= trial.won
@@ -65,7 +64,7 @@ class Series:
 class Arm:
     """All that one arm of one run did."""
 
-    run: Run
+    run: RunReader
     name: str  # Within its run.
     settings: dict[str, Any]  # Empty for imports.
     planned: dict[str, list[str]]  # The tasks of each env, played or not.
@@ -93,7 +92,7 @@ class Arm:
         return min((self.last_trial([env]) for env in unsolved), default=math.inf)
 
 
-def read_arms(run: Run, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
+def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
     settings, keys = run.settings, run.keys()
     own = run.arms
     planned = run.tasks if settings else {}

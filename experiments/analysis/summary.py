@@ -5,10 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.audit import sum_marks
 from mulligan.experiments.analysis.results import Arm, Series, Trial
 from mulligan.experiments.analysis.stats import mean, wilson
-from mulligan.experiments.calls import PLAYING_ROLES, Spend
+from mulligan.experiments.config.files import flattened
+from mulligan.experiments.store.calls import Spend
+from mulligan.memory.records import Outcome
 
 Repeats = dict[int, Series]
 
@@ -28,6 +31,7 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
     marked = any(trial.correct is not None for trial in episodes)
     return {
         "models": sorted(arm.models),
+        "part_settings": {k: v for k, v in flattened(arm.settings).items() if "." in k},
         "trials": last,
         "repeats": repeats,
         "tasks": curve[-1][1],
@@ -40,7 +44,7 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
         "by_type": _by_type(tasks, last),
         "verdicts": dict(Counter(trial.outcome for trial in episodes).most_common()),
         "score": mean(s.trials[-1].score for s in every if s.solved_by(last) is not None),
-        **_steps([trial for trial in episodes if trial.outcome != "error"]),
+        **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR]),
         "tokens": _tokens(arm, envs, last, repeats, results.count(True)) if arm.settings else None,
         "audit": sum_marks([mark for series in every for mark in series.marks]),
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mulligan.experiments.analysis.formatting import count, p_value, percent, points, span
+from mulligan.memory.records import Outcome
 
 Section = dict[str, Any]
 
@@ -42,7 +43,7 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
         yield from (_solved(report), _verdicts(report), _tokens(report))
     else:
         yield from _section(report, by_type=not several)
-        yield _differences(report)
+        yield from (_differences(report), _part_settings(report))
     yield from _total(report["tokens"])
     if brief and (sample := report["sample_lesson"]):
         where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
@@ -142,8 +143,7 @@ def _types(section: Section) -> Table:
 
 def _verdicts(section: Section) -> Table:
     arms = section["arms"]
-    kinds = ["won", "lost", "loop", "stall", "out_of_steps", "error"]
-    kinds = [kind for kind in kinds if any(kind in arm["verdicts"] for arm in arms.values())]
+    kinds = [o.value for o in Outcome if any(o in arm["verdicts"] for arm in arms.values())]
     rows = [
         [name, *(count(arm["verdicts"].get(k, 0)) for k in kinds)] for name, arm in arms.items()
     ]
@@ -224,15 +224,24 @@ def _audit(section: Section) -> Table:
 
 def _differences(report: dict[str, Any]) -> Table:
     rows = [
-        [
-            c["b"],
-            name,
-            *(_shortened(v if isinstance(v, str) else json.dumps(v), 80) for v in values),
-        ]
+        [c["b"], name, *map(_value, values)]
         for c in report["comparisons"]
         for name, values in c["differences"].items()
     ]
     return Table("Settings that differ", ["against", "setting", "first arm", "this arm"], rows, 4)
+
+
+def _part_settings(report: dict[str, Any]) -> Table:
+    rows = [
+        [name, setting, _value(value)]
+        for name, arm in report["arms"].items()
+        for setting, value in arm["part_settings"].items()
+    ]
+    return Table("Parts' own settings", ["arm", "setting", "value"], rows, 3)
+
+
+def _value(value: Any) -> str:
+    return _shortened(value if isinstance(value, str) else json.dumps(value), 80)
 
 
 def _shortened(text: str, most: int) -> str:

@@ -1,8 +1,10 @@
 """The `mulligan` command. Only the command that is asked for gets imported."""
 
 import gc
+import importlib.metadata
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -36,10 +38,25 @@ def make_app(asked: list[str]) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
     )
+    app.callback()(_options)
     for name, (function, summary) in COMMANDS.items():
         command = load_object(f"{__name__}.{function}") if name in asked else lambda: None
         app.command(name, short_help=summary)(command)
     return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mulligan {importlib.metadata.version('mulligan')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -49,5 +66,7 @@ def main() -> None:
     try:
         make_app(sys.argv[1:3])(prog_name="mulligan")
     except InputError as error:
+        if "--debug" in sys.argv:
+            raise
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -34,12 +34,12 @@ def graph(
 ) -> None:
     """Draw an episode, a task's trials over one another, or a whole run."""
     from mulligan.experiments.analysis.formatting import plural
-    from mulligan.experiments.runs import load
+    from mulligan.experiments.store.reader import RunReader
     from mulligan.experiments.viewer import output, selection
     from mulligan.experiments.viewer.captions import spans
     from mulligan.experiments.viewer.graphs import files
 
-    run, trials, out = load(folder), _numbers(trial or []), out.expanduser()
+    run, trials, out = RunReader(folder), _numbers(trial or []), out.expanduser()
     suffix = "" if out.is_dir() else out.suffix[1:].lower()
     format = (format or suffix or "svg").lower()
     if format not in files.FORMATS:

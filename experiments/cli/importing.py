@@ -18,7 +18,7 @@ def import_episodes(
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the run.")],
 ) -> None:
     """Make a run from episodes recorded elsewhere, to report on, judge and graph."""
-    from mulligan.experiments.importing import import_files
+    from mulligan.experiments.store.importing import import_files
 
     episodes, notes = import_files([file.expanduser() for file in files], out.expanduser())
     for note in notes:

@@ -33,7 +33,7 @@ def judge(
     from mulligan.experiments.analysis import judge as judging
     from mulligan.experiments.analysis.summary import describe_spend
     from mulligan.experiments.analysis.terminal import print_blocks
-    from mulligan.experiments.playing.judging import EvaluatorFactory
+    from mulligan.experiments.running.evaluator_factory import EvaluatorFactory
 
     factory = EvaluatorFactory(evaluator, patience, model, base_url)
     episodes, notes = judging.uncut_episodes([source.expanduser() for source in sources])

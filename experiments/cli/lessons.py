@@ -30,10 +30,10 @@ def _of_library(path: Path) -> list[tuple[str, str]]:
 
 
 def _of_run(path: Path) -> list[tuple[str, str]]:
-    from mulligan.experiments.runs import load
+    from mulligan.experiments.store.reader import RunReader
 
     return [
         (e.lesson, f"from {e.env} {e.task}, {e.arm}, trial {e.trial}, by {e.lesson_author or '?'}")
-        for e in load(path).episodes()
+        for e in RunReader(path).episodes()
         if e.lesson
     ]

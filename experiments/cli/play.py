@@ -29,8 +29,8 @@ def play(
     ] = None,
 ) -> None:
     """Play a task yourself, or take over a stored episode at any step."""
-    from mulligan.experiments.runs import load
-    from mulligan.experiments.store import FILE
+    from mulligan.experiments.store.reader import RunReader
+    from mulligan.experiments.store.schema import FILE
     from mulligan.experiments.viewer import manual_play, output
     from mulligan.experiments.viewer.selection import find_trials, pick_trials
 
@@ -39,7 +39,7 @@ def play(
         output.require_new(out)
     path = Path(source).expanduser()
     if path.name == FILE or (path / FILE).exists():
-        run = load(path)
+        run = RunReader(path)
         trials = find_trials(run, task, env, arm, repeat)
         stored = pick_trials(trials, [] if trial is None else [trial])[-1]
         manual_play.take_over(run, stored, step, parse_pairs(options), out)

@@ -26,12 +26,12 @@ def report(
     from mulligan.experiments.analysis.files import as_json, check_ending, write_report
     from mulligan.experiments.analysis.report import build_report
     from mulligan.experiments.analysis.terminal import print_report
-    from mulligan.experiments.runs import load
+    from mulligan.experiments.store.reader import RunReader
 
     if out:
         check_ending(out)
     only = [name.strip() for name in arms.split(",") if name.strip()]
-    figures = build_report([load(run) for run in runs], only)
+    figures = build_report([RunReader(run) for run in runs], only)
     if out:
         write_report(figures, out.expanduser())
         print(f"Wrote {printable(str(out))}", file=sys.stderr)

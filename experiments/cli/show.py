@@ -20,10 +20,10 @@ def show(
     repeat: Repeat = None,
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
-    from mulligan.experiments.runs import load
+    from mulligan.experiments.store.reader import RunReader
     from mulligan.experiments.viewer.selection import find_trials, pick_trials
     from mulligan.experiments.viewer.terminal import show_trials
 
-    episodes = find_trials(load(folder), task, env, arm, repeat)
+    episodes = find_trials(RunReader(folder), task, env, arm, repeat)
     wanted = pick_trials(episodes, [] if trial is None else [trial])
     show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)

@@ -37,9 +37,9 @@ def view(
     ] = None,
 ) -> None:
     """Browse a run's results, tasks and episodes. With --out, save them as one file."""
-    from mulligan.experiments.runs import load
+    from mulligan.experiments.store.reader import RunReader
 
-    run = load(folder)
+    run = RunReader(folder)
     if out is None:
         if task or arm or env or repeat or limit:
             raise InputError("--task, --arm, --env, --repeat and --limit go with --out FILE.html.")

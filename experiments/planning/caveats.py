@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Iterator
 
-from mulligan.experiments.arms import Arm, model_name
-from mulligan.experiments.planning import parts
+from mulligan.agents.models.roles import Role
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.files import flattened, storable
+from mulligan.experiments.config.merging import PRESETS, respell
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.playing.learning import source_name
-from mulligan.experiments.settings import PRESETS
-from mulligan.experiments.settings_file import storable
+from mulligan.memory.library import source_name
 from mulligan.memory.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
@@ -40,9 +42,9 @@ def summary(plan: Plan) -> Iterator[str]:
     if BASELINE in players:
         yield "  The baseline is a few fixed rules, not a model. Give --model to use one."
     settings = plan.arms[0].settings
-    names = "trials max_steps window actor evaluator reflector admissible seed repeats".split()
-    names += [] if settings.model is None else ["temperature", "output_cap", "base_url"]
-    shown = {name: storable(getattr(settings, name)) for name in names} | {"workers": plan.workers}
+    names = [n for n in names_with(HEADER) if settings.model or SETTINGS[n].group != "model"]
+    shown = flattened({name: storable(getattr(settings, name)) for name in names})
+    shown["workers"] = plan.workers
     pairs = ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
     yield textwrap.fill(f"Settings: {pairs}", 79, subsequent_indent="  ", break_on_hyphens=False)
 
@@ -51,23 +53,22 @@ def warnings(plan: Plan) -> Iterator[str]:
     settings = plan.settings
     for arm in plan.arms:
         yield from _about_arm(arm)
+        for part in arm.parts:
+            yield from _about_names(plan, arm, part)
     for env, ids in plan.tasks.items():
         if isinstance(settings.tasks, int) and len(ids) < settings.tasks:
             yield f"{env} has only {len(ids)} tasks, fewer than the {settings.tasks} asked for."
     if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
     budgets = (settings.budget_calls, settings.budget_tokens, settings.budget_cost)
-    later = [arm.name for arm in plan.arms if arm.reads_donors or not arm.per_task]
+    later = [arm.name for arm in plan.arms if arm.donor_task or not arm.per_task]
     if later and any(budget is not None for budget in budgets):
         yield f"These arms play last, so a spent budget hits them first: {', '.join(later)}."
     for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
         asking = [arm for arm in plan.arms if getattr(arm.settings, name)]
-        if asking and not any(
-            argument in parts.needs("reflector", a.found["reflector"]) for a in asking
-        ):
+        if asking and not any(argument in arm.reflector.parameters for arm in asking):
             yield f"The setting {name} has no effect: it needs a model as the reflector."
-    roles = ("actor", "critic", "reflector")
-    models = {model_name(m) for arm in plan.arms for r in roles if (m := arm.model_for(r))}
+    models = {arm.model_name(role) for arm in plan.arms for role in Role}
     if strangers := set(settings.prices) - models:
         yield f"There is a price for {min(strangers)}, which is not a model of this run."
     tasks = {source_name(env, task) for env, ids in plan.tasks.items() for task in ids}
@@ -81,8 +82,8 @@ def warnings(plan: Plan) -> Iterator[str]:
 
 def _about_arm(arm: Arm) -> Iterator[str]:
     settings = arm.settings
-    metered = "model" in parts.needs("actor", arm.found["actor"])
-    told_nothing = settings.memory == "window" and not arm.writes_lessons
+    metered = "model" in arm.actor.asks
+    told_nothing = arm.memory.use == "window" and not arm.writes_lessons
     if metered and settings.temperature == 0:
         if told_nothing and settings.trials > 1:
             yield (
@@ -93,6 +94,30 @@ def _about_arm(arm: Arm) -> Iterator[str]:
             yield "At temperature 0 repeats cannot vary, except by the server's own noise."
     if not metered and arm.player != BASELINE:
         yield f"{arm.player} does not ask for the run's model, so no call of its own is metered."
+
+
+def _about_names(plan: Plan, arm: Arm, part: Part) -> Iterator[str]:
+    """Where an argument of a part and a setting of the run have one name."""
+    group = "memory" if part.kind == "reflector" else part.kind
+    for name in respell(plan.settings.arm.get(arm.name, {})).keys() & part.table.keys():
+        if SETTINGS[name].group == group:
+            yield (
+                f"The arm {arm.name} sets {name}, but {part.kind}.{name} wins over that. To change "
+                f"it for the {part.kind}, set {part.kind}.{name} in the arm."
+            )
+    for name, required in part.asks.items():
+        if part.is_built_in or name not in arm.offered or name in ("model", "seed", "prompts"):
+            continue  # A part is handed its own one of those.
+        values = {a.name: storable(a.offered[name]) for a in plan.arms if part in a.parts}
+        differs = any(value != values[arm.name] for value in values.values())
+        replaced = not required and values[arm.name] is not None
+        if SETTINGS[name].group != group and (differs or replaced):
+            given = ", ".join(f"{value} in {name}" for name, value in values.items())
+            yield (
+                f"The {part.kind} {part.name} gets the run's setting {name} by its argument's name "
+                f"({given}).{' That confounds the arms.' * differs} If the argument is its own, "
+                f"give it a value: --set {part.kind}.{name}=VALUE."
+            )
 
 
 def paper_differences(plan: Plan) -> list[str]:

@@ -7,13 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Message, View
-from mulligan.envs.registry import make_env
 from mulligan.experiments import loop
-from mulligan.experiments.arms import Arm, model_name
-from mulligan.experiments.planning import caveats, parts
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.planning import caveats
 from mulligan.experiments.planning.plan import Plan
-from mulligan.memory.library import FROM_LIBRARY, Index
 from mulligan.memory.records import Episode
 from mulligan.memory.window import estimate_tokens
 
@@ -64,31 +63,30 @@ def dry_run(plan: Plan) -> Iterator[str]:
 
 def _first_view(plan: Plan, label: str) -> View:
     spec, episode = plan.envs[label], Episode(env=label, task=plan.tasks[label][0])
-    with make_env(spec.name, spec.options) as env:
+    with spec.opened(plan.settings) as env:
         info = loop.begin(env, episode)
     return loop.view_of(episode, info)
 
 
 def _first_prompt(plan: Plan, arm: Arm, view: View) -> list[Message]:
-    settings, actor = arm.settings, arm.found["actor"]
+    settings, actor = arm.settings, arm.actor
     asked: list[Message] = []
-    if settings.model is None or "model" not in parts.needs("actor", actor):
+    if settings.model is None or "model" not in actor.asks:
         return []
 
     def intercept(prompt: str | Sequence[Message], **_: Any) -> str:
         asked.extend([{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt)
         raise Stopped
 
-    library = Index(plan.libraries.get(settings.library or "", []))
     view = replace(
         view,
-        lessons=[FROM_LIBRARY + text for text in library.relevant(view.objective)],
-        admissible=None if settings.admissible == "hidden" else view.admissible,
+        lessons=plan.library(arm).recall(view.objective),
+        admissible=None if arm.setting(actor, "admissible") == "hidden" else view.admissible,
         max_steps=settings.max_steps,
     )
-    offered = dict(settings) | {"prompts": arm.prompts, "model": intercept, "critic": intercept}
+    offered = arm.offered | {"prompts": arm.prompts, "model": intercept, "critic": intercept}
     with contextlib.suppress(Stopped):
-        parts.build("actor", actor, offered).act(view)
+        actor.build(offered).act(view)
     return asked
 
 
@@ -104,18 +102,18 @@ def _estimate(
     rows = []
     for trial in range(settings.trials):
         playing = len(plan.tasks[env]) * settings.repeats * (1 - solved) ** trial
-        told = min(trial, settings.window) * LESSON
-        if settings.memory == "last-episode":
+        told = min(trial, arm.setting(arm.memory, "window")) * LESSON
+        if arm.memory.use == "last-episode":
             told = round(transcript) if trial else 0
         if trial or pays_first:
             read = opening + told + (steps - 1) / 2 * (REPLY + OBSERVATION)  # The mean prompt.
-            rows.append(_row(arm, "actor", playing * steps, read, REPLY))
-        if trial and settings.reflector == "model" and arm.writes_lessons:
-            rows.append(_row(arm, "reflector", playing, opening + told + transcript, LESSON))
+            rows.append(_row(arm, Role.ACTOR, playing * steps, read, REPLY))
+        if trial and arm.reflector.use == "model" and arm.writes_lessons:
+            rows.append(_row(arm, Role.REFLECTOR, playing, opening + told + transcript, LESSON))
     return tuple(sum(row[column] for row in rows) for column in range(4))
 
 
-def _row(arm: Arm, role: str, calls: float, read: float, written: float) -> tuple[float, ...]:
-    price = arm.settings.prices.get(model_name(arm.model_for(role)), [math.nan] * 2)
+def _row(arm: Arm, role: Role, calls: float, read: float, written: float) -> tuple[float, ...]:
+    price = arm.settings.prices.get(arm.model_name(role) or "", [math.nan] * 2)
     cost = calls * (read * price[0] + written * price[1]) / 1e6
     return calls, calls * read, calls * written, cost

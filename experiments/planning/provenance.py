@@ -11,27 +11,24 @@ from typing import Any
 
 from mulligan.agents.prompts import Prompts
 from mulligan.envs import registry
-from mulligan.experiments.planning import parts
+from mulligan.experiments.config.files import storable
+from mulligan.experiments.planning import user_code
 from mulligan.experiments.planning.caveats import paper_differences
-from mulligan.experiments.planning.plan import Frozen, Plan
-from mulligan.experiments.playing.env_pool import EnvSpec
-from mulligan.experiments.playing.worker import Opening
-from mulligan.experiments.runs import Run
-from mulligan.experiments.settings_file import storable
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
-from mulligan.memory.library import Entry
 from mulligan.memory.records import Episode
 
 _PACKAGES = ("mulligan", "gymnasium", "openai", "textworld", "jericho", "scienceworld")
 
 
-def describe(plan: Plan, openings: list[Opening]) -> dict[str, Any]:
-    """The run's meta table."""
+def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
+    """The run's meta table. `started` has each task as its env's reset showed it."""
     names = {label: registry.portable(spec.name) for label, spec in plan.envs.items()}
     options = {label: storable(spec.options) for label, spec in plan.envs.items()}
     fingerprints: dict[str, dict[str, str | None]] = {env: {} for env in plan.envs}
     instructions: dict[str, dict[str, int]] = {env: {} for env in plan.envs}
-    for episode in (opening.episode for opening in openings if opening.view):
+    for episode in (episode for episode in started if not episode.broken):
         fingerprints[episode.env][episode.task] = episode.fingerprint
         instructions[episode.env][episode.task] = zlib.crc32(ascii(episode.instructions).encode())
     whole_run = {"envs": list(names.values()), "arms": [arm.name for arm in plan.arms]}
@@ -46,12 +43,9 @@ def describe(plan: Plan, openings: list[Opening]) -> dict[str, Any]:
         "fingerprints": fingerprints,
         "instructions": instructions,
         "prompts": {arm.name: arm.prompts.texts for arm in plan.arms},
-        "sources": {
-            storable(part): digest
-            for arm in plan.arms
-            for _, part in arm.named_parts()
-            if (digest := parts.source_hash(part))
-        },
+        "sources": _sources(plan),
+        "arguments": _arguments(plan),
+        "rules": asdict(plan.rules),
         "libraries": {path: list(map(asdict, kept)) for path, kept in plan.libraries.items()},
         "demonstrations": {
             path: [episode.to_dict() for episode in shown]
@@ -64,26 +58,41 @@ def describe(plan: Plan, openings: list[Opening]) -> dict[str, Any]:
     }
 
 
-def frozen_parts(run: Run, envs: list[Any], keep_prompts: bool) -> Frozen:
-    """`envs` are classes or functions passed again from Python, for envs that have no name."""
-    passed = {registry.portable(env): env for env in envs if callable(env)}
-    options, limits = run.meta("env_options"), run.meta("env_limits")
-    return Frozen(
-        {
-            label: EnvSpec(label, passed.get(name, name), options[label], limits[label])
-            for label, name in run.meta("env_names").items()
-        },
-        run.tasks,
-        run.meta("prompts") if keep_prompts else {},
-        {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
-        {
-            path: [Episode.from_dict(record) for record in shown]
-            for path, shown in run.meta("demonstrations").items()
-        },
-    )
+def _sources(plan: Plan) -> dict[str, str]:
+    digests = {}
+    parts = {id(p.use): p.use for arm in plan.arms for p in arm.parts if not p.is_built_in}
+    for use in parts.values():
+        if digest := user_code.source_digest(use):
+            digests[storable(use)] = digest
+        digests |= user_code.module_digests(use)
+    for spec in plan.envs.values():  # Its own file is in its games' fingerprints.
+        digests |= user_code.module_digests(registry.definition(spec.name), with_own=False)
+    return digests
 
 
-def changes(run: Run, now: dict[str, Any]) -> list[str]:
+def _arguments(plan: Plan) -> dict[str, dict[str, str | None]]:
+    uses = {f"the env {label}": spec.name for label, spec in plan.envs.items()}
+    for arm in plan.arms:
+        uses |= {f"the {part.kind} {part.name} in {arm.name}": part.use for part in arm.parts}
+    return {
+        name: digests for name, use in uses.items() if (digests := user_code.argument_digests(use))
+    }
+
+
+def carried_over(run: RunReader, now: dict[str, Any]) -> dict[str, Any]:
+    """The meta table after a resume. What could not be seen this time stays as it was."""
+    kept = {"versions": run.meta("versions")}
+    for name in ("fingerprints", "instructions"):
+        kept[name] = {env: run.meta(name).get(env, {}) | now[name][env] for env in now[name]}
+    kept["arguments"] = {
+        part: digests
+        | {k: None for k, v in run.meta("arguments", {}).get(part, {}).items() if not v}
+        for part, digests in now["arguments"].items()
+    }
+    return now | kept
+
+
+def changes(run: RunReader, now: dict[str, Any]) -> list[str]:
     """What would make new episodes incomparable with the stored ones."""
     found = []
     for name, what in (("fingerprints", "games"), ("instructions", "instructions")):
@@ -94,13 +103,19 @@ def changes(run: Run, now: dict[str, Any]) -> list[str]:
                 found.append(f"the {what} of {env} ({', '.join(tasks[:3])}{more})")
     sources = run.meta("sources")
     found += [f"the source of {p}" for p, h in sources.items() if now["sources"].get(p, h) != h]
+    for part, before in run.meta("arguments", {}).items():
+        after = now["arguments"].get(part, {"source": None})
+        edited = [
+            name for name in before | after if before.get(name, "?") not in (None, after.get(name))
+        ]
+        found += [f"the {name} of {part}" for name in edited]
     for arm, texts in run.meta("prompts").items():
         edited = [name for name in texts if now["prompts"][arm].get(name) != texts[name]]
         found += [f"the prompt {name}.jinja" for name in edited]
     return list(dict.fromkeys(found))
 
 
-def harmless_changes(run: Run, plan: Plan) -> Iterator[str]:
+def harmless_changes(run: RunReader, plan: Plan) -> Iterator[str]:
     """What has changed and is worth a note, but does not stand in the way."""
     for package, version in _versions().items():
         if (before := run.meta("versions").get(package, version)) != version:
@@ -109,7 +124,7 @@ def harmless_changes(run: Run, plan: Plan) -> Iterator[str]:
         if (
             plan.tasks != run.tasks
             and arm.name in run.arms
-            and (arm.reads_donors or not arm.per_task)
+            and (arm.donor_task or not arm.per_task)
         ):
             yield (
                 f"Tasks were added after {arm.name} had begun. It reads other episodes, so it can "

@@ -9,20 +9,21 @@ from typing import Any
 
 from gymnasium import Env
 
+from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Move, View
 from mulligan.envs.base import Repair
 from mulligan.envs.registry import make_env
+from mulligan.errors import explain
 from mulligan.experiments import loop
 from mulligan.experiments.analysis.formatting import plural
-from mulligan.experiments.calls import PERSON
-from mulligan.experiments.playing.worker import explain
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.output import write
 from mulligan.experiments.viewer.selection import matching, only
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.memory.records import Episode, Outcome, Step, Verdict
 
+PERSON = Role.PERSON.value
 HELP = "/commands lists what the game accepts now, /rules shows its rules, /quit stops."
 
 
@@ -55,10 +56,10 @@ def start(name: str, task: str | None, options: dict[str, Any], out: Path | None
 
 
 def take_over(
-    run: Run, stored: Episode, steps: int | None, options: dict[str, Any], out: Path | None
+    run: RunReader, stored: Episode, steps: int | None, options: dict[str, Any], out: Path | None
 ) -> None:
     if steps is None:
-        steps = max(0, len(stored.steps) - (stored.won or stored.outcome == "lost"))
+        steps = max(0, len(stored.steps) - (stored.won or stored.outcome == Outcome.LOST))
     if steps > len(stored.steps):
         length = plural(len(stored.steps), "step")
         raise InputError(f"Trial {stored.trial} has {length}. Give a --step from 0 to that.")
@@ -85,20 +86,22 @@ def _play(
             "dim",
         )
         with suppress(EOFError, KeyboardInterrupt):
-            loop.play(env, person, person, episode, info, watch=lambda e: show_reply(e.steps[-1]))
+            loop.act_and_evaluate(
+                env, person, person, episode, info, watch=lambda e: show_reply(e.steps[-1])
+            )
         if episode.outcome is None:
-            episode.end(Verdict("out_of_steps", "The player stopped."))
+            episode.end(Verdict(Outcome.OUT_OF_STEPS, "The player stopped."))
         episode.unmet = [] if episode.won else env.get_wrapper_attr("unmet")()
     except (InputError, BrokenPipeError):
         raise
     except Exception as error:
-        episode.end(Verdict("error", explain(error)))
+        episode.end(Verdict(Outcome.ERROR, explain(error)))
     say()
     show_ending(episode, "Episode over: ")
     if out:
         write(out, f"{json.dumps(episode.to_dict())}\n".encode())
         say(f"Saved to {out}.")
-    if episode.outcome == "error":
+    if episode.broken:
         sys.exit(1)
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.records import Episode, Key
 
 
 def find_keys(
-    run: Run,
+    run: RunReader,
     tasks: Sequence[str] = (),
     env: str | None = None,
     arm: str | None = None,
@@ -31,7 +31,7 @@ def find_keys(
 
 
 def find_trials(
-    run: Run, task: str | None, env: str | None, arm: str | None, repeat: int | None
+    run: RunReader, task: str | None, env: str | None, arm: str | None, repeat: int | None
 ) -> list[Episode]:
     """One task's trials, in the run's first arm and repeat unless others are named."""
     keys = find_keys(run, [] if task is None else [task], env, arm, repeat)
@@ -40,7 +40,7 @@ def find_trials(
     return trials_of(run, in_arm_order(run, keys)[0])
 
 
-def trials_of(run: Run, key: Key) -> list[Episode]:
+def trials_of(run: RunReader, key: Key) -> list[Episode]:
     episodes = run.episodes(env=key.env, task=key.task, arm=key.arm, repeat=key.repeat)
     return sorted(episodes, key=lambda episode: episode.trial)
 
@@ -56,7 +56,7 @@ def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Epi
     return [episode for episode in episodes if episode.trial in numbers or not numbers]
 
 
-def in_arm_order(run: Run, keys: Sequence[Key]) -> list[Key]:
+def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
     place = {arm: number for number, arm in enumerate(run.arms)}
     return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key))
 

@@ -4,17 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mulligan.agents.actors.react import ReAct
     from mulligan.agents.protocols import Move, Reply, Request, Usage, View
-    from mulligan.experiments.api import resume, run
-    from mulligan.experiments.runs import Run, load
+    from mulligan.experiments.api import Run, load, resume, run
     from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
     from mulligan.memory.records import Episode, Lesson, Step, Verdict
 
+    __version__: str
+
 _HOMES = {
+    "agents.actors.react": ("ReAct",),
     "agents.protocols": ("Move", "Reply", "Request", "Usage", "View"),
-    "experiments.api": ("resume", "run"),
-    "experiments.runs": ("Run", "load"),
+    "experiments.api": ("Run", "load", "resume", "run"),
     "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
     "memory.records": ("Episode", "Lesson", "Step", "Verdict"),
@@ -25,6 +27,7 @@ __all__ = [
     "InputError",
     "Lesson",
     "Move",
+    "ReAct",
     "Reply",
     "Request",
     "Run",
@@ -40,6 +43,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("mulligan")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"mulligan.{home}"), name)

@@ -13,8 +13,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from mulligan.errors import PlainError, explain
+
+MOST_LEVELS = 32  # Of tables and lists within one another.
+
 _import_lock = threading.RLock()
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# The parser takes time and memory by the square of a key's length, so a long one never reaches it.
+_LONG_KEY = re.compile(
+    r"""(?:^|[{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){200}""", re.M
+)
 _TOML_HINTS = (
     (r"[\u2018\u2019\u201c\u201d]", 'Replace the curly quotes with plain ones, as in "text".'),
     (r"[\u00a0\u200b]", "The line holds an invisible or no-break space. Type it again."),
@@ -26,7 +34,7 @@ _TOML_HINTS = (
 )
 
 
-class InputError(ValueError):
+class InputError(ValueError, PlainError):
     """A wrong call or a bad file. The message names the cause and the fix."""
 
 
@@ -52,15 +60,32 @@ def read_text(path: str | Path, *, limit_mb: int) -> str:
 
 def read_toml(path: str | Path, *, limit_mb: int) -> dict[str, Any]:
     text = read_text(path, limit_mb=limit_mb)
+    if _LONG_KEY.search(text):
+        raise _too_deep(path)
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
     except RecursionError:
-        raise InputError(f"{path} nests too deeply. No setting needs over 10 levels.") from None
+        raise _too_deep(path) from None
     except ValueError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rpartition("\n")[2]
         hint = next((hint for sign, hint in _TOML_HINTS if re.search(sign, line)), "")
         raise InputError(f"{path} is not valid TOML: {error}. {hint}".strip()) from None
+    require_shallow(document, path)
+    return document
+
+
+def require_shallow(value: Any, name: str | Path) -> None:
+    level = [value]
+    for _ in range(MOST_LEVELS + 1):
+        groups = (v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list))
+        level = [item for group in groups for item in group]
+    if level:
+        raise _too_deep(name)
+
+
+def _too_deep(name: str | Path) -> InputError:
+    return InputError(f"{name} nests too deeply. Keep it within {MOST_LEVELS} levels.")
 
 
 def decode(data: bytes, path: str | Path) -> str:
@@ -85,7 +110,7 @@ def load_object(reference: str) -> Any:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"Importing {source} failed: {type(error).__name__}: {error}") from error
+        raise InputError(f"Importing {source} failed: {explain(error)}") from error
     if not hasattr(module, name):
         raise unknown(f"name in {source}", name, (n for n in vars(module) if n[0] != "_"))
     return getattr(module, name)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mulligan.agents.evaluators import EVALUATORS, FirstOf, Never, Paper, Progress, Repeat
+from mulligan.agents.evaluators import FirstOf, Never, Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
 from mulligan.envs.registry import make_env
 from mulligan.experiments.loop import begin, take_step
@@ -143,4 +143,4 @@ def test_no_walkthrough_is_cut(name, options):
             for command in env.unwrapped.walkthrough():
                 info = take_step(env, episode, Move(command), info)
             assert episode.won
-            assert answers(EVALUATORS["progress"](), episode.steps, len(episode.steps)) == {}
+            assert answers(Progress(), episode.steps, len(episode.steps)) == {}

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mulligan.experiments.importing import import_files, read_files
-from mulligan.experiments.runs import load
+from mulligan import load
+from mulligan.experiments.store.importing import import_files, read_files
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 

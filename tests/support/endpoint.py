@@ -82,7 +82,7 @@ class Endpoint:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
+    request_queue_size = 1024
 
     def handle_error(self, request, address):
         if not isinstance(sys.exception(), OSError | json.JSONDecodeError):  # A killed client.

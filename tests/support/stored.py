@@ -1,7 +1,7 @@
 """Runs built straight from records, for tests of the code that reads them."""
 
-from mulligan.experiments.runs import load
-from mulligan.experiments.store import Store
+from mulligan import load
+from mulligan.experiments.store.writer import Store
 
 
 def store_run(folder, episodes, calls=(), **meta):

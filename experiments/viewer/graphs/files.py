@@ -8,7 +8,7 @@ from typing import Any
 
 import networkx as nx
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import plain
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, overlay_graph
 from mulligan.experiments.viewer.graphs.drawing import Drawing
@@ -27,7 +27,7 @@ def graph_bytes(episodes: Sequence[Episode], format: str) -> bytes:
 
 
 def named_graphs(
-    run: Run, keys: Sequence[Key], trials: Sequence[int]
+    run: RunReader, keys: Sequence[Key], trials: Sequence[int]
 ) -> Iterator[tuple[str, list[Episode]]]:
     """Each episode and each overlay, with a relative path that no other has."""
     taken: set[str] = set()

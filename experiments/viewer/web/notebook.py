@@ -3,15 +3,16 @@
 import base64
 import shlex
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.analysis.report import build_report
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.graphs.drawing import Drawing
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.memory.records import Episode
 
 
-def run_html(run: Run) -> str:
+def run_html(run: RunReader) -> str:
     folder = shlex.quote(str(run.folder))
-    return render("notebook.html", report=run.report(), folder=folder)
+    return render("notebook.html", report=build_report([run]), folder=folder)
 
 
 def episode_html(episode: Episode) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.selection import first_trials
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.rendering import address, shell
@@ -24,7 +24,7 @@ def within(keys: Sequence[Key], limit: int) -> list[Key]:
     return held
 
 
-def saved_page(run: Run, held: Sequence[Key], advance: Callable[[int], None]) -> str:
+def saved_page(run: RunReader, held: Sequence[Key], advance: Callable[[int], None]) -> str:
     """`advance(1)` is called after each episode."""
     pages, firsts = Pages(run, held), set(first_trials(held))
     parts = {"overview": pages.overview()}

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.analysis.report import build_report
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import outcome_of, shorten, verdict
 from mulligan.memory.records import Key
 
@@ -31,7 +32,7 @@ class Row:
         return next((cell.key for cell in cells if cell.held), None)
 
 
-def overview_values(run: Run, held: Collection[Key] | None) -> dict[str, Any]:
+def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, Any]:
     rows: dict[tuple[str, str, int], Row] = defaultdict(Row)
     verdicts: Counter[str] = Counter()
     arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
@@ -44,7 +45,7 @@ def overview_values(run: Run, held: Collection[Key] | None) -> dict[str, Any]:
         verdicts[outcome] += 1
         arms[key.arm] = max(arms.get(key.arm, 0), len(row.arms[key.arm]))
     return {
-        "report": run.report(),
+        "report": build_report([run]),
         "rows": {name: rows[name] for name in sorted(rows, key=_natural)},
         "arms": arms,
         "repeated": any(repeat != 1 for _, _, repeat in rows),

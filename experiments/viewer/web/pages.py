@@ -8,7 +8,7 @@ from itertools import combinations, pairwise, takewhile
 from operator import eq
 from typing import Any
 
-from mulligan.experiments.runs import Exchange, Run
+from mulligan.experiments.store.reader import Exchange, RunReader
 from mulligan.experiments.viewer.graphs.drawing import trial_roles
 from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trials, trials_of
 from mulligan.experiments.viewer.trial_history import remarks, tell
@@ -21,7 +21,7 @@ from mulligan.memory.records import Episode, Key
 class Pages:
     """`held` are the episodes of a saved file. Without it, all are reachable as they arrive."""
 
-    def __init__(self, run: Run, held: Sequence[Key] | None = None) -> None:
+    def __init__(self, run: RunReader, held: Sequence[Key] | None = None) -> None:
         self.run, self.held = run, None if held is None else set(held)
         self._building = threading.Lock()
         self._overview: tuple[int | None, str] = (None, "")

@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from mulligan.experiments.analysis import formatting
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.drawing import Drawing
 from mulligan.experiments.viewer.graphs.labels import COLOURS
@@ -34,7 +34,7 @@ def render(template: str, **values: Any) -> str:
     return _templates.get_template(template).render(**values)
 
 
-def shell(run: Run, parts: Mapping[str, str] | None = None) -> str:
+def shell(run: RunReader, parts: Mapping[str, str] | None = None) -> str:
     """The page around every view. A served one has no parts and asks for them."""
     script = "\n".join(_asset(name) for name in ("figure.js", "episode.js", "grid.js", "app.js"))
     return render(

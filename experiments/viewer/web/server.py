@@ -6,7 +6,7 @@ from typing import Any
 from flask import Flask, Response, jsonify, request
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
-from mulligan.experiments.runs import Run
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.rendering import render, shell
 from mulligan.inputs import InputError
@@ -49,7 +49,7 @@ def create_app(pages: Pages) -> Flask:
     return app
 
 
-def listen(run: Run, port: int | None) -> BaseWSGIServer:
+def listen(run: RunReader, port: int | None) -> BaseWSGIServer:
     """A bound server, ready for `serve_forever`."""
     pages = Pages(run)
     with _bind(port) as bound:

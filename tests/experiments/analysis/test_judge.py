@@ -3,10 +3,12 @@ import json
 import pytest
 from stored import store_run
 
-from mulligan.agents.evaluators import EVALUATORS
+from mulligan.agents.evaluators import Never, Paper, Progress, Repeat
 from mulligan.experiments.analysis.judge import judge, uncut_episodes
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
+
+EVALUATORS = {"progress": Progress, "paper": Paper, "repeat": Repeat, "none": Never}
 
 
 def episode(task, actions, outcome, **fields):

@@ -7,7 +7,7 @@ from stored import store_run
 
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.analysis.report import build_report
-from mulligan.experiments.calls import Call
+from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
 from mulligan.memory.records import Key, Step
 

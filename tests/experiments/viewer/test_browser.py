@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from stored import store_run
 from walks import MARKUP, PROMPTS, sample_run, walk
 
-from mulligan.experiments.store import Store
+from mulligan.experiments.store.writer import Store
 from mulligan.experiments.viewer.web.offline_page import saved_page
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")

@@ -1,0 +1,1 @@
+"""Memories that stand in for the window. Those of the controls test why lessons help."""

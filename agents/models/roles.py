@@ -1,0 +1,17 @@
+"""Who asks. Each role's calls are numbered, seeded and billed apart."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    ACTOR = "actor"
+    CRITIC = "critic"
+    EVALUATOR = "evaluator"
+    REFLECTOR = "reflector"
+    MEMORY = "memory"
+    LIBRARY = "library"
+    PERSON = "person"
+
+
+# These calls are part of the play, and so of a shared first trial.
+PLAYING_ROLES = (Role.ACTOR, Role.CRITIC, Role.EVALUATOR)

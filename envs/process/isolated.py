@@ -1,0 +1,84 @@
+"""Any env in a child process, so that a crash or a hang costs one episode and not the run."""
+
+import os
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mulligan.envs.base import EngineError, Info, TextEnv
+from mulligan.envs.process.child import Child
+from mulligan.errors import explain
+from mulligan.inputs import InputError
+
+_LONG = 24 * 3600  # Seconds, for work that has no deadline outside a child either.
+
+
+class IsolatedEnv(TextEnv):
+    def __init__(self, name: str, options: dict[str, Any], deadline: float | None) -> None:
+        self._deadline = deadline or _LONG
+        self._child = Child(f"{__name__}:Host", name, options, str(Path.cwd()))
+        try:
+            vars(self).update(self._call("describe", patience=10))
+        except EngineError as error:
+            raise InputError(f"Making {name} failed: {error}") from error
+
+    def reset(self, **arguments: Any) -> tuple[str, Info]:
+        text, info = self._call("reset", patience=10, **arguments)
+        self.task = info["task"]
+        return text, info
+
+    def step(self, action: str) -> Any:
+        return self._call("step", action)
+
+    def task_type(self, task: str) -> Any:
+        return self._call("task_type", task)
+
+    def prepare(self, tasks: Sequence[str]) -> None:
+        self._call("prepare", tasks, patience=_LONG / self._deadline)
+
+    def repair(self, action: str) -> Any:
+        return self._call("repair", action)
+
+    def walkthrough(self) -> Any:
+        return self._call("walkthrough", patience=10)
+
+    def unmet(self) -> Any:
+        return self._call("unmet")
+
+    def close(self) -> None:
+        try:
+            if self._child.running:
+                self._call("close")
+        finally:
+            self._child.close()
+
+    def _call(self, method: str, *arguments: Any, patience: float = 1, **keywords: Any) -> Any:
+        deadline = min(patience * self._deadline, _LONG)
+        answer = self._child.call("do", method, arguments, keywords, deadline=deadline)
+        if isinstance(answer, EngineError):
+            raise answer
+        return answer
+
+
+class Host:
+    """The child's side."""
+
+    def __init__(self, name: str, options: dict[str, Any], folder: str) -> None:
+        from mulligan.envs.registry import make_env
+
+        os.chdir(folder)
+        self._env = make_env(name, options, strict=True)
+
+    def do(self, method: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        try:
+            if method == "describe":
+                names = ("tasks", "max_open", "fingerprint")
+                return {name: getattr(self._env.unwrapped, name) for name in names}
+            return self._env.get_wrapper_attr(method)(*arguments, **keywords)
+        except InputError:
+            raise
+        except Exception as error:
+            fault = EngineError(explain(error))
+            fault.add_note(f"In the env's process:\n{traceback.format_exc()}")
+            return fault

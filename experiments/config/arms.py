@@ -1,0 +1,218 @@
+"""An arm is the run's settings with a few of them replaced."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mulligan.agents.models.roles import PLAYING_ROLES, Role
+from mulligan.agents.prompts import AFTER_PLAY, Prompts
+from mulligan.experiments.config.merging import as_table, overlay, respell, validate
+from mulligan.experiments.config.parts import Part, evaluators_of
+from mulligan.experiments.config.settings import (
+    ARM,
+    FIRST,
+    PART,
+    SETTINGS,
+    UNSEEN,
+    Settings,
+    names_with,
+)
+from mulligan.inputs import InputError, unknown
+from mulligan.memory.records import BASELINE
+
+ARMS: dict[str, dict[str, Any]] = {
+    "reflexion": {},
+    "retry": {"reflector": "none", "memory": "window", "window": 0, "person": False},
+    "last-episode": {"reflector": "none", "memory": "last-episode", "person": False},
+    "placebo": {"reflector": "none", "memory": "placebo", "person": False},
+    "swapped": {"reflector": "none", "memory": "swapped", "person": False},
+    "facts": {"reflector": "facts", "memory": "window", "person": False},
+    "no-library": {"library": ""},
+}
+# What a constructor may ask for, beside the settings.
+HANDED = {"actor": {"critic"}, "reflector": {"past", "demonstration"}}
+MODEL_SETTINGS = ("model", "critic_model", "reflector_model")
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    settings: Settings
+    prompts: Prompts
+    actor: Part
+    evaluators: list[Part]
+    reflector: Part
+    memory: Part
+    models: dict[str, Part | str]  # By setting: a user's own model, or an endpoint's name for one.
+
+    @property
+    def parts(self) -> list[Part]:
+        own_models = [model for model in self.models.values() if isinstance(model, Part)]
+        return [self.actor, *self.evaluators, self.reflector, self.memory, *own_models]
+
+    @cached_property
+    def offered(self) -> dict[str, Any]:
+        """What a constructor gets by naming it, unless the part's own table has it."""
+        return {name: value for name, value in self.settings if name not in names_with(UNSEEN)}
+
+    def setting(self, part: Part, name: str) -> Any:
+        """A setting as the run must follow it: one of our own parts may have it in its table."""
+        is_ours = part.is_built_in or part.extends_react
+        return part.own.get(name, self.offered[name]) if is_ours else self.offered[name]
+
+    def model_for(self, role: Role) -> Part | str | None:
+        own = "critic_model" if role in PLAYING_ROLES else "reflector_model"
+        return self.models.get(own if role != Role.ACTOR and own in self.models else "model")
+
+    def model_name(self, role: Role) -> str | None:
+        return model.name if isinstance(model := self.model_for(role), Part) else model
+
+    @property
+    def player(self) -> str:
+        """Whose scores these are."""
+        if self.actor.use == "rules":
+            return BASELINE
+        return ("model" in self.actor.asks and self.model_name(Role.ACTOR)) or self.actor.name
+
+    @property
+    def per_task(self) -> bool:
+        """Whether its memory keeps tasks apart, so that they may advance independently."""
+        return bool(getattr(self.memory.found, "per_task", False))
+
+    @property
+    def starts_empty(self) -> bool:
+        """Whether its memory is known to recall nothing at trial 1."""
+        return bool(getattr(self.memory.found, "starts_empty", False))
+
+    @property
+    def donor_task(self) -> str | None:
+        """Whose lessons its memory reads in the donor arm: its `own` task's, or an `other`'s."""
+        return getattr(self.memory.found, "donor_task", None)
+
+    @property
+    def writes_lessons(self) -> bool:
+        unread = self.memory.use == "window" and not self.setting(self.memory, "window")
+        return not unread and (self.reflector.found is not None or self.settings.person)
+
+    @cached_property
+    def first_trial(self) -> list[Any]:
+        """All that affects trial 1. Arms that agree on it play that trial once."""
+        models = [self.models.get(name) for name in ("model", "critic_model")]
+        playing = [self.actor, *self.evaluators, *models]
+        asked = {name for part in playing if isinstance(part, Part) for name in part.asks}
+        names = {*names_with(FIRST)} - {*names_with(PART)} | asked - {"prompts"}
+        prompts = {k: v for k, v in self.prompts.texts.items() if k not in AFTER_PLAY}
+        return [prompts, playing, {k: v for k, v in self.offered.items() if k in names}]
+
+
+def is_own_model(model: Any) -> bool:
+    use = as_table(model).get("use")
+    return use is not None and (not isinstance(use, str) or bool(re.search(r"\.py:|^<", use)))
+
+
+def make_arms(settings: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> list[Arm]:
+    names = list(dict.fromkeys(settings.arms or ["reflexion", *settings.arm]))
+    # Arms that are defined but not run are checked too, since a resume may add them.
+    arms = {n: make_arm(n, settings, stored_prompts.get(n)) for n in [*names, *settings.arm]}
+    for arm in (arms[name] for name in names):
+        donor = arm.settings.donor_arm
+        if arm.donor_task and (donor not in names or arms[donor].donor_task):
+            raise InputError(
+                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
+                "set donor_arm to an arm that writes lessons."
+            )
+    return [arms[name] for name in names]
+
+
+def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
+    own = _own_settings(name, run)
+    texts = Prompts(Prompts.load().texts | prompts) if prompts else None
+    try:
+        settings = _with_defaults(validate(own, base=dict(run)))
+        arm = Arm(
+            name,
+            settings,
+            texts or Prompts.load(settings.prompts),
+            Part.of("actor", settings.actor),
+            evaluators_of(settings.evaluator),
+            Part.of("reflector", settings.reflector),
+            Part.of("memory", settings.memory),
+            {
+                key: _model(key, v)
+                for key in MODEL_SETTINGS
+                if (v := getattr(settings, key)) is not None
+            },
+        )
+        for part in arm.parts:
+            _check_constructor(arm, part)
+    except InputError as error:
+        if name in run.arm:
+            raise InputError(f"In the arm {name}: {error}") from error.__cause__
+        raise
+    return arm
+
+
+def _own_settings(name: str, run: Settings) -> dict[str, Any]:
+    if name not in ARMS and name not in run.arm:
+        raise unknown("arm", name, {*ARMS, *run.arm})
+    if not re.fullmatch(r"[^\x00-\x1f,]{1,80}", name):
+        raise InputError(f"An arm's name has up to 80 characters and no comma, unlike {name!r}.")
+    built_in = dict(ARMS.get(name, {}))
+    if as_table(run.memory).get("use") == built_in.get("memory") and "window" not in built_in:
+        built_in.pop("memory", None)  # It is the run's own memory, so it keeps that one's table.
+    given = respell(run.arm.get(name, {}))
+    if shared := set(given) - set(names_with(ARM)):
+        raise InputError(
+            f"The arm {name} sets {min(shared)}, which all arms share. Move it to the top of the "
+            "file, above the first [table]."
+        )
+    if name == "no-library" and not run.library:
+        raise InputError("The arm no-library is a control for a library. Give --library FILE.")
+    own = overlay(built_in, given)
+    if run.model is not None and own.get("base_url", run.base_url) != run.base_url:
+        own = {"api_key_env": None} | own  # The run's key is for the run's own address.
+    return own
+
+
+def _with_defaults(settings: Settings) -> Settings:
+    has_model = settings.model is not None or settings.reflector_model is not None
+    defaults = {
+        "actor": "rules" if settings.model is None else "react",
+        "reflector": "model" if has_model else "rules",
+        "evaluator": SETTINGS["evaluator"].default,
+        "memory": SETTINGS["memory"].default,
+    }
+    chosen: dict[str, Any] = {}
+    for name, use in defaults.items():
+        value = getattr(settings, name)
+        if as_table(value).get("use") is None:
+            chosen[name] = {"use": use, **value} if value else use
+    if as_table(chosen.get("actor", settings.actor))["use"] == "rules":
+        chosen["admissible"] = "shown"
+    return settings.model_copy(update=chosen)
+
+
+def _model(setting: str, value: Any) -> Part | str:
+    if is_own_model(value):
+        return Part.of("model", value)
+    if isinstance(value, dict):
+        raise InputError(
+            f"Only a model class of your own has a table of settings, and {setting} names none. "
+            "Set temperature and the like beside it, and other fields of a request in extra."
+        )
+    return str(value)
+
+
+def _check_constructor(arm: Arm, part: Part) -> None:
+    handed = {*arm.offered, *HANDED.get(part.kind, ()), *part.own}
+    handed |= {"donor"} if arm.donor_task else set()
+    for name in (name for name, required in part.asks.items() if required):
+        if name not in handed:
+            raise InputError(
+                f"{part.name}() asks for {name!r}, which a run does not have. Give it a default, "
+                f"or a value, as in --set {part.kind}.{name}=VALUE."
+            )
+        if name == "model" and part.kind != "model" and arm.model_for(Role(part.kind)) is None:
+            raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")

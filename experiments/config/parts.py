@@ -1,0 +1,222 @@
+"""A part is what a setting names, with its own settings. It is found, checked and built here."""
+
+import functools
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mulligan.agents.actors.react import ReAct
+from mulligan.agents.prompts import Prompts
+from mulligan.agents.protocols import Ask
+from mulligan.envs.options import Parameters, convert
+from mulligan.experiments.config.merging import as_table, validate
+from mulligan.experiments.config.settings import SETTINGS
+from mulligan.inputs import InputError, load_object, unknown
+
+Kind = Literal["actor", "evaluator", "reflector", "memory", "model"]
+
+METHODS: dict[Kind, tuple[str, ...]] = {
+    "actor": ("act",),
+    "evaluator": ("evaluate",),
+    "reflector": ("reflect",),
+    "memory": ("recall", "remember"),
+    "model": ("complete",),
+}
+BUILT_IN: dict[Kind, dict[str, str | None]] = {
+    "actor": {
+        "react": "mulligan.agents.actors.react:ReAct",
+        "act": "mulligan.agents.actors.react:Act",
+        "cot": "mulligan.agents.actors.react:ChainOfThought",
+        "plan": "mulligan.agents.actors.plan:Planner",
+        "rules": "mulligan.agents.baseline:RuleActor",
+    },
+    "evaluator": {
+        "progress": "mulligan.agents.evaluators.progress:Progress",
+        "paper": "mulligan.agents.evaluators.simple:Paper",
+        "repeat": "mulligan.agents.evaluators.simple:Repeat",
+        "none": "mulligan.agents.evaluators.simple:Never",
+        "model": "mulligan.agents.evaluators.model:ModelEvaluator",
+    },
+    "reflector": {
+        "model": "mulligan.agents.reflectors.model:ModelReflector",
+        "rules": "mulligan.agents.baseline:RuleReflector",
+        "facts": "mulligan.agents.reflectors.facts:FactsReflector",
+        "none": None,
+    },
+    "memory": {
+        "window": "mulligan.memory.window:Window",
+        "last-episode": "mulligan.agents.memories.last_episode:LastEpisode",
+        "placebo": "mulligan.agents.memories.placebo:Placebo",
+        "swapped": "mulligan.agents.memories.swapped:Swapped",
+    },
+    "model": {},
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: Kind
+    use: Any  # A built-in name, `file.py:Class`, or from Python a class, a function or an object.
+    table: dict[str, Any] = field(default_factory=dict)  # Its own settings, as they were given.
+
+    @classmethod
+    def of(cls, kind: Kind, value: Any) -> "Part":
+        table = dict(as_table(value))
+        return cls(kind, table.pop("use", None), table)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A cluster's workers import `file.py:Class` for themselves.
+        return {"kind": self.kind, "use": self.use, "table": self.table}
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.use, str) and self.use in BUILT_IN[self.kind]
+
+    @property
+    def extends_react(self) -> bool:
+        return _is_react(self.found)
+
+    @functools.cached_property
+    def found(self) -> Any:
+        """The class, factory or object. None for the reflector `none`."""
+        found = self._load() if isinstance(self.use, str) else self.use
+        is_factory = inspect.isroutine(found) or isinstance(found, functools.partial)
+        if not (is_factory or (found is None and self.is_built_in)):
+            _require_methods(self.kind, found)
+        return found
+
+    @property
+    def name(self) -> str:
+        return _name_of(self.found)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is one object that all episodes use, rather than a way to build one."""
+        return not inspect.isclass(self.found) and hasattr(self.found, METHODS[self.kind][0])
+
+    @functools.cached_property
+    def asks(self) -> dict[str, bool]:
+        """The arguments that its table leaves to the run, and whether each is required."""
+        fixed = {*self.table, *getattr(self.found, "keywords", ())}
+        return {
+            name: p.default is p.empty for name, p in self.parameters.items() if name not in fixed
+        }
+
+    @functools.cached_property
+    def own(self) -> dict[str, Any]:
+        """Its own settings, each checked and converted as its constructor's annotation says."""
+        return {key: self._checked(key, value) for key, value in self.table.items()}
+
+    @property
+    def parameters(self) -> Parameters:
+        return self._signature[0]
+
+    def build(self, offered: Mapping[str, Any]) -> Any:
+        if self.is_shared:
+            return self.found
+        given = {
+            name: offered.get(name)
+            for name, required in self.asks.items()
+            if required or offered.get(name) is not None
+        }
+        built = self.found(**given, **_copied(self.own))
+        _require_methods(self.kind, built)
+        return built
+
+    @functools.cached_property
+    def _signature(self) -> tuple[Parameters, bool]:
+        return ({}, False) if self.found is None or self.is_shared else _parameters(self.found)
+
+    def _load(self) -> Any:
+        kind, use = self.kind, self.use
+        if use.startswith("<python"):
+            raise InputError(
+                f"The {kind} {use} was passed from Python. Pass it again, as in "
+                f"mulligan.resume(folder, {kind}=...)."
+            )
+        if use.endswith(".py"):
+            raise InputError(f"Name the {kind}'s class too, as in {use}:My{kind.title()}.")
+        if ":" not in use and not self.is_built_in:
+            raise unknown(kind, use, BUILT_IN[kind])
+        target = BUILT_IN[kind].get(use, use)
+        return target and load_object(target)
+
+    def _checked(self, key: str, value: Any) -> Any:
+        named, takes_others = self._signature
+        name = self.use if self.is_built_in else self.name
+        settable = [n for n, p in named.items() if p.annotation not in (Ask, Prompts)]
+        if key in named and key not in settable:
+            fix = f" Set {key} beside it, for the run or the arm." * (key in SETTINGS)
+            raise InputError(f"The {self.kind} {name} is handed its {key} by the run.{fix}")
+        if key not in named:
+            if takes_others:
+                return value
+            if not settable:
+                raise InputError(f"The {self.kind} {name} has no settings, and was given {key!r}.")
+            raise unknown(f"setting of the {self.kind} {name},", key, settable)
+        if self.is_built_in and key in SETTINGS:
+            return getattr(validate({key: value}), key)
+        return convert("setting", f"{self.kind}.{key}", value, named[key].annotation)
+
+
+def evaluators_of(value: Any) -> list[Part]:
+    """Commas and lists combine evaluators. A table for several goes to those that name its keys."""
+    whole = Part.of("evaluator", value)
+    names = [name.strip() for name in whole.use.split(",")] if isinstance(whole.use, str) else []
+    listed = whole.use if isinstance(whole.use, list) else names
+    if not isinstance(whole.use, list) and len(names) < 2:
+        return [whole]
+    parts = [Part.of("evaluator", item) for item in listed]
+    named = {name for part in parts for name in part.parameters}
+    if strangers := set(whole.table) - named:
+        raise unknown("setting of the evaluators,", min(strangers), named)
+    return [
+        Part(p.kind, p.use, p.table | {k: v for k, v in whole.table.items() if k in p.parameters})
+        for p in parts
+    ]
+
+
+def _parameters(factory: Any) -> tuple[Parameters, bool]:
+    """A constructor's named arguments, and whether it takes any others."""
+    try:
+        listed = inspect.signature(factory, eval_str=True).parameters.values()
+    except (NameError, TypeError, AttributeError):  # Annotations that only a type checker resolves.
+        listed = inspect.signature(factory).parameters.values()
+    named = {
+        p.name: p.replace(annotation=Any) if p.annotation is p.empty else p
+        for p in listed
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    }
+    takes_others = any(p.kind is p.VAR_KEYWORD for p in listed)
+    if takes_others and _is_react(factory):
+        # Its `**kwargs` stand for what the class above it asks for.
+        _, above, *_ = (
+            base for base in getattr(factory, "func", factory).__mro__ if "__init__" in vars(base)
+        )
+        inherited, takes_others = _parameters(above)
+        return inherited | named, takes_others
+    return named, takes_others
+
+
+def _is_react(factory: Any) -> bool:
+    kind = getattr(factory, "func", factory)
+    return inspect.isclass(kind) and issubclass(kind, ReAct)
+
+
+def _copied(value: Any) -> Any:
+    """No episode may change a list or a table that the next one is given."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return type(value)(map(_copied, value)) if type(value) in (list, set) else value
+
+
+def _name_of(found: Any) -> str:
+    found = getattr(found, "func", found)
+    return str(getattr(found, "__name__", type(found).__name__))
+
+
+def _require_methods(kind: Kind, part: Any) -> None:
+    for method in METHODS[kind]:
+        if not callable(getattr(part, method, None)):
+            raise InputError(f"{_name_of(part)} cannot be the {kind}: it has no {method}() method.")

@@ -1,0 +1,209 @@
+"""Every setting of a run, declared once. Flags, help, checks and shared trials follow from this."""
+
+import functools
+from enum import Flag, auto
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mulligan.experiments.config.values import (
+    Address,
+    Envs,
+    Extra,
+    Fields,
+    Location,
+    Names,
+    OrNone,
+    PartValue,
+    Price,
+    Tasks,
+    Variable,
+)
+
+Group = Literal["run", "model", "actor", "evaluator", "memory"]
+
+
+class Trait(Flag):
+    ARM = auto()  # An arm may have its own.
+    RESUME = auto()  # A resume may change it: what has been played stays as it is.
+    FIRST = auto()  # It affects trial 1, which arms share only if they agree on it.
+    NEUTRAL = auto()  # Reports do not list it as a difference between arms.
+    PART = auto()  # It names a part, which may have a table of its own.
+    PATH = auto()  # Taken from the folder of the file that gives it.
+    MERGED = auto()  # Flags add keys to a file's table, and do not replace it.
+    HEADER = auto()  # A run prints it as it starts.
+    UNSEEN = auto()  # No part gets it by name, since one may have an argument of that name already.
+    ONCE = auto()  # It holds for one launch, and is not kept for a resume.
+
+
+ARM, RESUME, FIRST, NEUTRAL, PART, PATH, MERGED, HEADER, UNSEEN, ONCE = Trait
+FIXED = Trait(0)  # One value for the whole run, from start to end.
+PLAY = ARM | FIRST
+ROUTE = RESUME | NEUTRAL  # How the work gets done, and not what comes of it.
+
+
+def _declare(
+    group: Group, default: Any, help: str, traits: Trait, flag: str | None = None, **limits: Any
+) -> Any:
+    """With `flag`, the word for what it takes, `--help` lists it too."""
+    about: dict[str, Any] = {"group": group, "traits": traits.value, "flag": flag}
+    return Field(default, description=help, json_schema_extra=about, **limits)
+
+
+_run = functools.partial(_declare, "run")
+_model = functools.partial(_declare, "model")
+_actor = functools.partial(_declare, "actor")
+_evaluator = functools.partial(_declare, "evaluator")
+_memory = functools.partial(_declare, "memory")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    envs: Envs = _run([], "Env names, game files or folders, or file.py:Class.", FIXED)
+    options: dict[str, Any] = _run(
+        {}, "Options for the envs; ENV.KEY is for that env alone.", MERGED, "KEY=VALUE"
+    )
+    tasks: Tasks = _run(
+        None, "How many tasks of each env, or their ids and globs.", RESUME | NEUTRAL, "N|ID,ID"
+    )
+    trials: int = _run(
+        5, "The most episodes for a task.", ARM | RESUME | HEADER, "N", ge=1, le=1000
+    )
+    max_steps: int = _run(50, "The most steps in an episode.", PLAY | HEADER, "N", ge=1, le=100_000)
+    arms: Names = _run(None, "The arms to compare, such as reflexion,retry.", ROUTE, "A,B")
+    arm: dict[str, dict[str, Any]] = _run(
+        {}, "Arms of your own, each a table of settings.", ROUTE | MERGED
+    )
+    seed: int = _run(0, "Seeds the sample of tasks and every choice.", HEADER, "N")
+    repeats: int = _run(
+        1, "Play everything this many times, with new seeds.", RESUME | HEADER, ge=1, le=1000
+    )
+    preset: Literal["paper"] | None = _run(
+        None, "paper: the Reflexion paper's protocol.", ARM, "NAME"
+    )
+    out: Location = _run(None, "The run's folder. By default a new one in runs/.", NEUTRAL, "RUN")
+
+    model: PartValue = _model(
+        None, "The model's name. Without it the rule-based baseline plays.", PLAY | PART, "NAME"
+    )
+    base_url: Address = _model(
+        None, "The endpoint. By default $OPENAI_BASE_URL, or OpenAI.", PLAY | ROUTE | HEADER, "URL"
+    )
+    api_key_env: Variable = _model(
+        "OPENAI_API_KEY", "The environment variable that holds the key.", ARM | ROUTE
+    )
+    temperature: float = _model(0.7, "For every model.", PLAY | HEADER, ge=0, le=2)
+    output_cap: int = _model(
+        8192, "The most tokens in a reply, reasoning included.", PLAY | RESUME | HEADER, ge=1
+    )
+    context: OrNone[int] = _model(
+        None, "The model's context, to cut prompts in time.", PLAY | RESUME, ge=256
+    )
+    extra: Extra[Fields] = _model({}, "More fields for every request to the model.", PLAY | MERGED)
+    timeout: float = _model(300, "Seconds to wait for a reply.", ARM | ROUTE, gt=0, le=86_400)
+    retries: int = _model(
+        10, "Further tries of a call after passing faults.", ARM | ROUTE, ge=0, le=1000
+    )
+    wait: bool = _model(False, "Wait up to an hour for a server that is still loading.", ROUTE)
+    reflector_model: PartValue = _model(
+        None, "A model for lessons and memory. By default --model.", ARM | PART, "NAME"
+    )
+    reflector_base_url: Address = _model(
+        None, "That model's endpoint, if it has its own.", ARM | ROUTE
+    )
+    reflector_api_key_env: Variable = _model(
+        None, "The variable that holds the reflector's key.", ARM | ROUTE
+    )
+    reflector_extra: Extra[Fields | None] = _model(
+        None, "More fields for the reflector's requests.", ARM
+    )
+    critic_model: PartValue = _model(
+        None, "A model for critiques and opinions. By default --model.", PLAY | PART
+    )
+
+    actor: PartValue = _actor(
+        None, "react, act, cot, plan, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
+    )
+    admissible: Literal["shown", "hidden", "enforced"] = _actor(
+        "shown", "Whether the actor gets the env's list of commands.", PLAY | HEADER
+    )
+    reasks: int = _actor(2, "Further tries after a reply with no action.", PLAY, ge=0, le=10)
+    critique: bool = _actor(False, "A critic reads each plan, or else each move, first.", PLAY)
+    prompts: Location = _actor(  # Their texts are what is compared, and not their folder.
+        None, "A folder of templates that replace the built-in ones.", ARM | PATH | NEUTRAL
+    )
+    strict: bool = _actor(False, "Do not repair near-miss commands.", PLAY)
+
+    evaluator: PartValue = _evaluator(
+        "progress",
+        "progress, paper, repeat, model, none or file.py:Class.",
+        PLAY | PART | HEADER,
+        "NAME",
+    )
+    patience: OrNone[int] = _evaluator(None, "How long progress waits before it cuts.", PLAY, ge=1)
+    nudge: bool = _evaluator(False, "progress warns the actor once before it cuts.", PLAY)
+
+    reflector: PartValue = _memory(
+        None, "model, rules, facts, none or file.py:Class.", ARM | PART | HEADER
+    )
+    evidence: bool = _memory(True, "The reflector gets the verdict's evidence.", ARM)
+    carry_forward: bool = _memory(True, "Each lesson keeps what is still true of older ones.", ARM)
+    check_lessons: bool = _memory(False, "Send an ungrounded or repeated lesson back once.", ARM)
+    demonstrations: Location = _memory(
+        None, "Episodes to compare a failure with, by task.", ARM | PATH
+    )
+    reflect_on_wins: bool = _memory(False, "Also write a lesson on what worked.", ARM)
+    person: bool = _memory(False, "You read each failed episode and edit its lesson.", ARM)
+    memory: PartValue = _memory(
+        "window", "window, last-episode, placebo, swapped or file.py:Class.", ARM | PART
+    )
+    window: int = _memory(
+        3, "Lessons kept for each task; 0 turns them off.", ARM | HEADER, "N", ge=0, le=1000
+    )
+    window_tokens: int = _memory(2000, "The window's budget of tokens.", ARM, ge=16)
+    donor_arm: str = _memory("reflexion", "The arm whose lessons placebo and swapped read.", ARM)
+    batch: int = _memory(8, "Tasks played at once by a memory that reads across tasks.", ARM, ge=1)
+    library: Location = _memory(None, "A file of general lessons to recall from.", PLAY | PATH)
+    learn: bool = _memory(False, "After the run, add what it taught to the library.", RESUME)
+
+    workers: OrNone[int] = _run(
+        None, "Episodes at once; 8 with a model.", ROUTE, "N", ge=1, le=1024
+    )
+    cluster: OrNone[Location] = _run(None, "The address of a Dask scheduler.", ROUTE)
+    isolate: bool = _run(
+        False, "Keep each env in a child process, in case it crashes.", ROUTE | UNSEEN
+    )
+    engine_timeout: float = _run(60, "Seconds for a step of your own env.", RESUME, gt=0, le=86_400)
+    budget_calls: OrNone[int] = _run(None, "Stop, resumably, after this many calls.", ROUTE, ge=0)
+    budget_tokens: OrNone[int] = _run(None, "Stop, resumably, after this many tokens.", ROUTE, ge=0)
+    budget_cost: OrNone[float] = _run(None, "Stop, resumably, at this cost.", ROUTE, "X", ge=0)
+    prices: dict[str, Price] = _run(
+        {}, "MODEL=INPUT,OUTPUT[,CACHED], for a million tokens.", ROUTE | MERGED
+    )
+    verbose: bool = _run(False, "Stream every step.", ROUTE, "")
+    debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | UNSEEN | ONCE, "")
+
+
+class Setting(NamedTuple):
+    default: Any
+    help: str
+    is_switch: bool
+    is_table: bool
+    group: Group
+    traits: Trait
+    flag: str | None
+
+
+def _read(field: Any) -> Setting:
+    about = field.json_schema_extra | {"traits": Trait(field.json_schema_extra["traits"])}
+    is_table = any(get_origin(a) is dict for a in [field.annotation, *get_args(field.annotation)])
+    return Setting(field.default, field.description, field.annotation is bool, is_table, **about)
+
+
+SETTINGS = {name: _read(field) for name, field in Settings.model_fields.items()}
+
+
+@functools.cache
+def names_with(trait: Trait) -> tuple[str, ...]:
+    return tuple(name for name, setting in SETTINGS.items() if trait in setting.traits)

@@ -1,0 +1,115 @@
+"""A run's envs: their names, the options that go to each, and their tasks."""
+
+import contextlib
+import fnmatch
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from mulligan.envs import TextEnv, registry
+from mulligan.envs.catalog import BUILT_IN
+from mulligan.envs.tasks import choose_tasks
+from mulligan.errors import explain
+from mulligan.experiments.config.settings import Settings
+from mulligan.inputs import InputError, unknown
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    label: str  # Its name in the run.
+    name: registry.EnvName
+    options: dict[str, Any]
+    max_open: int | None = None
+
+    def make(self, settings: Settings) -> gymnasium.Env[str, str]:
+        deadline = None if self.name in BUILT_IN else settings.engine_timeout
+        return registry.make_env(
+            self.name, self.options, settings.strict, settings.isolate, deadline
+        )
+
+    @contextlib.contextmanager
+    def opened(self, settings: Settings) -> Iterator[gymnasium.Env[str, str]]:
+        """For work before play, when there is no episode to put an error down to."""
+        try:
+            with self.make(settings) as env:
+                yield env
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"The env {self.label} failed. {explain(error)}") from error
+
+
+def env_specs(settings: Settings) -> dict[str, EnvSpec]:
+    names: dict[str, Any] = {}
+    for env in dict.fromkeys(settings.envs):
+        portable = registry.portable(env)
+        # A label without folders is the same on every machine, so that runs can be paired.
+        label = Path(portable).name if Path(portable).is_absolute() else portable
+        if isinstance(env, str) and not any(sign in env for sign in "/:.\\"):
+            label = env
+        names[portable if label in names else label] = env if callable(env) else portable
+    routed = _route_options(settings.options, names)
+    return {
+        label: EnvSpec(label, name, registry.portable_options(name, routed[label]))
+        for label, name in names.items()
+    }
+
+
+def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """An option goes to the env that it names, or else to every env that takes it."""
+    routed: dict[str, dict[str, Any]] = {label: {} for label in names}
+    spelt = {label.replace("-", "_"): label for label in names}
+    own: dict[str, dict[str, Any]] = {label: {} for label in names}
+    for key, value in options.items():
+        env, _, option = key.replace("-", "_").rpartition(".")
+        if isinstance(value, Mapping) and (label := spelt.get(key.replace("-", "_"))):
+            own[label].update(value)
+        elif env:
+            if env not in spelt:
+                raise unknown("env in an option,", env, names)
+            own[spelt[env]][option] = value
+        else:
+            accepted = {label: registry.accepted_options(name) for label, name in names.items()}
+            takers = [
+                label
+                for label, taken in accepted.items()
+                if taken is None or option in {*taken, "isolate"}
+            ]
+            if not takers and len(names) > 1:
+                raise unknown(
+                    "option", key, {o for taken in accepted.values() for o in taken or ()}
+                )
+            for label in takers or names:
+                routed[label][option] = value
+    return {label: routed[label] | own[label] for label in names}
+
+
+def choose(
+    settings: Settings, envs: dict[str, EnvSpec]
+) -> tuple[dict[str, EnvSpec], dict[str, list[str]]]:
+    by_env = settings.tasks if isinstance(settings.tasks, dict) else None
+    if strangers := set(by_env or ()) - set(envs):
+        raise unknown("env in tasks,", min(strangers), envs)
+    every_id: list[str] = []
+    specs, chosen, unmatched = {}, {}, None
+    for label, spec in envs.items():
+        with spec.opened(settings) as env:
+            core = env.unwrapped
+            assert isinstance(core, TextEnv)
+            wanted = settings.tasks if by_env is None else by_env.get(label)
+            if isinstance(wanted, list) and by_env is None:  # An id may belong to any of the envs.
+                here = [p for p in wanted if p in core.tasks or fnmatch.filter(core.tasks, p)]
+                unmatched = [
+                    p for p in (wanted if unmatched is None else unmatched) if p not in here
+                ]
+                wanted, every_id = here, [*every_id, *core.tasks]
+            chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type)
+            specs[label] = replace(spec, max_open=core.max_open)
+    if unmatched:
+        raise unknown("task", unmatched[0], every_id)
+    if not any(chosen.values()):
+        raise InputError(f"There are no tasks in {', '.join(envs)}.")
+    return specs, chosen

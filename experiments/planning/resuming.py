@@ -1,0 +1,87 @@
+"""The plan of a resumed run: what it stored, with the changes that a resume may make."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mulligan.envs import registry
+from mulligan.experiments.config.arms import MODEL_SETTINGS, is_own_model
+from mulligan.experiments.config.files import anchored, storable
+from mulligan.experiments.config.merging import overlay, validate
+from mulligan.experiments.config.settings import ONCE, RESUME, Settings, names_with
+from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.planning.plan import FIRST_RULES, Frozen, Plan, make_plan
+from mulligan.experiments.store.writer import Store
+from mulligan.inputs import InputError
+from mulligan.memory.library import Entry
+from mulligan.memory.records import Episode
+
+
+def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
+    if not run.settings:
+        raise InputError(f"{run.folder} holds imported episodes, so there is nothing to resume.")
+    settings = _merged(run, anchored(changes, Path.cwd()))
+    frozen = _frozen(run, settings.envs, keep_prompts=run.has_results() and not accept_changes)
+    return make_plan(settings, frozen, storable(settings.tasks) != run.settings["tasks"])
+
+
+def _merged(run: Store, given: dict[str, Any]) -> Settings:
+    before = run.settings
+    given.pop("out", None)
+    if run.meta("address_from_environment") and os.environ.get("OPENAI_BASE_URL"):
+        given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
+    if given.get("preset") == before["preset"]:
+        given.pop("preset", None)
+    kept = {k: v for k, v in before.items() if k not in ("preset", *names_with(ONCE))}
+    after = validate(overlay(kept, given))
+    after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
+    _require_same_experiment(run, storable(after))
+    added = [name for name in after.arm if name not in before["arm"] and "arms" not in given]
+    arms = list(dict.fromkeys([*run.arms, *(after.arms or []), *added]))
+    return after.model_copy(update={"arms": arms})
+
+
+def _require_same_experiment(run: Store, after: dict[str, Any]) -> None:
+    before, answered, has_results = run.settings, run.models_that_answered(), run.has_results()
+    for name, value in after.items():
+        if value == before.get(name, value) or name in names_with(RESUME):
+            continue
+        is_named = name in MODEL_SETTINGS and before[name] and not is_own_model(before[name])
+        never_answered = is_named and str(before[name]) not in answered
+        passed_again = name == "envs" and "<python" in str(value)
+        if not (never_answered or passed_again) and (has_results or name in ("envs", "options")):
+            raise InputError(
+                f"A resumed run cannot change {name}. Start a new run, or add an arm with "
+                "that setting."
+            )
+    if not has_results:
+        return
+    for name in ("trials", "repeats"):
+        if after[name] < before[name]:
+            raise InputError(f"The run has {before[name]} {name}. A resume can only add to them.")
+    for name in run.arms:
+        old, new = (settings["arm"].get(name, {}) for settings in (before, after))
+        changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
+        if changed - ({*names_with(RESUME)} - {"trials"}):
+            raise InputError(f"The arm {name} has been played. Give the changed one a new name.")
+
+
+def _frozen(run: Store, envs: list[Any], keep_prompts: bool) -> Frozen:
+    """`envs` may hold classes or functions passed again from Python, for envs that have no name."""
+    passed = {registry.portable(env): env for env in envs if callable(env)}
+    options, limits = run.meta("env_options"), run.meta("env_limits")
+    return Frozen(
+        {
+            label: EnvSpec(label, passed.get(name, name), options[label], limits[label])
+            for label, name in run.meta("env_names").items()
+        },
+        run.tasks,
+        run.meta("prompts") if keep_prompts else {},
+        {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
+        {
+            path: [Episode.from_dict(record) for record in shown]
+            for path, shown in run.meta("demonstrations").items()
+        },
+        replace(FIRST_RULES, **run.meta("rules", {})),
+    )

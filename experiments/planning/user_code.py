@@ -1,0 +1,143 @@
+"""Digests of a user's own code, so that a resume notices when it has changed."""
+
+import ast
+import contextlib
+import dataclasses
+import enum
+import functools
+import hashlib
+import inspect
+import numbers
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from mulligan.errors import NOT_USERS, is_installed
+from mulligan.inputs import load_object
+
+
+def source_digest(use: Any) -> str | None:
+    """Of a part's file, or of its definition where it is not named by file."""
+    if file := _named_file(use):
+        return _file_digest(file)
+    source = _source(_definition(use))
+    return _digest(source.encode()) if source else None
+
+
+def module_digests(use: Any, with_own: bool = True) -> dict[str, str]:
+    """Of each of the user's own modules that a part or env rests on, however indirectly."""
+    named, definition = _named_file(use), _definition(use)
+    found: set[Path] = set()
+    waiting = [named] if named else list(_modules_of(definition, set()))
+    own = named or (None if with_own else getattr(inspect.getmodule(definition), "__file__", None))
+    while waiting:
+        if (file := waiting.pop().resolve()) not in found and file.is_file():
+            found.add(file)
+            waiting += _imported_by(file)
+    return {str(f): _file_digest(f) for f in sorted(found) if not own or f != Path(own).resolve()}
+
+
+def argument_digests(use: Any) -> dict[str, str | None]:
+    """Of what a `functools.partial` fixes. Digests, since an argument may be a key."""
+    if not isinstance(use, functools.partial):
+        return {}
+    given = {f"argument {n}": value for n, value in enumerate(use.args, 1)}
+    given |= {f"argument {name}": value for name, value in use.keywords.items()}
+    # An empty list or dict is there to be filled, and says nothing about the experiment.
+    return {"source": source_digest(use)} | {
+        name: None if _spelt(value) in ("[]", "{}") else _digest(_spelt(value).encode())
+        for name, value in given.items()
+    }
+
+
+def _spelt(value: Any, depth: int = 0) -> str:
+    """The value as text that is the same in every process."""
+    if depth < 8 and isinstance(value, dict):
+        return f"{{{', '.join(sorted(_spelt(pair, depth + 1) for pair in value.items()))}}}"
+    if depth < 8 and isinstance(value, list | tuple | set | frozenset):
+        items = [_spelt(item, depth + 1) for item in value]
+        return f"[{', '.join(items if isinstance(value, list | tuple) else sorted(items))}]"
+    if isinstance(value, functools.partial):
+        return _spelt([value.func, value.args, value.keywords], depth + 1)
+    if dataclasses.is_dataclass(value) and not inspect.isclass(value):
+        return _spelt([getattr(value, f.name) for f in dataclasses.fields(value)], depth + 1)
+    if value is None or isinstance(value, str | bytes | numbers.Number | Path | enum.Enum):
+        return ascii(value)
+    return ascii(getattr(value, "__qualname__", type(value).__qualname__))
+
+
+def _named_file(use: Any) -> Path | None:
+    return Path(use.rpartition(":")[0]) if isinstance(use, str) and ".py:" in use else None
+
+
+def _definition(use: Any) -> Any:
+    found = load_object(use) if isinstance(use, str) else getattr(use, "func", use)
+    return found if hasattr(found, "__name__") else type(found)
+
+
+def _source(definition: Any) -> str:
+    with contextlib.suppress(OSError, TypeError):  # Typed at a prompt.
+        return inspect.getsource(definition)
+    return ""
+
+
+def _modules_of(definition: Any, seen: set[int]) -> Iterator[Path]:
+    """Its module. A script is edited to resume the run, so there, only what the definition uses."""
+    module = inspect.getmodule(definition)
+    if module is None or id(definition) in seen:
+        return
+    seen.add(id(definition))
+    if module.__name__ != "__main__":
+        file = getattr(module, "__file__", None) or ""
+        yield from [Path(file)] if _is_users(module.__name__, file) else []
+        return
+    source = _source(definition)
+    used = [vars(module)[word] for word in re.findall(r"\w+", source) if word in vars(module)]
+    for thing in [*used, *getattr(definition, "__bases__", ())]:
+        yield from _modules_of(thing, seen)
+    yield from _imports(textwrap.dedent(source), Path.cwd())
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    return _imports(file.read_bytes(), file.parent) if file.suffix == ".py" else iter(())
+
+
+def _imports(source: str | bytes, folder: Path) -> Iterator[Path]:
+    """Read from the text, so that an import inside a function counts before it has run."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (file for alias in node.names for file in _files(alias.name, sys.path))
+        elif isinstance(node, ast.ImportFrom):
+            path = [str(folder.joinpath(*[".."] * (node.level - 1)))] if node.level else sys.path
+            for alias in node.names:
+                yield from _files(f"{node.module or ''}.{alias.name}".lstrip("."), path)
+
+
+def _files(module: str, path: list[str]) -> Iterator[Path]:
+    """The files of `a`, `a.b` and so on, as far as they are modules of the user's."""
+    for name in module.split("."):
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or (spec.origin and not _is_users(module, spec.origin)):
+            return
+        yield from [Path(spec.origin)] if spec.origin else []
+        path = list(spec.submodule_search_locations or [])
+
+
+def _is_users(module: str, file: str) -> bool:
+    return bool(file) and module.split(".")[0] not in NOT_USERS and not is_installed(file)
+
+
+def _file_digest(file: Path) -> str:
+    return _digest(file.read_bytes().replace(b"\r\n", b"\n"))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

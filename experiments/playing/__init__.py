@@ -1,1 +1,0 @@
-"""What the runner plays with: workers, envs, models, the journal, the budget and progress."""

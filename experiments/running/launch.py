@@ -1,0 +1,174 @@
+"""Starting and resuming a run, and saying how it ended."""
+
+import contextlib
+import itertools
+import os
+import re
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.envs.catalog import BUILT_IN
+from mulligan.errors import explain
+from mulligan.experiments.config import files
+from mulligan.experiments.planning import caveats, provenance
+from mulligan.experiments.planning.addresses import check_keys
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.running import run_log
+from mulligan.experiments.running.cluster import ClusterPlayer
+from mulligan.experiments.running.episodes import Episodes
+from mulligan.experiments.running.ledger import RunLedger
+from mulligan.experiments.running.library_learning import learn
+from mulligan.experiments.running.player import Player
+from mulligan.experiments.running.preflight import start_tasks
+from mulligan.experiments.running.runner import INTERRUPTED, Runner
+from mulligan.experiments.store.writer import Store, StoreError, require_free
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode, Task
+
+UNFINISHED = "The run is still going, or was killed."
+
+
+def start(plan: Plan) -> Path:
+    folder = Path(plan.settings.out).expanduser() if plan.settings.out else None
+    if folder:
+        require_free(folder)
+    with _launched(plan) as launch:
+        started = launch.start_tasks()
+        folder = folder or _new_folder()
+        meta = provenance.describe(plan, list(started.values()))
+        name = f"{folder.resolve().name}-{os.urandom(3).hex()}"
+        with Store.create(folder, **meta, id=name, stopped=UNFINISHED) as store:
+            launch.ledger.say(f"Run: {folder}")
+            launch.play(store, started)
+    return folder
+
+
+def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
+    with _launched(plan) as launch:
+        own_envs = any(spec.name not in BUILT_IN for spec in plan.envs.values())
+        if store.stopped == UNFINISHED and own_envs and not plan.settings.isolate:
+            launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
+        started = launch.start_tasks()
+        meta = provenance.describe(plan, list(started.values()))
+        changed = provenance.changes(store, meta) if store.has_results() else []
+        if changed and not accept_changes:
+            raise InputError(
+                f"Changed since the run began: {'; '.join(changed)}. Put that back, or add "
+                "--accept-changes to mix old and new episodes; the report will say so."
+            )
+        notes = [f"Changed while the run was under way: {change}." for change in changed]
+        for note in dict.fromkeys([*notes, *provenance.harmless_changes(store, plan)]):
+            launch.ledger.say(f"Note: {note}")
+            store.add_note(note)
+        store.set_meta(**provenance.carried_over(store, meta), stopped=UNFINISHED)
+        launch.play(store, started)
+
+
+class Launch:
+    """One process's turn at a run."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, settings, self._stop = plan, plan.settings, StopSignal()
+        self.ledger = RunLedger(settings, self._stop)
+        player = partial(ClusterPlayer, settings.cluster) if settings.cluster else Player
+        self._player = player(self._stop, self.ledger)
+        self._runner = Runner(plan.workers, self._stop, self.ledger.progress, settings.debug)
+
+    def start_tasks(self) -> dict[Task, Episode]:
+        for line in caveats.summary(self._plan):
+            self.ledger.say(line)
+        return start_tasks(self._plan, self._runner, self._player, self.ledger)
+
+    def play(self, store: Store, started: dict[Task, Episode]) -> None:
+        """Play what is missing, and record in the run whether it is now complete."""
+        plan, ledger = self._plan, self.ledger
+        total = len(started) * len(plan.arms) * plan.settings.repeats
+        bar = not (plan.settings.verbose or any(arm.settings.person for arm in plan.arms))
+        with ledger.log.writing_in(store.folder), self._concluding(store):
+            ledger.attach(store)
+            store.write_file(files.FILE, files.as_toml(store.settings))
+            for warning in caveats.warnings(plan):
+                ledger.note(warning)
+            episodes = Episodes(plan, started, store, self._player, ledger)
+            schedule = episodes.schedule()
+            with ledger.progress.counting(total, bar):
+                self._runner.run(
+                    schedule.take,
+                    episodes.play,
+                    lambda job, episode: schedule.finish(job.key, str(episode.outcome)),
+                )
+            if plan.settings.learn:
+                ledger.say(learn(plan, store, self._runner, self._player.models, ledger))
+            if count := len(episodes.broken):
+                self._stop.set(
+                    f"{count} episode{'s' * (count > 1)} broke and will be played again."
+                )
+
+    def close(self) -> None:
+        self._stop.set("The run has ended.")
+        self._runner.close()
+        self._player.close()
+
+    @contextlib.contextmanager
+    def _concluding(self, store: Store) -> Iterator[None]:
+        """Whatever ends the run, it is marked with the reason. Only Ctrl-C and debug raise."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._stop.set(INTERRUPTED)
+            raise
+        except Stopped as stop:
+            self._stop.set(str(stop))
+        except (Exception, SystemExit) as error:
+            self._stop.set(explain(error))
+            self.ledger.log.error("The run failed", error)
+            if self._plan.settings.debug:
+                raise
+        finally:
+            with contextlib.suppress(StoreError):  # On a full disk it stays marked unfinished.
+                store.set_meta(stopped=self._stop.reason)
+            if reason := self._stop.reason:
+                self.ledger.say(f"Stopped early. {reason}")
+                if self.ledger.log.has_errors:
+                    self.ledger.say(f"The tracebacks are in {store.folder / run_log.FILE}.")
+                command = _resume_command(store.folder, reason)
+                self.ledger.say(f"All that was paid for is stored. Go on with: {command}")
+
+
+@contextlib.contextmanager
+def _launched(plan: Plan) -> Iterator[Launch]:
+    check_keys(plan)
+    with _sigterm_interrupts(), contextlib.closing(Launch(plan)) as launch:
+        yield launch
+
+
+def _new_folder() -> Path:
+    stem = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    names = itertools.chain([stem], (Path(f"{stem}-{n}") for n in itertools.count(2)))
+    return next(name for name in names if not name.exists())
+
+
+def _resume_command(folder: Path, reason: str) -> str:
+    budget = re.search(r"spent \((--budget-\w+)\)", reason)
+    return f"mulligan resume {shlex.quote(str(folder))}" + (f" {budget[1]} MORE" if budget else "")
+
+
+@contextlib.contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    """A scheduler's SIGTERM gets the same clean stop as Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before: Any = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)

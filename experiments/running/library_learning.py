@@ -1,0 +1,57 @@
+"""After a run: what it taught goes into the library, with how the entries it used have fared."""
+
+from collections import Counter
+from pathlib import Path
+
+from mulligan.agents import audit
+from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.roles import Role
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.running.journal import Journal
+from mulligan.experiments.running.ledger import RunLedger
+from mulligan.experiments.running.models import Models
+from mulligan.experiments.running.player import as_seen
+from mulligan.experiments.running.runner import Runner
+from mulligan.experiments.store.reader import RunReader
+from mulligan.memory.library import add_lessons, prune, source_name
+from mulligan.memory.library_file import editing
+from mulligan.memory.records import Key
+
+
+def learn(plan: Plan, run: RunReader, runner: Runner, models: Models, ledger: RunLedger) -> str:
+    """Say what the library now holds. Doing this again, after a resume, counts nothing twice."""
+    from mulligan.agents.baseline import RuleDistiller
+    from mulligan.agents.reflectors.model import ModelDistiller
+
+    path = str(plan.settings.library)
+    arms = [arm for arm in plan.arms if arm.settings.library == path]
+
+    def distil(key: Key) -> list[tuple[str, str]]:
+        def failed(why: str) -> None:
+            raise Stopped(f"Learning from {key.task} failed. {why}")
+
+        task = run.episodes(env=key.env, task=key.task, arm=key.arm, repeat=key.repeat)
+        trials = [as_seen(episode) for episode in task]
+        journal = Journal(trials[-1], plan.settings.seed, ledger.earlier_calls(key), ledger)
+        model = models.asker(arms[0], Role.LIBRARY, journal)
+        with ledger.catching(key, failed):
+            texts = (ModelDistiller(model, arms[0].prompts) if model else RuleDistiller()).distil(
+                trials
+            )
+        return [(t, source_name(*key[:2])) for t in texts if audit.ungrounded(t, trials) == []]
+
+    wins, fared = [], Counter[tuple[str, bool]]()
+    for arm in arms:
+        for episode in run.episodes(arm=arm.name):
+            wins += [episode.key] if episode.won and arm is arms[0] else []
+            if not episode.broken and not episode.shared_from:
+                used, _ = plan.library(arm).split(episode.lessons)
+                fared.update((text, episode.won) for text in used)
+    learnt = [lesson for lessons in runner.map(distil, sorted(wins)) for lesson in lessons]
+    with editing(Path(path)) as entries:
+        for entry in entries:
+            if any(counts := [fared[entry.text, won] for won in (True, False)]):
+                entry.uses[run.meta("id")] = counts
+        add_lessons(entries, learnt)
+        prune(entries)
+    return f"{path} now holds {len(entries)} lessons; list them with `mulligan lessons`."

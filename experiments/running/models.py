@@ -1,0 +1,95 @@
+"""The model behind each role of an arm. Arms that name the same one share its connections."""
+
+import json
+import threading
+from functools import partial
+from typing import Any
+
+from mulligan.agents.models.retries import Retrier
+from mulligan.agents.models.roles import PLAYING_ROLES, Role
+from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.protocols import Ask, Model
+from mulligan.agents.reflectors.person import Keyboard
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.settings import Settings
+from mulligan.experiments.planning.addresses import address
+from mulligan.experiments.running.journal import Journal, Ledger, Source
+
+
+class Models:
+    def __init__(self, stop: StopSignal, ledger: Ledger) -> None:
+        self._stop, self._ledger = stop, ledger
+        self._lock = threading.Lock()
+        self._sources: dict[tuple[str, Role], Source] = {}
+        self._retriers: dict[object, Retrier] = {}
+        self._endpoints: dict[object, Any] = {}
+        self._own: dict[object, Model] = {}  # These are the user's to close.
+
+    def asker(self, arm: Arm, role: Role, journal: Journal) -> Ask | None:
+        """The model as a part is handed it."""
+        if (model := arm.model_for(role)) is None:
+            return None
+        with self._lock:
+            if (arm.name, role) not in self._sources:
+                self._sources[arm.name, role] = self._source(arm, role, model)
+        return partial(journal.ask, role, self._sources[arm.name, role])
+
+    def person(self, journal: Journal) -> Ask:
+        retrier = Retrier(self._stop, False, self._ledger.say)
+        return partial(journal.ask, Role.PERSON, Source(Role.PERSON, Keyboard(), retrier, {}))
+
+    def close(self) -> None:
+        for endpoint in self._endpoints.values():
+            endpoint.close()
+
+    def _source(self, arm: Arm, role: Role, model: Part | str) -> Source:
+        settings, name = arm.settings, str(arm.model_name(role))
+        fields, cap = _fields(settings, role), settings.output_cap
+        if settings.context:
+            cap = min(cap, settings.context // 4)
+        if isinstance(model, Part):
+            place: object = id(model.found)
+            answers = self._own_model(model, arm)
+        else:
+            place = name, *address(settings, role)
+            answers = self._endpoint(name, *address(settings, role), fields, cap, settings.timeout)
+        retrier = Retrier(
+            self._stop, settings.wait, self._ledger.say, self._ledger.has_answered(name)
+        )
+        retrier = self._retriers.setdefault(place, retrier)
+        room = settings.context and settings.context - cap
+        price = settings.prices.get(name)
+        return Source(name, answers, retrier, fields, settings.retries, cap, room, price)
+
+    def _own_model(self, part: Part, arm: Arm) -> Model:
+        variant = id(part.found), repr([part.table, *map(arm.offered.get, part.asks)])
+        if variant not in self._own:
+            self._own[variant] = part.build(arm.offered)
+        return self._own[variant]
+
+    def _endpoint(
+        self, name: str, url: str, key: str | None, fields: dict[str, Any], cap: int, timeout: float
+    ) -> Any:
+        from mulligan.agents.models.endpoint import Endpoint  # A run with no model needs no HTTP.
+
+        variant = name, url, key, json.dumps(fields), cap, timeout
+        if variant not in self._endpoints:
+            self._endpoints[variant] = Endpoint(
+                name,
+                url,
+                key,
+                fields=fields,
+                output_cap=cap,
+                timeout=timeout,
+                note=self._ledger.note,
+            )
+        return self._endpoints[variant]
+
+
+def _fields(settings: Settings, role: Role) -> dict[str, Any]:
+    extra = settings.extra
+    if role not in PLAYING_ROLES:
+        extra = extra if settings.reflector_model is None else {}  # They go with the model.
+        extra = extra if settings.reflector_extra is None else settings.reflector_extra
+    return {"temperature": settings.temperature, **extra}

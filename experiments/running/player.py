@@ -1,0 +1,109 @@
+"""Builds an arm's parts and plays with them, in this process or in one of a cluster's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mulligan.agents.evaluators import FirstOf
+from mulligan.agents.models.roles import Role
+from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.protocols import Evaluator, View
+from mulligan.agents.reflectors.person import review
+from mulligan.experiments import loop
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.running.env_pool import EnvPool
+from mulligan.experiments.running.journal import Journal, Ledger
+from mulligan.experiments.running.models import Models
+from mulligan.experiments.store.calls import Call
+from mulligan.memory.records import Episode, Lesson, Outcome, Verdict
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a player needs. It can be pickled."""
+
+    arm: Arm
+    env: EnvSpec
+    episode: Episode
+    calls: Sequence[Call] = ()  # Made for this episode before the run was last stopped.
+    past: Sequence[Episode] = ()  # The task's earlier trials.
+    demonstration: Episode | None = None
+
+
+class Player:
+    """It fills in the assignment's episode as it goes, so an error leaves the steps before it."""
+
+    def __init__(self, stop: StopSignal, ledger: Ledger) -> None:
+        self._stop, self._ledger = stop, ledger
+        self._envs, self.models = EnvPool(), Models(stop, ledger)
+
+    def start(self, given: Assignment) -> View:
+        """Reset the env to the task, and no more."""
+        with self._envs.borrow(given.env, given.arm.settings) as env:
+            info = loop.begin(env, given.episode)
+        return loop.view_of(given.episode, info)
+
+    def play(self, given: Assignment) -> Episode:
+        arm, episode = given.arm, given.episode
+        journal = Journal(episode, arm.settings.seed, given.calls, self._ledger)
+        with self._envs.borrow(given.env, arm.settings) as env:
+            self._stop.check()
+            info = loop.begin(env, episode)
+            critic = {"critic": self.models.asker(arm, Role.CRITIC, journal)}
+            actor = arm.actor.build(self._offer(arm, Role.ACTOR, journal) | critic)
+            loop.act_and_evaluate(
+                env,
+                actor,
+                self.evaluator(arm, journal),
+                episode,
+                info,
+                show_admissible=arm.setting(arm.actor, "admissible") != "hidden",
+                watch=self._watch,
+            )
+            episode.unmet = [] if episode.won else list(env.get_wrapper_attr("unmet")())
+        return episode
+
+    def reflect(self, given: Assignment) -> Lesson:
+        arm, episode = given.arm, as_seen(given.episode)
+        journal = Journal(episode, arm.settings.seed, given.calls, self._ledger)
+        lesson = Lesson("", "nobody")
+        if arm.reflector.found:
+            offered = self._offer(arm, Role.REFLECTOR, journal)
+            offered["past"] = [as_seen(earlier) for earlier in given.past]
+            offered["demonstration"] = given.demonstration and as_seen(given.demonstration)
+            said = arm.reflector.build(offered).reflect(episode) or ""
+            lesson = said if isinstance(said, Lesson) else Lesson(said.strip(), arm.reflector.name)
+        if arm.settings.person and not episode.won:
+            return review(self.models.person(journal), episode, lesson)
+        return lesson
+
+    def evaluator(self, arm: Arm, journal: Journal) -> Evaluator:
+        offered = self._offer(arm, Role.EVALUATOR, journal)
+        return FirstOf([part.build(offered) for part in arm.evaluators])
+
+    def close(self) -> None:
+        self._envs.close()
+        self.models.close()
+
+    def _offer(self, arm: Arm, role: Role, journal: Journal) -> dict[str, Any]:
+        """What a part's constructor may ask for."""
+        model = self.models.asker(arm, role, journal)
+        return arm.offered | {"prompts": arm.prompts, "seed": journal.seed(role), "model": model}
+
+    def _watch(self, episode: Episode) -> None:
+        self._ledger.watch(episode)
+        if episode.outcome is None:
+            self._stop.check()
+
+
+def as_seen(episode: Episode) -> Episode:
+    """A copy without what no agent may know."""
+    steps = [replace(step, state=None) for step in episode.steps]
+    hidden: dict[str, Any] = {"start_state": None, "correct": None, "unmet": []}
+    return replace(episode, steps=steps, lessons=list(episode.lessons), **hidden)
+
+
+def break_off(episode: Episode, reason: str) -> None:
+    episode.end(Verdict(Outcome.ERROR, reason))
+    episode.correct = None

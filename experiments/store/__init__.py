@@ -1,0 +1,1 @@
+"""A run's folder: its format, writing it, reading it, and importing episodes into one."""

@@ -1,0 +1,113 @@
+"""Making a run from episodes that were recorded elsewhere."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from mulligan.experiments.store.importing.jsonl import read_jsonl
+from mulligan.experiments.store.importing.logs import link_lessons, read_log
+from mulligan.experiments.store.writer import Store, require_free
+from mulligan.inputs import InputError, read_text
+from mulligan.memory.records import Episode
+
+LIMIT_MB = 1000
+
+
+def import_files(files: Sequence[Path], out: Path) -> tuple[list[Episode], list[str]]:
+    """Store the files' episodes as a new run. Nothing is created unless every file is good."""
+    require_free(out)
+    episodes, notes = read_files(files)
+    tasks = defaultdict(set)
+    for episode in episodes:
+        tasks[episode.env].add(episode.task)
+    arms: dict[str, object] = {episode.arm: {} for episode in episodes}
+    with Store.create(out, arms=arms, tasks={env: sorted(tasks[env]) for env in tasks}) as store:
+        store.add_episodes(episodes)
+        for note in notes:
+            store.add_note(note)
+    return episodes, notes
+
+
+def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
+    """Every episode in order, each with a key of its own, and what a reader should know."""
+    episodes: list[Episode] = []
+    logged: list[Episode] = []
+    notes: list[str] = []
+    solved_before: set[tuple[str, str]] = set()
+    for file in _distinct(files):
+        text = read_text(file, limit_mb=LIMIT_MB)
+        if text.lstrip().startswith("{") or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+            found = read_jsonl(text, file, notes)
+        else:
+            found = read_log(text, file, notes, solved_before)
+            logged += found
+        episodes += found
+    if not episodes:
+        raise InputError(f"No episodes in {', '.join(map(str, files))}.")
+    link_lessons(logged)
+    if unseen := solved_before - {(e.arm, e.task) for e in logged if e.won}:
+        notes.append(
+            f"{len(unseen)} tasks were solved in trials whose logs were not given, and their wins "
+            "are missing. Import every trial's log together."
+        )
+    _name_tasks(episodes)
+    if moved := _separate_repeats(episodes):
+        notes.append(
+            f"{moved} episodes had the env, task, arm and trial of an earlier one, "
+            "and are kept as further repeats."
+        )
+    return episodes, notes
+
+
+def _distinct(files: Sequence[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for file in files:
+        if file.is_dir():
+            raise InputError(f"{file} is a folder. Give its files, as in {file / 'trial_*.log'}.")
+        if file.resolve() in found:
+            raise InputError(f"{file} is given twice, which would count its episodes twice.")
+        found[file.resolve()] = file
+    return list(found.values())
+
+
+def _name_tasks(episodes: list[Episode]) -> None:
+    taken = {episode.task for episode in episodes}
+    for number, episode in enumerate(episodes, 1):
+        if not episode.task:
+            episode.task = f"episode-{number:05d}"
+            while episode.task in taken:
+                episode.task += "+"
+
+
+@dataclasses.dataclass
+class _Repeat:
+    number: int
+    trials: set[int] = dataclasses.field(default_factory=set)
+    won_at: int | None = None
+
+    def has_room(self, trial: int) -> bool:
+        return trial not in self.trials and (self.won_at is None or trial < self.won_at)
+
+
+def _separate_repeats(episodes: list[Episode]) -> int:
+    """Give an episode whose key is taken to the latest repeat that could have played it."""
+    highest: dict[tuple[str, ...], int] = defaultdict(int)
+    for episode in episodes:
+        highest[episode.key[:3]] = max(highest[episode.key[:3]], episode.repeat)
+    repeats: dict[tuple[object, ...], list[_Repeat]] = {}
+    moved = 0
+    for episode in episodes:
+        task, trial = episode.key[:3], episode.trial
+        known = repeats.setdefault(episode.key[:4], [_Repeat(episode.repeat)])
+        free = [repeat for repeat in reversed(known) if trial not in repeat.trials]
+        if not free:
+            highest[task] += 1
+            known.append(_Repeat(highest[task]))
+            free = known[-1:]
+        home = next((repeat for repeat in free if repeat.has_room(trial)), free[0])
+        home.trials.add(trial)
+        home.won_at = home.won_at or (trial if episode.won else None)
+        moved += home.number != episode.repeat
+        episode.repeat = home.number
+    return moved

@@ -1,0 +1,154 @@
+"""Reading a run, finished or still going."""
+
+import json
+import sqlite3
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mulligan.agents.models.faults import Fault
+from mulligan.agents.models.roles import Role
+from mulligan.agents.protocols import Reply, Usage
+from mulligan.experiments.store.calls import Call, Spend, full_requests
+from mulligan.experiments.store.schema import FILE, KEY, connect
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode, Key
+
+_PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
+_BY_KEY = " AND ".join(f"{name} = ?" for name in Key._fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One request as it was made, and its raw reply."""
+
+    role: str
+    step: int  # From 1; 0 outside play.
+    model: str
+    request: dict[str, Any]
+    reply: Reply
+
+
+class RunReader:
+    def __init__(self, folder: str | Path) -> None:
+        folder = Path(folder).expanduser()
+        self.folder = folder.parent if folder.name == FILE else folder
+        self._db = connect(self.folder)
+        self._db.execute("PRAGMA query_only = ON")
+        self._db_lock = threading.Lock()
+        weakref.finalize(self, self._db.close)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every setting of the run. Empty for imported episodes."""
+        return dict(self.meta("settings", {}))
+
+    @property
+    def arms(self) -> dict[str, dict[str, Any]]:
+        """The arms in order, each with its own full settings (empty where imported)."""
+        return dict(self.meta("arms", {}))
+
+    @property
+    def tasks(self) -> dict[str, list[str]]:
+        """The task ids of each env, whether or not they have been played yet."""
+        return dict(self.meta("tasks", {}))
+
+    @property
+    def notes(self) -> list[str]:
+        """Warnings that a reader of the results should see."""
+        return [json.loads(text) for [text] in self._query("SELECT text FROM notes ORDER BY rowid")]
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the run is not complete, or None once it is."""
+        reason: str | None = self.meta("stopped")
+        return reason
+
+    def episodes(
+        self,
+        *,
+        env: str | None = None,
+        task: str | None = None,
+        arm: str | None = None,
+        repeat: int | None = None,
+        trial: int | None = None,
+    ) -> Iterator[Episode]:
+        """Episodes by env, task, arm, repeat and trial; imported ones in their files' order."""
+        asked = {"env": env, "task": task, "arm": arm, "repeat": repeat, "trial": trial}
+        asked = {name: value for name, value in asked.items() if value is not None}
+        where = " AND ".join(f"{name} = ?" for name in asked) or "1"
+        order = KEY if self.meta("settings") else "rowid"
+        sql = f"SELECT rowid FROM episodes WHERE {where} ORDER BY {order}"
+        rows = [row for [row] in self._query(sql, list(asked.values()))]
+        for start in range(0, len(rows), _PAGE):
+            page = rows[start : start + _PAGE]
+            sql = f"SELECT rowid, record FROM episodes WHERE rowid IN ({','.join('?' * len(page))})"
+            records = dict(self._query(sql, page))
+            yield from (Episode.from_dict(json.loads(records[row])) for row in page)
+
+    def episode(self, key: Key) -> Episode | None:
+        rows = self._query(f"SELECT record FROM episodes WHERE {_BY_KEY}", key)
+        return Episode.from_dict(json.loads(rows[0][0])) if rows else None
+
+    def exchanges(self, episode: Episode) -> list[Exchange]:
+        """Every request made for an episode and its lesson, in order, broken replies included."""
+        groups = [self.calls(episode.key)]
+        if episode.shared_from:
+            played = self.calls(episode.key._replace(arm=episode.shared_from))
+            groups.insert(0, [call for call in played if call.step])
+        return [
+            Exchange(call.role, call.step, call.model, json.loads(request), call.reply)
+            for calls in groups
+            for call, request in zip(calls, full_requests(calls), strict=True)
+        ]
+
+    # What follows serves Mulligan's own modules and is not a promise to users.
+
+    def meta(self, name: str, default: Any = None) -> Any:
+        rows = self._query("SELECT value FROM meta WHERE name = ?", [name])
+        return json.loads(rows[0][0]) if rows else default
+
+    def revision(self) -> int:
+        """A number that changes when the writer has stored something."""
+        return int(self._query("PRAGMA data_version")[0][0])
+
+    def keys(self) -> list[Key]:
+        return [Key(*row) for row in self._query(f"SELECT {KEY} FROM episodes ORDER BY {KEY}")]
+
+    def calls(self, key: Key) -> list[Call]:
+        sql = (
+            "SELECT role, number, step, model, digest, base, kept, tail, reply, fault,"
+            f" input, cached, output, reasoning, cost FROM calls WHERE {_BY_KEY} ORDER BY rowid"
+        )
+        calls = []
+        for row in self._query(sql, key):
+            reply = Reply(**json.loads(row[8]), fault=row[9], usage=Usage(*row[10:]))
+            calls.append(Call(key, *row[:8], reply))  # type: ignore[call-arg]
+        return calls
+
+    def spend(self) -> dict[Key, dict[str, Spend]]:
+        """What each episode paid, by role. A shared first trial stands under the arm that paid.
+
+        An episode that was stopped midway has calls and so is here, though it is not stored yet.
+        """
+        sql = f"""
+            SELECT {KEY}, role, count(*), total(input), total(cached), total(output),
+                total(reasoning), total(cost), sum(input IS NULL OR output IS NULL),
+                sum(cached IS NULL), sum(cost IS NULL)
+            FROM calls WHERE role != ? AND fault IS NOT ? GROUP BY {KEY}, role
+        """
+        spend: dict[Key, dict[str, Spend]] = defaultdict(dict)
+        for row in self._query(sql, [Role.PERSON, Fault.CONTEXT_FULL]):
+            spend[Key(*row[:5])][row[5]] = Spend(*map(int, row[6:11]), *row[11:])
+        return dict(spend)
+
+    def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        try:
+            with self._db_lock:
+                return self._db.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise InputError(f"Cannot read {self.folder / FILE}: {error}.") from None

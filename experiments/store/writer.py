@@ -1,0 +1,183 @@
+"""Writing a run. One process at a time may."""
+
+import contextlib
+import json
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from mulligan.experiments.store.calls import Call
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.schema import FILE, KEY, SCHEMA
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode, Key, Outcome
+
+Statement = tuple[str, Sequence[Any]]
+_FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
+
+
+class StoreError(InputError):
+    """The run could not be written. What was stored before is intact."""
+
+    def __init__(self, file: Path, cause: object) -> None:
+        super().__init__(
+            f"Cannot write {file}: {cause}. If its disk is full, make room and resume."
+        )
+
+
+class Store(RunReader):
+    """Every method returns once its data is on disk.
+
+    It reads on the connection that it writes on, so that neither polls for the other's lock.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        try:
+            # The system drops the lock when its process dies, so a dead job blocks nobody.
+            self._folder_lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
+            self._folder_lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"Another process is writing {folder}. Stop it, or wait.") from None
+        except OSError as error:
+            raise StoreError(folder, error.strerror) from None
+        self._query("PRAGMA query_only = OFF")
+        self._query("PRAGMA journal_mode = PERSIST")
+        self._pending: deque[tuple[list[Statement], Future[None]]] = deque()
+        self._committer = ThreadPoolExecutor(1)
+
+    @classmethod
+    def create(cls, folder: Path, **meta: Any) -> "Store":
+        """Start a run in a new or empty folder. The file appears whole, or not at all."""
+        draft = folder / f"{FILE}.new"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(folder / ".lock", timeout=0):
+                require_free(folder)
+                draft.unlink(missing_ok=True)
+                db = sqlite3.connect(draft)
+                db.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
+                with db:
+                    for statement in _meta_statements(meta):
+                        db.execute(*statement)
+                db.close()
+                draft.rename(folder / FILE)
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(f"Cannot create a run in {folder}: {error}.") from None
+        return cls(folder)
+
+    def has_results(self) -> bool:
+        """Whether anything has been played or answered. Until then, any setting can be mended."""
+        played = f"SELECT 1 FROM episodes WHERE {_FINISHED} LIMIT 1"
+        return bool(self.models_that_answered() or self._query(played))
+
+    def models_that_answered(self) -> set[str]:
+        sql = "SELECT DISTINCT model FROM calls WHERE fault IS NULL"
+        return {name for [name] in self._query(sql)}
+
+    def finished_keys(self) -> set[Key]:
+        return {Key(*row) for row in self._query(f"SELECT {KEY} FROM episodes WHERE {_FINISHED}")}
+
+    def keys_with_calls(self) -> dict[Key, bool]:
+        """For each, whether any call was made in play."""
+        rows = self._query(f"SELECT {KEY}, max(step) FROM calls GROUP BY {KEY}")
+        return {Key(*key): step > 0 for *key, step in rows}
+
+    def write_file(self, name: str, text: str) -> None:
+        """Replace a file of the run's folder whole, or leave it as it was."""
+        draft = self.folder / f"{name}.new"
+        try:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            draft.replace(self.folder / name)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise StoreError(self.folder / name, error.strerror) from None
+
+    def set_meta(self, **meta: Any) -> None:
+        self._write(_meta_statements(meta))
+
+    def add_note(self, text: str) -> None:
+        self._write([("INSERT OR IGNORE INTO notes VALUES (?)", [json.dumps(text)])])
+
+    def add_episodes(self, episodes: Iterable[Episode]) -> None:
+        """Store episodes in one commit. One that is stored already is replaced."""
+        sql = (
+            "INSERT INTO episodes VALUES (?,?,?,?,?,?)"
+            f" ON CONFLICT ({KEY}) DO UPDATE SET record = excluded.record"
+        )
+        self._write([(sql, [*e.key, json.dumps(e.to_dict())]) for e in episodes])
+
+    def add_call(self, call: Call) -> None:
+        reply, usage = call.reply, call.reply.usage
+        row = [*call.key, call.role, call.number, call.step, call.model, call.digest]
+        row += [usage.input, usage.cached, usage.output, usage.reasoning, usage.cost, reply.fault]
+        row += [call.base, call.kept, call.tail]
+        row += [json.dumps({"text": reply.text, "reasoning": reply.reasoning})]
+        self._write([(f"INSERT INTO calls VALUES ({','.join('?' * len(row))})", row)])
+
+    def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
+        """Price the model's calls again: they may have had no price, or a mistyped one."""
+        sql = (
+            "UPDATE calls SET cost = ((input - ifnull(cached, 0)) * ? + output * ?"
+            " + ifnull(cached, 0) * ?) / 1e6 WHERE model = ? AND input + output IS NOT NULL"
+        )
+        self._write([(sql, [input, output, cached, model])])
+
+    def _write(self, statements: list[Statement]) -> None:
+        self._pending.append((statements, stored := Future[None]()))
+        self._committer.submit(self._commit)
+        stored.result()
+
+    def _commit(self) -> None:
+        """Commit for all who are waiting, so that one sync serves many workers."""
+        if not self._pending:
+            return
+        if len(self._pending) > 1:
+            time.sleep(0.002)  # Commits back to back would starve other processes' reads.
+        batch = [self._pending.popleft() for _ in range(len(self._pending))]
+        try:
+            with self._db_lock, self._db:
+                for statements, _ in batch:
+                    for statement in statements:
+                        self._db.execute(*statement)
+        except Exception as error:
+            for _, stored in batch:
+                stored.set_exception(StoreError(self.folder / FILE, error))
+        else:
+            for _, stored in batch:
+                stored.set_result(None)
+
+    def close(self) -> None:
+        self._committer.shutdown()
+        with self._db_lock:
+            with contextlib.suppress(sqlite3.Error):  # On a full disk the next writer tidies up.
+                self._db.execute("PRAGMA journal_mode = DELETE")  # Removes the journal file.
+            self._db.close()
+        self._folder_lock.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def require_free(folder: Path) -> None:
+    if (folder / FILE).exists():
+        raise InputError(
+            f"{folder} already holds a run. Choose another --out, or go on with "
+            f"`mulligan resume {folder}`."
+        )
+    leftovers = {".lock", f"{FILE}.new"}
+    if folder.is_file() or (folder.is_dir() and {p.name for p in folder.iterdir()} - leftovers):
+        raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
+
+
+def _meta_statements(meta: dict[str, Any]) -> list[Statement]:
+    return [("REPLACE INTO meta VALUES (?,?)", [k, json.dumps(v)]) for k, v in meta.items()]
