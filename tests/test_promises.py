@@ -83,4 +83,4 @@ def test_a_run_of_format_1_resumes(format_1, lab):
 def test_help_loads_no_heavy_library():
     code = "import sys, mulligan.experiments.cli as cli; cli.make_app([]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "openai", "pydantic", "gymnasium"} & set(loaded)
+    assert not {"numpy", "httpx2", "pydantic", "gymnasium"} & set(loaded)

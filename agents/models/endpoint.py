@@ -2,13 +2,13 @@
 
 import contextlib
 import json
+import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import httpx2
-import openai
 
 from mulligan.agents.models.completion import read_completion
 from mulligan.agents.models.faults import (
@@ -39,12 +39,13 @@ class Endpoint:
     ) -> None:
         """`fields` go into every request; `note` hears of each change made for the server."""
         self._model, self._fields, self._cap, self._note = model, fields, output_cap, note
-        self._key = api_key
+        self._key, self._headers = api_key, _headers(base_url, api_key)
         self._dropped: set[str] = set()
         self._base_url, self._timeout = base_url, httpx2.Timeout(timeout, connect=min(timeout, 10))
+        self._url = httpx2.URL(f"{base_url}/chat/completions")
         self._tls = httpx2.create_ssl_context()
         # A client for each call in flight: a shared pool checks all its connections on every call.
-        self._idle: list[openai.OpenAI] = []
+        self._idle: list[httpx2.Client] = []
 
     def complete(self, request: Request) -> Reply:
         while True:
@@ -59,15 +60,11 @@ class Endpoint:
         while self._idle:
             self._idle.pop().close()
 
-    def _take_client(self) -> openai.OpenAI:
+    def _take_client(self) -> httpx2.Client:
         with contextlib.suppress(IndexError):
             return self._idle.pop()
-        return openai.OpenAI(
-            base_url=self._base_url,
-            api_key=self._key or "none",  # Left out, OPENAI_API_KEY would go to any address.
-            max_retries=0,
-            http_client=httpx2.Client(verify=self._tls, follow_redirects=True),
-            timeout=self._timeout,
+        return httpx2.Client(
+            headers=self._headers, timeout=self._timeout, verify=self._tls, follow_redirects=True
         )
 
     def _body(self, request: Request) -> dict[str, Any]:
@@ -85,18 +82,16 @@ class Endpoint:
     def _post(self, body: dict[str, Any]) -> Reply:
         client = self._take_client()
         try:
-            # `post` skips the typed layer, which costs more CPU than the rest of a step.
-            response = client.post("/chat/completions", body=body, cast_to=httpx2.Response)
-        except openai.APIStatusError as error:
-            text = self._without_key(error.response.text)
-            raise classify(error.status_code, text, error.response.headers) from None
-        except openai.APIConnectionError as error:
-            cause = error.__cause__
+            response = client.post(self._url, content=json.dumps(body))
+        except httpx2.RequestError as cause:
             said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
             absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
             raise (Unreachable if absent else Passing)(self._without_key(said)) from None
         finally:
             self._idle.append(client)
+        if not response.is_success:
+            text = self._without_key(response.text)
+            raise classify(response.status_code, text, response.headers)
         is_word = (self._key or "").isalpha()  # A placeholder, which a model may well write.
         reply, inner = read_completion(
             response.text if is_word else self._without_key(response.text)
@@ -161,3 +156,17 @@ class Endpoint:
     def _without_key(self, text: str) -> str:
         # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
+
+
+def _headers(base_url: str, key: str | None) -> httpx2.Headers:
+    """With those that OpenAI's own client takes from the environment."""
+    headers = httpx2.Headers({"Authorization": f"Bearer {key or 'none'}", "User-Agent": "mulligan"})
+    headers["Accept"] = headers["Content-Type"] = "application/json"
+    account = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+    if httpx2.URL(base_url).host.endswith(".openai.com"):
+        headers.update({name: os.environ[v] for name, v in account.items() if os.environ.get(v)})
+    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"):
+        name, colon, value = line.partition(":")
+        if colon:
+            headers[name.strip()] = value.strip()
+    return headers

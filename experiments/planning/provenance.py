@@ -19,7 +19,7 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode
 
-_PACKAGES = ("mulligan", "gymnasium", "openai", "textworld", "jericho", "scienceworld")
+_PACKAGES = ("mulligan", "gymnasium", "textworld", "jericho", "scienceworld")
 
 
 def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
