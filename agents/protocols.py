@@ -1,8 +1,8 @@
 """The contracts on one page. A part is any object with the method; nothing has to inherit.
 
 A class is built anew for each episode (a memory, once for its arm and repeat). Its constructor
-is given whichever of these it names: `model` (the run's metered `Ask`), `seed`, `prompts`, and
-any setting, such as `patience`.
+is given the settings in its own table, and whichever of these it names: `model` (the run's metered
+`Ask`), `seed`, `prompts`, and a setting of the run, such as `patience`.
 """
 
 from collections.abc import Sequence

@@ -5,6 +5,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,13 @@ def test_a_run_of_format_1_resumes(format_1, lab):
     run = mulligan.resume(format_1, base_url=lab.server.url, budget_calls=None, accept_changes=True)
     assert run.stopped is None
     assert run.report()["arms"]["reflexion"]["solved_by_trial"] == [0, 2]
+
+
+def test_the_version(cli):
+    version = tomllib.loads((PROMISED.parents[1] / "pyproject.toml").read_text())["project"][
+        "version"
+    ]
+    assert (mulligan.__version__, cli("--version").stdout) == (version, f"mulligan {version}\n")
 
 
 def test_help_loads_no_heavy_library():

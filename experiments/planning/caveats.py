@@ -60,10 +60,6 @@ def warnings(plan: Plan) -> Iterator[str]:
             yield f"{env} has only {len(ids)} tasks, fewer than the {settings.tasks} asked for."
     if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
-    budgets = (settings.budget_calls, settings.budget_tokens, settings.budget_cost)
-    later = [arm.name for arm in plan.arms if arm.donor_task or not arm.per_task]
-    if later and any(budget is not None for budget in budgets):
-        yield f"These arms play last, so a spent budget hits them first: {', '.join(later)}."
     for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
         asking = [arm for arm in plan.arms if getattr(arm.settings, name)]
         if asking and not any(argument in arm.reflector.parameters for arm in asking):

@@ -63,6 +63,14 @@ def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
     assert (set(other.keys), set(lab.server.keys)) == ({"Bearer none"}, {f"Bearer {KEY}"})
 
 
+def test_a_gateway_gets_the_custom_headers_and_not_the_openai_account(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: memory\nX-Url: a:b")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    lab.once(in_turn(WIN))
+    sent = [lab.server.headers[name] for name in ("X-Team", "X-Url", "OpenAI-Organization")]
+    assert sent == ["memory", "a:b", None]
+
+
 def test_a_silent_server_is_timed_out(lab):
     def script(request):
         if len(lab.requests) == 1:

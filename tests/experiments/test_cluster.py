@@ -39,6 +39,17 @@ def test_a_final_fault_stops_the_run_and_keeps_the_calls_before_it(lab, cluster)
     assert [step.action for step in episode.steps] == ["knock", "open red"]
 
 
+def test_a_parts_table_goes_to_the_cluster_and_its_traceback_comes_back(lab, cluster, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class A:\n def __init__(self, n): self.n = n\n"
+        " def act(self, view): return ['knock'][len(view.history) // self.n]\n"
+    )
+    actor = {"use": f"{tmp_path}/mine.py:A", "n": 2}
+    episode = lab.once(None, actor=actor, cluster=cluster.scheduler_address)
+    assert (len(episode.steps), episode.reason[-17:]) == (2, "(mine.py, line 3)")
+    assert "line 3, in act" in (lab.last.folder / "run.log").read_text()
+
+
 def test_a_lost_worker_costs_only_its_episodes_in_flight(lab, cluster):
     def script(request):
         if len(lab.requests) == 6:

@@ -67,7 +67,11 @@ def test_a_file_as_editors_save_it(tmp_path, encoding, line_end):
         ("temperature = 0,7", "with a point"),
         ("model: gpt", "key = value"),
         ("x = " + "[" * 5000, "too deeply"),
+        ("options" + ".a" * 2000 + " = 1", "within 32 levels"),
+        ("[options" + '."a b"' * 200_000 + "]", "within 32 levels"),
+        ("extra = {a" + ".a" * 100 + " = 1}", "within 32 levels"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_slip_in_toml_gets_its_fix(tmp_path, line, hint):
     (file := tmp_path / "x.toml").write_text(f'envs = "household"\n{line}\n', encoding="utf-8")
@@ -84,6 +88,13 @@ def test_the_settings_that_a_run_writes_run_it_again(lab, tmp_path):
     assert [again.arms["short"][name] for name in ("window", *nulls)] == [1, None, {"top_k": None}]
 
 
+def test_a_run_that_sent_no_key_sends_none_when_its_settings_are_run(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-only-for-openai")
+    first = lab.run(api_key_env="", trials=1)
+    mulligan.run(first.folder / "settings.toml", out=tmp_path / "again")
+    assert lab.server.keys == ["Bearer none"] * 8
+
+
 def test_paths_in_a_file_are_taken_from_its_folder(cli, tmp_path):
     (folder := tmp_path / "study").mkdir()
     (folder / "mine.py").write_text("class Red:\n    def act(self, view): return 'open red'\n")
@@ -94,10 +105,12 @@ def test_paths_in_a_file_are_taken_from_its_folder(cli, tmp_path):
 
 VALUES = st.recursive(
     st.sampled_from(["1", "-1", "1.5", "true", '"x"', '""', '"a,b"', "1979-05-27", "nan"]),
-    lambda inner: st.one_of(inner.map("[{}]".format), inner.map("{{x = {}}}".format)),
+    lambda inner: st.one_of(
+        inner.map("[{}]".format), inner.map("{{x = {}}}".format), inner.map("{{use = {}}}".format)
+    ),
     max_leaves=3,
 )
-KEYS = "envs options tasks arms arm actor evaluator memory reflector prompts library prices preset"
+KEYS = "envs options tasks arms arm actor evaluator memory reflector prompts library prices model"
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)

@@ -56,6 +56,7 @@ class Endpoint:
     def __init__(self, script=wander, latency=0.0, port=0, keep=True):
         self.script, self.latency, self.keep = script, latency, keep
         self.requests, self.keys, self.times = [], [], []
+        self.headers = {}  # Of the latest request.
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.endpoint = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -95,6 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.endpoint.headers = self.headers
         response = self.server.endpoint.answer(request, self.headers["Authorization"])
         if not response.status:
             self.close_connection = True

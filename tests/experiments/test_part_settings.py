@@ -1,0 +1,245 @@
+"""A part's own settings, and what a resume notices of a part's code."""
+
+import dataclasses
+import functools
+import json
+import subprocess
+import sys
+
+import pytest
+from endpoint import text_of
+from lab import DOORS, exported, in_turn
+
+import mulligan
+
+KNOCKER = """
+from pathlib import Path
+
+class Knocker:
+    def __init__(self, knocks: int = 0, window=10, script: Path | None = None):
+        self.knocks, self.window, self.script = knocks, window, script
+
+    def act(self, view):
+        last = self.script.read_text() if self.script else f"window {self.window}"
+        return "knock" if len(view.history) < self.knocks else last
+"""
+SHORT = {"tasks": "attic", "max_steps": 3, "evaluator": "none"}
+
+
+@pytest.fixture
+def knocker(tmp_path):
+    (tmp_path / "mine.py").write_text(KNOCKER)
+    return f"{tmp_path}/mine.py:Knocker"
+
+
+def actions(run, **which):
+    return {e.arm: [step.action for step in e.steps] for e in run.episodes(**which)}
+
+
+def test_a_table_is_stored_varied_by_arms_and_named_in_the_report(cli, knocker, tmp_path):
+    (tmp_path / "move.txt").write_text("open red")
+    (tmp_path / "study.toml").write_text(
+        f"envs = ['{DOORS}']\ntasks = 1\n"
+        'actor = { use = "mine.py:Knocker", knocks = 1, script = "move.txt" }\n'
+        "[arm.twice]\nactor.knocks = '2'\n[arm.rules]\nactor = 'rules'\n"
+    )
+    (tmp_path / "elsewhere").mkdir()
+    run = mulligan.run(tmp_path / "study.toml", out=tmp_path / "elsewhere/run")
+    assert actions(run)["reflexion"] == ["knock", "open red"]
+    assert actions(run)["twice"] == ["knock", "knock", "open red"]
+    assert (run.settings["actor"]["knocks"], run.arms["rules"]["actor"]) == (1, "rules")
+    report = run.report()
+    assert report["comparisons"][0]["differences"] == {"actor.knocks": [1, "2"]}
+    assert report["arms"]["reflexion"]["part_settings"]["actor.knocks"] == 1
+    assert "actor.script" in cli("report", run.folder).stdout
+    again = mulligan.run(run.folder / "settings.toml", out=tmp_path / "again")
+    assert exported(again) == exported(run)
+    cli("run", "study.toml", "--arms", "reflexion", "--set", "actor.knocks=0", "--out", "flag")
+    assert actions(mulligan.load(tmp_path / "flag")) == {"reflexion": ["open red"]}
+    assert (
+        "cannot change actor" in cli("resume", "flag", "--set", "actor.knocks=3", status=2).stderr
+    )
+
+
+def test_an_argument_named_like_a_setting_is_warned_of_until_its_table_wins(lab, knocker):
+    by_name = lab.run(actor=knocker, arms="reflexion,retry", trials=1, **SHORT)
+    assert [steps[0] for steps in actions(by_name).values()] == ["window 3", "window 0"]
+    [warning] = [note for note in by_name.notes if "--set actor.window=" in note]
+    assert "(3 in reflexion, 0 in retry). That confounds the arms." in warning
+    own = lab.run(actor={"use": knocker, "window": 7}, arms="reflexion,retry", trials=1, **SHORT)
+    assert [steps[0] for steps in actions(own).values()] == ["window 7", "window 7"]
+    assert [episode.shared_from for episode in own.episodes()] == [None, "reflexion"]
+    assert not any("window" in note for note in own.notes)
+
+
+def test_a_setting_added_since_the_first_release_reaches_no_part_by_name(lab):
+    class Loud:
+        def __init__(self, debug="mine", isolate="mine"):
+            self.act = lambda view: f"{debug} {isolate}"
+
+        def act(self, view): ...
+
+    assert actions(lab.run(actor=Loud, trials=1, **SHORT))["reflexion"][0] == "mine mine"
+
+
+def test_built_in_parts_take_tables_too(lab):
+    episode = lab.once(
+        in_turn("Action: wait"),
+        actor={"admissible": "hidden"},
+        evaluator={"use": "paper,progress", "patience": 1},
+    )
+    assert (len(episode.steps), "<commands>\n" in text_of(lab.requests[0])) == (2, False)
+    run = lab.run(memory={"window": 0}, arms="reflexion,facts", arm={"big": {"window": 5}})
+    assert (lab.reflections, any(episode.lessons for episode in run.episodes())) == ([], False)
+    assert "memory.window wins" in lab.resume(run, arms="big").notes[-1]
+
+
+def test_no_episode_changes_the_table_of_the_next(lab):
+    class Queue:
+        def __init__(self, moves):
+            self.moves = moves
+
+        def act(self, view):
+            return self.moves.pop(0)
+
+    run = lab.run(actor={"use": Queue, "moves": ["knock", "open red"]})
+    assert [episode.won for episode in run.episodes()] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"actor": {"nocks": 1}}, "Did you mean 'knocks'"),
+        ({"actor": {"knocks": "many"}}, "actor.knocks should be a valid integer"),
+        ({"actor": {"api_key": "hunter2"}}, "key from the environment"),
+        ({"arm": {"x": {"actor": {"windw": 1}}}}, "In the arm x: .* Did you mean 'window'"),
+        ({"memory": {"window": -1}}, "greater than or equal to 0"),
+        ({"evaluator": {"use": "paper,progress", "patiense": 1}}, "Did you mean 'patience'"),
+        ({"evaluator": {"use": "paper", "patience": 1}}, "paper has no settings"),
+        ({"reflector": {"model": "big"}}, "Set model beside it"),
+        ({"model": {"use": "m", "temperature": 0}}, "Set temperature and the like beside it"),
+    ],
+)
+def test_a_mistake_in_a_table_is_named(lab, knocker, change, said):
+    own = {"actor": {"use": knocker, **change.get("actor", {})}}
+    with pytest.raises(mulligan.InputError, match=said) as refusal:
+        lab.run(**change | own)
+    assert ("hunter2" in str(refusal.value), lab.requests) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("flag", "said"), [("acter.x=1", "Did you mean 'actor'"), ("x=1", "--set actor.x=VALUE")]
+)
+def test_a_mistake_in_set_is_named(cli, flag, said):
+    assert said in cli("run", "household", "--set", flag, status=2).stderr
+
+
+class WithInit(mulligan.ReAct):
+    def __init__(self, every: int = 0, **react):
+        super().__init__(**react)
+        self.every = every
+
+    def advise(self, view):
+        if self.every and len(view.history) % self.every == 1:
+            return f"You said: {self.ask(view, 'Where are you?')}"
+        return ""
+
+
+@dataclasses.dataclass
+class Forgetful(mulligan.ReAct):
+    last: int = 99
+
+    def act(self, view):
+        return super().act(dataclasses.replace(view, history=view.history[-self.last :]))
+
+
+@pytest.mark.parametrize("actor", [WithInit, Forgetful])
+def test_a_subclass_of_react_that_changes_nothing_sends_what_react_sends(lab, actor):
+    def requests(actor):
+        run = lab.run(actor=actor, critique=True, admissible="enforced", reasks=1, workers=1)
+        return json.dumps([lab.requests, exported(run)])
+
+    assert requests(actor) == requests("react")
+
+
+def test_a_subclass_of_react_differs_only_where_it_means_to(lab):
+    lab.once(in_turn("Action: knock"), **SHORT)
+    plain = [request["messages"] for request in lab.requests]
+    lab.once(in_turn("Action: knock"), actor={"use": WithInit, "every": 2}, **SHORT)
+    first, question, advised, last = (request["messages"] for request in lab.requests)
+    assert [first, last] == plain[::2]
+    assert question[-1]["content"].endswith("Where are you?")
+    assert (
+        advised[-1]["content"].replace("You said: Action: knock\n\n", "") == plain[1][-1]["content"]
+    )
+    lab.once(in_turn("Action: knock"), actor={"use": Forgetful, "last": 1}, **SHORT)
+    assert [f"number {n}" in text_of(lab.requests[2]) for n in (1, 2)] == [False, True]
+    with pytest.raises(mulligan.InputError, match="Did you mean 'every'"):
+        lab.run(actor={"use": WithInit, "evry": 2})
+
+
+class Counter:
+    def __init__(self, n=0, seen=None):
+        self.n = n
+
+    def act(self, view):
+        return "knock"
+
+
+def test_a_resume_notices_a_partials_arguments_and_stores_none_of_them(lab):
+    def counter(n, seen):
+        return {"actor": functools.partial(Counter, n=n, seen=seen), "trials": 2}
+
+    run = lab.run(**counter("hunter2", []), **SHORT)
+    assert b"hunter2" not in (run.folder / "run.sqlite").read_bytes()
+    for filled in ([1], [1, 2]):
+        assert lab.resume(run, **counter("hunter2", filled)).stopped is None
+    for changed in (counter(3, [])["actor"], functools.partial(Counter, seen=[])):
+        with pytest.raises(mulligan.InputError, match="the argument n of the actor Counter"):
+            lab.resume(run, actor=changed)
+
+
+def test_the_report_tells_two_partials_apart(lab):
+    arms = {f"n{n}": {"actor": functools.partial(Counter, n=n)} for n in (0, 3)}
+    [comparison] = lab.run(arm=arms, arms="n0,n3", **SHORT).report()["comparisons"]
+    assert list(comparison["differences"]) == ["argument n of the actor Counter"]
+
+
+SCRIPT = f"""
+import sys, mulligan, plotting
+from tools import moves
+
+class Mine:
+    def act(self, view):
+        return moves.choose()
+
+actor = Mine if sys.argv[2] == "script" else "mine.py:Mine"
+if sys.argv[1] == "run":
+    mulligan.run({DOORS!r}, actor=actor, tasks=1, out="run")
+else:
+    mulligan.resume("run", actor=actor, tasks=2)
+"""
+
+
+@pytest.mark.parametrize("where", ["script", "file"])
+def test_a_resume_notices_an_edit_to_a_module_that_a_part_imports(tmp_path, where):
+    def python(command):
+        words = [sys.executable, "-B", "script.py", command, where]
+        return subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+
+    (tmp_path / "tools").mkdir()
+    files = {
+        "script.py": SCRIPT,
+        "plotting.py": "",
+        "mine.py": "class Mine:\n def act(self, _):\n  import tools.moves as m\n  return m.choose()",
+        "tools/moves.py": "from . import doors\ndef choose(): return doors.BEST",
+        "tools/doors.py": "BEST = 'open red'",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert python("run").returncode == 0
+    (tmp_path / "plotting.py").write_text("COLOUR = 'red'")
+    (tmp_path / "tools/doors.py").write_text("BEST = 'open blue'")
+    assert (
+        f"began: the source of {tmp_path.resolve()}/tools/doors.py. Put" in python("resume").stderr
+    )
