@@ -5,6 +5,7 @@ It also draws docs/images/evaluators.png. The first run compiles 40 TextWorld ga
 
 import dataclasses
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import matplotlib
@@ -13,9 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from mulligan.agents.evaluators import Paper, Progress, Repeat
-from mulligan.agents.evaluators.progress import PATIENCE
 from mulligan.agents.protocols import Move
-from mulligan.envs.registry import make_env
+from mulligan.envs.registry import built_in_patience, make_env
+from mulligan.envs.tasks import choose_tasks
 from mulligan.experiments.analysis.curves import STYLE
 from mulligan.experiments.analysis.judge import judge, stopping_step
 from mulligan.experiments.loop import begin, take_step
@@ -25,6 +26,7 @@ from mulligan.memory.records import Episode, Step
 
 ROOT = Path(__file__).parent.parent
 TRACES = DATA / "traces"
+PATIENCE = built_in_patience("alfworld")
 PATIENCES = (2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 25, 30)
 MOST_CUT = 0.025
 FAMILIES = ("gpt", "deepseek", "gemma", "mistral", "llama", "phi")
@@ -39,6 +41,10 @@ WALKS = [
     ("textworld-treasure", {"level": 30}, 1),
     ("textworld-quest", {}, 4),
     ("textworld-quest", {"world_size": 10, "nb_objects": 15, "quest_length": 7}, 3),
+    ("scienceworld", {}, 60),
+    ("hotpotqa", {}, 100),
+    ("humaneval", {"run_code": True}, 164),
+    ("alfworld", {"data": DATA / "alfworld"}, 134),
 ]
 
 
@@ -103,7 +109,7 @@ def draw(sweep, rules):
             where = shares(sweep[patience])
             look = {"textcoords": "offset points", "color": "#0072B2", "fontsize": 8}
             axes.annotate(str(patience), where, (4, -7), **look)
-        marked = {f"progress, default patience {PATIENCE}": sweep[PATIENCE]} | rules
+        marked = {f"progress, ALFWorld's patience of {PATIENCE}": sweep[PATIENCE]} | rules
         looks = zip(("#0072B2", "#D55E00", "#009E73"), "os^", strict=True)
         for (name, result), (colour, marker) in zip(marked.items(), looks, strict=True):
             x, y = shares(result)
@@ -138,36 +144,61 @@ def recorded_episodes():
     draw(sweep, rules)
 
 
+def other_games():
+    """The cautious default was chosen on every other game of each file, in the order of names."""
+    files = [TRACES / f"{name}.jsonl" for name in ("textworld", "babyai", "pddl")]
+    if not all(file.is_file() for file in files):
+        return
+    every = []
+    for file in files:
+        episodes, _ = read_files([file])
+        print(f"{file.stem}, with no patience stated")
+        for number, game in enumerate(sorted({e.task.partition("/")[0] for e in episodes})):
+            own = [e for e in episodes if e.task.partition("/")[0] == game]
+            show_game(f"{game} ({'held out' if number % 2 else 'chosen on'})", own)
+        show_game("all", episodes)
+        every += episodes
+    show_game("all three files", every)
+
+
+def show_game(name, episodes):
+    default, fixed = (judge(episodes, progress(patience)) for patience in (None, PATIENCE))
+    figures = [
+        f"{found['wins_cut']:>2}/{found['wins']:<3} wins cut, {shares(found)[1]:5.1%} saved"
+        for found in (default, fixed)
+    ]
+    print(f"  {name:<34} {figures[0]}; at patience {PATIENCE}, {figures[1]}")
+
+
 def walk(env, task):
     episode = Episode(task=task)
     info = begin(env, episode)
-    for command in env.unwrapped.walkthrough():
+    for command in env.unwrapped.walkthrough() or []:
         info = take_step(env, episode, Move(command), info)
         if episode.outcome:
             break
-    assert episode.won, task
     episode.max_steps = len(episode.steps)  # The least patience that any step limit can give.
     return episode
 
 
 def walkthroughs():
-    walked = {"household": [], "textworld": []}
+    walked = defaultdict(list)
     for name, options, count in WALKS:
         try:
             with make_env(name, options) as env:
-                tasks = env.unwrapped.tasks.take(count)
-                env.unwrapped.prepare(tasks)
-                walked[name.partition("-")[0]] += [walk(env, task) for task in tasks]
+                core = env.unwrapped
+                tasks = choose_tasks(core.tasks, count, 0, core.task_type, even=True)
+                core.prepare(tasks)
+                walked[name.partition("-")[0], core.patience] += [walk(env, t) for t in tasks]
         except InputError as error:
             print(f"Skipped {name}: {error}")
     print("Walkthroughs cut")
-    for kind, episodes in walked.items():
-        factories = {"progress": progress(), "paper": lambda e: Paper()}
+    for (kind, patience), episodes in walked.items():
+        won = [episode for episode in episodes if episode.won]
+        factories = {"progress": progress(patience), "paper": lambda e: Paper()}
         factories["repeat"] = lambda e: Repeat()
-        cut = (
-            f"{k} {sum(bool(stopping_step(e, f)) for e in episodes)}" for k, f in factories.items()
-        )
-        print(f"  of {len(episodes)} {kind} tasks: {', '.join(cut)}")
+        cut = (f"{k} {sum(bool(stopping_step(e, f)) for e in won)}" for k, f in factories.items())
+        print(f"  of {len(won)} that win, in {len(episodes)} {kind} tasks: {', '.join(cut)}")
 
 
 def growth():
@@ -185,5 +216,6 @@ def growth():
 
 if __name__ == "__main__":
     recorded_episodes()
+    other_games()
     growth()
     walkthroughs()

@@ -1,4 +1,4 @@
-"""How often a report finds a difference that is not there, and how its cost grows with a run."""
+"""How the cost of a report grows with a run."""
 
 import random
 import subprocess
@@ -7,11 +7,9 @@ import tempfile
 from pathlib import Path
 
 from mulligan import load
-from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.records import Episode, Step
 
-COMPARISONS = 200
 MEASURE = """
 import resource, subprocess, sys
 report = "import mulligan, sys; mulligan.load(sys.argv[1]).report()"
@@ -26,33 +24,6 @@ def stored(folder, episodes, arms, trials):
     with Store.create(folder, settings=settings, arms=dict.fromkeys(arms, settings)) as store:
         store.add_episodes(episodes)
     return load(folder)
-
-
-def simulated(rng, gain, repeats):
-    """134 tasks of mixed difficulty. Trial 1 is shared; later, arm a's chance is `gain` higher."""
-    for task in range(134):
-        chance = rng.betavariate(0.6, 1.2)
-        for repeat in range(1, repeats + 1):
-            first = rng.random() < chance
-            for arm, later in (("a", chance + gain), ("b", chance)):
-                for trial in (1, 2, 3):
-                    won = first if trial == 1 else rng.random() < later
-                    yield Episode(task=str(task), arm=arm, repeat=repeat, trial=trial, won=won)
-                    if won:
-                        break
-
-
-def significant(folder, gain, repeats):
-    """The comparisons called significant, and the intervals that leave out zero."""
-    found = excluding = 0
-    for seed in range(COMPARISONS):
-        episodes = simulated(random.Random(seed), gain, repeats)
-        run = stored(folder / f"{gain}-{repeats}-{seed}", episodes, "ab", trials=3)
-        [comparison] = build_report([run])["comparisons"]
-        low, high = comparison["interval"]
-        found += comparison["significant"]
-        excluding += not low <= 0 <= high
-    return found, excluding
 
 
 def large(tasks):
@@ -83,14 +54,6 @@ def cost(folder, tasks):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print(f"Of {COMPARISONS} seeded comparisons (5% would be {COMPARISONS // 20})")
-        for label, gain, repeats in (
-            ("arms alike", 0, 1),
-            ("arms alike, 3 repeats", 0, 3),
-            ("one arm 15 points likelier to win each later trial", 0.15, 1),
-        ):
-            found, excluding = significant(folder, gain, repeats)
-            print(f"  {label}: {found} significant, {excluding} intervals without zero")
         print("Building a report")
         usual, tenfold = cost(folder, 134), cost(folder, 1340)
         print(f"  ten times the episodes take {tenfold / usual:.1f} times the time")

@@ -45,6 +45,7 @@ class TextEnv(gymnasium.Env[str, str]):
     fingerprint: str | None = None  # Changes when the game does.
     multiline: bool = False  # Actions span lines.
     max_open: int | None = None  # The most instances that a run keeps open at once.
+    patience: int | None = None  # The default evaluator's, where it is known what suits this env.
 
     task: str | None = None
     rng: random.Random  # Seeded from the task's id at each reset.
@@ -142,6 +143,12 @@ class TextEnv(gymnasium.Env[str, str]):
         if scene.correct is not None:
             info["correct"] = scene.correct
         return info
+
+
+def stated_patience(env: object) -> int | None:
+    """A game may have an attribute of that name for a purpose of its own."""
+    patience = getattr(env, "patience", None)
+    return patience if type(patience) is int and patience > 0 else None
 
 
 def _as_scene(shown: Scene | str) -> Scene:

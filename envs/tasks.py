@@ -1,7 +1,6 @@
 """Task ids: the endless ones of a generated env, and choosing some for a run."""
 
 import fnmatch
-import itertools
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -41,10 +40,12 @@ def choose_tasks(
     wanted: int | Sequence[str] | None,
     seed: int,
     type_of: Callable[[str], str | None],
+    even: bool = False,
 ) -> list[str]:
     """All tasks, a number of them, or those that match ids and globs.
 
-    A larger number always includes the tasks of a smaller one, so that a run can grow.
+    A larger number always includes the tasks of a smaller one, so that a run can grow. It has
+    each type in proportion to the whole set, or with `even`, as many of one as of another.
     """
     if wanted is None:
         return list(tasks)
@@ -56,8 +57,12 @@ def choose_tasks(
     by_type: dict[str | None, list[str]] = defaultdict(list)
     for task in rng.sample(list(tasks), len(tasks)):
         by_type[type_of(task)].append(task)
-    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*by_type.values()))
-    return sorted([task for task in in_turn if task is not None][:wanted])
+    # Each type's tasks are laid along one line at equal steps, and the first ones on it are taken.
+    places: dict[str, float] = {}
+    for of_type in by_type.values():
+        offset, length = (0, 1) if even else (rng.random(), len(of_type))
+        places |= {task: (number + offset) / length for number, task in enumerate(of_type)}
+    return sorted(sorted(places, key=places.__getitem__)[:wanted])
 
 
 def _matching(tasks: Sequence[str], pattern: str) -> list[str]:

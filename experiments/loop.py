@@ -8,7 +8,16 @@ from typing import Any
 from gymnasium import Env
 
 from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
-from mulligan.memory.records import Episode, Lesson, Outcome, Step, Verdict
+from mulligan.memory.records import (
+    ENV_STEP_LIMIT,
+    LOST_IN_ENV,
+    STEP_LIMIT,
+    Episode,
+    Lesson,
+    Outcome,
+    Step,
+    Verdict,
+)
 
 Info = dict[str, Any]
 NO_ACTION = "No usable action was given, so the step was spent."
@@ -58,9 +67,7 @@ def act_and_evaluate(
         if episode.outcome is None:
             _heed(evaluator.evaluate(episode), episode)
         if episode.outcome is None and len(episode.steps) == limit:
-            episode.end(
-                Verdict(Outcome.OUT_OF_STEPS, f"All {limit} steps were used without a win.")
-            )
+            episode.end(Verdict(Outcome.OUT_OF_STEPS, STEP_LIMIT.format(limit)))
         history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 
@@ -102,9 +109,9 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
     if move.action and info["won"]:
         episode.end(Verdict(Outcome.WON, "The env reported a win.", last))
     elif terminated:
-        episode.end(Verdict(Outcome.LOST, "The env ended the episode without a win.", last))
+        episode.end(Verdict(Outcome.LOST, LOST_IN_ENV, last))
     elif truncated:
-        episode.end(Verdict(Outcome.OUT_OF_STEPS, "The env's own step limit was reached."))
+        episode.end(Verdict(Outcome.OUT_OF_STEPS, ENV_STEP_LIMIT))
     return info
 
 

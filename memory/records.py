@@ -20,6 +20,12 @@ class Outcome(StrEnum):
     ERROR = "error"  # Something broke. It is never a loss, and is played again on resume.
 
 
+# The reasons for a failure that are no evaluator's.
+LOST_IN_ENV = "The env ended the episode without a win."
+ENV_STEP_LIMIT = "The env's own step limit was reached."
+STEP_LIMIT = "All {} steps were used without a win."
+
+
 class Key(NamedTuple):
     """Names one episode of a run."""
 

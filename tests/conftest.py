@@ -1,4 +1,6 @@
+import json
 import os
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +31,21 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs third-party data: set MULLIGAN_DATA")
     return folder
+
+
+@pytest.fixture
+def as_first_release():
+    """Take from a run what Mulligan 0.1 did not store."""
+
+    def strip(run):
+        settings = {k: v for k, v in run.settings.items() if k != "sample"}
+        arms = dict.fromkeys(run.arms, settings)
+        with sqlite3.connect(run.folder / "run.sqlite") as db:
+            db.execute("DELETE FROM meta WHERE name IN ('rules', 'env_patience', 'across_tasks')")
+            for name, value in (("settings", settings), ("arms", arms)):
+                db.execute("REPLACE INTO meta VALUES (?, ?)", [name, json.dumps(value)])
+
+    return strip
 
 
 @pytest.fixture

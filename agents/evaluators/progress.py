@@ -10,8 +10,10 @@ import math
 from mulligan.agents.evaluators.simple import command, quoted
 from mulligan.memory.records import Episode, Outcome, Step, Verdict
 
-PATIENCE = 10
 _FEWEST = 4  # However late it is, a few slips do not end an episode.
+# With no patience given: the share of the steps left that may be wasted, and the fewest.
+_CAUTIOUS_SHARE, _CAUTIOUS_FEWEST = 0.6, 10
+_USUAL_LIMIT = 50  # Taken as the steps left where an episode has no limit.
 _NUDGE = (
     "You are going round in circles: your last moves brought nothing new. "
     "Try something different, or this attempt will be stopped."
@@ -19,10 +21,15 @@ _NUDGE = (
 
 
 class Progress:
-    """`patience` is the wasted steps allowed at the start. It shrinks with the steps left."""
+    """`patience` is the wasted steps allowed at the start. It shrinks with the steps left.
 
-    def __init__(self, patience: int = PATIENCE, nudge: bool = False) -> None:
-        self.patience = patience
+    Without it, the env's is taken. If the env states none, it is cautious and grows with the limit.
+    """
+
+    def __init__(
+        self, patience: int | None = None, nudge: bool = False, env_patience: int | None = None
+    ) -> None:
+        self.patience = patience or env_patience
         self._may_nudge = nudge
         self._read = 0
         self._texts: set[str] = set()
@@ -63,6 +70,9 @@ class Progress:
         self._shown_since.add(shown)
 
     def _allowance(self, episode: Episode) -> int:
+        if self.patience is None:
+            left = episode.max_steps - len(episode.steps) if episode.max_steps else _USUAL_LIMIT
+            return max(_CAUTIOUS_FEWEST, math.ceil(round(_CAUTIOUS_SHARE * left, 9)))
         share_left = 1 - len(episode.steps) / episode.max_steps if episode.max_steps else 1
         return max(min(_FEWEST, self.patience), math.ceil(round(self.patience * share_left, 9)), 1)
 

@@ -28,6 +28,8 @@ TASK_TYPES = {
 class ALFWorld(PddlFiles):
     """The games of one split. `examples` is a copy of the ReAct authors' prompt file."""
 
+    patience = 10  # Chosen on real models' episodes; see docs/evaluators.md.
+
     phrases: ClassVar[dict[str, str]] = {
         "inreceptacle": "{0} is in or on {1}",
         "atlocation": "you are where the lamp is",

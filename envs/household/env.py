@@ -33,6 +33,8 @@ class Household(PddlEnv):
     and `closed` the share of those with a door that start closed.
     """
 
+    patience = 10  # As in ALFWorld, whose rules and wording it has.
+
     phrases: ClassVar[dict[str, str]] = {
         "in": "{0} is in or on {1}",
         "at": "you are where the lamp is",

@@ -73,7 +73,7 @@ class Host:
     def do(self, method: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
             if method == "describe":
-                names = ("tasks", "max_open", "fingerprint")
+                names = ("tasks", "max_open", "patience", "fingerprint")
                 return {name: getattr(self._env.unwrapped, name) for name in names}
             return self._env.get_wrapper_attr(method)(*arguments, **keywords)
         except InputError:

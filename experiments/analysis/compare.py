@@ -1,17 +1,33 @@
-"""The first arm against each other one, task by task."""
+"""The first arm against each other one: task by task or, where tasks share a memory, by repeat."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
+from mulligan.experiments.analysis import stats
 from mulligan.experiments.analysis.results import Arm, Series
-from mulligan.experiments.analysis.stats import ALPHA, holm, paired_interval, sign_flip
-from mulligan.memory.records import Outcome
+from mulligan.experiments.analysis.stats import ALPHA, holm
+from mulligan.memory.records import Outcome, Task
 
-Pairs = list[list[tuple[Series, Series]]]  # For each task, both sides of each repeat.
-Means = list[tuple[Fraction, Fraction]]  # For each task, each side's mean.
 Measure = Callable[[Series], int | None]
+
+
+class Pair(NamedTuple):
+    """One repeat of one task, in both arms."""
+
+    task: Task
+    repeat: int
+    a: Series
+    b: Series
+
+
+class Measured(NamedTuple):
+    task: Task
+    repeat: int
+    a: int
+    b: int
 
 
 def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
@@ -21,107 +37,155 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
         {"a": names[0], "b": name} | _compare(arms[names[0]], arms[name], envs, pairs[name])
         for name in names[1:]
     ]
-    tested = [comparison for comparison in found if comparison["tasks"]]
+    tested = [c for c in found if c["tasks"] and c["p"] is not None]
     p_values = [comparison["p"] for comparison in tested]
     for index, (comparison, p) in enumerate(zip(tested, holm(p_values), strict=True)):
         comparison |= {"p_holm": p, "significant": p < ALPHA}
         if comparison["errors"]:
             leads = {_lead(comparison["difference"], p)}
+            trial, unit = comparison["trial"], comparison["unit"]
+            counted = _counted(pairs[comparison["b"]], trial, unit)
             for way in (True, False):
-                test = _test(_with_errors(pairs[comparison["b"]], comparison["trial"], way))
+                test = _test(_with_errors(counted, trial, way), unit)
                 others = [*p_values[:index], test["p"], *p_values[index + 1 :]]
                 leads.add(_lead(test["difference"], holm(others)[index]))
             comparison["errors_could_change"] = len(leads) > 1
     firsts = [c["first_trial"] for c in found if c["first_trial"]]
     for family in (firsts, [first["steps"] for first in firsts if first["steps"]]):
+        family = [test for test in family if test["p"] is not None]
         for test, p in zip(family, holm([test["p"] for test in family]), strict=True):
             test["p_holm"] = p
     return found
 
 
-def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> Pairs:
-    theirs = b.tasks(envs)
+def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
     return [
-        [(series, theirs[task][n]) for n, series in repeats.items() if n in theirs[task]]
+        Pair(task, repeat, series, b.series[task][repeat])
         for task, repeats in a.tasks(envs).items()
-        if task in theirs
+        for repeat, series in repeats.items()
+        if repeat in b.series.get(task, ())
     ]
 
 
-def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: Pairs) -> dict[str, Any]:
+def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: list[Pair]) -> dict[str, Any]:
     envs = list({env for env, _ in a.tasks(envs)} & {env for env, _ in b.tasks(envs)}) or envs
     limit = min(a.limit(envs), b.limit(envs))
     trial = max(a.last_trial(envs), b.last_trial(envs)) if math.isinf(limit) else int(limit)
-    broken = [
-        any(side.broken and side.solved_by(trial) is None for side in pair)
-        for task in pairs
-        for pair in task
-        if any(side.solved_by(trial) is None for side in pair)
-    ]
+    unit = "repeat" if a.by_repeat or b.by_repeat else "task"
+    repeated = len({pair.task for pair in pairs}) < len(pairs)
+    first_trial = _first_trial(_counted(pairs, 1, unit), unit)
+    pairs = _counted(pairs, trial, unit)
+    measured = _measure(pairs, lambda series: series.solved_by(trial))
     return {
         "trial": trial,
-        **_test(_means(pairs, lambda series: series.solved_by(trial))),
-        "test": "sign-flip" if any(len(task) > 1 for task in pairs) else "McNemar",
-        "p_holm": 1.0,
+        "unit": unit,
+        **_test(measured, unit),
+        "test": "t" if unit == "repeat" else "sign-flip" if repeated else "McNemar",
         "significant": False,
-        "errors": sum(broken),
+        "errors": len(_with_errors(pairs, trial, True)) - len(measured),
         "errors_could_change": False,
-        "first_trial": _first_trial(pairs),
+        "one_library": a.settings.get("library") != b.settings.get("library"),
+        "first_trial": first_trial,
     }
 
 
-def _means(pairs: Pairs, measure: Measure, measure_b: Measure | None = None) -> Means:
-    """A repeat that is unknown on one side leaves both sides."""
-    means = []
-    for task in pairs:
-        values = [(measure(a), (measure_b or measure)(b)) for a, b in task]
-        if known := [(a, b) for a, b in values if a is not None and b is not None]:
-            ours, theirs = (Fraction(sum(side), len(known)) for side in zip(*known, strict=True))
-            means.append((ours, theirs))
-    return means
+def _counted(pairs: list[Pair], trial: int, unit: str) -> list[Pair]:
+    """The pairs that are a fair sample at this trial. A repeat that is a unit must be whole."""
+    fair = [pair for pair in pairs if min(pair.a.counts_to, pair.b.counts_to) >= trial]
+    sizes = Counter(pair.repeat for pair in fair)
+    whole = max(sizes.values(), default=0)
+    return [pair for pair in fair if unit == "task" or sizes[pair.repeat] == whole]
 
 
-def _with_errors(pairs: Pairs, trial: int, for_a: bool) -> Means:
+def _measure(pairs: list[Pair], measure: Measure, of_b: Measure | None = None) -> list[Measured]:
+    """A pair that is unknown on one side leaves both sides."""
+    values = ((pair, measure(pair.a), (of_b or measure)(pair.b)) for pair in pairs)
+    return [
+        Measured(p.task, p.repeat, a, b) for p, a, b in values if a is not None and b is not None
+    ]
+
+
+def _with_errors(pairs: list[Pair], trial: int, for_a: bool) -> list[Measured]:
     """Every error counted in one arm's favour: no other way to count them goes further."""
 
     def counting_errors_as(result: bool) -> Measure:
-        return lambda s: result if s.broken and s.solved_by(trial) is None else s.solved_by(trial)
+        return lambda series: result if series.broke_by(trial) else series.solved_by(trial)
 
-    return _means(pairs, counting_errors_as(for_a), counting_errors_as(not for_a))
+    return _measure(pairs, counting_errors_as(for_a), counting_errors_as(not for_a))
 
 
 def _lead(difference: float, p: float) -> int:
     return 0 if p >= ALPHA else 1 if difference > 0 else -1
 
 
-def _test(means: Means) -> dict[str, Any]:
-    differences = [a - b for a, b in means]
+def _groups(measured: list[Measured], unit: str) -> list[list[Measured]]:
+    groups = defaultdict(list)
+    for pair in measured:
+        groups[getattr(pair, unit)].append(pair)
+    return list(groups.values())
+
+
+def _means(measured: list[Measured], unit: str) -> list[tuple[Fraction, Fraction]]:
+    """Each side's mean, for each task or for each repeat."""
+    return [
+        (
+            Fraction(sum(p.a for p in group), len(group)),
+            Fraction(sum(p.b for p in group), len(group)),
+        )
+        for group in _groups(measured, unit)
+    ]
+
+
+def _test(measured: list[Measured], unit: str) -> dict[str, Any]:
+    """`p_holm` is left for the family of tests to correct."""
+    tasks = _means(measured, "task")
+    differences = [a - b for a, b in _means(measured, unit)]
+    if unit == "repeat":
+        interval, p = _by_repeat(measured)
+        interval = interval and [max(interval[0], -1.0), min(interval[1], 1.0)]
+    else:
+        interval = stats.paired_interval(differences) if tasks else None
+        p = stats.sign_flip(differences)
     return {
-        "tasks": len(means),
-        "solved_a": _number(sum((a for a, _ in means), Fraction())),
-        "solved_b": _number(sum((b for _, b in means), Fraction())),
-        "only_a": sum(difference > 0 for difference in differences),
-        "only_b": sum(difference < 0 for difference in differences),
-        "difference": float(sum(differences) / len(means)) if means else None,
-        "interval": paired_interval(differences) if means else None,
-        "p": sign_flip(differences),
+        "tasks": len(tasks),
+        "repeats": len({pair.repeat for pair in measured}),
+        "solved_a": _number(sum((a for a, _ in tasks), Fraction())),
+        "solved_b": _number(sum((b for _, b in tasks), Fraction())),
+        "only_a": sum(a > b for a, b in tasks),
+        "only_b": sum(a < b for a, b in tasks),
+        "difference": float(sum(differences) / len(differences)) if tasks else None,
+        "interval": interval,
+        "p": p,
+        "p_holm": p,
     }
+
+
+def _by_repeat(measured: list[Measured]) -> tuple[list[float] | None, float | None]:
+    """Student's t on the repeats' differences, of which it needs two.
+
+    A few repeats can agree by luck, so they are taken to vary at least as their tasks make them.
+    """
+    repeats = [[Fraction(p.a - p.b) for p in group] for group in _groups(measured, "repeat")]
+    if len(repeats) < 2:
+        return None, None
+    least = sum(map(stats.variance_of_mean, repeats)) / len(repeats)
+    return stats.student([float(sum(repeat) / len(repeat)) for repeat in repeats], least)
 
 
 def _number(value: Fraction) -> float:
     return value.numerator if value.denominator == 1 else float(value)
 
 
-def _first_trial(pairs: Pairs) -> dict[str, Any] | None:
+def _first_trial(pairs: list[Pair], unit: str) -> dict[str, Any] | None:
     """Success and steps before any lesson of the task's own, where the arms differ in them."""
-    solved, steps = _means(pairs, lambda series: series.solved_by(1)), _means(pairs, _first_steps)
-    if all(a == b for a, b in solved + steps):
+    solved, steps = _measure(pairs, lambda s: s.solved_by(1)), _measure(pairs, _first_steps)
+    if all(pair.a == pair.b for pair in solved + steps):
         return None
-    if not steps:
-        return _test(solved) | {"steps": None}
-    ours, theirs = (float(sum(side) / len(steps)) for side in zip(*steps, strict=True))
-    test = {"a": ours, "b": theirs, "p": sign_flip([a - b for a, b in steps])}
-    return _test(solved) | {"steps": test}
+    if not (means := _means(steps, "task")):
+        return _test(solved, unit) | {"steps": None}
+    ours, theirs = (float(sum(side) / len(means)) for side in zip(*means, strict=True))
+    p = _by_repeat(steps)[1] if unit == "repeat" else stats.sign_flip([a - b for a, b in means])
+    return _test(solved, unit) | {"steps": {"a": ours, "b": theirs, "p": p, "p_holm": p}}
 
 
 def _first_steps(series: Series) -> int | None:

@@ -1,35 +1,54 @@
 """The one sentence that states a report's finding."""
 
+import math
 from typing import Any
 
 from mulligan.experiments.analysis.formatting import count, p_value, plural, points, span
 from mulligan.memory.records import BASELINE
 
+Comparison = dict[str, Any]
+
 _NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a lack of tasks.
 _MOST_NAMED = 4
+FEW_REPEATS = 5  # Fewer agree by chance too often, if a memory helps or harms as luck has it.
 
 
-def finding(arms: dict[str, Any], comparisons: list[dict[str, Any]]) -> str:
-    tested = [comparison for comparison in comparisons if comparison["tasks"]]
-    if len(tested) == 1:
-        sentence = _one_comparison(tested[0])
-    elif tested:
-        sentence = _several_comparisons(tested)
+def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
+    compared = [comparison for comparison in comparisons if comparison["tasks"]]
+    if len(compared) == 1:
+        sentence = _one_comparison(compared[0])
+    elif compared:
+        sentence = _several_comparisons(compared)
     elif comparisons:
-        sentence = f"no task was finished by both {comparisons[0]['a']} and another arm, "
-        sentence += "so the tasks are too few to tell"
+        sentence = f"{comparisons[0]['a']} and the other arms have no finished stretch of tasks in "
+        sentence += "common, so the tasks are too few to tell"
     else:
         sentence = _one_arm(arms)
-    if any(comparison["errors_could_change"] for comparison in tested):
-        sentence += ", but the tasks with errors could change that"
+    if doubts := _doubts(compared):
+        sentence += f", but {', and '.join(doubts)}"
     provisos = []
     if any(BASELINE in arm["models"] for arm in arms.values()):
         alone = all(arm["models"] in ([], [BASELINE]) for arm in arms.values())
         provisos.append(f"with the {BASELINE} " + ("(no model)" if alone else "in some arms"))
-    if any(arm["unfinished"] for arm in arms.values()) and (tested or not comparisons):
+    if any(comparison["one_library"] for comparison in compared):
+        provisos.append("for this one library")
+    if any(arm["unfinished"] for arm in arms.values()) and (compared or not comparisons):
         provisos.append("on the tasks finished so far")
     sentence = ", ".join([*provisos, sentence])
     return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _doubts(compared: list[Comparison]) -> list[str]:
+    doubts = []
+    if any(comparison["errors_could_change"] for comparison in compared):
+        doubts.append("the tasks with errors could change that")
+    repeats = [c["repeats"] for c in compared if c["significant"] and c["unit"] == "repeat"]
+    if repeats and min(repeats) < FEW_REPEATS:
+        doubts.append(
+            f"{min(repeats)} repeats agree by luck one time in {2 ** (min(repeats) - 1)}, so "
+            f"confirm it with {FEW_REPEATS} or more"
+        )
+    return doubts
 
 
 def _one_arm(arms: dict[str, Any]) -> str:
@@ -43,39 +62,70 @@ def _one_arm(arms: dict[str, Any]) -> str:
     return "there are too few tasks to tell anything"
 
 
-def _one_comparison(c: dict[str, Any]) -> str:
-    figures = (
-        f"{count(c['solved_a'])} against {count(c['solved_b'])} of {c['tasks']:,}; "
-        f"{points(c['difference'])} points, 95% interval {points(*c['interval'])}; "
-        f"p = {p_value(c['p_holm'])}"
-    )
+def _one_comparison(c: Comparison) -> str:
+    figures = f"{count(c['solved_a'])} against {count(c['solved_b'])} of {c['tasks']:,}; "
+    figures += f"{points(c['difference'])} points"
     when = f"by trial {c['trial']}"
+    if c["p"] is None:
+        return (
+            f"one repeat cannot tell whether {c['a']} and {c['b']} differ {when} ({figures}), "
+            "since its tasks share a memory: add repeats"
+        )
+    figures += f", 95% interval {points(*c['interval'])}; p = {p_value(c['p_holm'])}"
+    figures += f" over {c['repeats']} repeats" * (c["unit"] == "repeat")
     if c["significant"]:
         more = "more" if c["difference"] > 0 else "fewer"
         return f"{when}, {c['a']} solved {more} tasks than {c['b']} ({figures})"
-    if max(map(abs, c["interval"])) < _NEGLIGIBLE:
+    if _reach([c]) < _NEGLIGIBLE:
         return f"{when}, {c['a']} and {c['b']} solved about as many tasks ({figures})"
-    return f"the tasks are too few to tell whether {c['a']} and {c['b']} differ {when} ({figures})"
+    return (
+        f"the {c['unit']}s are too few to tell whether {c['a']} and {c['b']} differ {when} "
+        f"({figures})"
+    )
 
 
-def _several_comparisons(tested: list[dict[str, Any]]) -> str:
-    trials = {comparison["trial"] for comparison in tested}
+def _several_comparisons(compared: list[Comparison]) -> str:
+    trials, first = {comparison["trial"] for comparison in compared}, compared[0]["a"]
     when = f"by trial {min(trials)}" if len(trials) == 1 else "at each pair's last common trial"
-    ahead = [c for c in tested if c["significant"] and c["difference"] > 0]
-    behind = [c for c in tested if c["significant"] and c["difference"] < 0]
-    level = [c for c in tested if not c["significant"]]
-    first = tested[0]["a"]
+    ahead = [c for c in compared if c["significant"] and c["difference"] > 0]
+    behind = [c for c in compared if c["significant"] and c["difference"] < 0]
+    level = [c for c in compared if not c["significant"] and c["p"] is not None]
+    alike = [c for c in level if _reach([c]) < _NEGLIGIBLE]
     claims = [f"more tasks than {_named(ahead)}"] if ahead else []
     claims += [f"fewer tasks than {_named(behind)}"] if behind else []
+    claims += [f"about as many tasks as {_named(alike)}{_ruled_out(alike)}"] if alike else []
     clauses = [f"{first} solved {' and '.join(claims)}"] if claims else []
-    if level:
-        who = "it" if claims else first
-        clauses.append(f"the tasks are too few to tell {who} from {_named(level)}")
-    return f"{when} and with Holm's correction, {', and '.join(clauses)}"
+    for unit in ("task", "repeat"):
+        if open_ := [c for c in level if c not in alike and c["unit"] == unit]:
+            who = "it" if clauses else first
+            clauses.append(
+                f"the {unit}s are too few to tell {who} from {_named(open_)}{_ruled_out(open_)}"
+            )
+    if untested := [c for c in compared if c["p"] is None]:
+        clauses.append(
+            f"one repeat cannot tell {'it' if clauses else first} from {_named(untested)}, since "
+            "tasks share a memory: add repeats"
+        )
+    corrected = " and with Holm's correction" * (len(compared) - len(untested) > 1)
+    return f"{when}{corrected}, {', and '.join(clauses)}"
 
 
-def _named(comparisons: list[dict[str, Any]]) -> str:
+def _reach(comparisons: list[Comparison]) -> float:
+    return float(max(abs(end) for c in comparisons for end in c["interval"]))
+
+
+def _ruled_out(comparisons: list[Comparison]) -> str:
+    most = math.ceil(round(100 * _reach(comparisons), 6))
+    return f", with a difference of over {plural(most, 'point')} ruled out" * (most < 100)
+
+
+def _named(comparisons: list[Comparison]) -> str:
     if len(comparisons) > _MOST_NAMED:
         return f"{len(comparisons)} other arms"
-    *others, last = (f"{c['b']} (p = {p_value(c['p_holm'])})" for c in comparisons)
+    *others, last = (
+        f"{c['b']} ({points(c['difference'])} points)"
+        if c["p"] is None
+        else f"{c['b']} (p = {p_value(c['p_holm'])})"
+        for c in comparisons
+    )
     return f"{', '.join(others)} and {last}" if others else last

@@ -13,6 +13,7 @@ from mulligan.inputs import InputError, printable
 
 _PICTURES = (".png", ".svg", ".pdf")
 _ARM_COLUMNS = ("errors", "unfinished", "steps_to_win", "score", "rejected", "repaired", "reasked")
+_COUNTS = ("ended_by_evaluator", "repaired_steps")
 _TEST_COLUMNS = ("tasks", "only_a", "only_b", "difference", "p", "p_holm")
 
 
@@ -72,7 +73,8 @@ def as_csv(report: dict[str, Any]) -> str:
     sections += [("(all)", report)] if len(sections) > 1 else []
     header = ["env", "arm", "model", "trial", "tasks", "solved", "share", "low", "high"]
     header += ["visible", "tokens", *_ARM_COLUMNS, "paired_with"]
-    header += [f"paired_{key}" for key in (*_TEST_COLUMNS, "low", "high")]
+    header += [f"paired_{key}" for key in (*_TEST_COLUMNS, "low", "high", "unit")]
+    header += _COUNTS
     out = io.StringIO()
     writer = csv.DictWriter(out, header)
     writer.writeheader()
@@ -94,10 +96,11 @@ def _rows(section: dict[str, Any]) -> Iterator[dict[str, Any]]:
             row["visible"] = arm["visible_by_trial"][index] if arm["visible_by_trial"] else None
             row["tokens"] = tokens[index] if tokens else None
             if trial == arm["trials"]:
-                row |= {key: arm[key] for key in _ARM_COLUMNS}
+                row |= {key: arm[key] for key in (*_ARM_COLUMNS, *_COUNTS)}
             if test := tests.get((name, trial)):
                 row |= {f"paired_{key}": test[key] for key in _TEST_COLUMNS}
-                row |= zip(("paired_low", "paired_high"), test["interval"], strict=True)
+                row |= zip(("paired_low", "paired_high"), test["interval"] or (), strict=False)
+                row["paired_unit"] = test["unit"]
                 row["paired_with"] = test["a"]
             yield row
 

@@ -1,10 +1,23 @@
 """Counts, shares and p-values as text."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 def count(value: float | None) -> str:
     return "unknown" if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def amount(figures: Mapping[str, Any], name: str) -> str:
+    """A sum of tokens or cost. Where some calls did not say theirs, what the others add up to."""
+    exact, least = figures[name], figures["at_least" if name == "total" else f"{name}_at_least"]
+    if exact is None and not least:
+        return "unknown"
+    digits = 0 if name != "cost" else 2 if least >= 1 else 4
+    if exact is not None:
+        return f"{exact:,.{digits}f}"
+    return f"at least {math.floor(round(least * 10**digits, 6)) / 10**digits:,.{digits}f}"
 
 
 def plural(number: float, noun: str) -> str:
@@ -27,7 +40,9 @@ def points(*differences: float) -> str:
     return " to ".join(f"{round(100 * difference):+d}" for difference in differences)
 
 
-def p_value(p: float) -> str:
+def p_value(p: float | None) -> str:
+    if p is None:
+        return "-"
     if 0.0495 <= p < 0.0505:  # Rounding must not hide which side of 0.05 it is on.
         return f"{p:.4f}"
     return f"{p:.2g}" if p >= 0.001 else f"{max(p, 1e-300):.0e}".replace("e-0", "e-")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mulligan.agents.protocols import Evaluator
-from mulligan.experiments.analysis.formatting import count, percent, span
+from mulligan.envs.registry import built_in_patience
+from mulligan.experiments.analysis.formatting import count, percent, plural, span
 from mulligan.experiments.analysis.stats import ratio_interval
 from mulligan.experiments.analysis.tables import Block, Table
 from mulligan.experiments.store.reader import RunReader
@@ -29,7 +30,7 @@ class Replay(NamedTuple):
 
 def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     """The episodes of runs or files, and notes. Those that were cut are refused."""
-    runs = [source for source in sources if source.is_dir() or source.name == FILE]
+    runs = [source for source in sources if _is_run(source)]
     if runs and len(sources) > 1:
         raise InputError("Give one run, or files of episodes.")
     episodes, notes = _from_run(runs[0]) if runs else _from_files(sources)
@@ -44,6 +45,17 @@ def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     if left_out := sum(e.broken or not e.steps for e in episodes):
         notes.append(f"Episodes with an error or no steps are not counted: {left_out:,}.")
     return episodes, notes
+
+
+def stated_patiences(episodes: Sequence[Episode], source: Path) -> dict[str, int | None]:
+    """What each env states: as a run recorded it, or else as the built-in env of that name does."""
+    stored = RunReader(source).meta("env_patience", {}) if _is_run(source) else {}
+    envs = dict.fromkeys(episode.env for episode in episodes)
+    return {env: stored.get(env) or built_in_patience(env) for env in envs}
+
+
+def _is_run(source: Path) -> bool:
+    return source.is_dir() or source.name == FILE
 
 
 def _from_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
@@ -81,7 +93,7 @@ def stopping_step(episode: Episode, factory: Factory) -> int | None:
 
 def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
     """The figures in all and by model, and where each episode would have been cut."""
-    played = {_paid_by(episode): episode for episode in episodes if not episode.broken}
+    played = played_once(episodes)
     stops = {key: stopping_step(episode, factory) for key, episode in played.items()}
     cuts = [stops.get(_paid_by(episode)) for episode in episodes]
     replays = [
@@ -94,6 +106,10 @@ def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
         models[replay.model].append(replay)
     by_model = {model: measure(models[model]) for model in sorted(models)}
     return measure(replays) | {"by_model": by_model, "cuts": cuts}
+
+
+def played_once(episodes: Sequence[Episode]) -> dict[Key, Episode]:
+    return {_paid_by(episode): episode for episode in episodes if not episode.broken}
 
 
 def _paid_by(episode: Episode) -> Key:
@@ -144,6 +160,22 @@ def judgement_blocks(result: dict[str, Any]) -> Iterator[Block]:
     yield (
         f"The evaluator {result['evaluator']}{patience} would have cut {cut} wins, {cut_share}, "
         f"and saved {saved} steps of lost episodes, {saved_share}."
+    )
+    if "risk" in result:
+        yield _advice(result)
+
+
+def _advice(result: dict[str, Any]) -> str:
+    risk = f"{100 * result['risk']:g}%"
+    if result["patience"]:
+        return (
+            f"Use --patience {result['patience']}. It is the lowest that cuts under {risk} of wins "
+            f"with 95% confidence (at most {percent(result['wins_cut_at_most'], 2)}), for this "
+            "player and step limit."
+        )
+    return (
+        f"{plural(result['wins'], 'win')} cannot show that any patience cuts under {risk} of wins. "
+        f"That needs at least {plural(result['more_wins_needed'], 'more win')}."
     )
 
 

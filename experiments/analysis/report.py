@@ -1,17 +1,16 @@
 """A report as plain data: what `mulligan report --json` prints, and every other form is made of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from mulligan.experiments.analysis.cautions import cautions
 from mulligan.experiments.analysis.compare import compare
 from mulligan.experiments.analysis.conclusion import finding
 from mulligan.experiments.analysis.differences import differences
-from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.analysis.results import Arm, read_arms
 from mulligan.experiments.analysis.summary import describe_spend, summarise
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
-from mulligan.memory.records import BASELINE
 
 
 def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[str, Any]:
@@ -38,14 +37,15 @@ def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[st
     whole = _section(arms, envs)
     for comparison in whole["comparisons"]:
         comparison["differences"] = differing[comparison["b"]]
+    sections = {env: whole if len(envs) == 1 else _section(arms, [env]) for env in envs}
     return {
         "runs": [str(run.folder) for run in runs],
         "models": sorted({model for arm in arms.values() for model in arm.models}),
         **whole,
-        "envs": {env: whole if len(envs) == 1 else _section(arms, [env]) for env in envs},
+        "envs": sections,
         "tokens": describe_spend(paid) if any(run.settings for run in runs) else None,
         "sample_lesson": _sample(arms),
-        "notes": [*_cautions(whole), *notes],
+        "notes": [*cautions(arms, whole, sections), *notes],
     }
 
 
@@ -80,31 +80,3 @@ def _sample(arms: dict[str, Arm]) -> dict[str, Any] | None:
 def _run_notes(run: RunReader) -> list[str]:
     unlike = [f"Unlike the paper: {text}" for text in run.meta("paper_differences") or []]
     return [*run.notes, *unlike]
-
-
-def _cautions(whole: dict[str, Any]) -> Iterator[str]:
-    arms = whole["arms"]
-    if any(BASELINE in arm["models"] for arm in arms.values()):
-        yield f"The {BASELINE} played. Its figures say nothing about any language model."
-    if unfinished := _by_arm(arms, "unfinished"):
-        yield (
-            f"Unfinished tasks are left out ({unfinished}), and arms are compared only on tasks "
-            "that both finished. Solved tasks finish first, so later trials' shares run high."
-        )
-    if errors := _by_arm(arms, "errors"):
-        yield f"Tasks that an error broke count as neither solved nor lost ({errors})."
-    for c in whole["comparisons"]:
-        if c["errors"] and c["tasks"]:
-            effect = "could" if c["errors_could_change"] else "would not"
-            yield (
-                f"{c['a']} against {c['b']} leaves out {plural(c['errors'], 'pair')} with an "
-                f"error. Counting them either way {effect} change the finding."
-            )
-    if any(arm["repeats"] > 1 for arm in arms.values()):
-        yield "Each task counts by its mean over repeats; errors and unfinished count each repeat."
-    if any(arm["visible_by_trial"] for arm in arms.values()):
-        yield "Solved means that the latest answer is correct (pass@1), so a curve can fall."
-
-
-def _by_arm(arms: dict[str, Any], key: str) -> str:
-    return ", ".join(f"{arm[key]:,} in {name}" for name, arm in arms.items() if arm[key])

@@ -8,9 +8,18 @@ from typing import Any, NamedTuple
 
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.audit import Mark, audit_task
+from mulligan.experiments.planning.order import seeded_order
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.records import Episode, Key, Outcome, Task
+from mulligan.memory.records import (
+    ENV_STEP_LIMIT,
+    LOST_IN_ENV,
+    STEP_LIMIT,
+    Episode,
+    Key,
+    Outcome,
+    Task,
+)
 
 
 class Trial(NamedTuple):
@@ -26,6 +35,7 @@ class Trial(NamedTuple):
     rejected: int | None  # None where the env does not say.
     repaired: int
     reasked: int
+    cut: bool  # The evaluator ended it.
 
 
 @dataclass(slots=True)
@@ -35,6 +45,7 @@ class Series:
     trials: list[Trial]
     task_type: str | None
     marks: list[Mark]
+    counts_to: float = math.inf  # The last trial whose figures may rest on it.
 
     def __post_init__(self) -> None:
         self.trials.sort(key=lambda trial: trial.number)
@@ -43,7 +54,16 @@ class Series:
     def broken(self) -> bool:
         return self.trials[-1].outcome == Outcome.ERROR
 
-    def won_by(self, number: int) -> bool:
+    @property
+    def settled_to(self) -> float:
+        """The last trial by which nothing more will become known of it."""
+        return math.inf if self.broken or self.won_by(math.inf) else self.trials[-1].number
+
+    def broke_by(self, number: int) -> bool:
+        """Whether an error, and nothing else, keeps it out of that trial's figures."""
+        return self.broken and number <= self.counts_to and self.solved_by(number) is None
+
+    def won_by(self, number: float) -> bool:
         return any(trial.won for trial in self.trials if trial.number <= number)
 
     def solved_by(self, number: int) -> bool | None:
@@ -55,7 +75,7 @@ class Series:
                 if trial.number <= number:
                     won |= trial.won
                     correct = correct if trial.correct is None else trial.correct
-        if not (won or reached):
+        if not (won or reached) or number > self.counts_to:
             return None
         return won if correct is None else correct
 
@@ -68,6 +88,8 @@ class Arm:
     name: str  # Within its run.
     settings: dict[str, Any]  # Empty for imports.
     planned: dict[str, list[str]]  # The tasks of each env, played or not.
+    across_tasks: bool | None = False  # Its tasks share a memory. None if the run does not say.
+    told_at_first: bool = False  # Some task had lessons before its own first trial.
     models: set[str] = field(default_factory=set)
     series: dict[Task, dict[int, Series]] = field(default_factory=dict)
     spend: dict[tuple[str, int, str], Spend] = field(default_factory=dict)  # Env, trial, role.
@@ -75,6 +97,11 @@ class Arm:
 
     def tasks(self, envs: Sequence[str]) -> dict[Task, dict[int, Series]]:
         return {task: repeats for task, repeats in self.series.items() if task[0] in envs}
+
+    @property
+    def by_repeat(self) -> bool:
+        """Whether its tasks may sway one another, so that only repeats are independent."""
+        return self.across_tasks is not False
 
     def last_trial(self, envs: Sequence[str]) -> int:
         every = (s for repeats in self.tasks(envs).values() for s in repeats.values())
@@ -96,7 +123,10 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
     settings, keys = run.settings, run.keys()
     own = run.arms
     planned = run.tasks if settings else {}
-    arms = {name: Arm(run, name, settings | own[name], planned) for name in own}
+    arms = {
+        name: Arm(run, name, settings | own[name], planned, _across_tasks(run, name))
+        for name in own
+    }
     helpful: set[str] = set()
     for env, task in dict.fromkeys(key[:2] for key in keys):
         groups = defaultdict(list)
@@ -105,8 +135,11 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
         for (name, repeat), episodes in groups.items():
             arm = arms.setdefault(name, Arm(run, name, settings, planned))
             marks = audit_task(episodes)
-            series = Series([_trial(e) for e in episodes], episodes[0].task_type, marks)
+            series = Series(
+                [_trial(e, bool(settings)) for e in episodes], episodes[0].task_type, marks
+            )
             arm.series.setdefault((env, task), {})[repeat] = series
+            arm.told_at_first |= any(e.lessons for e in episodes if e.trial == 1)
             arm.models |= {episode.model for episode in episodes if episode.model}
             if marks and name not in helpful and (marks[-1].next_won or not arm.sample):
                 arm.sample = next(e for e in episodes if e.trial == marks[-1].trial)
@@ -118,7 +151,41 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
     for key, roles in spend.items():
         if key.arm in arms:
             _charge(arms[key.arm], key, roles)
+    for arm in arms.values():
+        _keep_fair_sample(arm, side_by_side=(settings.get("workers") or 8) // len(arms))
     return arms
+
+
+def _across_tasks(run: RunReader, name: str) -> bool | None:
+    arms = run.arms
+    memory = arms[name].get("memory", "window")
+    if (memory["use"] if isinstance(memory, dict) else memory) in ("placebo", "swapped"):
+        return _across_tasks(run, arms[name]["donor_arm"])  # They are as alike as what they read.
+    # Mulligan 0.1 did not store it, and only its own memories are known to keep tasks apart.
+    unstored = False if memory in ("window", "last-episode") else None
+    across: bool | None = run.meta("across_tasks", {}).get(name, unstored)
+    return across
+
+
+def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:
+    """Count only the stretch of the order of play that is complete from its start.
+
+    Wins finish first, so until a run is over, the tasks that have finished are no fair sample.
+    Nor is a stretch shorter than what was played side by side: only its speed would set it apart.
+    """
+    complete_to = math.inf
+    for repeat in range(1, arm.settings.get("repeats", 1) + 1):
+        order = seeded_order(arm.planned, arm.settings.get("seed", 0), repeat)
+        played = [arm.series.get(task, {}).get(repeat) for task in order]
+        settled = [series.settled_to if series else 0 for series in played]
+        if repeat == 1:
+            complete_to = min(settled[:side_by_side], default=math.inf)
+        elif arm.by_repeat:  # A memory that is half way is not like one that is done.
+            complete_to = min([complete_to, *settled])
+        for series, trial in zip(played, settled, strict=True):
+            complete_to = min(complete_to, trial)
+            if series:
+                series.counts_to = complete_to
 
 
 def _charge(arm: Arm, key: Key, roles: dict[str, Spend]) -> None:
@@ -127,7 +194,7 @@ def _charge(arm: Arm, key: Key, roles: dict[str, Spend]) -> None:
         arm.spend[account] = arm.spend.get(account, Spend()) + spend
 
 
-def _trial(episode: Episode) -> Trial:
+def _trial(episode: Episode, played_here: bool) -> Trial:
     steps = episode.steps
     score = next((step.score for step in reversed(steps) if step.score is not None), None)
     told = [step.rejected for step in steps if step.rejected is not None]
@@ -142,4 +209,16 @@ def _trial(episode: Episode) -> Trial:
         sum(told) if told else None,
         sum(step.sent not in (None, step.action) for step in steps),
         sum(step.reasks > 0 for step in steps),
+        _was_cut(episode, played_here),
     )
+
+
+def _was_cut(episode: Episode, played_here: bool) -> bool:
+    """An evaluator of a user's may call its verdict lost, or out of steps."""
+    if episode.outcome in (Outcome.LOST, Outcome.OUT_OF_STEPS) and played_here:
+        return episode.reason not in (
+            LOST_IN_ENV,
+            ENV_STEP_LIMIT,
+            STEP_LIMIT.format(episode.max_steps),
+        )
+    return episode.outcome in (Outcome.LOOP, Outcome.STALL)

@@ -1,4 +1,4 @@
-"""Intervals and exact paired tests. The unit is always the task."""
+"""Intervals and paired tests. The unit is the task, except in `student`, where it is the repeat."""
 
 import math
 import statistics
@@ -28,9 +28,8 @@ def wilson(successes: float, count: float) -> list[float] | None:
 
 def paired_interval(differences: Sequence[Fraction]) -> list[float]:
     """Bonett and Price's 95% interval: Wald's, after adding one task in each arm's favour."""
-    padded = [*map(float, differences), 1.0, -1.0]
-    centre = sum(padded) / len(padded)
-    half = _Z * math.sqrt(sum((value - centre) ** 2 for value in padded)) / len(padded)
+    centre = float(sum(differences)) / (len(differences) + 2)
+    half = _Z * math.sqrt(variance_of_mean(differences))
     return [max(centre - half, -1.0), min(centre + half, 1.0)]
 
 
@@ -61,6 +60,38 @@ def sign_flip(differences: Sequence[Fraction]) -> float:
     return min(1.0, 2 * float(chances.sum()))
 
 
+def student(values: Sequence[float], least_variance: float = 0) -> tuple[list[float], float]:
+    """Student's 95% interval of the mean of two or more values, and the p of a mean of zero."""
+    from scipy.special import stdtr, stdtrit
+
+    centre, freedom = statistics.fmean(values), len(values) - 1
+    error = math.sqrt(max(statistics.variance(values), least_variance) / len(values))
+    half = error * float(stdtrit(freedom, 1 - ALPHA / 2))
+    p = 2 * float(stdtr(freedom, -abs(centre) / error)) if error else float(not centre)
+    return [centre - half, centre + half], p
+
+
+def variance_of_mean(differences: Sequence[Fraction]) -> float:
+    """After adding one task in each arm's favour, so that tasks which all agree leave a doubt."""
+    padded = [*map(float, differences), 1.0, -1.0]
+    centre = sum(padded) / len(padded)
+    return sum((value - centre) ** 2 for value in padded) / len(padded) ** 2
+
+
+def upper_bound(parts: Sequence[tuple[int, int]]) -> float:
+    """What sum(hits) / sum(totals) is under with 95% confidence, given (hits, total) by task.
+
+    It is Clopper and Pearson's one-sided bound, on fewer cases where hits cluster in tasks.
+    """
+    from scipy.special import betaincinv
+
+    hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    if hits == total:
+        return 1.0
+    share, size = hits / total, _effective_size(parts) or total
+    return float(betaincinv(share * size + 1, (1 - share) * size, 1 - ALPHA))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Each p, corrected for the number of comparisons."""
     corrected, floor = [1.0] * len(p_values), 0.0
@@ -79,12 +110,19 @@ def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
     hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
     if not total:
         return None
-    share, size = hits / total, float(len(parts))
-    spread = sum((hit - share * count) ** 2 for hit, count in parts) / total**2
-    if spread and len(parts) > 1:
+    if size := _effective_size(parts):
         from scipy.special import stdtrit
 
-        freedom = len(parts) - 1
-        size = min(total, share * (1 - share) / (spread * len(parts) / freedom))
-        size *= (_Z / float(stdtrit(freedom, 1 - ALPHA / 2))) ** 2
-    return wilson(share * size, size)
+        size *= (_Z / float(stdtrit(len(parts) - 1, 1 - ALPHA / 2))) ** 2
+    size = size or len(parts)
+    return wilson(hits / total * size, size)
+
+
+def _effective_size(parts: Sequence[tuple[int, int]]) -> float | None:
+    """How many independent cases would vary as these do, or None where the tasks cannot tell."""
+    total = sum(part[1] for part in parts)
+    share = sum(part[0] for part in parts) / total
+    spread = sum((hit - share * count) ** 2 for hit, count in parts) / total**2
+    if not spread or len(parts) < 2:
+        return None
+    return min(total, share * (1 - share) / (spread * len(parts) / (len(parts) - 1)))

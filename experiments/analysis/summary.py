@@ -1,14 +1,18 @@
 """One arm's figures over some envs. None always means unknown."""
 
+import hashlib
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mulligan.agents.models.roles import PLAYING_ROLES
+from mulligan.agents.prompts import Prompts
 from mulligan.experiments.analysis.audit import sum_marks
 from mulligan.experiments.analysis.results import Arm, Series, Trial
-from mulligan.experiments.analysis.stats import mean, wilson
+from mulligan.experiments.analysis.stats import mean, student, wilson
 from mulligan.experiments.config.files import flattened
 from mulligan.experiments.store.calls import Spend
 from mulligan.memory.records import Outcome
@@ -26,12 +30,16 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
     repeats = arm.settings.get("repeats") or max(map(len, tasks), default=1)
     results = [series.solved_by(last) for series in every]
     errors = sum(s.broken and result is None for s, result in zip(every, results, strict=True))
+    counted = [t for s in every for t in s.trials if t.number <= s.counts_to]
+    solved = sum(replace(s, counts_to=math.inf).solved_by(last) is True for s in every)
     planned = repeats * sum(len(arm.planned.get(env, ())) for env in envs)
     episodes = [trial for series in every for trial in series.trials]
     marked = any(trial.correct is not None for trial in episodes)
     return {
         "models": sorted(arm.models),
         "part_settings": {k: v for k, v in flattened(arm.settings).items() if "." in k},
+        "prompts": _prompts(arm),
+        "unit": "repeat" if arm.by_repeat else "task",
         "trials": last,
         "repeats": repeats,
         "tasks": curve[-1][1],
@@ -39,13 +47,16 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
         "unfinished": results.count(None) - errors + max(planned - len(every), 0),
         "solved_by_trial": [solved for solved, _ in curve],
         "known_by_trial": [known for _, known in curve],
-        "interval_by_trial": [wilson(*point) for point in curve],
+        "interval_by_trial": [_interval(arm, tasks, trial) for trial in trials],
         "visible_by_trial": [_count(tasks, _visible, t)[0] for t in trials] if marked else None,
-        "by_type": _by_type(tasks, last),
+        "by_type": _by_type(arm, tasks, last),
         "verdicts": dict(Counter(trial.outcome for trial in episodes).most_common()),
+        "episodes": len(episodes),
+        "ended_by_evaluator": sum(trial.cut for trial in episodes),
         "score": mean(s.trials[-1].score for s in every if s.solved_by(last) is not None),
+        "steps_to_win": mean(trial.steps for trial in counted if trial.won and trial.steps),
         **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR]),
-        "tokens": _tokens(arm, envs, last, repeats, results.count(True)) if arm.settings else None,
+        "tokens": _tokens(arm, envs, last, repeats, solved) if arm.settings else None,
         "audit": sum_marks([mark for series in every for mark in series.marks]),
     }
 
@@ -64,14 +75,38 @@ def _count(
     return int(solved) if solved == int(solved) else solved, len(known)
 
 
-def _by_type(tasks: list[Repeats], trial: int) -> dict[str, Any]:
+def _interval(arm: Arm, tasks: Sequence[Repeats], trial: int) -> list[float] | None:
+    """Wilson's, widened to hold Student's over the repeats where tasks share a memory."""
+    interval = wilson(*_count(tasks, Series.solved_by, trial))
+    if interval is None or not arm.by_repeat:
+        return interval
+    results = defaultdict(list)
+    for number, series in (item for repeats in tasks for item in repeats.items()):
+        results[number].append(series.solved_by(trial))
+    shares = [share for share in map(mean, results.values()) if share is not None]
+    low, high = student(shares)[0] if len(shares) > 1 else interval
+    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
+
+
+def _prompts(arm: Arm) -> dict[str, Any] | None:
+    """A digest of the arm's templates, and those that are not this release's own."""
+    if not (texts := arm.run.meta("prompts", {}).get(arm.name)):
+        return None
+    built_in = Prompts.load().texts
+    return {
+        "digest": hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:12],
+        "replaced": sorted(name for name, text in texts.items() if text != built_in.get(name)),
+    }
+
+
+def _by_type(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
     groups = defaultdict(list)
     for repeats in tasks:
         if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
             groups[kind].append(repeats)
     counts = {kind: _count(groups[kind], Series.solved_by, trial) for kind in sorted(groups)}
     return {
-        kind: {"tasks": known, "solved": solved, "interval": wilson(solved, known)}
+        kind: {"tasks": known, "solved": solved, "interval": _interval(arm, groups[kind], trial)}
         for kind, (solved, known) in counts.items()
     }
 
@@ -81,8 +116,8 @@ def _steps(episodes: list[Trial]) -> dict[str, Any]:
     told = sum(trial.steps for trial in episodes if trial.rejected is not None)
     return {
         "steps": steps,
-        "steps_to_win": mean(trial.steps for trial in episodes if trial.won and trial.steps),
         "rejected": sum(trial.rejected or 0 for trial in episodes) / told if told else None,
+        "repaired_steps": sum(trial.repaired for trial in episodes),
         "repaired": sum(trial.repaired for trial in episodes) / steps if steps else None,
         "reasked": sum(trial.reasked for trial in episodes) / steps if steps else None,
     }
@@ -98,6 +133,7 @@ def _tokens(arm: Arm, envs: Sequence[str], last: int, repeats: int, solved: int)
     return figures | {
         "by_trial": [tokens / repeats for tokens in by_trial] if known else None,
         "per_task_solved": figures["total"] / solved if known and solved else None,
+        "per_task_solved_at_least": figures["at_least"] / solved if solved else None,
     }
 
 
@@ -120,4 +156,8 @@ def _figures(spend: Spend) -> dict[str, Any]:
         "cached": spend.cached if known and not spend.unknown_cached else None,
         "output": spend.output if known else None,
         "cost": None if spend.unknown_cost else spend.cost,
+        **{
+            f"{name}_at_least": getattr(spend, name)
+            for name in ("input", "cached", "output", "cost")
+        },
     }

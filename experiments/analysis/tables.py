@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from mulligan.experiments.analysis.formatting import count, p_value, percent, points, span
+from mulligan.experiments.analysis.formatting import amount, count, p_value, percent, points, span
 from mulligan.memory.records import Outcome
 
 Section = dict[str, Any]
@@ -45,6 +45,7 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
         yield from _section(report, by_type=not several)
         yield from (_differences(report), _part_settings(report))
     yield from _total(report["tokens"])
+    yield from _prompts(report)
     if brief and (sample := report["sample_lesson"]):
         where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
         yield f"A lesson ({where}):\n{_shortened(sample['text'], 700)}"
@@ -94,21 +95,31 @@ def _paired(test: dict[str, Any]) -> list[str]:
     return [
         count(test["tasks"]),
         f"{test['only_a']} / {test['only_b']}",
-        f"{points(test['difference'])} ({points(*test['interval'])})",
+        points(test["difference"])
+        + (f" ({points(*test['interval'])})" if test["interval"] else ""),
         p_value(test["p"]),
         p_value(test["p_holm"]),
     ]
 
 
 _PAIRED = ["tasks", "better / worse", "points (95%)", "p", "Holm p"]
+_TESTS = {
+    "McNemar": "exact McNemar test",
+    "sign-flip": "exact sign-flip test",
+    "t": "Student's t on the repeats",
+}
 
 
 def _comparisons(section: Section) -> Table:
     found = section["comparisons"]
-    tests = " or ".join(sorted({c["test"] for c in found}))
-    title = f"{found[0]['a']} against each arm (exact {tests} test)" if found else ""
-    rows = [[c["b"], str(c["trial"]), *_paired(c)] for c in found]
-    return Table(title, ["against", "trial", *_PAIRED], rows)
+    tests = " or ".join(sorted({_TESTS[c["test"]] for c in found}))
+    title = f"{found[0]['a']} against each arm ({tests})" if found else ""
+    rows = [[c["b"], _unit(c), str(c["trial"]), *_paired(c)] for c in found]
+    return Table(title, ["against", "unit", "trial", *_PAIRED], rows, labels=2)
+
+
+def _unit(comparison: dict[str, Any]) -> str:
+    return "task" if comparison["unit"] == "task" else f"repeat ({comparison['repeats']})"
 
 
 def _first_trials(section: Section) -> Table:
@@ -157,7 +168,9 @@ def _steps(section: Section) -> Table:
             count(arm["steps"]),
             "-" if arm["steps_to_win"] is None else count(arm["steps_to_win"]),
             percent(arm["score"]),
-            *(percent(arm[key], 1) for key in ("rejected", "repaired", "reasked")),
+            percent(arm["rejected"], 1),
+            f"{arm['repaired_steps']:,} ({percent(arm['repaired'], 1)})",
+            percent(arm["reasked"], 1),
         ]
         for name, arm in section["arms"].items()
         if arm["steps"]
@@ -172,11 +185,11 @@ def _tokens(section: Section) -> Table:
     for name, tokens in spent.items():
         roles = tokens["by_role"]
         for role, part in (roles | {"all": tokens} if len(roles) > 1 else roles).items():
-            figures = [count(part[key]) for key in ("calls", "input", "cached", "output")]
-            rows.append([name, role, *figures, _cost(part["cost"]), ""])
+            figures = [amount(part, key) for key in ("input", "cached", "output", "cost")]
+            rows.append([name, role, count(part["calls"]), *figures, ""])
         if roles:
-            each = tokens["per_task_solved"]
-            rows[-1][-1] = f"{each:,.0f}" if each else "-" if tokens["total"] else "unknown"
+            solved_any = tokens["per_task_solved_at_least"] is not None
+            rows[-1][-1] = amount(tokens, "per_task_solved") if solved_any else "-"
     header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
     return Table("Tokens (cached is part of input)", header, rows, labels=2)
 
@@ -190,23 +203,28 @@ def _spent(section: Section) -> Table:
     return Table("Tokens spent by trial (in one repeat)", ["arm", "trial 1, 2, ..."], rows, 2)
 
 
-def _cost(cost: float | None) -> str:
-    return "unknown" if cost is None else f"{cost:,.2f}" if cost >= 1 else f"{cost:.4f}"
-
-
 def _total(tokens: dict[str, Any] | None) -> Iterator[str]:
     if tokens is None:
         yield "Tokens: unknown for imported episodes."
     elif not tokens["calls"]:
         yield "Tokens: 0. No model was called."
     else:
-        total = count(tokens["total"])
-        if tokens["total"] is None and tokens["at_least"]:
-            total += f" (at least {tokens['at_least']:,})"
         yield (
-            f"Tokens paid for: {total}; calls: {tokens['calls']:,}; cost: {_cost(tokens['cost'])}. "
-            "A shared first trial counts once here, and in each arm above."
+            f"Tokens paid for: {amount(tokens, 'total')}; calls: {tokens['calls']:,}; cost: "
+            f"{amount(tokens, 'cost')}. A shared first trial counts once here, and in each "
+            "arm above."
         )
+
+
+def _prompts(report: dict[str, Any]) -> Iterator[str]:
+    users: dict[str, list[str]] = {}
+    for name, arm in report["arms"].items():
+        if (prompts := arm["prompts"]) and arm["tokens"] and arm["tokens"]["calls"]:
+            but = f" but for {', '.join(prompts['replaced'])}" if prompts["replaced"] else ""
+            users.setdefault(f"{prompts['digest']} (built in{but})", []).append(name)
+    listed = [f"{text} in {', '.join(names)}" for text, names in users.items()]
+    if users:
+        yield f"Prompts: {'; '.join(listed if len(users) > 1 else users)}."
 
 
 def _audit(section: Section) -> Table:

@@ -67,6 +67,9 @@ class Settings(BaseModel):
     tasks: Tasks = _run(
         None, "How many tasks of each env, or their ids and globs.", RESUME | NEUTRAL, "N|ID,ID"
     )
+    sample: Literal["proportional", "even"] = _run(
+        "proportional", "How a number of tasks is spread over types: proportional or even.", UNSEEN
+    )
     trials: int = _run(
         5, "The most episodes for a task.", ARM | RESUME | HEADER, "N", ge=1, le=1000
     )

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 
 from mulligan.envs import TextEnv, registry
+from mulligan.envs.base import stated_patience
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.tasks import choose_tasks
 from mulligan.errors import explain
@@ -23,6 +24,7 @@ class EnvSpec:
     name: registry.EnvName
     options: dict[str, Any]
     max_open: int | None = None
+    patience: int | None = None
 
     def make(self, settings: Settings) -> gymnasium.Env[str, str]:
         deadline = None if self.name in BUILT_IN else settings.engine_timeout
@@ -106,8 +108,9 @@ def choose(
                     p for p in (wanted if unmatched is None else unmatched) if p not in here
                 ]
                 wanted, every_id = here, [*every_id, *core.tasks]
-            chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type)
-            specs[label] = replace(spec, max_open=core.max_open)
+            even = settings.sample == "even"
+            chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type, even)
+            specs[label] = replace(spec, max_open=core.max_open, patience=stated_patience(core))
     if unmatched:
         raise unknown("task", unmatched[0], every_id)
     if not any(chosen.values()):

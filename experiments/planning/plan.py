@@ -1,12 +1,11 @@
 """Turns settings into the envs, tasks and arms of a run, refusing what is wrong before any call."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mulligan.agents.seeds import seed_for
 from mulligan.envs.registry import is_available
 from mulligan.experiments.config.arms import MODEL_SETTINGS, Arm, make_arms
 from mulligan.experiments.config.files import anchored, read_settings
@@ -27,9 +26,10 @@ class Rules:
     """Rules that a release has changed. A run keeps those that it began with."""
 
     donors: str = "nearest"
+    patience: int | None = None  # For every env, in place of its own or the cautious default.
 
 
-FIRST_RULES = Rules(donors="hashed")
+FIRST_RULES = Rules(donors="hashed", patience=10)
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,6 @@ class Plan:
         return {None: Index([])} | {path: Index(kept) for path, kept in self.libraries.items()}
 
 
-def seeded_order(tasks: dict[str, list[str]], seed: int, repeat: int) -> list[Task]:
-    """The order of play, in which any first stretch is a fair sample."""
-    every = [(env, task) for env, ids in tasks.items() for task in ids]
-    return sorted(every, key=lambda task: seed_for(seed, repeat, *task))
-
-
 def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
     """The plan of a new run, from the arguments of `mulligan.run`."""
     named = [*(envs if isinstance(envs, list | tuple) else [envs]), *more_envs]
@@ -134,6 +128,8 @@ def make_plan(settings: Settings, frozen: Frozen, more_tasks: bool = True) -> Pl
         shown[str(path)] = _read_demonstrations(str(path), tasks)
     tasks = {env: ids for env, ids in tasks.items() if ids}
     envs = {env: envs[env] for env in tasks}
+    if patience := frozen.rules.patience:
+        envs = {env: replace(spec, patience=patience) for env, spec in envs.items()}
     return Plan(settings, envs, tasks, arms, libraries, shown, frozen.rules)
 
 

@@ -40,6 +40,10 @@ def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
         "env_names": names,
         "env_options": options,
         "env_limits": {label: spec.max_open for label, spec in plan.envs.items()},
+        "env_patience": {
+            env: s.patience for env, s in plan.envs.items() if not plan.rules.patience
+        },
+        "across_tasks": {arm.name: not arm.per_task for arm in plan.arms},
         "fingerprints": fingerprints,
         "instructions": instructions,
         "prompts": {arm.name: arm.prompts.texts for arm in plan.arms},

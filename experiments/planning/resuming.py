@@ -17,6 +17,9 @@ from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
 from mulligan.memory.records import Episode
 
+# What a run did that was stored before the setting existed.
+_FIRST_DEFAULTS: dict[str, Any] = {"sample": "even"}
+
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
     if not run.settings:
@@ -27,7 +30,7 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
 
 
 def _merged(run: Store, given: dict[str, Any]) -> Settings:
-    before = run.settings
+    before = _FIRST_DEFAULTS | run.settings
     given.pop("out", None)
     if run.meta("address_from_environment") and os.environ.get("OPENAI_BASE_URL"):
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
@@ -43,7 +46,8 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
 
 
 def _require_same_experiment(run: Store, after: dict[str, Any]) -> None:
-    before, answered, has_results = run.settings, run.models_that_answered(), run.has_results()
+    before = _FIRST_DEFAULTS | run.settings
+    answered, has_results = run.models_that_answered(), run.has_results()
     for name, value in after.items():
         if value == before.get(name, value) or name in names_with(RESUME):
             continue
@@ -71,9 +75,12 @@ def _frozen(run: Store, envs: list[Any], keep_prompts: bool) -> Frozen:
     """`envs` may hold classes or functions passed again from Python, for envs that have no name."""
     passed = {registry.portable(env): env for env in envs if callable(env)}
     options, limits = run.meta("env_options"), run.meta("env_limits")
+    patience = run.meta("env_patience", {})
     return Frozen(
         {
-            label: EnvSpec(label, passed.get(name, name), options[label], limits[label])
+            label: EnvSpec(
+                label, passed.get(name, name), options[label], limits[label], patience.get(label)
+            )
             for label, name in run.meta("env_names").items()
         },
         run.tasks,

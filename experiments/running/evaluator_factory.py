@@ -1,6 +1,7 @@
 """Evaluators by name, outside a run, for replaying recorded episodes."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from mulligan.agents.models.faults import Stopped
@@ -27,10 +28,12 @@ class EvaluatorFactory:
         patience: int | None = None,
         model: str | None = None,
         base_url: str | None = None,
+        env_patience: Mapping[str, int | None] | None = None,
     ) -> None:
         address = base_url or (model and os.environ.get("OPENAI_BASE_URL"))
         given = {"evaluator": evaluator, "patience": patience, "model": model, "base_url": address}
         settings, stop = validate(anchored(given, Path.cwd())), StopSignal()
+        self._env_patience = env_patience or {}
         self._arm = make_arm("reflexion", settings)
         self._ledger = RunLedger(settings, stop)
         self._player = Player(stop, self._ledger)
@@ -41,7 +44,8 @@ class EvaluatorFactory:
 
     def __call__(self, episode: Episode) -> Evaluator:
         journal = Journal(episode, self._arm.settings.seed, (), self._ledger)
-        return _Explained(self._player.evaluator(self._arm, journal))
+        stated = self._env_patience.get(episode.env)
+        return _Explained(self._player.evaluator(self._arm, journal, stated))
         return _Explained(self._worker.evaluator(self._arm, journal))
 
 

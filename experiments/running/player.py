@@ -55,7 +55,7 @@ class Player:
             loop.act_and_evaluate(
                 env,
                 actor,
-                self.evaluator(arm, journal),
+                self.evaluator(arm, journal, given.env.patience),
                 episode,
                 info,
                 show_admissible=arm.setting(arm.actor, "admissible") != "hidden",
@@ -78,8 +78,8 @@ class Player:
             return review(self.models.person(journal), episode, lesson)
         return lesson
 
-    def evaluator(self, arm: Arm, journal: Journal) -> Evaluator:
-        offered = self._offer(arm, Role.EVALUATOR, journal)
+    def evaluator(self, arm: Arm, journal: Journal, env_patience: int | None) -> Evaluator:
+        offered = self._offer(arm, Role.EVALUATOR, journal) | {"env_patience": env_patience}
         return FirstOf([part.build(offered) for part in arm.evaluators])
 
     def close(self) -> None:

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from mulligan.experiments.planning.plan import Plan, seeded_order
+from mulligan.experiments.planning.order import seeded_order
+from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.running import trials
 from mulligan.experiments.running.donors import Donors, Wait
 from mulligan.memory.records import Key, Task

@@ -97,7 +97,7 @@ def _show_trial(trial: Trial, steps: bool) -> None:
 
 def _diagnosis(episode: Episode) -> str | None:
     """For an imported episode that does not say why it failed."""
-    evaluator, so_far = Progress(), replace(episode, steps=[])
+    evaluator, so_far = Progress(patience=10), replace(episode, steps=[])
     for step in episode.steps:
         so_far.steps.append(step)
         if isinstance(said := evaluator.evaluate(so_far), Verdict):

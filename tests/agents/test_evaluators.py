@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from lab import in_turn
+from worlds import Doors
 
 from mulligan.agents.evaluators import FirstOf, Never, Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
@@ -27,7 +29,7 @@ def rooms(numbers):
 
 @pytest.mark.parametrize("period", [1, 2, 3, 7, 40])
 def test_a_cycle_of_any_period_is_a_loop(period):
-    [(cut, verdict)] = answers(Progress(), rooms(n % period for n in range(200))).items()
+    [(cut, verdict)] = answers(Progress(10), rooms(n % period for n in range(200))).items()
     assert cut == 2 * period + 10 - 1
     assert verdict.outcome == "loop"
     assert verdict.steps == tuple(range(1, cut + 1))
@@ -36,20 +38,20 @@ def test_a_cycle_of_any_period_is_a_loop(period):
 
 
 def test_a_loop_names_only_its_own_steps():
-    [verdict] = answers(Progress(), rooms([5, 6, 7] + [0, 1] * 20)).values()
+    [verdict] = answers(Progress(10), rooms([5, 6, 7] + [0, 1] * 20)).values()
     assert verdict.steps[0] == 4
     assert verdict.reason.startswith("Steps 4 to ")
 
 
 def test_varied_commands_with_no_effect_are_a_stall():
     steps = [Step(f"take thing {n}", f"There is no thing {n}.", rejected=True) for n in range(30)]
-    [(cut, verdict)] = answers(Progress(), rooms([1, 2]) + steps).items()
+    [(cut, verdict)] = answers(Progress(10), rooms([1, 2]) + steps).items()
     assert (cut, verdict.outcome, verdict.steps) == (13, "stall", tuple(range(4, 14)))
     assert verdict.reason.startswith("Steps 3 to 13 brought nothing new")
 
 
 def test_an_actor_with_no_usable_reply_is_stopped():
-    [verdict] = answers(Progress(), [Step("", "The step was spent.")] * 30).values()
+    [verdict] = answers(Progress(10), [Step("", "The step was spent.")] * 30).values()
     assert "an empty action" in verdict.reason
 
 
@@ -75,18 +77,18 @@ ORDINARY_PLAY = {
 @pytest.mark.parametrize("name", ORDINARY_PLAY)
 def test_ordinary_play_is_not_cut(name):
     steps = ORDINARY_PLAY[name]
-    assert answers(Progress(), steps, max_steps=len(steps)) == {}
+    assert answers(Progress(10), steps, max_steps=len(steps)) == {}
 
 
 def test_winning_back_the_same_point_is_no_progress():
     steps = [Step("take", "Taken.", score=1), Step("drop", "Dropped.", score=0)] * 20
-    [verdict] = answers(Progress(), steps).values()
+    [verdict] = answers(Progress(10), steps).values()
     assert verdict.outcome == "loop"
 
 
 def test_patience_shrinks_with_the_steps_left():
     steps = rooms([*range(30), *[29] * 20])
-    cuts = [min(answers(Progress(), steps, limit)) for limit in (None, 100, 40)]
+    cuts = [min(answers(Progress(10), steps, limit)) for limit in (None, 100, 40)]
     assert cuts == [40, 37, 34]
 
 
@@ -129,6 +131,41 @@ def test_combined_evaluators_stop_at_the_first_verdict():
     assert (said[1], said[3].outcome, asked) == ("Hurry.", "loop", [1, 2])
 
 
+def test_without_a_patience_the_allowance_grows_with_the_step_limit():
+    cuts = [min(answers(Progress(), rooms([1] * 200), limit)) for limit in (20, 50, 200, None)]
+    assert cuts == [11, 20, 76, 31]
+
+
+def test_ten_turns_of_waiting_are_not_cut_even_at_the_limit():
+    steps = [*[Step("wait", "Time passes.")] * 10, *rooms([1])]  # As ScienceWorld's gold paths do.
+    assert answers(Progress(), steps, max_steps=len(steps)) == {}
+
+
+class Terse(Doors):
+    patience = 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "steps"),
+    [
+        ({}, 20),
+        ({"patience": 10}, 10),
+        ({"envs": Terse}, 3),
+        ({"envs": Terse, "patience": 10}, 10),
+        ({"envs": "household", "tasks": 1}, 10),
+    ],
+)
+def test_the_setting_wins_over_the_env_and_the_env_over_the_default(lab, settings, steps):
+    assert len(lab.once(in_turn("Action: xyzzy"), **settings).steps) == steps
+
+
+def test_an_old_run_goes_on_with_the_patience_that_it_began_with(lab, as_first_release):
+    lab.once(in_turn("Action: xyzzy"), patience=None)
+    as_first_release(lab.last)
+    run = lab.resume(lab.resume(lab.last, trials=2), trials=3)
+    assert [len(episode.steps) for episode in run.episodes()] == [20, 10, 10]
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [("household", {}), ("household", {"size": 60, "closed": 1}), ("textworld-coins", {})],
@@ -143,4 +180,6 @@ def test_no_walkthrough_is_cut(name, options):
             for command in env.unwrapped.walkthrough():
                 info = take_step(env, episode, Move(command), info)
             assert episode.won
-            assert answers(Progress(), episode.steps, len(episode.steps)) == {}
+            assert (
+                answers(Progress(env.unwrapped.patience), episode.steps, len(episode.steps)) == {}
+            )

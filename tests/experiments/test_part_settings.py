@@ -211,7 +211,7 @@ from tools import moves
 
 class Mine:
     def act(self, view):
-        return moves.choose()
+        return moves.pick()
 
 actor = Mine if sys.argv[2] == "script" else "mine.py:Mine"
 if sys.argv[1] == "run":
@@ -231,8 +231,8 @@ def test_a_resume_notices_an_edit_to_a_module_that_a_part_imports(tmp_path, wher
     files = {
         "script.py": SCRIPT,
         "plotting.py": "",
-        "mine.py": "class Mine:\n def act(self, _):\n  import tools.moves as m\n  return m.choose()",
-        "tools/moves.py": "from . import doors\ndef choose(): return doors.BEST",
+        "mine.py": "class Mine:\n def act(self, _):\n  import tools.moves as m\n  return m.pick()",
+        "tools/moves.py": "from . import doors\ndef pick(): return doors.BEST",
         "tools/doors.py": "BEST = 'open red'",
     }
     for name, text in files.items():

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lab import exported, in_turn, learner
 
-from mulligan.experiments.planning.plan import plan_run, seeded_order
+from mulligan.experiments.planning.order import seeded_order
+from mulligan.experiments.planning.plan import plan_run
 from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.running.schedule import Schedule
 

@@ -14,6 +14,7 @@ NASTY = "=cmd|[red]<b>$\\x$\x1b[2J"
 def report(tmp_path):
     episodes = played("reflexion", "W LW LW", model="rule-based baseline", lesson=NASTY)
     episodes += played(NASTY, "W LL LW") + played("reflexion", "LL", env="cave")
+    episodes += played(NASTY, "LL", env="cave")
     return run_of(tmp_path / "run", episodes).report()
 
 

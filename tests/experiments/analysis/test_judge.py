@@ -1,14 +1,16 @@
 import json
 
 import pytest
+from scipy.stats import binomtest
 from stored import store_run
 
 from mulligan.agents.evaluators import Never, Paper, Progress, Repeat
 from mulligan.experiments.analysis.judge import judge, uncut_episodes
+from mulligan.experiments.analysis.stats import upper_bound
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 
-EVALUATORS = {"progress": Progress, "paper": Paper, "repeat": Repeat, "none": Never}
+EVALUATORS = {"progress": lambda: Progress(10), "paper": Paper, "repeat": Repeat, "none": Never}
 
 
 def episode(task, actions, outcome, **fields):
@@ -38,6 +40,41 @@ def test_the_documented_figures_on_real_episodes(shared, name, cut, saved):
     found = judge(episodes, lambda episode: EVALUATORS[name]())
     assert (len(found["cuts"]), found["wins"], found["wins_cut"]) == (2412, 427, cut)
     assert round(100 * found["steps_saved"] / found["lost_steps"]) == saved
+
+
+def test_the_default_on_other_games_and_on_alfworld(shared, cli):
+    def judged(name):
+        return json.loads(cli("judge", shared / f"traces/{name}.jsonl", "--json").stdout)
+
+    others = [judged(name) for name in ("textworld", "babyai", "pddl")]
+    assert all(found["wins_cut"] <= 0.04 * found["wins"] for found in others)
+    assert sum(f["steps_saved"] for f in others) >= 0.2 * sum(f["lost_steps"] for f in others)
+    assert (others[0]["patience"], judged("small_models")["patience"]) == (None, 10)
+
+
+@pytest.mark.parametrize(
+    ("dawdlers", "wins", "patience", "more"), [(0, 100, None, 49), (1, 149, 6, 0), (1, 236, 3, 0)]
+)
+def test_a_risk_picks_the_lowest_patience_that_is_sure_to_meet_it(
+    cli, tmp_path, dawdlers, wins, patience, more
+):
+    # Each win wastes two steps, or five. At 2%, no cut needs 149 wins, and one cut 236.
+    actions = ["aaaaaab"] * dawdlers + ["aaab"] * (wins - dawdlers)
+    store_run(tmp_path / "run", [episode(str(n), a, "won") for n, a in enumerate(actions)])
+    found = json.loads(cli("judge", "run", "--risk", 0.02, "--json").stdout)
+    assert (found["patience"], found["more_wins_needed"]) == (patience, more)
+
+
+def test_the_bound_on_wins_cut_allows_for_cuts_that_come_from_one_task():
+    spread = [(1, 10)] * 5 + [(0, 10)] * 45
+    exact = binomtest(5, 500, alternative="less").proportion_ci().high
+    assert upper_bound(spread) == pytest.approx(exact)
+    assert upper_bound([(5, 10)] + [(0, 10)] * 49) > 1.5 * exact
+
+
+def test_a_risk_is_a_share(cli, file):
+    assert "give 0.02" in cli("judge", file, "--risk", 2, status=2).stderr
+    assert "147 more wins" in cli("judge", file, "--risk", 0.02).stdout
 
 
 def test_a_win_is_cut_only_before_its_last_step(cli, file):

@@ -73,14 +73,6 @@ def test_errors_that_could_change_the_finding_are_in_it(report):
     assert found["finding"].endswith("but the tasks with errors could change that.")
 
 
-def test_a_stopped_run_is_compared_on_what_both_finished(report):
-    planned = {"maze": [f"t{n:03d}" for n in range(5)]}
-    found = report(played("a", "W LW LW LL") + played("b", "W LL L"), tasks=planned)
-    assert [pick(arm, "tasks unfinished") for arm in found["arms"].values()] == [(4, 1), (2, 3)]
-    assert pick(found["comparisons"][0], "tasks only_a only_b") == (2, 1, 0)
-    assert found["finding"].startswith("On the tasks finished so far")
-
-
 def test_a_run_with_nothing_played(report):
     found = report([], arms={"a": {}, "b": {}}, tasks={"maze": ["t"]})
     assert pick(found["arms"]["a"], "tasks unfinished") == (0, 1)

@@ -1,0 +1,121 @@
+"""A report's notes: what a reader must know before quoting its figures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.analysis.results import Arm
+from mulligan.memory.records import BASELINE
+
+Section = dict[str, Any]
+
+# Where docs/evaluators.md gives an evaluator's cost. Households have ALFWorld's rules and wording.
+_MEASURED = {"alfworld", "household"}
+_MEASURED_AT_DEFAULTS = {"textworld-coins", "textworld-cooking", "textworld-treasure"}
+
+
+def cautions(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> Iterator[str]:
+    figures = whole["arms"]
+    if any(BASELINE in arm["models"] for arm in figures.values()):
+        yield f"The {BASELINE} played. Its figures say nothing about any language model."
+    yield from _left_out(whole)
+    yield from _units(arms, whole)
+    if any(arm["visible_by_trial"] for arm in figures.values()):
+        yield "Solved means that the latest answer is correct (pass@1), so a curve can fall."
+    if even := [env for env in envs if any(_is_even(arm, env) for arm in arms.values())]:
+        yield (
+            f"The tasks of {', '.join(even)} were drawn evenly over their types (sample = even). "
+            "Unless they are the whole set, shares weigh rare types more than the set does."
+        )
+    yield from _evaluator(arms, whole, envs)
+    if repaired := _by_arm(figures, "repaired_steps"):
+        yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
+
+
+def _left_out(whole: Section) -> Iterator[str]:
+    if unfinished := _by_arm(whole["arms"], "unfinished"):
+        yield (
+            f"The run is not over, and tasks are left out ({unfinished}). Wins finish first, so "
+            "figures rest only on the stretch of the seeded order that is complete from its start."
+        )
+    if errors := _by_arm(whole["arms"], "errors"):
+        yield f"Tasks that an error broke count as neither solved nor lost ({errors})."
+    for c in whole["comparisons"]:
+        if c["errors"] and c["tasks"] and c["p"] is not None:
+            effect = "could" if c["errors_could_change"] else "would not"
+            yield (
+                f"{c['a']} against {c['b']} leaves out {plural(c['errors'], 'pair')} with an "
+                f"error. Counting them either way {effect} change the finding."
+            )
+
+
+def _units(arms: dict[str, Arm], whole: Section) -> Iterator[str]:
+    if any(arm["repeats"] > 1 for arm in whole["arms"].values()):
+        yield "Each task counts by its mean over repeats; errors and unfinished count each repeat."
+    if shared := [name for name, arm in arms.items() if arm.across_tasks]:
+        alone = any(whole["arms"].get(name, {}).get("repeats") == 1 for name in shared)
+        advice = " One gives no test, and its interval is for that one memory. Add --repeats 5."
+        unit = f"Tasks share a memory in {', '.join(shared)}, so the unit is the repeat."
+        yield unit + advice * alone
+    if unknown := [name for name, arm in arms.items() if arm.across_tasks is None]:
+        yield (
+            f"The run does not say whether tasks share the memory of {', '.join(unknown)}, so the "
+            "unit is the repeat. `mulligan resume` looks, and records it."
+        )
+    if told := [name for name, arm in arms.items() if arm.told_at_first and not arm.settings]:
+        yield (
+            f"The imported tasks of {', '.join(told)} had lessons at trial 1. If those came from a "
+            "memory that they shared, they are not independent, and p is too small."
+        )
+    if any(arm.settings.get("library") for arm in arms.values()):
+        yield (
+            "The library was frozen, so tasks are independent, but the finding is about that one "
+            "library. To judge the way it was learnt, learn and test several."
+        )
+
+
+def _is_even(arm: Arm, env: str) -> bool:
+    """Before there was a choice, a number of tasks from a fixed set was always drawn evenly."""
+    if "sample" in arm.settings or not arm.settings:
+        return arm.settings.get("sample") == "even"
+    tasks = arm.settings.get("tasks")
+    is_number = isinstance(tasks.get(env) if isinstance(tasks, dict) else tasks, int)
+    types = {
+        series.task_type for repeats in arm.tasks([env]).values() for series in repeats.values()
+    }
+    return is_number and len(types) > 1 and env != "household"
+
+
+def _evaluator(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> Iterator[str]:
+    counts = [
+        f"{arm['ended_by_evaluator']:,} of {arm['episodes']:,} in {name}"
+        for name, arm in whole["arms"].items()
+        if arm["ended_by_evaluator"]
+    ]
+    if counts:
+        yield f"Episodes that the evaluator ended: {', '.join(counts)}."
+    unmeasured = dict.fromkeys(
+        env
+        for env, section in envs.items()
+        for name, figures in section["arms"].items()
+        if figures["ended_by_evaluator"] and not _cost_is_known(arms[name], env)
+    )
+    if unmeasured:
+        yield (
+            "Nothing is known about how many wins this evaluator costs in "
+            f"{', '.join(unmeasured)}. To find out, run with --evaluator none, and give that run "
+            "to `mulligan judge`."
+        )
+
+
+def _cost_is_known(arm: Arm, env: str) -> bool:
+    evaluator, name = arm.settings.get("evaluator"), arm.run.meta("env_names", {}).get(env, env)
+    if name in _MEASURED:
+        use = evaluator["use"] if isinstance(evaluator, dict) else evaluator
+        return use in ("progress", "paper", "repeat")
+    is_cautious = env in arm.run.meta("env_patience", {}) and not arm.settings.get("patience")
+    return name in _MEASURED_AT_DEFAULTS and evaluator == "progress" and is_cautious
+
+
+def _by_arm(arms: dict[str, Any], key: str) -> str:
+    return ", ".join(f"{arm[key]:,} in {name}" for name, arm in arms.items() if arm[key])
