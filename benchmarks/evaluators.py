@@ -44,7 +44,6 @@ WALKS = [
     ("scienceworld", {}, 60),
     ("hotpotqa", {}, 100),
     ("humaneval", {"run_code": True}, 164),
-    ("alfworld", {"data": DATA / "alfworld"}, 134),
 ]
 
 

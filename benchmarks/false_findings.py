@@ -52,11 +52,11 @@ def independent(gain, repeats, seed):
     return compared(episodes, {"trials": 3})
 
 
-def shared_memory(effect, repeats, seed):
-    """100 tasks, each won half the time. In each repeat, arm a's memory moves all their chances."""
+def shared_memory(usual, effect, repeats, seed):
+    """100 tasks, won at the usual rate. In each repeat, arm a's memory moves all their chances."""
     rng, episodes = random.Random(seed), []
     for repeat in range(1, repeats + 1):
-        for arm, chance in (("a", 0.5 + effect(rng)), ("b", 0.5)):
+        for arm, chance in (("a", usual + effect(rng)), ("b", usual)):
             episodes += [
                 Episode(task=str(task), arm=arm, repeat=repeat, won=rng.random() < chance)
                 for task in range(100)
@@ -133,16 +133,17 @@ if __name__ == "__main__":
         show(pool, "no effect", partial(independent, 0, 1))
         show(pool, "no effect, 3 repeats", partial(independent, 0, 3))
         show(pool, "15 points likelier to win each retry", partial(independent, 0.15, 1))
-        for repeats in (3, 5, 8):
+        for repeats in (3, 5):
             print(f"Tasks that share a memory, {repeats} repeats")
             for label, effect in {
-                "no effect": partial(normal, 0, 0),
                 "none on average, normal with 10 points' spread": partial(normal, 0, 0.1),
                 "none on average, +10 or -10 by a coin": partial(coin, 0.1),
                 "none on average, +30 or -30 by a coin": partial(coin, 0.3),
                 "+20 points, normal with 5 points' spread": partial(normal, 0.2, 0.05),
             }.items():
-                show(pool, label, partial(shared_memory, effect, repeats))
+                show(pool, label, partial(shared_memory, 0.5, effect, repeats))
+            great = partial(shared_memory, 0.1, partial(normal, 0.5, 0.05), repeats)
+            show(pool, "+50 points from 10%, likewise", great)
         print("A run stopped by its budget")
         for control, workers in (("retry", 8), ("placebo", 8), ("swapped", 8), ("placebo", 64)):
             show(

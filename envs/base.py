@@ -45,7 +45,7 @@ class TextEnv(gymnasium.Env[str, str]):
     fingerprint: str | None = None  # Changes when the game does.
     multiline: bool = False  # Actions span lines.
     max_open: int | None = None  # The most instances that a run keeps open at once.
-    patience: int | None = None  # The default evaluator's, where it is known what suits this env.
+    patience: int | None = None  # The default evaluator's. It is read from the class.
 
     task: str | None = None
     rng: random.Random  # Seeded from the task's id at each reset.
@@ -117,6 +117,9 @@ class TextEnv(gymnasium.Env[str, str]):
             reward = float(scene.score - (before.score or 0))
         return scene.text, reward, bool(scene.won or scene.lost), False, self._info(scene)
 
+    def _stated_patience(self) -> int | None:
+        return class_patience(type(self))
+
     def _pick_task(self, seed: int | None, asked: str | None) -> str:
         if not self.tasks:
             raise InputError(f"{type(self).__name__} has no tasks.")
@@ -145,9 +148,9 @@ class TextEnv(gymnasium.Env[str, str]):
         return info
 
 
-def stated_patience(env: object) -> int | None:
-    """A game may have an attribute of that name for a purpose of its own."""
-    patience = getattr(env, "patience", None)
+def class_patience(kind: object) -> int | None:
+    """Only a class can state it: a game may set `self.patience` for a purpose of its own."""
+    patience = getattr(kind, "patience", None)
     return patience if type(patience) is int and patience > 0 else None
 
 

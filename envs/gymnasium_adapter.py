@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import gymnasium
 
-from mulligan.envs.base import Info, Scene, TextEnv, stated_patience
+from mulligan.envs.base import Info, Scene, TextEnv, class_patience
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError
 
@@ -29,7 +29,6 @@ class GymnasiumAdapter(TextEnv):
         self.env = env
         self._given = {"instructions": instructions, "objective": objective}
         self._win_reward, self._win_text, self._win_info = win_reward, win_text, win_info
-        self.patience = stated_patience(type(env.unwrapped))
         self.tasks = self._own_tasks() or Seeds(first=first)
         space = getattr(env, "observation_space", None)
         if type(space).__module__.startswith("gymnasium.") and not hasattr(space, "characters"):
@@ -92,6 +91,9 @@ class GymnasiumAdapter(TextEnv):
 
     def close(self) -> None:
         self.env.close()
+
+    def _stated_patience(self) -> int | None:
+        return class_patience(type(self.env.unwrapped))
 
     def _reset(self, **arguments: Any) -> tuple[Any, ...]:
         return self._unpack(self.env.reset(**arguments), "reset", "observation, info")

@@ -11,7 +11,7 @@ from typing import Any
 
 import gymnasium
 
-from mulligan.envs.base import Repair, TextEnv, stated_patience
+from mulligan.envs.base import Repair, TextEnv, class_patience
 from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.options import Parameters, check_options, convert, is_path, parameters
@@ -100,7 +100,7 @@ def definition(name: EnvName) -> Factory:
 def built_in_patience(name: str) -> int | None:
     """What the built-in env of this name or Gymnasium id states. No other env is imported."""
     is_built_in = any(name in (short, env.id) for short, env in BUILT_IN.items())
-    return stated_patience(definition(name)) if is_built_in and is_available(name) else None
+    return class_patience(definition(name)) if is_built_in and is_available(name) else None
 
 
 def is_available(name: EnvName) -> bool:

@@ -19,12 +19,12 @@ class IsolatedEnv(TextEnv):
         self._deadline = deadline or _LONG
         self._child = Child(f"{__name__}:Host", name, options, str(Path.cwd()))
         try:
-            vars(self).update(self._call("describe", patience=10))
+            vars(self).update(self._call("describe", steps=10))
         except EngineError as error:
             raise InputError(f"Making {name} failed: {error}") from error
 
     def reset(self, **arguments: Any) -> tuple[str, Info]:
-        text, info = self._call("reset", patience=10, **arguments)
+        text, info = self._call("reset", steps=10, **arguments)
         self.task = info["task"]
         return text, info
 
@@ -35,13 +35,13 @@ class IsolatedEnv(TextEnv):
         return self._call("task_type", task)
 
     def prepare(self, tasks: Sequence[str]) -> None:
-        self._call("prepare", tasks, patience=_LONG / self._deadline)
+        self._call("prepare", tasks, steps=_LONG / self._deadline)
 
     def repair(self, action: str) -> Any:
         return self._call("repair", action)
 
     def walkthrough(self) -> Any:
-        return self._call("walkthrough", patience=10)
+        return self._call("walkthrough", steps=10)
 
     def unmet(self) -> Any:
         return self._call("unmet")
@@ -53,8 +53,12 @@ class IsolatedEnv(TextEnv):
         finally:
             self._child.close()
 
-    def _call(self, method: str, *arguments: Any, patience: float = 1, **keywords: Any) -> Any:
-        deadline = min(patience * self._deadline, _LONG)
+    def _stated_patience(self) -> Any:
+        return self._call("_stated_patience")
+
+    def _call(self, method: str, *arguments: Any, steps: float = 1, **keywords: Any) -> Any:
+        """The call may take as long as that many steps."""
+        deadline = min(steps * self._deadline, _LONG)
         answer = self._child.call("do", method, arguments, keywords, deadline=deadline)
         if isinstance(answer, EngineError):
             raise answer
@@ -73,9 +77,10 @@ class Host:
     def do(self, method: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
             if method == "describe":
-                names = ("tasks", "max_open", "patience", "fingerprint")
+                names = ("tasks", "max_open", "fingerprint")
                 return {name: getattr(self._env.unwrapped, name) for name in names}
-            return self._env.get_wrapper_attr(method)(*arguments, **keywords)
+            owner = self._env if method in ("reset", "step", "close") else self._env.unwrapped
+            return getattr(owner, method)(*arguments, **keywords)
         except InputError:
             raise
         except Exception as error:

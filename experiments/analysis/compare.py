@@ -40,7 +40,8 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
     tested = [c for c in found if c["tasks"] and c["p"] is not None]
     p_values = [comparison["p"] for comparison in tested]
     for index, (comparison, p) in enumerate(zip(tested, holm(p_values), strict=True)):
-        comparison |= {"p_holm": p, "significant": p < ALPHA}
+        lucky = _could_be_luck(comparison, arms[comparison["a"]], arms[comparison["b"]])
+        comparison |= {"p_holm": p, "significant": p < ALPHA and not lucky}
         if comparison["errors"]:
             leads = {_lead(comparison["difference"], p)}
             trial, unit = comparison["trial"], comparison["unit"]
@@ -56,6 +57,21 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
         for test, p in zip(family, holm([test["p"] for test in family]), strict=True):
             test["p_holm"] = p
     return found
+
+
+def _could_be_luck(comparison: dict[str, Any], a: Arm, b: Arm) -> bool:
+    """Whether a few repeats could all have fallen one way, from a memory with no effect on average.
+
+    Student's t cannot see that. A gain must be balanced by losses, and a share has only so much
+    room to fall, so by Markov's inequality a repeat gains this much at most room / (room + gain)
+    of the time.
+    """
+    if comparison["unit"] != "repeat" or comparison["repeats"] >= stats.ENOUGH_REPEATS:
+        return False
+    shares = [comparison[key] / comparison["tasks"] for key in ("solved_a", "solved_b")]
+    (low, behind), (high, ahead) = sorted(zip(shares, (a, b), strict=True), key=lambda x: x[0])
+    room = max(low * ahead.by_repeat, (1 - high) * behind.by_repeat)
+    return bool(high == low or (room / (room + high - low)) ** comparison["repeats"] >= ALPHA)
 
 
 def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:

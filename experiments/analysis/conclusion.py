@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from mulligan.experiments.analysis.formatting import count, p_value, plural, points, span
+from mulligan.experiments.analysis.stats import ALPHA, ENOUGH_REPEATS
 from mulligan.memory.records import BASELINE
 
 Comparison = dict[str, Any]
 
 _NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a lack of tasks.
 _MOST_NAMED = 4
-FEW_REPEATS = 5  # Fewer agree by chance too often, if a memory helps or harms as luck has it.
 
 
 def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
@@ -24,8 +24,13 @@ def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
         sentence += "common, so the tasks are too few to tell"
     else:
         sentence = _one_arm(arms)
-    if doubts := _doubts(compared):
-        sentence += f", but {', and '.join(doubts)}"
+    if any(comparison["errors_could_change"] for comparison in compared):
+        sentence += ", but the tasks with errors could change that"
+    if few := [c["repeats"] for c in compared if _is_withheld(c)]:
+        sentence += (
+            f"; p is small, but {min(few)} repeats of a memory that helps or harms by luck agree "
+            f"one time in {2 ** (min(few) - 1)}, so run {ENOUGH_REPEATS} or more"
+        )
     provisos = []
     if any(BASELINE in arm["models"] for arm in arms.values()):
         alone = all(arm["models"] in ([], [BASELINE]) for arm in arms.values())
@@ -38,17 +43,8 @@ def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _doubts(compared: list[Comparison]) -> list[str]:
-    doubts = []
-    if any(comparison["errors_could_change"] for comparison in compared):
-        doubts.append("the tasks with errors could change that")
-    repeats = [c["repeats"] for c in compared if c["significant"] and c["unit"] == "repeat"]
-    if repeats and min(repeats) < FEW_REPEATS:
-        doubts.append(
-            f"{min(repeats)} repeats agree by luck one time in {2 ** (min(repeats) - 1)}, so "
-            f"confirm it with {FEW_REPEATS} or more"
-        )
-    return doubts
+def _is_withheld(c: Comparison) -> bool:
+    return c["p"] is not None and c["p_holm"] < ALPHA and not c["significant"]
 
 
 def _one_arm(arms: dict[str, Any]) -> str:

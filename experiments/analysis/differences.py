@@ -28,11 +28,13 @@ def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
 
 def _facts(arm: Arm) -> dict[str, Any]:
     facts = {k: v for k, v in flattened(arm.settings).items() if k not in names_with(NEUTRAL)}
+    if arm.settings:
+        facts.setdefault("sample", "even")  # As it always was, before it was a setting.
     return facts | ({"model": ", ".join(sorted(arm.models))} if arm.models else {})
 
 
 def _fixed_arguments(arm: Arm) -> dict[str, str | None]:
-    """Digests of what `functools.partial` fixed in the arm's parts."""
+    """Digests of the Python objects that the arm's parts were given."""
     return {
         f"{name} of {part.removesuffix(f' in {arm.name}')}": digest
         for part, digests in arm.run.meta("arguments", {}).items()
@@ -46,6 +48,9 @@ def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:
     for kind, label in (("versions", "version of"), ("sources", "source of")):
         ours, theirs = a.run.meta(kind, {}), b.run.meta(kind, {})
         found |= {f"{label} {name}": [ours[name], theirs[name]] for name in _changed(ours, theirs)}
+    if not (a.settings.get("patience") or b.settings.get("patience")):
+        stated, other = _patiences(a), _patiences(b)
+        found |= {f"patience of {e}": [stated[e], other[e]] for e in _changed(stated, other)}
     tasks = [{(env, t) for env, ids in arm.run.tasks.items() for t in ids} for arm in (a, b)]
     if tasks[0] != tasks[1]:
         found["tasks that the other lacks"] = [len(tasks[0] - tasks[1]), len(tasks[1] - tasks[0])]
@@ -54,6 +59,12 @@ def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:
         if changed := _changed(ours[env], theirs[env]):
             found[f"games of {len(changed)} {env} tasks"] = ["one version", "another"]
     return found
+
+
+def _patiences(arm: Arm) -> dict[str, int | str]:
+    """What the default evaluator takes in each env. Mulligan 0.1 took 10 in all."""
+    stated = arm.run.meta("env_patience", {})
+    return {env: stated.get(env, 10) or "cautious" for env in arm.planned}
 
 
 def _changed(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:

@@ -18,6 +18,7 @@ from mulligan.memory.records import Episode, Key, Outcome, Verdict
 
 Factory = Callable[[Episode], Evaluator]
 PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
+_MANY_TASKS = 30
 
 
 class Replay(NamedTuple):
@@ -168,10 +169,15 @@ def judgement_blocks(result: dict[str, Any]) -> Iterator[Block]:
 def _advice(result: dict[str, Any]) -> str:
     risk = f"{100 * result['risk']:g}%"
     if result["patience"]:
+        few = (
+            " So few say little of others: record more."
+            if result["tasks_won"] < _MANY_TASKS
+            else ""
+        )
         return (
             f"Use --patience {result['patience']}. It is the lowest that cuts under {risk} of wins "
             f"with 95% confidence (at most {percent(result['wins_cut_at_most'], 2)}), for this "
-            "player and step limit."
+            f"player and step limit, on {plural(result['tasks_won'], 'task')}.{few}"
         )
     return (
         f"{plural(result['wins'], 'win')} cannot show that any patience cuts under {risk} of wins. "

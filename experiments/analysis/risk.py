@@ -32,7 +32,7 @@ def choose_patience(
         chosen = {"patience": patience, "wins_cut_at_most": bound}
     enough = math.ceil(math.log(ALPHA) / math.log1p(-risk))  # If none of them is cut.
     more = 0 if chosen["patience"] else max(enough - len(wins), 1)
-    return chosen | {"risk": risk, "more_wins_needed": more}
+    return chosen | {"risk": risk, "more_wins_needed": more, "tasks_won": len(totals)}
 
 
 def _least_patience(win: Episode, at: Callable[[int], Factory]) -> int:

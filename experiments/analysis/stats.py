@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 ALPHA = 0.05
+ENOUGH_REPEATS = 5  # Fewer tosses of a coin all fall alike too often.
 _Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
 _FINEST = 120  # Sizes are summed on a grid with at most this many points to the unit...
 _WIDEST = 200_000  # ...and about this many in all.

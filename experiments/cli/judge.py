@@ -45,8 +45,8 @@ def judge(
     def at(patience: int) -> judging.Factory:
         return lambda episode: Progress(patience)
 
-    if risk is not None and not 0 < risk < 1:
-        raise InputError("--risk is a share between 0 and 1: for 2% of wins, give 0.02.")
+    if risk is not None and not 1e-6 <= risk < 1:
+        raise InputError("--risk is a share from 0.000001 to below 1: for 2% of wins, give 0.02.")
     if risk and (patience or evaluator != "progress"):
         raise InputError(
             "--risk chooses the patience of progress. Drop --patience and --evaluator."

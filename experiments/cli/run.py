@@ -61,9 +61,9 @@ def _given(flags: dict[str, Any], sets: list[str] | None) -> dict[str, Any]:
         if SETTINGS[name].is_table:
             as_json = name.endswith("extra") and value[0].lstrip().startswith("{")
             given[name] = value[0] if as_json else parse_pairs(value, name == "options")
-    for path, value in parse_pairs(sets).items():
-        name, _, key = path.partition(".")
-        if not key and name in SETTINGS:
+    for path, value in parse_pairs(sets, option_names=False).items():
+        name, _, key = path.replace("-", "_").partition(".")
+        if not key and name in flags:
             given[name] = value
         elif name in names_with(PART) and key:
             given[name] = as_table(given.get(name, {})) | {key: value}

@@ -82,6 +82,12 @@ class Arm:
         return bool(getattr(self.memory.found, "per_task", False))
 
     @property
+    def across_tasks(self) -> bool:
+        """Whether one task may sway another. A `functools.partial` hides its class's word on it."""
+        kind = getattr(self.memory.found, "func", None)
+        return not (self.per_task or getattr(kind, "per_task", False))
+
+    @property
     def starts_empty(self) -> bool:
         """Whether its memory is known to recall nothing at trial 1."""
         return bool(getattr(self.memory.found, "starts_empty", False))

@@ -53,6 +53,8 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
     "model": {},
 }
 
+_HANDED = ("past", "demonstration", "donor", "env_patience")  # To built-in parts, by the run.
+
 
 @dataclass(frozen=True)
 class Part:
@@ -146,9 +148,22 @@ class Part:
         named, takes_others = self._signature
         name = self.use if self.is_built_in else self.name
         settable = [n for n, p in named.items() if p.annotation not in (Ask, Prompts)]
+        settable = [n for n in settable if not (self.is_built_in and n in _HANDED)]
         if key in named and key not in settable:
             fix = f" Set {key} beside it, for the run or the arm." * (key in SETTINGS)
             raise InputError(f"The {self.kind} {name} is handed its {key} by the run.{fix}")
+        if "'<python " in ascii(value):
+            raise InputError(
+                f"The setting {self.kind}.{key} was passed from Python. Pass it again, as in "
+                f"mulligan.resume(folder, {self.kind}={{{key!r}: ...}})."
+            )
+        if _holds_none(value) and not (
+            value is None and key in named and named[key].default is None
+        ):
+            raise InputError(
+                f"The setting {self.kind}.{key} holds None, which a settings file cannot. Make "
+                "that the argument's default, or use another value."
+            )
         if key not in named:
             if takes_others:
                 return value
@@ -181,7 +196,7 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
     """A constructor's named arguments, and whether it takes any others."""
     try:
         listed = inspect.signature(factory, eval_str=True).parameters.values()
-    except (NameError, TypeError, AttributeError):  # Annotations that only a type checker resolves.
+    except Exception:  # Annotations that are remarks, or that only a type checker resolves.
         listed = inspect.signature(factory).parameters.values()
     named = {
         p.name: p.replace(annotation=Any) if p.annotation is p.empty else p
@@ -202,6 +217,11 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
 def _is_react(factory: Any) -> bool:
     kind = getattr(factory, "func", factory)
     return inspect.isclass(kind) and issubclass(kind, ReAct)
+
+
+def _holds_none(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    return any(map(_holds_none, items)) if isinstance(value, dict | list | tuple) else value is None
 
 
 def _copied(value: Any) -> Any:

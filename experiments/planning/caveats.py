@@ -95,12 +95,12 @@ def _about_arm(arm: Arm) -> Iterator[str]:
 def _about_names(plan: Plan, arm: Arm, part: Part) -> Iterator[str]:
     """Where an argument of a part and a setting of the run have one name."""
     group = "memory" if part.kind == "reflector" else part.kind
-    for name in respell(plan.settings.arm.get(arm.name, {})).keys() & part.table.keys():
-        if SETTINGS[name].group == group:
-            yield (
-                f"The arm {arm.name} sets {name}, but {part.kind}.{name} wins over that. To change "
-                f"it for the {part.kind}, set {part.kind}.{name} in the arm."
-            )
+    in_arm = respell(plan.settings.arm.get(arm.name, {}))
+    for name in (name for name in part.table if name in SETTINGS and SETTINGS[name].group == group):
+        for_run = part.kind not in in_arm and getattr(plan.settings, name) != SETTINGS[name].default
+        if name in in_arm or for_run:
+            who = f"The arm {arm.name}" if name in in_arm else "The run"
+            yield f"{who} sets {name}, but {part.kind}.{name} wins over that. Change that instead."
     for name, required in part.asks.items():
         if part.is_built_in or name not in arm.offered or name in ("model", "seed", "prompts"):
             continue  # A part is handed its own one of those.

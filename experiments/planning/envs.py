@@ -10,7 +10,6 @@ from typing import Any
 import gymnasium
 
 from mulligan.envs import TextEnv, registry
-from mulligan.envs.base import stated_patience
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.tasks import choose_tasks
 from mulligan.errors import explain
@@ -110,7 +109,7 @@ def choose(
                 wanted, every_id = here, [*every_id, *core.tasks]
             even = settings.sample == "even"
             chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type, even)
-            specs[label] = replace(spec, max_open=core.max_open, patience=stated_patience(core))
+            specs[label] = replace(spec, max_open=core.max_open, patience=core._stated_patience())
     if unmatched:
         raise unknown("task", unmatched[0], every_id)
     if not any(chosen.values()):

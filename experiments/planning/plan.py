@@ -8,7 +8,7 @@ from typing import Any
 
 from mulligan.envs.registry import is_available
 from mulligan.experiments.config.arms import MODEL_SETTINGS, Arm, make_arms
-from mulligan.experiments.config.files import anchored, read_settings
+from mulligan.experiments.config.files import anchored, defaults_of_its_time, read_settings
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec, choose, env_specs
@@ -93,6 +93,7 @@ def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
     if len(files) > 1:
         raise InputError("Give one settings file. To compare settings, make them arms in one file.")
     given = read_settings(files[0]) if files else {}
+    given = (defaults_of_its_time(files[0], given) if files else {}) | given
     given = overlay(given, anchored(settings, Path.cwd()))
     if named := [env for env in named if env is not None and env not in files]:
         given["envs"] = named

@@ -43,7 +43,7 @@ def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
         "env_patience": {
             env: s.patience for env, s in plan.envs.items() if not plan.rules.patience
         },
-        "across_tasks": {arm.name: not arm.per_task for arm in plan.arms},
+        "across_tasks": {arm.name: arm.across_tasks for arm in plan.arms},
         "fingerprints": fingerprints,
         "instructions": instructions,
         "prompts": {arm.name: arm.prompts.texts for arm in plan.arms},
@@ -75,12 +75,15 @@ def _sources(plan: Plan) -> dict[str, str]:
 
 
 def _arguments(plan: Plan) -> dict[str, dict[str, str | None]]:
-    uses = {f"the env {label}": spec.name for label, spec in plan.envs.items()}
-    for arm in plan.arms:
-        uses |= {f"the {part.kind} {part.name} in {arm.name}": part.use for part in arm.parts}
-    return {
-        name: digests for name, use in uses.items() if (digests := user_code.argument_digests(use))
+    found = {
+        f"the env {label}": user_code.argument_digests(spec.name, {})
+        for label, spec in plan.envs.items()
     }
+    for arm, part in ((a, p) for a in plan.arms for p in a.parts):
+        objects = {k: v for k, v in part.table.items() if "'<python " in ascii(storable(v))}
+        name = f"the {part.kind} {part.name} in {arm.name}"
+        found[name] = user_code.argument_digests(part.use, objects)
+    return {name: digests for name, digests in found.items() if digests}
 
 
 def carried_over(run: RunReader, now: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +111,7 @@ def changes(run: RunReader, now: dict[str, Any]) -> list[str]:
     sources = run.meta("sources")
     found += [f"the source of {p}" for p, h in sources.items() if now["sources"].get(p, h) != h]
     for part, before in run.meta("arguments", {}).items():
-        after = now["arguments"].get(part, {"source": None})
+        after = now["arguments"].get(part, {})
         edited = [
             name for name in before | after if before.get(name, "?") not in (None, after.get(name))
         ]

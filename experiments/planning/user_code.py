@@ -11,7 +11,7 @@ import numbers
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -41,14 +41,14 @@ def module_digests(use: Any, with_own: bool = True) -> dict[str, str]:
     return {str(f): _file_digest(f) for f in sorted(found) if not own or f != Path(own).resolve()}
 
 
-def argument_digests(use: Any) -> dict[str, str | None]:
-    """Of what a `functools.partial` fixes. Digests, since an argument may be a key."""
-    if not isinstance(use, functools.partial):
-        return {}
-    given = {f"argument {n}": value for n, value in enumerate(use.args, 1)}
-    given |= {f"argument {name}": value for name, value in use.keywords.items()}
+def argument_digests(use: Any, objects: Mapping[str, Any]) -> dict[str, str | None]:
+    """Of what a `functools.partial` fixes, and of a table's Python objects. One may be a key."""
+    given = {f"argument {name}": value for name, value in objects.items()}
+    if isinstance(use, functools.partial):
+        given |= {f"argument {n}": value for n, value in enumerate(use.args, 1)}
+        given |= {f"argument {name}": value for name, value in use.keywords.items()}
     # An empty list or dict is there to be filled, and says nothing about the experiment.
-    return {"source": source_digest(use)} | {
+    return ({"source": source_digest(use)} if isinstance(use, functools.partial) else {}) | {
         name: None if _spelt(value) in ("[]", "{}") else _digest(_spelt(value).encode())
         for name, value in given.items()
     }

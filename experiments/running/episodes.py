@@ -32,15 +32,17 @@ class Episodes:
         self._player, self._ledger = player, ledger
         self._arms = {arm.name: arm for arm in plan.arms}
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
-        self._memories = {
-            (arm.name, repeat): ArmMemory(plan, arm, repeat, player.models, ledger, self._donated)
+        self._memories: dict[tuple[object, ...], ArmMemory] = {
+            (arm.name, repeat): self._new_memory(arm, repeat)
             for arm in plan.arms
             for repeat in range(1, plan.settings.repeats + 1)
+            if not _has_one_for_each_task(arm)
         }
         self._lock = threading.Lock()
         self._batches: dict[Key, Batch] = {}  # By the keys in them that have yet to begin.
         self._donors: dict[Key, Key | None] = {}
         self._unteachable: dict[Key, str] = {}  # Why the lesson before it could not be written.
+        self._never_played: set[Key] = set()  # Their errors are their own arm's, and not shared.
         self.broken: set[Key] = set()  # Since this launch.
 
     def schedule(self) -> Schedule:
@@ -48,7 +50,11 @@ class Episodes:
         return Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
 
     def play(self, job: Job) -> Episode:
-        arm, batch = self._arms[job.key.arm], self._batch(job)
+        arm = self._arms[job.key.arm]
+        owner = job.key[:4] if _has_one_for_each_task(arm) else job.key[2:4]
+        if owner not in self._memories:
+            self._memories[owner] = self._new_memory(arm, job.key.repeat)
+        batch = self._batch(job, self._memories[owner])
         self._donors[job.key] = job.donor
         episode = loop.run_episode(
             batch.episodes[job.key],
@@ -62,13 +68,17 @@ class Episodes:
         if episode.broken:
             self._note_break(arm, job.key)
         last = is_last(arm, episode.trial, episode.outcome)
+        if last and _has_one_for_each_task(arm):
+            del self._memories[owner]
         self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
         return episode
 
-    def _batch(self, job: Job) -> Batch:
+    def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
+        return ArmMemory(self._plan, arm, repeat, self._player.models, self._ledger, self._donated)
+
+    def _batch(self, job: Job, memory: ArmMemory) -> Batch:
         with self._lock:
             if job.key not in self._batches:
-                memory = self._memories[job.key.arm, job.key.repeat]
                 batch = Batch(memory, [self._unplayed(key) for key in job.batch])
                 self._batches |= dict.fromkeys(job.batch, batch)
             return self._batches.pop(job.key)
@@ -86,8 +96,9 @@ class Episodes:
         if job.key in self._stored:
             return self._read(job.key)
         if episode.broken:
+            self._never_played.add(job.key)
             return episode
-        for played in map(self._read, job.shares):
+        for played in (self._read(key) for key in job.shares if key not in self._never_played):
             if played.lessons == episode.lessons:
                 payer = played.shared_from or played.arm
                 return replace(
@@ -153,3 +164,8 @@ class Episodes:
     def _keep(self, episode: Episode) -> None:
         if episode.key not in self._stored or episode != self._read(episode.key):
             self._store.add_episodes([episode])
+
+
+def _has_one_for_each_task(arm: Arm) -> bool:
+    """A memory is called by one thread at a time, and tasks must not queue for its model calls."""
+    return arm.per_task and "model" in arm.memory.asks

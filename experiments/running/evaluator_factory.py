@@ -46,7 +46,6 @@ class EvaluatorFactory:
         journal = Journal(episode, self._arm.settings.seed, (), self._ledger)
         stated = self._env_patience.get(episode.env)
         return _Explained(self._player.evaluator(self._arm, journal, stated))
-        return _Explained(self._worker.evaluator(self._arm, journal))
 
 
 class _Explained:

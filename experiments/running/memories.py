@@ -20,7 +20,7 @@ from mulligan.memory.records import Episode, Key
 
 
 class ArmMemory:
-    """One arm's, for one repeat. A resume rebuilds it by showing it the stored episodes again."""
+    """A resume rebuilds it by showing it the stored episodes again."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class ArmMemory:
         self._arm, self._models, self._ledger = arm, models, ledger
         self._library = plan.library(arm)
         self._lock = threading.Lock()  # A memory's own code never runs in two threads at once.
-        self._turn: tuple[Episode, int] | None = None  # Whose it is, and the thread that has it.
+        self._episode: Episode | None = None  # The one whose turn it is.
         self._askers: dict[Key, Ask | None] = {}
         offered = arm.offered | {
             "prompts": arm.prompts,
@@ -70,30 +70,22 @@ class ArmMemory:
     @contextlib.contextmanager
     def _turn_of(self, episode: Episode) -> Iterator[None]:
         with self._lock:
-            self._turn = episode, threading.get_ident()
+            self._episode = episode
             try:
                 yield
             finally:
-                self._turn = None
+                self._episode = None
 
     def _ask(self, *arguments: Any, **keywords: Any) -> str:
         """The model, billed to the episode that is being recalled for or remembered."""
-        if (turn := self._turn) is None:
+        if (episode := self._episode) is None:
             raise Stopped("A memory may call the model in recall() and remember() only.")
-        episode, thread = turn
         if not (ask := self._askers.get(episode.key)):
             calls = self._ledger.earlier_calls(episode.key)
             journal = Journal(episode, self._arm.settings.seed, calls, self._ledger)
             ask = self._askers[episode.key] = self._models.asker(self._arm, Role.MEMORY, journal)
         assert ask
-        if thread != threading.get_ident():  # A thread that the memory started.
-            return ask(*arguments, **keywords)
-        self._lock.release()  # Other tasks may have their turn while this one waits for the model.
-        try:
-            return ask(*arguments, **keywords)
-        finally:
-            self._lock.acquire()
-            self._turn = turn
+        return ask(*arguments, **keywords)
 
 
 class Batch:

@@ -7,6 +7,7 @@ from worlds import Doors
 from mulligan.agents.evaluators import FirstOf, Never, Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
 from mulligan.envs.registry import make_env
+from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.loop import begin, take_step
 from mulligan.memory.records import Episode, Step, Verdict
 
@@ -145,12 +146,19 @@ class Terse(Doors):
     patience = 2
 
 
+class Guarded(Doors):
+    def __init__(self):
+        self.patience = 2  # The guard's.
+
+
 @pytest.mark.parametrize(
     ("settings", "steps"),
     [
         ({}, 20),
         ({"patience": 10}, 10),
         ({"envs": Terse}, 3),
+        ({"envs": Guarded}, 20),
+        ({"envs": "household", "tasks": 1, "isolate": True}, 10),
         ({"envs": Terse, "patience": 10}, 10),
         ({"envs": "household", "tasks": 1}, 10),
     ],
@@ -164,6 +172,9 @@ def test_an_old_run_goes_on_with_the_patience_that_it_began_with(lab, as_first_r
     as_first_release(lab.last)
     run = lab.resume(lab.resume(lab.last, trials=2), trials=3)
     assert [len(episode.steps) for episode in run.episodes()] == [20, 10, 10]
+    lab.once(in_turn("Action: xyzzy"))
+    [comparison] = build_report([run, lab.last])["comparisons"]
+    assert comparison["differences"]["patience of worlds.py:Doors"] == [10, "cautious"]
 
 
 @pytest.mark.parametrize(

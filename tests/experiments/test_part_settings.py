@@ -111,6 +111,7 @@ def test_no_episode_changes_the_table_of_the_next(lab):
     [
         ({"actor": {"nocks": 1}}, "Did you mean 'knocks'"),
         ({"actor": {"knocks": "many"}}, "actor.knocks should be a valid integer"),
+        ({"actor": {"window": None}}, "holds None"),
         ({"actor": {"api_key": "hunter2"}}, "key from the environment"),
         ({"arm": {"x": {"actor": {"windw": 1}}}}, "In the arm x: .* Did you mean 'window'"),
         ({"memory": {"window": -1}}, "greater than or equal to 0"),
@@ -128,7 +129,7 @@ def test_a_mistake_in_a_table_is_named(lab, knocker, change, said):
 
 
 @pytest.mark.parametrize(
-    ("flag", "said"), [("acter.x=1", "Did you mean 'actor'"), ("x=1", "--set actor.x=VALUE")]
+    ("flag", "said"), [("acter.x=1", "Did you mean 'actor'"), ("envs=1", "--set actor.envs=VALUE")]
 )
 def test_a_mistake_in_set_is_named(cli, flag, said):
     assert said in cli("run", "household", "--set", flag, status=2).stderr
@@ -179,7 +180,7 @@ def test_a_subclass_of_react_differs_only_where_it_means_to(lab):
 
 
 class Counter:
-    def __init__(self, n=0, seen=None):
+    def __init__(self, n: "any remark" = 0, seen=None):  # noqa: F722
         self.n = n
 
     def act(self, view):
@@ -197,6 +198,17 @@ def test_a_resume_notices_a_partials_arguments_and_stores_none_of_them(lab):
     for changed in (counter(3, [])["actor"], functools.partial(Counter, seen=[])):
         with pytest.raises(mulligan.InputError, match="the argument n of the actor Counter"):
             lab.resume(run, actor=changed)
+
+
+def test_an_object_in_a_table_must_be_passed_again_unchanged(lab):
+    def actor(action):
+        return {"use": f"{__file__}:Counter", "n": mulligan.Move(action)}
+
+    run = lab.run(actor=actor("knock"), **SHORT)
+    assert lab.resume(run, actor={"n": mulligan.Move("knock")}).stopped is None
+    for change, said in (({}, "actor.n was passed from"), ({"actor": actor("x")}, "argument n")):
+        with pytest.raises(mulligan.InputError, match=said):
+            lab.resume(run, **change)
 
 
 def test_the_report_tells_two_partials_apart(lab):

@@ -9,7 +9,7 @@ import pytest
 from endpoint import error, is_reflection, text_of
 from hypothesis import given
 from hypothesis import strategies as st
-from lab import exported, in_turn, learner
+from lab import exported, in_turn, learner, task_of
 
 from mulligan.experiments.planning.order import seeded_order
 from mulligan.experiments.planning.plan import plan_run
@@ -131,6 +131,36 @@ def test_memories_that_keep_tasks_apart_call_the_model_side_by_side(lab):
     run = lab.run(script, tasks=3, trials=1, memory="pinned:Notes", reflector="none", retries=0)
     assert (run.stopped, together.broken) == (None, False)
     assert [[x.role for x in run.exchanges(e)] for e in run.episodes()] == [["actor", "memory"]] * 3
+
+
+def test_a_memory_that_keeps_tasks_apart_may_keep_state_over_a_call(lab):
+    class Scratch:
+        per_task = True
+
+        def __init__(self, model):
+            self.model, self.notes = model, {}
+
+        def recall(self, episode):
+            return self.notes.get(episode.task, [])
+
+        def remember(self, episode):
+            self.task = episode.task
+            note = self.model(episode.objective)
+            self.notes[self.task] = [note]
+
+    lab.server.latency = 0.02
+    run = lab.run(lambda r: f"{task_of(r)}\nAction: open blue", memory=Scratch, reflector="none")
+    assert [e.lessons[0].split()[0] for e in run.episodes(trial=2)] == run.tasks["worlds.py:Doors"]
+
+
+def test_an_arm_does_not_share_the_error_of_anothers_memory(lab):
+    class Bad(pinned.Notes):
+        def recall(self, episode):
+            raise KeyError
+
+    own = {"bad": {"memory": Bad}, "good": {"memory": pinned.Notes}}
+    run = lab.run(in_turn("Action: open red"), arm=own, arms="bad,good", tasks="attic")
+    assert [episode.outcome for episode in run.episodes()] == ["error", "won"]
 
 
 def test_nothing_makes_more_calls_at_once_than_there_are_workers(lab, tmp_path):

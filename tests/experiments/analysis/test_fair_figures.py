@@ -1,9 +1,11 @@
 """Shared memories, stopped runs and samples: cases where right arithmetic could mislead."""
 
 import csv
+import functools
 import json
 import random
 
+import pinned
 import pytest
 from endpoint import Response, completion, is_reflection
 from lab import in_turn, learner
@@ -44,9 +46,18 @@ def test_tasks_that_share_a_memory_are_tested_by_repeat(tmp_path):
 def test_repeats_that_agree_exactly_leave_the_doubt_of_their_tasks(tmp_path, count, doubted):
     report = shared(tmp_path / "large", [90] * count, [50] * count).report()
     assert 0 < report["comparisons"][0]["p"] < 0.01
-    assert ("agree by luck one time in 4" in report["finding"]) == doubted
+    assert ("agree one time in 4" in report["finding"]) == doubted
+    assert report["comparisons"][0]["significant"] != doubted
     [c] = shared(tmp_path / "small", [51] * count, [50] * count).report()["comparisons"]
     assert not c["significant"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "significant"), [(80, 10, True), (10, 80, True), (20, 50, False)]
+)
+def test_three_repeats_do_where_no_luck_could_balance_them(tmp_path, ours, theirs, significant):
+    [c] = shared(tmp_path, [ours] * 3, [theirs] * 3).report()["comparisons"]
+    assert (c["p"] < 0.05, c["significant"]) == (True, significant)
 
 
 def test_one_repeat_gives_the_difference_and_no_p_in_every_form(cli, tmp_path):
@@ -66,11 +77,12 @@ def test_a_run_records_which_memories_are_shared(lab):
     own = {
         "diary": {"memory": "pinned:Diary"},
         "notes": {"memory": "pinned:Notes"},
+        "partial": {"memory": functools.partial(pinned.Notes)},
         "control": {"memory": "placebo", "donor_arm": "diary"},
     }
     report = lab.run(in_turn("Action: open blue"), arm=own, repeats=2).report()
     units = {c["b"]: c["unit"] for c in report["comparisons"]}
-    assert units == {"diary": "repeat", "notes": "task", "control": "repeat"}
+    assert units == {"diary": "repeat", "notes": "task", "partial": "task", "control": "repeat"}
 
 
 def test_a_memory_that_an_old_run_says_nothing_of_is_taken_as_shared(tmp_path):
@@ -182,6 +194,14 @@ def test_an_even_sample_is_named_and_an_old_run_keeps_it(lab, questions, as_firs
     as_first_release(run)
     assert any("sample = even" in note for note in run.report()["notes"])
     assert (rare(lab.resume(run, tasks=24)), len(lab.requests)) == (12, 4)
+
+
+def test_the_settings_file_of_an_old_run_runs_the_same_experiment(lab, questions, tmp_path):
+    run = lab.run(in_turn("Action: x"), tasks=20, sample="even", **questions)
+    file = run.folder / "settings.toml"
+    file.write_text(file.read_text().replace('sample = "even"\n', ""))
+    again = mulligan.run(file, out=tmp_path / "again")
+    assert (again.tasks, again.settings["patience"]) == (run.tasks, 10)
 
 
 def test_one_reply_without_usage_leaves_a_lower_bound(lab, cli):
