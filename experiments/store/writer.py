@@ -3,10 +3,11 @@
 import contextlib
 import json
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,6 +32,13 @@ class StoreError(InputError):
         )
 
 
+@dataclass(slots=True)
+class _Write:
+    statements: list[Statement]
+    tried: bool = False
+    error: object = None
+
+
 class Store(RunReader):
     """Every method returns once its data is on disk.
 
@@ -49,8 +57,8 @@ class Store(RunReader):
             raise StoreError(folder, error.strerror) from None
         self._query("PRAGMA query_only = OFF")
         self._query("PRAGMA journal_mode = PERSIST")
-        self._pending: deque[tuple[list[Statement], Future[None]]] = deque()
-        self._committer = ThreadPoolExecutor(1)
+        self._pending: deque[_Write] = deque()
+        self._committing = threading.Lock()
 
     @classmethod
     def create(cls, folder: Path, **meta: Any) -> "Store":
@@ -130,31 +138,31 @@ class Store(RunReader):
         self._write([(sql, [input, output, cached, model])])
 
     def _write(self, statements: list[Statement]) -> None:
-        self._pending.append((statements, stored := Future[None]()))
-        self._committer.submit(self._commit)
-        stored.result()
+        self._pending.append(write := _Write(statements))
+        with self._committing:
+            if not write.tried:
+                self._commit()
+        if write.error:
+            raise StoreError(self.folder / FILE, write.error)
 
     def _commit(self) -> None:
         """Commit for all who are waiting, so that one sync serves many workers."""
-        if not self._pending:
-            return
         if len(self._pending) > 1:
             time.sleep(0.002)  # Commits back to back would starve other processes' reads.
         batch = [self._pending.popleft() for _ in range(len(self._pending))]
+        error: object = "it was interrupted"
         try:
             with self._db_lock, self._db:
-                for statements, _ in batch:
-                    for statement in statements:
-                        self._db.execute(*statement)
-        except Exception as error:
-            for _, stored in batch:
-                stored.set_exception(StoreError(self.folder / FILE, error))
-        else:
-            for _, stored in batch:
-                stored.set_result(None)
+                for statement in (statement for write in batch for statement in write.statements):
+                    self._db.execute(*statement)
+            error = None
+        except Exception as failure:
+            error = failure
+        finally:
+            for write in batch:
+                write.tried, write.error = True, error
 
     def close(self) -> None:
-        self._committer.shutdown()
         with self._db_lock:
             with contextlib.suppress(sqlite3.Error):  # On a full disk the next writer tidies up.
                 self._db.execute("PRAGMA journal_mode = DELETE")  # Removes the journal file.
