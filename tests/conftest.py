@@ -1,10 +1,9 @@
 import json
 import os
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
+import forked
 import pytest
 from hypothesis import settings
 
@@ -13,7 +12,18 @@ settings.load_profile("quick")
 
 pytest_plugins = ["lab"]
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin in every new process.
+
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # Tests often wait for a server, an engine or the disk.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    forked.start()
 
 
 @pytest.fixture(autouse=True)
@@ -53,8 +63,7 @@ def cli(tmp_path):
     """Run the real command in an empty folder, and check its exit status."""
 
     def call(*arguments, status=0, input=""):
-        command = [Path(sys.executable).with_name("mulligan"), *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, input=input, capture_output=True, text=True)
+        done = forked.run(list(map(str, arguments)), tmp_path, input)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done

@@ -1,6 +1,7 @@
 """One model at one address. It makes a request fit the server; retrying is the caller's job."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -23,6 +24,7 @@ from mulligan.agents.protocols import Reply, Request
 from mulligan.agents.reply import has_thinking, without_thinking
 
 _CAPS = ("max_tokens", "max_completion_tokens")
+_tls = functools.cache(httpx2.create_ssl_context)  # Reading the certificates takes 50 ms.
 
 
 class Endpoint:
@@ -43,7 +45,6 @@ class Endpoint:
         self._dropped: set[str] = set()
         self._base_url, self._timeout = base_url, httpx2.Timeout(timeout, connect=min(timeout, 10))
         self._url = httpx2.URL(f"{base_url}/chat/completions")
-        self._tls = httpx2.create_ssl_context()
         # A client for each call in flight: a shared pool checks all its connections on every call.
         self._idle: list[httpx2.Client] = []
 
@@ -64,7 +65,7 @@ class Endpoint:
         with contextlib.suppress(IndexError):
             return self._idle.pop()
         return httpx2.Client(
-            headers=self._headers, timeout=self._timeout, verify=self._tls, follow_redirects=True
+            headers=self._headers, timeout=self._timeout, verify=_tls(), follow_redirects=True
         )
 
     def _body(self, request: Request) -> dict[str, Any]:

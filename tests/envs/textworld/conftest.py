@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(scope="package", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def cache(tmp_path_factory):
     """An empty cache, so that these tests always exercise the generators."""
     pytest.importorskip("jericho")
