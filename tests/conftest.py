@@ -13,6 +13,7 @@ settings.load_profile("quick")
 pytest_plugins = ["lab"]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin in every new process.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every new process compiles the source again.
 
 ROOT = Path(__file__).parent.parent
 
