@@ -161,7 +161,7 @@ def _find(name: EnvName) -> _Found:
         return _Found(name, target)
     if name in gymnasium.registry:
         return _find_id(name, name)
-    installed = plug_ins()
+    installed = {} if ":" in name else plug_ins()  # Listing them reads every installed package.
     if name in installed:
         return _Found(name, installed[name])
     return _find_on_disk(name, [*BUILT_IN, *registered, *installed])
