@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import sqlite3
 from pathlib import Path
 
@@ -14,6 +15,8 @@ pytest_plugins = ["lab"]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin in every new process.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every new process compiles the source again.
+# A job in the background ignores Ctrl-C, and would hand that down to the runs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
 
