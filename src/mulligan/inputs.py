@@ -78,8 +78,8 @@ def read_toml(path: str | Path, *, limit_mb: int) -> dict[str, Any]:
 def require_shallow(value: Any, name: str | Path) -> None:
     level = [value]
     for _ in range(MOST_LEVELS + 1):
-        groups = (v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list))
-        level = [item for group in groups for item in group]
+        groups = (value for value in level if type(value) in (dict, list))
+        level = [item for g in groups for item in (g.values() if isinstance(g, dict) else g)]
     if level:
         raise _too_deep(name)
 
