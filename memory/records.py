@@ -24,6 +24,7 @@ class Outcome(StrEnum):
 LOST_IN_ENV = "The env ended the episode without a win."
 ENV_STEP_LIMIT = "The env's own step limit was reached."
 STEP_LIMIT = "All {} steps were used without a win."
+PLAYER_STOPPED = "The player stopped."
 
 
 class Key(NamedTuple):
@@ -139,6 +140,18 @@ class Episode:
 
     def _repr_html_(self) -> str | None:
         return _draw(self) if _draw else None
+
+
+def ended_by_evaluator(episode: Episode, played_here: bool = False) -> bool:
+    """A user's evaluator may call its verdict lost, or out of steps. Then only the reason tells.
+
+    Another program's reasons say nothing. An export of Mulligan's is known by its fingerprint.
+    """
+    is_ours = played_here or episode.fingerprint is not None
+    if episode.outcome in (Outcome.LOST, Outcome.OUT_OF_STEPS) and is_ours:
+        step_limit = STEP_LIMIT.format(episode.max_steps)
+        return episode.reason not in (LOST_IN_ENV, ENV_STEP_LIMIT, step_limit, PLAYER_STOPPED)
+    return episode.outcome in (Outcome.LOOP, Outcome.STALL) or episode.opinion
 
 
 _draw: Callable[[Episode], str] | None = None

@@ -14,7 +14,7 @@ from mulligan.experiments.analysis.tables import Block, Table
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Key, Outcome, Verdict
+from mulligan.memory.records import Episode, Key, Verdict, ended_by_evaluator
 
 Factory = Callable[[Episode], Evaluator]
 PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
@@ -34,8 +34,10 @@ def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     runs = [source for source in sources if _is_run(source)]
     if runs and len(sources) > 1:
         raise InputError("Give one run, or files of episodes.")
-    episodes, notes = _from_run(runs[0]) if runs else _from_files(sources)
-    if cut := [episode for episode in episodes if _was_cut(episode)]:
+    run = RunReader(runs[0]) if runs else None
+    episodes, notes = _from_run(run) if run else _from_files(sources)
+    played_here = bool(run and run.settings)
+    if cut := [e for e in episodes if _had_steps_left(e) and ended_by_evaluator(e, played_here)]:
         raise InputError(
             f"{len(cut):,} of these {len(episodes):,} episodes were already cut by an evaluator "
             f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
@@ -65,8 +67,7 @@ def _from_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     return read_files(files)
 
 
-def _from_run(folder: Path) -> tuple[list[Episode], list[str]]:
-    run = RunReader(folder)
+def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:
     uncut = [name for name, settings in run.arms.items() if settings.get("evaluator") == "none"]
     if not uncut or len(uncut) == len(run.arms):
         return list(run.episodes()), []
@@ -74,9 +75,8 @@ def _from_run(folder: Path) -> tuple[list[Episode], list[str]]:
     return [episode for episode in run.episodes() if episode.arm in uncut], [note]
 
 
-def _was_cut(episode: Episode) -> bool:
-    had_steps_left = episode.max_steps is None or len(episode.steps) < episode.max_steps
-    return had_steps_left and (episode.outcome in (Outcome.LOOP, Outcome.STALL) or episode.opinion)
+def _had_steps_left(episode: Episode) -> bool:
+    return episode.max_steps is None or len(episode.steps) < episode.max_steps
 
 
 def stopping_step(episode: Episode, factory: Factory) -> int | None:

@@ -11,15 +11,7 @@ from mulligan.experiments.analysis.audit import Mark, audit_task
 from mulligan.experiments.planning.order import seeded_order
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.records import (
-    ENV_STEP_LIMIT,
-    LOST_IN_ENV,
-    STEP_LIMIT,
-    Episode,
-    Key,
-    Outcome,
-    Task,
-)
+from mulligan.memory.records import Episode, Key, Outcome, Task, ended_by_evaluator
 
 
 class Trial(NamedTuple):
@@ -209,16 +201,5 @@ def _trial(episode: Episode, played_here: bool) -> Trial:
         sum(told) if told else None,
         sum(step.sent not in (None, step.action) for step in steps),
         sum(step.reasks > 0 for step in steps),
-        _was_cut(episode, played_here),
+        ended_by_evaluator(episode, played_here),
     )
-
-
-def _was_cut(episode: Episode, played_here: bool) -> bool:
-    """An evaluator of a user's may call its verdict lost, or out of steps."""
-    if episode.outcome in (Outcome.LOST, Outcome.OUT_OF_STEPS) and played_here:
-        return episode.reason not in (
-            LOST_IN_ENV,
-            ENV_STEP_LIMIT,
-            STEP_LIMIT.format(episode.max_steps),
-        )
-    return episode.outcome in (Outcome.LOOP, Outcome.STALL)

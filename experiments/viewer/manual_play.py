@@ -21,7 +21,7 @@ from mulligan.experiments.viewer.output import write
 from mulligan.experiments.viewer.selection import matching, only
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import Episode, Outcome, Step, Verdict
+from mulligan.memory.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict
 
 PERSON = Role.PERSON.value
 HELP = "/commands lists what the game accepts now, /rules shows its rules, /quit stops."
@@ -90,7 +90,7 @@ def _play(
                 env, person, person, episode, info, watch=lambda e: show_reply(e.steps[-1])
             )
         if episode.outcome is None:
-            episode.end(Verdict(Outcome.OUT_OF_STEPS, "The player stopped."))
+            episode.end(Verdict(Outcome.OUT_OF_STEPS, PLAYER_STOPPED))
         episode.unmet = [] if episode.won else env.get_wrapper_attr("unmet")()
     except (InputError, BrokenPipeError):
         raise

@@ -245,3 +245,24 @@ def test_an_evaluator_that_calls_its_cut_a_loss_is_counted(lab):
     cut = lab.run(in_turn("Action: knock"), evaluator=Harsh).report()["arms"]["reflexion"]
     uncut = lab.run(learner, evaluator=Harsh).report()["arms"]["reflexion"]
     assert (cut["ended_by_evaluator"], uncut["ended_by_evaluator"]) == (8, 0)
+
+
+@pytest.mark.parametrize("outcome", ["lost", "out_of_steps"])
+def test_such_a_cut_is_still_one_to_judge_and_after_an_export(lab, cli, tmp_path, outcome):
+    class Harsh:
+        def evaluate(self, episode):
+            return mulligan.Verdict(outcome, "Enough.")
+
+    run = lab.run(in_turn("Action: knock"), evaluator=Harsh)
+    (tmp_path / "cut.jsonl").write_text(cli("export", run.folder).stdout)
+    cli("import", "cut.jsonl", "--out", "copy")
+    assert mulligan.load(tmp_path / "copy").report()["arms"]["reflexion"]["ended_by_evaluator"] == 8
+    for source in (run.folder, "cut.jsonl", "copy"):
+        assert "8 of these 8 episodes were already cut" in cli("judge", source, status=2).stderr
+
+
+def test_another_programs_reason_for_a_loss_is_no_cut(cli, tmp_path):
+    steps = [{"action": "jump", "observation": "You fall."}]
+    record = {"won": False, "outcome": "lost", "reason": "Died.", "max_steps": 9, "steps": steps}
+    (tmp_path / "theirs.jsonl").write_text(json.dumps(record))
+    assert json.loads(cli("judge", "theirs.jsonl", "--json").stdout)["lost_steps"] == 1
