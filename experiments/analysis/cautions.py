@@ -5,6 +5,7 @@ from typing import Any
 
 from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.analysis.results import Arm
+from mulligan.experiments.config.merging import as_table
 from mulligan.memory.records import BASELINE
 
 Section = dict[str, Any]
@@ -111,8 +112,7 @@ def _evaluator(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -
 def _cost_is_known(arm: Arm, env: str) -> bool:
     evaluator, name = arm.settings.get("evaluator"), arm.run.meta("env_names", {}).get(env, env)
     if name in _MEASURED:
-        use = evaluator["use"] if isinstance(evaluator, dict) else evaluator
-        return use in ("progress", "paper", "repeat")
+        return as_table(evaluator).get("use") in ("progress", "paper", "repeat")
     is_cautious = env in arm.run.meta("env_patience", {}) and not arm.settings.get("patience")
     return name in _MEASURED_AT_DEFAULTS and evaluator == "progress" and is_cautious
 

@@ -155,7 +155,7 @@ def _means(measured: list[Measured], unit: str) -> list[tuple[Fraction, Fraction
 def _test(measured: list[Measured], unit: str) -> dict[str, Any]:
     """`p_holm` is left for the family of tests to correct."""
     tasks = _means(measured, "task")
-    differences = [a - b for a, b in _means(measured, unit)]
+    differences = [a - b for a, b in (tasks if unit == "task" else _means(measured, unit))]
     if unit == "repeat":
         interval, p = _by_repeat(measured)
         interval = interval and [max(interval[0], -1.0), min(interval[1], 1.0)]

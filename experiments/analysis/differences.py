@@ -3,6 +3,7 @@
 from typing import Any
 
 from mulligan.experiments.analysis.results import Arm
+from mulligan.experiments.config.compatibility import OLD_RULES, OLD_SETTINGS
 from mulligan.experiments.config.files import flattened
 from mulligan.experiments.config.settings import NEUTRAL, names_with
 
@@ -28,8 +29,7 @@ def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
 
 def _facts(arm: Arm) -> dict[str, Any]:
     facts = {k: v for k, v in flattened(arm.settings).items() if k not in names_with(NEUTRAL)}
-    if arm.settings:
-        facts.setdefault("sample", "even")  # As it always was, before it was a setting.
+    facts = OLD_SETTINGS | facts if arm.settings else facts
     return facts | ({"model": ", ".join(sorted(arm.models))} if arm.models else {})
 
 
@@ -62,9 +62,9 @@ def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:
 
 
 def _patiences(arm: Arm) -> dict[str, int | str]:
-    """What the default evaluator takes in each env. Mulligan 0.1 took 10 in all."""
+    """What the default evaluator takes in each env."""
     stated = arm.run.meta("env_patience", {})
-    return {env: stated.get(env, 10) or "cautious" for env in arm.planned}
+    return {env: stated.get(env, OLD_RULES.patience) or "cautious" for env in arm.planned}
 
 
 def _changed(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.audit import Mark, audit_task
+from mulligan.experiments.config.merging import as_table
 from mulligan.experiments.planning.order import seeded_order
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
@@ -112,11 +113,11 @@ class Arm:
 
 
 def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
-    settings, keys = run.settings, run.keys()
-    own = run.arms
+    settings, keys, own = run.settings, run.keys(), run.arms
+    stated = run.meta("across_tasks", {})
     planned = run.tasks if settings else {}
     arms = {
-        name: Arm(run, name, settings | own[name], planned, _across_tasks(run, name))
+        name: Arm(run, name, settings | own[name], planned, _across_tasks(name, own, stated))
         for name in own
     }
     helpful: set[str] = set()
@@ -148,15 +149,12 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
     return arms
 
 
-def _across_tasks(run: RunReader, name: str) -> bool | None:
-    arms = run.arms
+def _across_tasks(name: str, arms: dict[str, Any], stated: dict[str, bool]) -> bool | None:
     memory = arms[name].get("memory", "window")
-    if (memory["use"] if isinstance(memory, dict) else memory) in ("placebo", "swapped"):
-        return _across_tasks(run, arms[name]["donor_arm"])  # They are as alike as what they read.
+    if as_table(memory).get("use") in ("placebo", "swapped"):  # As alike as what they read.
+        return _across_tasks(arms[name]["donor_arm"], arms, stated)
     # Mulligan 0.1 did not store it, and only its own memories are known to keep tasks apart.
-    unstored = False if memory in ("window", "last-episode") else None
-    across: bool | None = run.meta("across_tasks", {}).get(name, unstored)
-    return across
+    return stated.get(name, False if memory in ("window", "last-episode") else None)
 
 
 def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:

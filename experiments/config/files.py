@@ -12,10 +12,10 @@ import tomlkit
 
 from mulligan.experiments.config.merging import respell
 from mulligan.experiments.config.settings import ONCE, PART, PATH, SETTINGS, Settings, names_with
-from mulligan.inputs import read_text, read_toml
+from mulligan.inputs import read_toml
 
 FILE = "settings.toml"
-_HEADER = f"# Run this again with: mulligan run {FILE}\n"
+FIRST_LINE = f"# Run this again with: mulligan run {FILE}\n"
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
@@ -30,17 +30,10 @@ def read_settings(file: str | Path) -> dict[str, Any]:
     return given
 
 
-def defaults_of_its_time(file: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    """What a file that Mulligan 0.1 stored with a run needs, to run the same experiment today."""
-    if "sample" in given or not read_text(file, limit_mb=16).startswith(_HEADER):
-        return {}
-    return {"sample": "even", "patience": 10 if given.get("evaluator") == "progress" else None}
-
-
 def as_toml(settings: Mapping[str, Any]) -> str:
     """Every setting, so that the file runs the same experiment whatever the defaults become."""
     kept = {name: v for name, v in settings.items() if name not in ("out", *names_with(ONCE))}
-    return _HEADER + tomlkit.dumps(_for_toml(kept))
+    return FIRST_LINE + tomlkit.dumps(_for_toml(kept))
 
 
 def anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -72,6 +65,11 @@ def storable(value: Any) -> Any:
     if isinstance(value, os.PathLike | datetime.date | datetime.time):
         return str(value)
     return f"<python {getattr(value, '__name__', type(value).__name__)}>"
+
+
+def stands_for_python(stored: Any) -> bool:
+    """Whether a value that `storable` gave holds a name in place of an object."""
+    return "'<python " in ascii(stored)
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from mulligan.agents.actors.react import ReAct
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.envs.options import Parameters, convert
+from mulligan.experiments.config.files import stands_for_python
 from mulligan.experiments.config.merging import as_table, validate
 from mulligan.experiments.config.settings import SETTINGS
 from mulligan.inputs import InputError, load_object, unknown
@@ -152,7 +153,7 @@ class Part:
         if key in named and key not in settable:
             fix = f" Set {key} beside it, for the run or the arm." * (key in SETTINGS)
             raise InputError(f"The {self.kind} {name} is handed its {key} by the run.{fix}")
-        if "'<python " in ascii(value):
+        if stands_for_python(value):
             raise InputError(
                 f"The setting {self.kind}.{key} was passed from Python. Pass it again, as in "
                 f"mulligan.resume(folder, {self.kind}={{{key!r}: ...}})."

@@ -8,7 +8,8 @@ from typing import Any
 
 from mulligan.envs.registry import is_available
 from mulligan.experiments.config.arms import MODEL_SETTINGS, Arm, make_arms
-from mulligan.experiments.config.files import anchored, defaults_of_its_time, read_settings
+from mulligan.experiments.config.compatibility import Rules, old_defaults
+from mulligan.experiments.config.files import anchored, read_settings
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec, choose, env_specs
@@ -22,17 +23,6 @@ FIRST_ROOMS = {"household.size": 80}  # Too large to search in one trial, or in 
 
 
 @dataclass(frozen=True)
-class Rules:
-    """Rules that a release has changed. A run keeps those that it began with."""
-
-    donors: str = "nearest"
-    patience: int | None = None  # For every env, in place of its own or the cautious default.
-
-
-FIRST_RULES = Rules(donors="hashed", patience=10)
-
-
-@dataclass(frozen=True)
 class Frozen:
     """What a run fixed when it began, and keeps when it is resumed."""
 
@@ -41,7 +31,7 @@ class Frozen:
     prompts: dict[str, dict[str, str]] = field(default_factory=dict)
     libraries: dict[str, list[Entry]] = field(default_factory=dict)
     demonstrations: dict[str, list[Episode]] = field(default_factory=dict)
-    rules: Rules = Rules()
+    rules: Rules = field(default_factory=Rules)
 
 
 @dataclass(frozen=True)
@@ -93,7 +83,7 @@ def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
     if len(files) > 1:
         raise InputError("Give one settings file. To compare settings, make them arms in one file.")
     given = read_settings(files[0]) if files else {}
-    given = (defaults_of_its_time(files[0], given) if files else {}) | given
+    given = (old_defaults(files[0], given) if files else {}) | given
     given = overlay(given, anchored(settings, Path.cwd()))
     if named := [env for env in named if env is not None and env not in files]:
         given["envs"] = named

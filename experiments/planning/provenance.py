@@ -11,7 +11,7 @@ from typing import Any
 
 from mulligan.agents.prompts import Prompts
 from mulligan.envs import registry
-from mulligan.experiments.config.files import storable
+from mulligan.experiments.config.files import stands_for_python, storable
 from mulligan.experiments.planning import user_code
 from mulligan.experiments.planning.caveats import paper_differences
 from mulligan.experiments.planning.plan import Plan
@@ -80,7 +80,7 @@ def _arguments(plan: Plan) -> dict[str, dict[str, str | None]]:
         for label, spec in plan.envs.items()
     }
     for arm, part in ((a, p) for a in plan.arms for p in a.parts):
-        objects = {k: v for k, v in part.table.items() if "'<python " in ascii(storable(v))}
+        objects = {k: v for k, v in part.table.items() if stands_for_python(storable(v))}
         name = f"the {part.kind} {part.name} in {arm.name}"
         found[name] = user_code.argument_digests(part.use, objects)
     return {name: digests for name, digests in found.items() if digests}
@@ -90,10 +90,11 @@ def carried_over(run: RunReader, now: dict[str, Any]) -> dict[str, Any]:
     """The meta table after a resume. What could not be seen this time stays as it was."""
     kept = {"versions": run.meta("versions")}
     for name in ("fingerprints", "instructions"):
-        kept[name] = {env: run.meta(name).get(env, {}) | now[name][env] for env in now[name]}
+        before = run.meta(name)
+        kept[name] = {env: before.get(env, {}) | now[name][env] for env in now[name]}
+    before = run.meta("arguments", {})
     kept["arguments"] = {
-        part: digests
-        | {k: None for k, v in run.meta("arguments", {}).get(part, {}).items() if not v}
+        part: digests | {k: None for k, v in before.get(part, {}).items() if not v}
         for part, digests in now["arguments"].items()
     }
     return now | kept

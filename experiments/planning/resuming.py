@@ -7,18 +7,16 @@ from typing import Any
 
 from mulligan.envs import registry
 from mulligan.experiments.config.arms import MODEL_SETTINGS, is_own_model
+from mulligan.experiments.config.compatibility import OLD_RULES, OLD_SETTINGS
 from mulligan.experiments.config.files import anchored, storable
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import ONCE, RESUME, Settings, names_with
 from mulligan.experiments.planning.envs import EnvSpec
-from mulligan.experiments.planning.plan import FIRST_RULES, Frozen, Plan, make_plan
+from mulligan.experiments.planning.plan import Frozen, Plan, make_plan
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
 from mulligan.memory.records import Episode
-
-# What a run did that was stored before the setting existed.
-_FIRST_DEFAULTS: dict[str, Any] = {"sample": "even"}
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
@@ -30,7 +28,7 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
 
 
 def _merged(run: Store, given: dict[str, Any]) -> Settings:
-    before = _FIRST_DEFAULTS | run.settings
+    before = OLD_SETTINGS | run.settings
     given.pop("out", None)
     if run.meta("address_from_environment") and os.environ.get("OPENAI_BASE_URL"):
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
@@ -39,14 +37,13 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
     kept = {k: v for k, v in before.items() if k not in ("preset", *names_with(ONCE))}
     after = validate(overlay(kept, given))
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
-    _require_same_experiment(run, storable(after))
+    _require_same_experiment(run, before, storable(after))
     added = [name for name in after.arm if name not in before["arm"] and "arms" not in given]
     arms = list(dict.fromkeys([*run.arms, *(after.arms or []), *added]))
     return after.model_copy(update={"arms": arms})
 
 
-def _require_same_experiment(run: Store, after: dict[str, Any]) -> None:
-    before = _FIRST_DEFAULTS | run.settings
+def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str, Any]) -> None:
     answered, has_results = run.models_that_answered(), run.has_results()
     for name, value in after.items():
         if value == before.get(name, value) or name in names_with(RESUME):
@@ -90,5 +87,5 @@ def _frozen(run: Store, envs: list[Any], keep_prompts: bool) -> Frozen:
             path: [Episode.from_dict(record) for record in shown]
             for path, shown in run.meta("demonstrations").items()
         },
-        replace(FIRST_RULES, **run.meta("rules", {})),
+        replace(OLD_RULES, **run.meta("rules", {})),
     )

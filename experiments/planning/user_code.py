@@ -47,10 +47,11 @@ def argument_digests(use: Any, objects: Mapping[str, Any]) -> dict[str, str | No
     if isinstance(use, functools.partial):
         given |= {f"argument {n}": value for n, value in enumerate(use.args, 1)}
         given |= {f"argument {name}": value for name, value in use.keywords.items()}
+    spelt = {name: _spelt(value) for name, value in given.items()}
     # An empty list or dict is there to be filled, and says nothing about the experiment.
     return ({"source": source_digest(use)} if isinstance(use, functools.partial) else {}) | {
-        name: None if _spelt(value) in ("[]", "{}") else _digest(_spelt(value).encode())
-        for name, value in given.items()
+        name: None if text in ("[]", "{}") else _digest(text.encode())
+        for name, text in spelt.items()
     }
 
 

@@ -29,7 +29,7 @@ class Donors:
         outcomes: Mapping[Key, str],
     ) -> None:
         self._arms = {arm.name: arm for arm in plan.arms}
-        self._objectives, self._outcomes = objectives, outcomes
+        self._outcomes = outcomes
         self._seed, self._rule = seed_for(plan.settings.seed, repeat), plan.rules.donors
         self._losers: dict[tuple[str, str | None], _Losers] = {}  # By arm, and env or any env.
         for donor in {arm.settings.donor_arm for arm in plan.arms if arm.donor_task == "other"}:

@@ -34,10 +34,9 @@ def learn(plan: Plan, run: RunReader, runner: Runner, models: Models, ledger: Ru
         trials = [as_seen(episode) for episode in task]
         journal = Journal(trials[-1], plan.settings.seed, ledger.earlier_calls(key), ledger)
         model = models.asker(arms[0], Role.LIBRARY, journal)
+        distiller = ModelDistiller(model, arms[0].prompts) if model else RuleDistiller()
         with ledger.catching(key, failed):
-            texts = (ModelDistiller(model, arms[0].prompts) if model else RuleDistiller()).distil(
-                trials
-            )
+            texts = distiller.distil(trials)
         return [(t, source_name(*key[:2])) for t in texts if audit.ungrounded(t, trials) == []]
 
     wins, fared = [], Counter[tuple[str, bool]]()

@@ -52,8 +52,9 @@ class Models:
             place: object = id(model.found)
             answers = self._own_model(model, arm)
         else:
-            place = name, *address(settings, role)
-            answers = self._endpoint(name, *address(settings, role), fields, cap, settings.timeout)
+            url, key = address(settings, role)
+            place = name, url, key
+            answers = self._endpoint(name, url, key, fields, cap, settings.timeout)
         retrier = Retrier(
             self._stop, settings.wait, self._ledger.say, self._ledger.has_answered(name)
         )

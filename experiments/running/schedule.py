@@ -22,9 +22,7 @@ class Job(NamedTuple):
     """An episode that is ready to be played."""
 
     key: Key
-    batch: tuple[
-        Key, ...
-    ]  # Its memory recalls for all of these, in order, before it remembers any.
+    batch: tuple[Key, ...]  # Its memory recalls for all of these before it remembers any.
     shares: tuple[Key, ...]  # It is a copy of the first of these that was told the same.
     donor: Key | None  # The episode of another arm whose lessons it reads.
 
@@ -35,7 +33,7 @@ class Schedule:
     ) -> None:
         """`begun` are the episodes that an earlier launch has played, or paid for a part of."""
         self._arms, self._begun = {arm.name: arm for arm in plan.arms}, begun
-        # Those whose first trial is least likely to be their own come first, and pay for it.
+        # The first arm to share a first trial plays it, so those that wait for least go first.
         ranked = sorted(
             plan.arms,
             key=lambda arm: (bool(arm.donor_task), not arm.starts_empty, not arm.per_task),
@@ -46,9 +44,7 @@ class Schedule:
         }
         self._outcomes: dict[Key, str] = {}
         self._ready: list[tuple[tuple[int, ...], Job]] = []
-        self._waiting: dict[Key, list[Key]] = defaultdict(
-            list
-        )  # By the episode that they wait for.
+        self._waiting: dict[Key, list[Key]] = defaultdict(list)  # By what they wait for.
         self._open: dict[Key, _Batch] = {}
         self._positions: dict[int, dict[Task, int]] = {}
         self._donors: dict[int, Donors] = {}
@@ -88,12 +84,8 @@ class Schedule:
         if unfinished := next((other for other in needed if other not in self._outcomes), None):
             self._waiting[unfinished].append(key)
         elif not isinstance(donor, Wait):
-            place = (
-                key.repeat,
-                self._positions[key.repeat][key[:2]],
-                key.trial,
-                self._rank[arm.name],
-            )
+            position = self._positions[key.repeat][key[:2]]
+            place = key.repeat, position, key.trial, self._rank[arm.name]
             heapq.heappush(self._ready, (place, Job(key, self._open[key].keys, shares, donor)))
 
     def _shares(self, key: Key) -> tuple[Key, ...]:
