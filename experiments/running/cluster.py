@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import sys
 import traceback
 import uuid
 from collections.abc import Callable
@@ -104,6 +105,7 @@ _hired: dict[str, tuple[Player, _Receipts, StopSignal]] = {}
 def _work_remotely(
     launch: str, work: Callable[[Player, Assignment], T], given: Assignment
 ) -> tuple[T | BaseException, Episode, list[Call], list[str]]:
+    _stop_profiler()
     stop, receipts = StopSignal(), _Receipts()
     player, receipts, _ = _hired.setdefault(launch, (Player(stop, receipts), receipts, stop))
     result: T | BaseException
@@ -115,6 +117,15 @@ def _work_remotely(
         result = Broken(explain(error))
         result.add_note(f"On the cluster:\n{traceback.format_exc()}")
     return result, given.episode, receipts.calls.pop(given.episode.key, []), list(receipts.notes)
+
+
+def _stop_profiler() -> None:
+    """Dask samples its workers' stacks, which can deadlock Python 3.11 (CPython's gh-106883)."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    if sys.version_info < (3, 12) and (profiler := worker.periodic_callbacks.get("profile")):
+        worker.loop.add_callback(profiler.stop)
 
 
 def _dismiss(launch: str) -> None:

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from endpoint import error, wander
@@ -23,6 +24,17 @@ def test_a_cluster_plays_the_same_episodes_and_returns_their_calls(lab, cluster)
     here = lab.run(wander, [DOORS, "household"], **SMALL)
     there = lab.run(wander, [DOORS, "household"], cluster=cluster.scheduler_address, **SMALL)
     assert (exported(there), there.spend()) == (exported(here), here.spend())
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="only Python 3.11 can be frozen by it")
+def test_no_stack_is_sampled_while_an_episode_plays(lab, cluster, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import time, distributed\nclass A:\n def act(self, view):\n  time.sleep(0.1)\n"
+        "  return str(distributed.get_worker().periodic_callbacks['profile'].is_running())\n"
+    )
+    actor = f"{tmp_path}/mine.py:A"
+    episode = lab.once(None, actor=actor, max_steps=2, cluster=cluster.scheduler_address)
+    assert episode.steps[-1].action == "False"
 
 
 def test_budgets_are_checked_between_episodes(lab, cluster):
