@@ -1,8 +1,9 @@
 """The env contract, as a base class: a subclass writes `start` and `act`."""
 
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, Literal
 
 import gymnasium
@@ -31,6 +32,11 @@ class Scene:
     score: float | None = None
     state: str | None = None  # Equal for equal situations, in every process. Never shown to agents.
     correct: bool | None = None  # The truth, where `won` is only what the agent may know.
+    # In a world with secrets. No agent is shown any of these.
+    secrets: Sequence[str] | None = None  # At the start: the ids of those that the task turns on.
+    floor: float | None = None  # At the start: the best chance of a player who knows none of them.
+    broke: str | None = None  # The id of the one that this step broke.
+    mistake: str | None = None  # How, in words that are the same in any task. Else the command.
 
 
 class TextEnv(gymnasium.Env[str, str]):
@@ -46,10 +52,13 @@ class TextEnv(gymnasium.Env[str, str]):
     multiline: bool = False  # Actions span lines.
     max_open: int | None = None  # The most instances that a run keeps open at once.
     patience: int | None = None  # The default evaluator's. It is read from the class.
+    secrets: Mapping[str, str] = MappingProxyType({})  # A sentence for each id.
+    baseline: type | None = None  # A rule-based player of its own. It is read from the class.
 
     task: str | None = None
     rng: random.Random  # Seeded from the task's id at each reset.
     reward: str = "sparse"
+    _has_secrets = False
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         # Here, so that a subclass need not remember to call `super().__init__()`.
@@ -97,6 +106,7 @@ class TextEnv(gymnasium.Env[str, str]):
         self.task = task = self._pick_task(seed, (options or {}).get("task"))
         self.rng = random.Random(task)
         self._scene = scene = _as_scene(self.start(task))
+        self._has_secrets = scene.secrets is not None
         at_reset = {
             "instructions": self.instructions,
             "task_type": self.task_type(task),
@@ -110,7 +120,8 @@ class TextEnv(gymnasium.Env[str, str]):
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         before = self._scene
         if before.won or before.lost:
-            return "The game is over.", 0.0, True, False, self._info(before) | {"rejected": True}
+            over = replace(before, rejected=True, broke=None, mistake=None)
+            return "The game is over.", 0.0, True, False, self._info(over)
         self._scene = scene = _as_scene(self.act(action))
         reward = float(scene.won)
         if self.reward == "score" and scene.score is not None:
@@ -135,16 +146,15 @@ class TextEnv(gymnasium.Env[str, str]):
         info: Info = {"task": self.task, "objective": self.objective, "won": scene.won}
         if scene.admissible is not None:
             info["admissible"] = sorted(scene.admissible)
-        if scene.rejected is not None:
-            info["rejected"] = scene.rejected
-        if scene.score is not None:
-            info["score"] = scene.score
         if self.max_score is not None:
             info["max_score"] = self.max_score
-        if scene.state is not None:
-            info["state"] = scene.state
-        if scene.correct is not None:
-            info["correct"] = scene.correct
+        if scene.secrets is not None:
+            info["secrets"] = list(scene.secrets)
+        elif self._has_secrets:
+            info["broke"] = None
+        for name in ("rejected", "score", "state", "correct", "floor", "broke", "mistake"):
+            if (value := getattr(scene, name)) is not None:
+                info[name] = value
         return info
 
 
@@ -152,6 +162,23 @@ def class_patience(kind: object) -> int | None:
     """Only a class can state it: a game may set `self.patience` for a purpose of its own."""
     patience = getattr(kind, "patience", None)
     return patience if type(patience) is int and patience > 0 else None
+
+
+def class_baseline(kind: object) -> type | None:
+    """An env may have an attribute of that name for a purpose of its own."""
+    player = getattr(kind, "baseline", None)
+    return player if isinstance(player, type) and hasattr(player, "act") else None
+
+
+def stated_secrets(env: gymnasium.Env[Any, Any], info: Info) -> dict[str, str]:
+    """The task's secrets, given its reset's info. An env may use the word for something else."""
+    if not isinstance(ids := info.get("secrets"), list | tuple | set | frozenset):
+        return {}
+    every = getattr(env.unwrapped, "secrets", None)
+    if not isinstance(every, Mapping):
+        return {}
+    ordered = ids if isinstance(ids, Sequence) else sorted(ids, key=str)
+    return {str(id): str(every[id]) for id in ordered if isinstance(id, str | int) and id in every}
 
 
 def _as_scene(shown: Scene | str) -> Scene:

@@ -25,6 +25,7 @@ def _built_in(id: str, where: str, about: str) -> BuiltIn:
 
 
 BUILT_IN = {
+    "oddhouse": _built_in("Oddhouse", "oddhouse:Oddhouse", "Chores in a house with secret rules"),
     "textworld-cooking": _built_in(
         "TextWorldCooking", "textworld:Cooking", "Find a recipe's ingredients and cook them"
     ),

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import gymnasium
 
-from mulligan.envs.base import Info, Scene, TextEnv, class_patience
+from mulligan.envs.base import Info, Scene, TextEnv, class_patience, stated_secrets
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError
 
@@ -52,7 +52,11 @@ class GymnasiumAdapter(TextEnv):
         self.multiline, self.max_score = info.get("multiline", False), info.get("max_score")
         self.fingerprint = info.get("fingerprint", self.fingerprint)
         self._type, self._total, self._truncated = info.get("task_type"), 0.0, False
-        return _scene(text, info, won=False, lost=False)
+        scene = _scene(text, info, won=False, lost=False)
+        if needed := stated_secrets(self.env, info):
+            self.secrets = {str(id): s for id, s in self.env.get_wrapper_attr("secrets").items()}
+            scene.secrets, scene.floor = list(needed), info.get("floor")
+        return scene
 
     def act(self, action: str) -> Scene:
         text, reward, terminated, truncated, info = self._unpack(
@@ -61,7 +65,10 @@ class GymnasiumAdapter(TextEnv):
         self._last_reward, self._truncated = float(reward), bool(truncated)
         self._total += self._last_reward
         won = self._is_win(text, bool(terminated), info)
-        return _scene(text, info, won=won, lost=bool(terminated) and not won)
+        scene = _scene(text, info, won=won, lost=bool(terminated) and not won)
+        if self._has_secrets and info.get("broke") is not None:
+            scene.broke, scene.mistake = str(info["broke"]), info.get("mistake")
+        return scene
 
     def _is_win(self, text: str, terminated: bool, info: Info) -> bool:
         tests = []

@@ -185,13 +185,36 @@ def admissible(subject: Subject) -> str | None:
     return None
 
 
+def secrets(subject: Subject) -> str | None:
+    floorless = False
+    for play in (play for play in subject.plays if "secrets" in play.shown[0].info):
+        start = subject.env.reset(play.task, seed=0).info
+        every, needed = subject.env.get("secrets"), start["secrets"]
+        if not (isinstance(every, dict) and every and isinstance(needed, list)):
+            return "Its info has secrets, but the env has no mapping of that name, so none count."
+        if strangers := {*map(str, needed)} - set(every):
+            fix = "Give the env's secrets a sentence for each id."
+            raise Breach(f"{play.task} needs the unknown secret {min(strangers)!r}.", fix)
+        broken = [str(s.info["broke"]) for s in play.shown[1:] if s.info.get("broke") is not None]
+        if strangers := set(broken) - {*map(str, needed)}:
+            fix = "List at the start every secret that the task can break."
+            raise Breach(f"{play.task} broke {min(strangers)!r}, which it did not list.", fix)
+        shown = f"{start.get('instructions')} {start['objective']} {play.shown[0].text}"
+        if told := [id for id, sentence in every.items() if str(sentence) in shown]:
+            raise Breach(f"{play.task} shows the secret {told[0]!r}.", "Leave it out of the text.")
+        if not (isinstance(floor := start.get("floor", 0), int | float) and 0 <= floor <= 1):
+            raise Breach(f"{play.task} has a floor of {short(floor)}.", "Give a chance, 0 to 1.")
+        floorless = floorless or "floor" not in start
+    return "It states no floor, so reports will draw none." if floorless else None
+
+
 def close(subject: Subject) -> None:
     for _ in range(2):
         subject.env.get("close")
 
 
 RULES: list[Callable[[Subject], str | None]] = [
-    *(tasks, types, replay, instances, processes, rewards, junk, admissible, close)
+    *(tasks, types, replay, instances, processes, rewards, junk, admissible, secrets, close)
 ]
 NEED_REPLAY = ("instances", "processes")
 

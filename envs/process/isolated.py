@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class IsolatedEnv(TextEnv):
     def reset(self, **arguments: Any) -> tuple[str, Info]:
         text, info = self._call("reset", steps=10, **arguments)
         self.task = info["task"]
+        if "secrets" in info:
+            self.secrets = self._call("secrets")
         return text, info
 
     def step(self, action: str) -> Any:
@@ -79,6 +81,9 @@ class Host:
             if method == "describe":
                 names = ("tasks", "max_open", "fingerprint")
                 return {name: getattr(self._env.unwrapped, name) for name in names}
+            if method == "secrets":
+                secrets = getattr(self._env.unwrapped, method)
+                return dict(secrets) if isinstance(secrets, Mapping) else {}
             owner = self._env if method in ("reset", "step", "close") else self._env.unwrapped
             return getattr(owner, method)(*arguments, **keywords)
         except InputError:

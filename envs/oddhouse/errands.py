@@ -1,0 +1,131 @@
+"""A task: one thing, and the chores to be done to it. Nothing here depends on the world."""
+
+import itertools
+import random
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from mulligan.envs.oddhouse.kinds import MATERIALS, PATTERNS, ROOMS, THINGS
+from mulligan.envs.oddhouse.secrets import (
+    COMPANY,
+    EXCEPTION,
+    FIRST,
+    ORDER,
+    ROUTE,
+    TOOL,
+    Secret,
+    Way,
+    kinds_with,
+)
+
+CHORES = {"wake": FIRST, "wash": TOOL, "mark": ORDER, "carry": ROUTE, "pair": COMPANY}
+GILT = 0.4  # The share of things to be washed that are gilt, where gilt is an exception.
+
+_WORDS = {
+    "wake": "wake that room first",
+    "wash": "Wash it",
+    "mark": "Give it its two marks",
+    "carry": "Carry it up to the gallery",
+    "pair": "beside one of the stuffed animals",
+}
+_FETCH = re.compile(r"Fetch the (gilt )?(\S+) (\S+) (\w+) from the ([\w-]+)(.*?)housekeeper", re.S)
+
+
+@dataclass(frozen=True)
+class Errand:
+    chores: tuple[str, ...]
+    gilt: bool
+    pattern: str
+    material: str
+    thing: str
+    room: str
+
+    @classmethod
+    def read(cls, text: str) -> "Errand | None":
+        """The errand whose objective the text holds."""
+        if not (found := _FETCH.search(text)):
+            return None
+        gilt, pattern, material, thing, room, rest = found.groups()
+        chores = tuple(chore for chore in CHORES if _WORDS[chore] in rest)
+        return cls(chores, bool(gilt), pattern, material, thing, room)
+
+    @property
+    def name(self) -> str:
+        return f"{'gilt ' * self.gilt}{self.pattern} {self.material} {self.thing}"
+
+    @property
+    def shelf_room(self) -> str:
+        return "gallery" if "carry" in self.chores else "pantry"
+
+    @property
+    def objective(self) -> str:
+        said = {chore: _WORDS[chore] for chore in self.chores}
+        wake = f", and {said['wake']}" if "wake" in said else ""
+        shelve = f"{said['carry']} and shelve it" if "carry" in said else "Shelve it in the pantry"
+        sentences = [
+            f"Fetch the {self.name} from the {self.room}{wake}",
+            *(said[chore] for chore in ("wash", "mark") if chore in said),
+            f"{shelve} {said.get('pair', '')}".strip(),
+            "Then ring for the housekeeper",
+        ]
+        return " ".join(f"{sentence}." for sentence in sentences)
+
+    @property
+    def secrets(self) -> dict[str, Secret]:
+        """The one that each chore turns on."""
+        every = {
+            "wake": Secret(FIRST, self.room),
+            "wash": Secret(EXCEPTION if self.gilt else TOOL, self.material),
+            "mark": Secret(ORDER, self.pattern),
+            "carry": Secret(ROUTE, self.material),
+            "pair": Secret(COMPANY, self.pattern),
+        }
+        return {chore: every[chore] for chore in self.chores}
+
+    def command(self, way: Way) -> str:
+        return way.command.format(thing=self.thing)
+
+    def commands(self, ways: Mapping[Secret, Way]) -> Iterator[tuple[str, Secret | None]]:
+        """The shortest way through, each command with the secret that it decides."""
+
+        def chore(name: str, place: str | None, all_ways: bool = False) -> list[str]:
+            if name not in self.chores:
+                return []
+            secret = self.secrets[name]
+            rest = [way for way in secret.sort.ways if all_ways and way != ways[secret]]
+            return [f"go to {place}"] * bool(place) + [*map(self.command, [ways[secret], *rest])]
+
+        commands = [
+            f"go to {self.room}",
+            *chore("wake", None, all_ways=True),
+            f"take {self.thing}",
+            *chore("wash", "scullery"),
+            *chore("mark", "study", all_ways=True),
+            *(chore("carry", "hall") or ["go to pantry"]),
+            *(chore("pair", None) or [f"put {self.thing} on shelf"]),
+            "ring bell",
+        ]
+        decided = {self.command(ways[secret]): secret for secret in self.secrets.values()}
+        return ((command, decided.get(command)) for command in commands)
+
+
+def task_types(secrets: int) -> list[str]:
+    """Two chores with three ways each, or one such and two with two: four wrong ways in all."""
+    twofold = [chore for chore in ("mark", "carry", "pair") if kinds_with(CHORES[chore], secrets)]
+    pairs = itertools.combinations(twofold, min(len(twofold), 2)) if twofold else ()
+    mixed = [(threefold, *pair) for pair in pairs for threefold in ("wake", "wash")]
+    return ["-".join(chores) for chores in [("wake", "wash"), *mixed]]
+
+
+def make_errand(task: str, secrets: int) -> Errand:
+    rng, chores = random.Random(task), tuple(task.split("-")[:-1])
+
+    def pick(kinds: list[str]) -> str:
+        """One that has a secret for each of the task's chores."""
+        needed = [CHORES[chore] for chore in chores if CHORES[chore].kinds is kinds]
+        return rng.choice(kinds[: min(len(kinds_with(sort, secrets)) for sort in needed or [TOOL])])
+
+    pattern, material, room = pick(PATTERNS), pick(MATERIALS), pick(ROOMS)
+    gilt = rng.random() < GILT and "wash" in chores and material in kinds_with(EXCEPTION, secrets)
+    return Errand(chores, gilt, pattern, material, rng.choice(THINGS), room)
