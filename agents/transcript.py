@@ -10,14 +10,29 @@ from mulligan.memory.records import Episode, Step
 RUNS_ON = ("\n<observation>",)  # A model that starts to write the world's part only costs tokens.
 
 
+def about_task(source: Episode | View) -> dict[str, Any]:
+    """The template variables that do not change as an episode goes on."""
+    return {
+        "instructions": source.instructions,
+        "objective": source.objective,
+        "objective_in_intro": _states(source.intro, source.objective),
+        "lessons": source.lessons,
+        "max_steps": source.max_steps,
+    }
+
+
+def _states(intro: str, objective: str) -> bool:
+    """Whether a line of the intro is the objective, alone or after a label such as "Task:"."""
+    asked, text = objective.strip().removeprefix("Answer the question: "), f"\n{intro}\n"
+    return bool(asked) and (f"\n{asked}\n" in text or f": {asked}\n" in text)
+
+
 def quote(source: Episode | View, last: int | None = None) -> dict[str, Any]:
     """The template variables for an episode, or its last steps: only what an agent may see."""
     steps: Sequence[Step | Turn] = source.steps if isinstance(source, Episode) else source.history
     left_out = 0 if last is None else max(len(steps) - last, 0)
     return {
-        "instructions": source.instructions,
-        "objective": source.objective,
-        "lessons": source.lessons,
+        **about_task(source),
         "intro": source.intro,
         "steps": [Turn(step.thought, step.action, step.observation) for step in steps[left_out:]],
         "left_out": left_out,

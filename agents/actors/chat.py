@@ -7,7 +7,7 @@ from typing import Any
 from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message, Turn, View
-from mulligan.agents.transcript import RUNS_ON
+from mulligan.agents.transcript import RUNS_ON, about_task
 
 # Saves paying for invented observations. The parser cuts them too, since a server may refuse this.
 _STOP = (*RUNS_ON, "\nObservation:")
@@ -39,10 +39,7 @@ class Chat:
         if view not in self._openings:
             system = self._prompts.render(
                 "system",
-                instructions=view.instructions,
-                objective=view.objective,
-                lessons=view.lessons,
-                max_steps=view.max_steps,
+                **about_task(view),
                 multiline=view.multiline,
                 json=self._json,
                 style=self._style,

@@ -13,8 +13,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from mulligan.agents.protocols import Turn
 from mulligan.inputs import InputError, read_text, unknown
 
-_ACTOR = "instructions objective lessons max_steps multiline json style"
-_EPISODE = "instructions objective lessons intro steps left_out"
+_TASK = "instructions objective objective_in_intro lessons max_steps"
+_ACTOR = f"{_TASK} multiline json style"
+_EPISODE = f"{_TASK} intro steps left_out"
 VARIABLES = {
     "system": _ACTOR,
     "react": _ACTOR,
@@ -26,8 +27,10 @@ VARIABLES = {
     "critique": f"{_EPISODE} draft kind",
     "evaluate": _EPISODE,
     "transcript": _EPISODE,
-    "reflector": "instructions won",
-    "reflect": f"{_EPISODE} won reason evidence rejected carry_forward demonstration",
+    "reflector": "instructions won general",
+    "reflect": (
+        f"{_EPISODE} won result cut reason evidence rejected general carry_forward demonstration"
+    ),
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
     "placebo": "",
@@ -38,7 +41,7 @@ _STEPS = [Turn("text", "text", "text")]
 _SAMPLES: dict[str, Any] = {
     **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
     **dict.fromkeys(["max_steps", "left_out", "reask"], 1),
-    **dict.fromkeys(["won", "json", "multiline"], False),
+    **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",
     "steps": _STEPS,
     "evidence": [1],

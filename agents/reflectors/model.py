@@ -8,7 +8,7 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
-from mulligan.memory.records import Episode, Lesson
+from mulligan.memory.records import Episode, Lesson, ended_by_evaluator
 
 
 class ModelReflector:
@@ -21,10 +21,11 @@ class ModelReflector:
         carry_forward: bool,
         check_lessons: bool,
         demonstration: Episode | None = None,
+        for_other_tasks: bool = False,
     ) -> None:
         self._model, self._prompts, self._past = model, prompts, past
         self._evidence, self._carry_forward, self._check = evidence, carry_forward, check_lessons
-        self._demonstration = demonstration
+        self._demonstration, self._general = demonstration, for_other_tasks
 
     def reflect(self, episode: Episode) -> Lesson:
         text = self._ask(episode)
@@ -34,7 +35,9 @@ class ModelReflector:
         return Lesson(text, "model")
 
     def _ask(self, episode: Episode, then: Sequence[Message] = ()) -> str:
-        role = self._prompts.render("reflector", instructions=episode.instructions, won=episode.won)
+        role = self._prompts.render(
+            "reflector", instructions=episode.instructions, won=episode.won, general=self._general
+        )
 
         def ask(last: int) -> str:
             task = {"role": "user", "content": self._prompt(episode, last)}
@@ -49,6 +52,9 @@ class ModelReflector:
             "reflect",
             **quote(episode, last),
             won=episode.won,
+            result=episode.outcome or "",
+            cut=ended_by_evaluator(episode, played_here=True),
+            general=self._general,
             reason=episode.reason if self._evidence else "",
             evidence=episode.evidence if self._evidence else [],
             rejected=list(rejected)[-20:] if self._evidence else [],

@@ -19,8 +19,9 @@ Answer a question from a small set of articles. It usually takes facts from two 
 Commands:
 search[title]  Read the article with this title. If there is none, you get the closest titles.
 lookup[word]  Read the next sentence that has the word, in the article you last opened.
-finish[answer]  Give your one answer. It must match exactly, so keep it as short as it can be: \
-a name, a number, a few words, yes or no.
+finish[answer]  Give your one answer. It must match the expected one word for word, apart \
+from case, punctuation and articles. That is nearly always one to four words, as an article \
+spells them: the name, date or number alone, or yes or no. A sentence or an added detail is wrong.
 
 Example. Question: Which sea receives the river that flows through the capital of Hungary?
 Thought: I need the river first.

@@ -27,7 +27,9 @@ use the lamp. The lamp cannot be carried.
 - For a task with two objects, bring one and then the other to the same receptacle.
 - A refused command changes nothing, so repeating it will not help. Check where you are, what you \
 hold, whether the receptacle is open, and the spelling. Going to where you already stand is \
-refused too, and some receptacles stand at the same spot."""
+refused too.
+- Some receptacles stand at the same spot. If going to one is refused, you are already there: \
+examine it to see what it holds."""
 
 
 def write_instructions(game: Game, examples: list[str]) -> str:

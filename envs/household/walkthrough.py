@@ -12,7 +12,7 @@ from mulligan.envs.pddl.world import World
 class Intent(NamedTuple):
     verb: str  # An action of the household domain.
     items: tuple[Item, ...]
-    thought: str = ""
+    thought: str
 
 
 class Turn(NamedTuple):
@@ -52,15 +52,15 @@ class _Planner:
         self.here: Item | None = None
 
     def win(self, detour: Item | None) -> Iterator[Intent]:
-        home, thought = self.home, ""
+        home, thought = self.home, f"First I need to find one {self.home.wanted}."
         if detour:
-            yield from self._reach(detour, f"First I need to find one {home.wanted}.")
+            yield from self._reach(detour, thought)
             alike = catalog.LOOK_ALIKES[home.wanted]
             thought = f"The {alike} here is no {home.wanted}, so I leave it and look elsewhere."
         wanted = sorted(thing for thing in home.things if thing.kind == home.wanted)
         for thing in wanted[: 2 if home.task_type == "two" else 1]:
             yield from self._reach(home.things[thing], thought)
-            yield Intent("take", (thing, home.things[thing]))
+            yield Intent("take", (thing, home.things[thing]), f"Here is the {home.wanted}.")
             yield from self._light() if home.task_type == "examine" else self._deliver(thing)
             thought = f"My hands are free again, so I can fetch the second {home.wanted}."
 
@@ -75,9 +75,9 @@ class _Planner:
             appliance = Item(catalog.APPLIANCES[verb], 1)
             thought = f"I can {verb} it while I hold it, once I am at the {appliance.kind}."
             yield from self._go(appliance, thought)
-            yield Intent(verb, (thing, appliance))
+            yield Intent(verb, (thing, appliance), "That takes one command, with it in my hand.")
         yield from self._reach(target, f"Now I carry it to the {target.kind}.")
-        yield Intent("put", (thing, target))
+        yield Intent("put", (thing, target), "This is where it belongs.")
 
     def _go(self, place: Item, thought: str) -> Iterator[Intent]:
         if place != self.here:
@@ -88,4 +88,4 @@ class _Planner:
         yield from self._go(place, thought)
         if place in self.closed:
             self.closed.remove(place)
-            yield Intent("open", (place,))
+            yield Intent("open", (place,), "It is closed, so I open it.")

@@ -20,6 +20,13 @@ activate X | deactivate X | use X on Y | connect X to Y | disconnect X
 wait (ten turns) | wait1 (one turn)
 focus on X
 
+Going to a room does not describe it, so "look around" when you arrive.
+
+"connect" joins terminals, as in "connect battery anode to red wire terminal 1". A wire has \
+terminal 1 and terminal 2. A battery, and a part such as a bulb or a motor, has an anode and a \
+cathode, and polarity matters: lead the battery's anode to the part's cathode, and its cathode to \
+the part's anode.
+
 "focus on" gives your answer. Use it only on what the task tells you to focus on: anything else \
 loses at once. If the game lists numbered readings of a command, reply with the number alone.
 
@@ -29,11 +36,13 @@ Action: open door to kitchen
 <observation>
 The door is now open.
 </observation>
-Thought: I can go in and see what is there.
+Thought: Now I can go in.
 Action: go to kitchen
 <observation>
 You move to the kitchen.
-</observation>"""
+</observation>
+Thought: That showed me nothing of the room.
+Action: look around"""
 
 # Listed here so that naming the tasks starts no JVM.
 VARIATIONS = {

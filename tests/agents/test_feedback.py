@@ -124,3 +124,22 @@ def test_a_nudge_reaches_the_actor_before_the_cut(lab):
     [note] = [step.note for step in episode.steps if step.note]
     assert note in text_of(lab.requests[-1])
     assert episode.outcome == "loop"
+
+
+def test_the_reflector_knows_the_step_limit_and_is_not_pointed_at_a_losss_last_step(lab):
+    lab.run(in_turn(*FAIL, "A lesson.", "Action: open red"), tasks="attic", max_steps=7)
+    assert "fit within 7 actions" in lab.reflections[0]
+    assert "The steps that show it" not in lab.reflections[0]
+    lab.run(in_turn("Action: sing"), tasks="attic", evaluator="repeat")
+    assert "The steps that show it: 1, 2." in lab.reflections[0]
+
+
+@pytest.mark.parametrize("env", ["household", "hotpotqa", "oddhouse"])
+def test_every_request_states_the_objective_once(lab, env):
+    settings = {"tasks": 1, "max_steps": 5, "critique": True, "evaluator": "model"}
+    run = lab.run(in_turn("Action: look"), env, **settings)
+    episode = next(run.episodes())
+    objective = episode.objective.removeprefix("Answer the question: ")
+    assert {x.role for x in run.exchanges(episode)} == {"actor", "critic", "evaluator", "reflector"}
+    texts = [text_of(request).replace(episode.instructions, "") for request in lab.requests]
+    assert {text.count(objective) for text in texts} == {1}

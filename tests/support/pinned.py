@@ -11,6 +11,7 @@ from worlds import Doors
 
 import mulligan
 from mulligan.envs import Seeds
+from mulligan.envs.household import Household
 
 FILE = Path(__file__).parents[1] / "promised/pinned.json"
 LIBRARY = '[[lesson]]\ntext = "To leave a hall, knock."\n[[lesson]]\ntext = "Put things down."\n'
@@ -19,6 +20,11 @@ LIBRARY = '[[lesson]]\ntext = "To leave a hall, knock."\n[[lesson]]\ntext = "Put
 class Halls(Doors):
     tasks = Seeds(["hall"], count=12)
     fingerprint = "pinned"
+
+
+class Houses(Household):
+    def teach(self, game, task):
+        return "Do the chore."
 
 
 class Diary:
@@ -73,8 +79,10 @@ ACTORS = {
     "json": {"admissible": "enforced", "reflector_model": "big", "window": 1},
     "judged": {"evaluator": "repeat,model", "max_steps": 6, "critic_model": "small"},
 }
-HALLS = {"envs": "pinned:Halls", "model": "m", "trials": 3, "max_steps": 4}
-HOUSES = {"envs": "household", "tasks": 6, "trials": 3, "max_steps": 12}
+# Wording may be improved, so these runs bring their own rules, and the first release's templates.
+WORDING = {"prompts": FILE.with_name("prompts-0.1")}
+HALLS = {"envs": "pinned:Halls", "model": "m", "trials": 3, "max_steps": 4} | WORDING
+HOUSES = {"envs": "pinned:Houses", "tasks": 6, "trials": 3, "max_steps": 12} | WORDING
 RUNS = {
     "baseline": HOUSES | {"arms": BUILT_IN},
     "baseline, repeats": HOUSES | {"arms": "retry,reflexion", "seed": 7, "repeats": 2},
