@@ -107,5 +107,5 @@ def test_repair_never_guesses_an_object_or_a_number():
 
 @pytest.mark.parametrize("kind", ["place", "examine", "clean", "heat", "cool", "two"])
 def test_every_turn_of_the_example_has_a_thought(kind):
-    rules = gymnasium.make("mulligan/Household-v0", task_type=kind).reset()[1]["instructions"]
+    rules = Household(task_type=kind).reset()[1]["instructions"]
     assert rules.count("\nThought: ") == rules.count("\nAction: ") > 3
