@@ -2,13 +2,15 @@
 
 A class is built anew for each episode (a memory, once for its arm and repeat). Its constructor
 is given the settings in its own table, and whichever of these it names: `model` (the run's metered
-`Ask`), `seed`, `prompts`, and a setting of the run, such as `patience`.
+`Ask`), `seed`, `prompts`, and a setting of the run, such as `patience`. A memory may also name
+`entries` (a store that the run saves) and `embed` (texts to vectors).
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from mulligan.memory.entries import Entry
 from mulligan.memory.records import Episode, Lesson, Verdict
 
 Message = dict[str, str]  # {"role": ..., "content": ...}
@@ -67,7 +69,7 @@ class Reflector(Protocol):
 
 
 class Memory(Protocol):
-    def recall(self, episode: Episode) -> Sequence[str]:
+    def recall(self, episode: Episode) -> Sequence[str | Entry]:
         """What to tell the actor. The episode has its task and objective, and no steps yet."""
 
     def remember(self, episode: Episode) -> None:

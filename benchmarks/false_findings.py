@@ -18,7 +18,7 @@ import mulligan
 from mulligan import Episode
 from mulligan.envs.tasks import choose_tasks
 from mulligan.experiments.analysis.stats import wilson
-from mulligan.experiments.planning.plan import plan_run
+from mulligan.experiments.planning.planner import plan_run
 from mulligan.experiments.running.schedule import Schedule
 from mulligan.experiments.store.writer import Store
 

@@ -30,7 +30,7 @@ def run(envs: Any = None, *more_envs: Any, **settings: Any) -> Run:
 
     The keyword arguments are the settings. If it stops early, the result's `stopped` says why.
     """
-    from mulligan.experiments.planning.plan import plan_run
+    from mulligan.experiments.planning.planner import plan_run
     from mulligan.experiments.running import launch
 
     return load(launch.start(plan_run(envs, *more_envs, **settings)))

@@ -8,6 +8,7 @@ from typing import Any
 from gymnasium import Env
 
 from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
+from mulligan.envs.base import stated_secrets
 from mulligan.memory.records import (
     ENV_STEP_LIMIT,
     LOST_IN_ENV,
@@ -17,6 +18,7 @@ from mulligan.memory.records import (
     Outcome,
     Step,
     Verdict,
+    without_secrets,
 )
 
 Info = dict[str, Any]
@@ -36,7 +38,7 @@ def run_episode(
 
     `play` is `act_and_evaluate` with its env, wherever that is: here, on a cluster, or in the past.
     """
-    episode.lessons = list(memory.recall(episode))
+    episode.lessons = list(map(str, memory.recall(episode)))
     episode = play(episode)
     keep(episode)
     has_taught = reflect_on_wins if episode.won else not episode.broken
@@ -65,7 +67,7 @@ def act_and_evaluate(
         move = actor.act(replace(start, history=tuple(history), admissible=admissible))
         info = take_step(env, episode, _as_move(move), info)
         if episode.outcome is None:
-            _heed(evaluator.evaluate(episode), episode)
+            _heed(evaluator.evaluate(without_secrets(episode)), episode)
         if episode.outcome is None and len(episode.steps) == limit:
             episode.end(Verdict(Outcome.OUT_OF_STEPS, STEP_LIMIT.format(limit)))
         history.append(_as_turn(episode.steps[-1]))
@@ -79,6 +81,8 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
     episode.objective, episode.instructions = info["objective"], info.get("instructions", "")
     episode.task_type, episode.fingerprint = info.get("task_type"), info.get("fingerprint")
     episode.start_state, episode.max_score = info.get("state"), _number(info.get("max_score"))
+    episode.secrets = stated_secrets(env, info)
+    episode.floor = _number(info.get("floor")) if episode.secrets else None
     return info
 
 
@@ -103,6 +107,8 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
         step.observation, reward, terminated, truncated, info = env.step(move.action)
         step.reward, step.sent = float(reward), info.get("sent")
         step.rejected, episode.correct = _flag(info.get("rejected")), _flag(info.get("correct"))
+        if episode.secrets:
+            step.broke, step.mistake = _text(info.get("broke")), _text(info.get("mistake"))
     step.state, step.score = info.get("state"), _number(info.get("score"))
     episode.steps.append(step)
     last = (len(episode.steps),)
@@ -138,6 +144,10 @@ def _heed(said: Verdict | str | None, episode: Episode) -> None:
 # Envs often hand back NumPy's numbers, which JSON cannot hold.
 def _number(value: Any) -> float | None:
     return value if value is None or type(value) is int else float(value)
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value)
 
 
 def _flag(value: Any) -> bool | None:

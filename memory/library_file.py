@@ -1,6 +1,7 @@
 """The library as a TOML file that people edit. Writing keeps their comments and layout."""
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -52,6 +53,7 @@ def _entry(adapter: TypeAdapter[Entry], record: dict[str, Any], where: str) -> E
 def editing(path: Path) -> Iterator[list[Entry]]:
     """The entries, to change in place. One run edits at a time, and the file is replaced whole."""
     try:
+        path = path.resolve()  # A link stays a link, and all who share its file share its lock.
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path.with_name(f".{path.name}.lock")):
             entries = read_library(path) if path.exists() else []
@@ -61,6 +63,8 @@ def editing(path: Path) -> Iterator[list[Entry]]:
             _update(document.setdefault("lesson", tomlkit.aot()), before, entries)
             draft = path.with_name(f".{path.name}.new")
             draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+            if path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None

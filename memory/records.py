@@ -1,11 +1,14 @@
 """What happened in an episode. The fields are those of the export format."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
+
+from mulligan.memory.key import Key as Key
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
+MOST_POSITIONS = 1_000_000  # In one stream.
 Task = tuple[str, str]  # An env, and the id of one of its tasks.
 
 
@@ -25,16 +28,6 @@ LOST_IN_ENV = "The env ended the episode without a win."
 ENV_STEP_LIMIT = "The env's own step limit was reached."
 STEP_LIMIT = "All {} steps were used without a win."
 PLAYER_STOPPED = "The player stopped."
-
-
-class Key(NamedTuple):
-    """Names one episode of a run."""
-
-    env: str
-    task: str
-    arm: str
-    repeat: int
-    trial: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +61,8 @@ class Step:
     reasks: int = 0  # Replies without a usable action before this one.
     forgotten: int = 0  # Old steps left out of the prompt because the context was full.
     note: str | None = None  # What the evaluator told the actor after this step.
+    broke: str | None = None  # The id of a secret. Like `mistake`, never shown to agents.
+    mistake: str | None = None  # How it was broken, where the env says.
 
     def to_dict(self) -> dict[str, Any]:
         return _to_dict(self, always=("thought", "action", "observation", "reward"))
@@ -101,10 +96,24 @@ class Episode:
     lesson: str | None = None  # Written after the episode.
     lesson_author: str | None = None
     shared_from: str | None = None  # The arm that played, and paid for, this first trial.
+    # Where the env has secrets. No agent is shown these three.
+    secrets: dict[str, str] = field(default_factory=dict)  # Those that the task turns on, by id.
+    floor: float | None = None  # The best chance of a win without knowing them.
+    world: int | str | None = None
+    position: int | None = None  # In a stream, from 1.
+    stage: int | None = None
+    frozen: bool = False  # Its stage changes no memory.
+    recalled: list[int] = field(default_factory=list)  # The ids of the entries among `lessons`.
+    judged: bool | None = None  # Whether a model thought it won, where the memory is told that.
 
     @property
     def key(self) -> Key:
-        return Key(self.env, self.task, self.arm, self.repeat, self.trial)
+        return Key(self.env, self.task, self.arm, self.repeat, self.trial, self.position or 0)
+
+    @property
+    def failed(self) -> bool:
+        """Whether it is known not to have been won. A memory may be told neither."""
+        return self.outcome is not None and not self.won
 
     @property
     def solved(self) -> bool:
@@ -128,7 +137,7 @@ class Episode:
 
     def to_dict(self) -> dict[str, Any]:
         always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"
-        record = _to_dict(self, always=tuple(always.split()))
+        record = _to_dict(self, always=(*always.split(), *["repeat"] * bool(self.position)))
         return record | {"steps": [step.to_dict() for step in self.steps]}
 
     @classmethod
@@ -140,6 +149,14 @@ class Episode:
 
     def _repr_html_(self) -> str | None:
         return _draw(self) if _draw else None
+
+
+def without_secrets(episode: Episode) -> Episode:
+    """The episode itself where its task has none, and else a copy."""
+    if not episode.secrets:
+        return episode
+    steps = [replace(s, broke=None, mistake=None) if s.broke else s for s in episode.steps]
+    return replace(episode, steps=steps, secrets={}, floor=None, world=None)
 
 
 def ended_by_evaluator(episode: Episode, played_here: bool = False) -> bool:
@@ -165,4 +182,4 @@ def draw_episodes_with(draw: Callable[[Episode], str]) -> None:
 
 def _to_dict(record: Step | Episode, always: tuple[str, ...]) -> dict[str, Any]:
     values = ((f, getattr(record, f.name)) for f in fields(record))
-    return {f.name: v for f, v in values if f.name in always or v not in (f.default, [])}
+    return {f.name: v for f, v in values if f.name in always or v not in (f.default, [], {})}

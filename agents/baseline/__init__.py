@@ -6,6 +6,7 @@ It sees what a model would see. Nothing passes between episodes but the text of 
 import random
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mulligan.agents.baseline.chores import Chores
 from mulligan.agents.baseline.explorer import Explorer
@@ -27,11 +28,20 @@ def can_play(view: View) -> bool:
 
 
 class RuleActor:
-    def __init__(self, seed: int = 0) -> None:
-        self._rng = random.Random(seed)
+    """`env_baseline` is the player that an env brings, which then stands in for these rules."""
+
+    def __init__(self, seed: int = 0, env_baseline: type | None = None) -> None:
+        self._rng, self._own = random.Random(seed), env_baseline and env_baseline(seed)
         self._player: Explorer | None = None
 
     def act(self, view: View) -> Move:
+        if self._own:
+            said = self._own.act(view)
+            return (
+                said
+                if isinstance(said, Move)
+                else Move(*([said] if isinstance(said, str) else said))
+            )
         if not view.admissible:
             return Move("", "The rules need admissible commands to choose from.")
         if self._player and len(self._player.done) == len(view.history) - 1:
@@ -46,10 +56,13 @@ class RuleActor:
 
 
 class RuleReflector:
-    def __init__(self, carry_forward: bool = True) -> None:
-        self._carry_forward = carry_forward
+    def __init__(self, carry_forward: bool = True, env_baseline: type | None = None) -> None:
+        self._carry_forward, self._own = carry_forward, env_baseline and env_baseline(0)
 
     def reflect(self, episode: Episode) -> Lesson:
+        if self._own and hasattr(self._own, "reflect"):
+            known = episode if self._carry_forward else replace(episode, lessons=[])
+            return Lesson(self._own.reflect(known) or "", "rules")
         player = _replay(episode, episode.steps, episode.lessons if self._carry_forward else [])
         if player.misled:
             player = _replay(episode, episode.steps, [])
@@ -66,8 +79,14 @@ class RuleReflector:
 
 
 class RuleDistiller:
+    def __init__(self, env_baseline: type | None = None) -> None:
+        self._own = env_baseline
+
     def distil(self, episodes: Sequence[Episode]) -> list[str]:
         """Where one task's things turned up, in words that hold for other tasks."""
+        if hasattr(self._own, "reflect"):
+            text = RuleReflector(False, self._own).reflect(episodes[-1]).text
+            return [text] if text else []
         players = [_replay(episode, episode.steps, []) for episode in episodes]
         return sorted({sentence for player in players for sentence in player.generalities()})
 

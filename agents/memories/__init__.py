@@ -1,1 +1,1 @@
-"""Memories that stand in for the window. Those of the controls test why lessons help."""
+"""Memories that stand in for the window: controls, and those that learn across tasks."""

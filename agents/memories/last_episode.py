@@ -2,7 +2,7 @@
 
 from mulligan.agents.transcript import quote
 from mulligan.memory.records import Episode, Task
-from mulligan.memory.window import estimate_tokens
+from mulligan.memory.tokens import estimate_tokens
 
 
 class LastEpisode:

@@ -1,30 +1,24 @@
 """One model at one address. It makes a request fit the server; retrying is the caller's job."""
 
-import contextlib
-import functools
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import httpx2
-
 from mulligan.agents.models.completion import read_completion
+from mulligan.agents.models.connection import Connection
 from mulligan.agents.models.faults import (
     BadRequest,
     ContextFull,
     Fault,
     Passing,
-    Unreachable,
     classify,
 )
 from mulligan.agents.protocols import Reply, Request
 from mulligan.agents.reply import has_thinking, without_thinking
 
 _CAPS = ("max_tokens", "max_completion_tokens")
-_tls = functools.cache(httpx2.create_ssl_context)  # Reading the certificates takes 50 ms.
 
 
 class Endpoint:
@@ -41,12 +35,8 @@ class Endpoint:
     ) -> None:
         """`fields` go into every request; `note` hears of each change made for the server."""
         self._model, self._fields, self._cap, self._note = model, fields, output_cap, note
-        self._key, self._headers = api_key, _headers(base_url, api_key)
+        self._connection = Connection(base_url, "chat/completions", api_key, timeout)
         self._dropped: set[str] = set()
-        self._base_url, self._timeout = base_url, httpx2.Timeout(timeout, connect=min(timeout, 10))
-        self._url = httpx2.URL(f"{base_url}/chat/completions")
-        # A client for each call in flight: a shared pool checks all its connections on every call.
-        self._idle: list[httpx2.Client] = []
 
     def complete(self, request: Request) -> Reply:
         while True:
@@ -58,15 +48,7 @@ class Endpoint:
                     raise
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-
-    def _take_client(self) -> httpx2.Client:
-        with contextlib.suppress(IndexError):
-            return self._idle.pop()
-        return httpx2.Client(
-            headers=self._headers, timeout=self._timeout, verify=_tls(), follow_redirects=True
-        )
+        self._connection.close()
 
     def _body(self, request: Request) -> dict[str, Any]:
         # Ollama knows only the first name, and OpenAI's reasoning models refuse it out loud.
@@ -81,30 +63,13 @@ class Endpoint:
         return {"model": self._model, "messages": list(request.messages), **kept}
 
     def _post(self, body: dict[str, Any]) -> Reply:
-        client = self._take_client()
-        try:
-            response = client.post(self._url, content=json.dumps(body))
-        except httpx2.RequestError as cause:
-            said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
-            absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise (Unreachable if absent else Passing)(self._without_key(said)) from None
-        finally:
-            self._idle.append(client)
-        if not response.is_success:
-            text = self._without_key(response.text)
-            raise classify(response.status_code, text, response.headers)
-        is_word = (self._key or "").isalpha()  # A placeholder, which a model may well write.
-        reply, inner = read_completion(
-            response.text if is_word else self._without_key(response.text)
-        )
+        text, headers = self._connection.post(body)
+        reply, inner = read_completion(text)
         if not inner:
             return self._mind_the_thinking(reply, "stop" in body)
         code = str(inner.get("code"))
-        fault = classify(
-            int(code) if code.isdecimal() else 502,
-            self._without_key(json.dumps(inner)),
-            response.headers,
-        )
+        said = self._connection.without_key(json.dumps(inner))
+        fault = classify(int(code) if code.isdecimal() else 502, said, headers)
         if isinstance(fault, Passing) or reply.usage.input:  # It may have been billed.
             return replace(reply, text=reply.text or str(fault))
         raise fault
@@ -153,21 +118,3 @@ class Endpoint:
         then = f"{_CAPS[1]} is sent in its place" if field == _CAPS[0] else "it is left out"
         self._note(f"{self._model} refused the parameter {field}, so {then}.")
         return True
-
-    def _without_key(self, text: str) -> str:
-        # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
-        return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
-
-
-def _headers(base_url: str, key: str | None) -> httpx2.Headers:
-    """With those that OpenAI's own client takes from the environment."""
-    headers = httpx2.Headers({"Authorization": f"Bearer {key or 'none'}", "User-Agent": "mulligan"})
-    headers["Accept"] = headers["Content-Type"] = "application/json"
-    account = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
-    if httpx2.URL(base_url).host.endswith(".openai.com"):
-        headers.update({name: os.environ[v] for name, v in account.items() if os.environ.get(v)})
-    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"):
-        name, colon, value = line.partition(":")
-        if colon:
-            headers[name.strip()] = value.strip()
-    return headers

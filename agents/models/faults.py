@@ -47,6 +47,10 @@ class ContextFull(Broken):
     """The prompt is too long. A part that can shorten it catches this and asks again."""
 
 
+class BadReply(Broken):
+    """A reply in the wrong form. Raised in a memory, it is counted and the run goes on."""
+
+
 class BadRequest(Broken):
     """The endpoint refused something in the request."""
 

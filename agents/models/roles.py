@@ -9,6 +9,8 @@ class Role(StrEnum):
     EVALUATOR = "evaluator"
     REFLECTOR = "reflector"
     MEMORY = "memory"
+    JUDGE = "judge"  # Says for a memory whether an episode was won.
+    EMBEDDING = "embedding"
     LIBRARY = "library"
     PERSON = "person"
 

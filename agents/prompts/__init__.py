@@ -4,18 +4,26 @@ import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 import jinja2.meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from mulligan.agents.protocols import Turn
+from mulligan.agents.forms import read_form
+from mulligan.agents.protocols import Ask, Turn
+from mulligan.agents.transcript import quote, shrinking
 from mulligan.inputs import InputError, read_text, unknown
+from mulligan.memory.entries import Entry
+from mulligan.memory.records import Episode
+from mulligan.memory.tokens import shortened
+
+F = TypeVar("F")
 
 _TASK = "instructions objective objective_in_intro lessons max_steps"
 _ACTOR = f"{_TASK} multiline json style"
 _EPISODE = f"{_TASK} intro steps left_out"
+_ENDED = f"{_EPISODE} won failed reason"
 VARIABLES = {
     "system": _ACTOR,
     "react": _ACTOR,
@@ -34,13 +42,22 @@ VARIABLES = {
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
     "placebo": "",
+    **dict.fromkeys(["example", "attempt", "judge", "reasoningbank", "memrl"], _ENDED),
+    "expel": f"{_ENDED} others rules full",
+    "awm": f"{_ENDED} others routine",
+    "cheatsheet": f"{_ENDED} sheet words",
+    "ace_reflector": f"{_ENDED} bullets",
+    "ace_curator": f"{_ENDED} bullets insight",
 }
-# These cannot affect a first trial.
-AFTER_PLAY = ("reflector", "reflect", "objection", "distil", "placebo")
+AFTER_PLAY = tuple(VARIABLES)[tuple(VARIABLES).index("reflector") :]  # None affects a first trial.
 _STEPS = [Turn("text", "text", "text")]
+_COUNTERS = {"votes": 1, "helpful": 1, "harmful": 1}
 _SAMPLES: dict[str, Any] = {
-    **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
-    **dict.fromkeys(["max_steps", "left_out", "reask"], 1),
+    **dict.fromkeys(
+        ["lessons", "admissible", "rejected", "invented", "earlier", "others"], ("text",)
+    ),
+    **dict.fromkeys(["rules", "bullets"], (Entry(1, "text", counters=_COUNTERS),)),
+    **dict.fromkeys(["max_steps", "left_out", "reask", "words"], 1),
     **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",
     "steps": _STEPS,
@@ -50,7 +67,7 @@ _SAMPLES: dict[str, Any] = {
 
 _MARK = re.compile(
     r"<(?=\s*/?\s*(?:observation|objective|lessons?|commands|episode|demonstration|plan|draft"
-    r"|critique|verdict|rules)\b)",
+    r"|critique|verdict|rules|cheatsheet)\b)",
     re.IGNORECASE,
 )
 
@@ -73,10 +90,8 @@ class Prompts:
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Prompts":
         """The built-in templates, with those in `folder` in their place."""
-        here = Path(__file__).parent
-        texts = {name: read_text(here / f"{name}.jinja", limit_mb=1) for name in VARIABLES}
         own = _replacements(Path(folder)) if folder else {}
-        prompts = cls(texts | own)
+        prompts = cls(_built_in() | own)
         for name in own:  # Now, and not once the first trial has been paid for.
             values = {key: _SAMPLES.get(key, "text") for key in VARIABLES[name].split()}
             if not prompts.render(name, **values) and name == "placebo":
@@ -87,9 +102,46 @@ class Prompts:
         if "instructions" in values:
             values["instructions"] = _Trusted(values["instructions"])
         try:
-            return _environment(tuple(self.texts.items())).get_template(name).render(values).strip()
+            return _template(tuple(self.texts.items()), name).render(values).strip()
         except (jinja2.TemplateError, RecursionError, TypeError, ArithmeticError) as error:
-            raise InputError(f"The prompt {name}.jinja failed: {error}.") from None
+            label = f"{name}.jinja" if name in self.texts else repr(name[:40])
+            raise InputError(f"The prompt {label} failed: {error}.") from None
+
+    def example(self, episode: Episode, tokens: int) -> str:
+        """A finished episode as a lesson, within so many tokens."""
+        return shortened(self.render("example", **_ended(episode)), tokens)
+
+    def ask(self, model: Ask, template: str, episode: Episode, form: type[F], **values: Any) -> F:
+        """The model's reply about a finished episode, as `form`: a dataclass, or `str`.
+
+        `template` is a name, or a template's own text. If the context is full, it is given fewer
+        steps and `others`. A reply that holds no such JSON object raises `BadReply`.
+        """
+        steps, others = max(len(episode.steps), 1), values.get("others", [])
+
+        def send(last: int) -> str:
+            fewer = {"others": others[: max(len(others) * last // steps, 1)]} if others else {}
+            return model(self.render(template, **_ended(episode, last) | values | fewer))
+
+        return read_form(shrinking(send, steps), form)
+
+
+def _ended(episode: Episode, last: int | None = None) -> dict[str, Any]:
+    result = {"won": episode.won, "failed": episode.failed, "reason": episode.reason}
+    return quote(episode, last) | result
+
+
+@functools.cache
+def _built_in() -> dict[str, str]:
+    here = Path(__file__).parent
+    return {name: read_text(here / f"{name}.jinja", limit_mb=1) for name in VARIABLES}
+
+
+@functools.lru_cache(maxsize=512)
+def _template(texts: tuple[tuple[str, str], ...], name: str) -> jinja2.Template:
+    environment = _environment(texts)
+    is_text = bool(re.search(r"\s", name))
+    return environment.from_string(name) if is_text else environment.get_template(name)
 
 
 @functools.lru_cache(maxsize=64)

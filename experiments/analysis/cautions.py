@@ -21,6 +21,11 @@ def cautions(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> 
         yield f"The {BASELINE} played. Its figures say nothing about any language model."
     yield from _left_out(whole)
     yield from _units(arms, whole)
+    yield from _memories(arms, whole)
+    if (told := (whole["secrets"] or {}).get("ceiling_arm")) and (
+        plain := [env for env, section in envs.items() if not section["secrets"]]
+    ):
+        yield f"There are no secrets in {', '.join(plain)}, so {told} is told nothing there."
     if any(arm["visible_by_trial"] for arm in figures.values()):
         yield "Solved means that the latest answer is correct (pass@1), so a curve can fall."
     if even := [env for env in envs if any(_is_even(arm, env) for arm in arms.values())]:
@@ -33,8 +38,33 @@ def cautions(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> 
         yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
 
 
+def _memories(arms: dict[str, Arm], whole: Section) -> Iterator[str]:
+    figures = whole["arms"]
+    for name, arm in figures.items():
+        if arm["stream"] and (retries := arm["stream"]["retries"]):
+            yield (
+                f"{name} played {plural(retries, 'more episode')} than it is counted on, as "
+                f"retries while it learnt. Its tokens include them; its wins leave out their "
+                f"{arm['stream']['won_on_retry']:,}."
+            )
+    memories = {name: arm["memory"] for name, arm in figures.items() if arm["memory"]}
+    if bad := _by_arm(memories, "bad_replies"):
+        yield f"Replies for a memory that were in the wrong form, and changed nothing: {bad}."
+    if frozen := [name for name, arm in arms.items() if arm.is_frozen]:
+        yield (
+            f"The memory of {', '.join(frozen)} came from a file, so the finding is about that one "
+            "memory. To judge the way it was learnt, use a stream with a frozen stage and repeats."
+        )
+
+
 def _left_out(whole: Section) -> Iterator[str]:
-    if unfinished := _by_arm(whole["arms"], "unfinished"):
+    unfinished = _by_arm(whole["arms"], "unfinished")
+    if unfinished and any(arm["stream"] for arm in whole["arms"].values()):
+        yield (
+            f"The run is not over, and tasks are left out ({unfinished}). An arm's figures rest "
+            "only on the positions that all its repeats have played."
+        )
+    elif unfinished:
         yield (
             f"The run is not over, and tasks are left out ({unfinished}). Wins finish first, so "
             "figures rest only on the stretch of the seeded order that is complete from its start."
@@ -51,7 +81,15 @@ def _left_out(whole: Section) -> Iterator[str]:
 
 
 def _units(arms: dict[str, Arm], whole: Section) -> Iterator[str]:
-    if any(arm["repeats"] > 1 for arm in whole["arms"].values()):
+    if any(arm.stages for arm in arms.values()):
+        alone = any(arm["repeats"] == 1 for arm in whole["arms"].values())
+        advice = " One gives no test, and its band is for that one memory. Add --repeats 5."
+        yield (
+            "In a stream the unit is the repeat, and counts are means over repeats."
+            + advice * alone
+        )
+        arms = {name: arm for name, arm in arms.items() if not arm.stages}
+    if any(whole["arms"].get(name, {}).get("repeats", 1) > 1 for name in arms):
         yield "Each task counts by its mean over repeats; errors and unfinished count each repeat."
     if shared := [name for name, arm in arms.items() if arm.across_tasks]:
         alone = any(whole["arms"].get(name, {}).get("repeats") == 1 for name in shared)

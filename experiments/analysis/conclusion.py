@@ -13,17 +13,21 @@ _NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a l
 _MOST_NAMED = 4
 
 
-def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
+def finding(section: dict[str, Any], where: str = "") -> str:
+    """`where` is the part of a stream that the section is about."""
+    arms, comparisons, secrets = section["arms"], section["comparisons"], section["secrets"] or {}
     compared = [comparison for comparison in comparisons if comparison["tasks"]]
+    # The ceiling is no rival, unless it is the only one.
+    compared = [c for c in compared if c["b"] != secrets.get("ceiling_arm")] or compared
     if len(compared) == 1:
-        sentence = _one_comparison(compared[0])
+        sentence = _one_comparison(compared[0], where)
     elif compared:
-        sentence = _several_comparisons(compared)
+        sentence = _several_comparisons(compared, where)
     elif comparisons:
         sentence = f"{comparisons[0]['a']} and the other arms have no finished stretch of tasks in "
         sentence += "common, so the tasks are too few to tell"
     else:
-        sentence = _one_arm(arms)
+        sentence = _one_arm(arms, where)
     if any(comparison["errors_could_change"] for comparison in compared):
         sentence += ", but the tasks with errors could change that"
     if few := [c["repeats"] for c in compared if _is_withheld(c)]:
@@ -35,6 +39,8 @@ def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
     if any(BASELINE in arm["models"] for arm in arms.values()):
         alone = all(arm["models"] in ([], [BASELINE]) for arm in arms.values())
         provisos.append(f"with the {BASELINE} " + ("(no model)" if alone else "in some arms"))
+    if worlds := secrets.get("worlds"):
+        provisos.append("in " + " and ".join(f"{_worlds(n)} of {env}" for env, n in worlds.items()))
     if any(comparison["one_library"] for comparison in compared):
         provisos.append("for this one library")
     if any(arm["unfinished"] for arm in arms.values()) and (compared or not comparisons):
@@ -43,25 +49,36 @@ def finding(arms: dict[str, Any], comparisons: list[Comparison]) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def _worlds(numbers: list[Any]) -> str:
+    first, *others = numbers
+    if others[1:] and type(first) is int and numbers == list(range(first, first + len(numbers))):
+        return f"worlds {first} to {others[-1]}"
+    return f"world{'s' * bool(others)} {_listed(list(map(str, numbers)))}"
+
+
+def _when(trial: int, where: str) -> str:
+    return where if where and trial == 1 else f"{where} by trial {trial}".strip()
+
+
 def _is_withheld(c: Comparison) -> bool:
     return c["p"] is not None and c["p_holm"] < ALPHA and not c["significant"]
 
 
-def _one_arm(arms: dict[str, Any]) -> str:
+def _one_arm(arms: dict[str, Any], where: str) -> str:
     for name, arm in arms.items():
         if arm["tasks"]:
             return (
-                f"by trial {arm['trials']}, {name} solved {count(arm['solved_by_trial'][-1])} of "
-                f"{plural(arm['tasks'], 'task')} (95% interval "
-                f"{span(arm['interval_by_trial'][-1])}), with no second arm to compare"
+                f"{_when(arm['trials'], where)}, {name} solved "
+                f"{count(arm['solved_by_trial'][-1])} of {plural(arm['tasks'], 'task')} (95% "
+                f"interval {span(arm['interval_by_trial'][-1])}), with no second arm to compare"
             )
     return "there are too few tasks to tell anything"
 
 
-def _one_comparison(c: Comparison) -> str:
+def _one_comparison(c: Comparison, where: str) -> str:
     figures = f"{count(c['solved_a'])} against {count(c['solved_b'])} of {c['tasks']:,}; "
     figures += f"{points(c['difference'])} points"
-    when = f"by trial {c['trial']}"
+    when = _when(c["trial"], where)
     if c["p"] is None:
         return (
             f"one repeat cannot tell whether {c['a']} and {c['b']} differ {when} ({figures}), "
@@ -80,9 +97,9 @@ def _one_comparison(c: Comparison) -> str:
     )
 
 
-def _several_comparisons(compared: list[Comparison]) -> str:
+def _several_comparisons(compared: list[Comparison], where: str) -> str:
     trials, first = {comparison["trial"] for comparison in compared}, compared[0]["a"]
-    when = f"by trial {min(trials)}" if len(trials) == 1 else "at each pair's last common trial"
+    when = _when(min(trials), where) if len(trials) == 1 else "at each pair's last common trial"
     ahead = [c for c in compared if c["significant"] and c["difference"] > 0]
     behind = [c for c in compared if c["significant"] and c["difference"] < 0]
     level = [c for c in compared if not c["significant"] and c["p"] is not None]
@@ -118,10 +135,16 @@ def _ruled_out(comparisons: list[Comparison]) -> str:
 def _named(comparisons: list[Comparison]) -> str:
     if len(comparisons) > _MOST_NAMED:
         return f"{len(comparisons)} other arms"
-    *others, last = (
-        f"{c['b']} ({points(c['difference'])} points)"
-        if c["p"] is None
-        else f"{c['b']} (p = {p_value(c['p_holm'])})"
-        for c in comparisons
+    return _listed(
+        [
+            f"{c['b']} ({points(c['difference'])} points)"
+            if c["p"] is None
+            else f"{c['b']} (p = {p_value(c['p_holm'])})"
+            for c in comparisons
+        ]
     )
+
+
+def _listed(words: list[str]) -> str:
+    *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

@@ -1,4 +1,4 @@
-"""Tasks solved against trials and against tokens: a row of panels for each env."""
+"""Tasks solved against trials and tokens, in a row of panels for each env, or along a stream."""
 
 import io
 import itertools
@@ -22,6 +22,8 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "os^DvP"
 _DASHES = ("-", "--", "-.", ":")
 _MOST_BANDS = 3  # More shaded intervals than this hide each other.
+_LINE: dict[str, Any] = {"color": "0.35", "linewidth": 0.9, "linestyle": (0, (1, 2))}
+_ASIDE: dict[str, Any] = {"color": "0.35", "fontsize": 8}
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -37,21 +39,25 @@ def draw_curves(report: dict[str, Any], form: str) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         one_trial = all(arm["trials"] == 1 for arm in report["arms"].values())
-        figure = _shares(report) if one_trial else _curves(report)
+        is_stream = any(arm["stream"] for arm in report["arms"].values())
+        figure = (_stream if is_stream else _shares if one_trial else _curves)(report)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
         figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches="tight")
     return out.getvalue()
 
 
-def _curves(report: dict[str, Any]) -> Figure:
+def _styles(report: dict[str, Any]) -> dict[str, dict[str, Any]]:
     looks = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=True)
-    styles = {
+    return {
         name: {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
         for name, (colour, marker, dash) in zip(report["arms"], looks, strict=False)
         if any(report["arms"][name]["known_by_trial"])
     }
-    sections = report["envs"] or {"": report}
+
+
+def _curves(report: dict[str, Any]) -> Figure:
+    styles, sections = _styles(report), report["envs"] or {"": report}
     priced = any(_tokens(arm) for section in sections.values() for arm in section["arms"].values())
     columns = 2 if priced or len(sections) > 1 else 1
     rows = len(sections) if priced else math.ceil(len(sections) / 2)
@@ -63,12 +69,81 @@ def _curves(report: dict[str, Any]) -> Figure:
         for against in ("trial", "tokens") if priced else ("trial",):
             axes = figure.add_subplot(rows, columns, next(places))
             _panel(axes, section["arms"], styles, against)
+            _draw_lines(axes, section["secrets"])
             axes.set_title(_title(env, section["arms"]))
+    _legend(figure, styles, columns)
+    return figure
+
+
+def _legend(figure: Figure, styles: dict[str, Any], columns: int) -> None:
     handles = [Line2D([], [], **style) for style in styles.values()]
     labels = [_label(name) for name in styles]
     across = 2 * columns if max(map(len, labels), default=0) < 16 else columns
     figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+
+
+def _draw_lines(axes: Axes, secrets: dict[str, Any] | None) -> None:
+    for name in ("floor", "ceiling"):
+        if secrets and (share := secrets[name]) is not None:
+            axes.axhline(share, clip_on=False, **_LINE)
+            _name_line(axes, name, share)
+
+
+def _name_line(axes: Axes, name: str, share: float) -> None:
+    axes.text(1.01, share, name, transform=axes.get_yaxis_transform(), va="center", **_ASIDE)
+
+
+def _stream(report: dict[str, Any]) -> Figure:
+    curves = {n: arm["stream"]["curve"] for n, arm in report["arms"].items() if arm["stream"]}
+    styles = {name: style for name, style in _styles(report).items() if name in curves}
+    figure = Figure(figsize=(6.8, 3 + 0.2 * math.ceil(len(styles) / 4)), layout="constrained")
+    axes = figure.add_subplot()
+    for number, name in enumerate(styles):
+        for _, blocks in itertools.groupby(curves[name], lambda block: block["stage"]):
+            points = [((b["from"] + b["to"]) / 2, b["share"], *b["interval"]) for b in blocks]
+            _draw(axes, points, styles[name], number, len(styles))
+    longest = max(curves.values(), key=len)
+    for block in (block for block in longest if block["floor"] is not None):
+        axes.plot([block["from"] - 0.5, block["to"] + 0.5], [block["floor"]] * 2, **_LINE)
+    if longest and longest[-1]["floor"] is not None:
+        _name_line(axes, "floor", longest[-1]["floor"])
+    _draw_lines(axes, report["secrets"] and report["secrets"] | {"floor": None})
+    for stage in report["stages"]:
+        start, stop = stage["from"] - 0.5, stage["to"] + 0.5
+        axes.axvspan(start, stop, color="0.94" if stage["frozen"] else "none", lw=0, zorder=0)
+        axes.axvline(start, color="0.6", linewidth=0.5)
+        name = f"stage {stage['stage']}{', frozen' * stage['frozen']}"
+        axes.text(
+            (start + stop) / 2,
+            1.03,
+            name,
+            transform=axes.get_xaxis_transform(),
+            ha="center",
+            **_ASIDE,
+        )
+    length = max(len(arm["wins_by_position"] or ()) for arm in report["arms"].values())
+    axes.set(xlabel="Position in the stream", xlim=(0.5, length + 0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    repeats = plural(max(arm["repeats"] for arm in report["arms"].values()), "repeat")
+    axes.set_title(_title(f"{', '.join(report['envs'])}, {repeats}", report["arms"]), pad=18)
+    _scale(axes)
+    _legend(figure, styles, 2)
     return figure
+
+
+def _draw(axes: Axes, points: list[Any], style: dict[str, Any], number: int, arms: int) -> None:
+    x, share, low, high = zip(*points, strict=True)
+    axes.plot(x, share, **style, linewidth=1.3, clip_on=False, zorder=3 + 1 / (number + 1))
+    if arms <= _MOST_BANDS or number < 2:
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
+        if len(points) == 1:
+            axes.vlines(x, low, high, color=style["color"], alpha=0.4)
+
+
+def _scale(axes: Axes) -> None:
+    axes.set(ylim=(0, 1), ylabel="Tasks solved (band: 95%)")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
 
 def _panel(axes: Axes, arms: dict[str, Any], styles: dict[str, Any], against: str) -> None:
@@ -76,18 +151,9 @@ def _panel(axes: Axes, arms: dict[str, Any], styles: dict[str, Any], against: st
         xs = _tokens(arm) if against == "tokens" else range(1, arm["trials"] + 1)
         columns = xs, arm["solved_by_trial"], arm["known_by_trial"], arm["interval_by_trial"]
         found = [(x, s / n, *ends) for x, s, n, ends in zip(*columns, strict=False) if n]
-        if not found:
-            continue
-        x, share, low, high = zip(*found, strict=True)
-        colour = styles[name]["color"]
-        axes.plot(
-            x, share, **styles[name], linewidth=1.3, clip_on=False, zorder=3 + 1 / (number + 1)
-        )
-        if len(arms) <= _MOST_BANDS or number < 2:
-            axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
-    axes.set(ylim=(0, 1), ylabel="Tasks solved (band: 95%)")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="y", linewidth=0.4, alpha=0.5)
+        if found:
+            _draw(axes, found, styles[name], number, len(arms))
+    _scale(axes)
     if against == "tokens":
         axes.set(xlabel="Tokens spent", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -110,7 +176,13 @@ def _shares(report: dict[str, Any]) -> Figure:
             axes.plot(share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
         axes.set_yticks(range(len(arms)), [_label(name) for name in arms])
         axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
-        axes.set_title(_title(env, arms))
+        for name in ("floor", "ceiling"):
+            if section["secrets"] and (line := section["secrets"][name]) is not None:
+                axes.axvline(line, clip_on=False, **_LINE)
+                axes.text(
+                    line, 1.02, name, transform=axes.get_xaxis_transform(), ha="center", **_ASIDE
+                )
+        axes.set_title(_title(env, arms), pad=14 if section["secrets"] else None)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", linewidth=0.4, alpha=0.5)
     return figure

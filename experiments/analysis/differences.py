@@ -3,7 +3,7 @@
 from typing import Any
 
 from mulligan.experiments.analysis.results import Arm
-from mulligan.experiments.config.compatibility import OLD_RULES, OLD_SETTINGS
+from mulligan.experiments.config.compatibility import OLD_RULES, completed
 from mulligan.experiments.config.files import flattened
 from mulligan.experiments.config.settings import NEUTRAL, names_with
 
@@ -28,8 +28,8 @@ def differences(a: Arm, b: Arm) -> dict[str, list[Any]]:
 
 
 def _facts(arm: Arm) -> dict[str, Any]:
-    facts = {k: v for k, v in flattened(arm.settings).items() if k not in names_with(NEUTRAL)}
-    facts = OLD_SETTINGS | facts if arm.settings else facts
+    settings = completed(arm.settings) if arm.settings else {}
+    facts = {k: v for k, v in flattened(settings).items() if k not in names_with(NEUTRAL)}
     return facts | ({"model": ", ".join(sorted(arm.models))} if arm.models else {})
 
 
@@ -51,6 +51,9 @@ def _between_runs(a: Arm, b: Arm) -> dict[str, list[Any]]:
     if not (a.settings.get("patience") or b.settings.get("patience")):
         stated, other = _patiences(a), _patiences(b)
         found |= {f"patience of {e}": [stated[e], other[e]] for e in _changed(stated, other)}
+    worlds = [sorted({series.world for _, series in arm.every()} - {None}) for arm in (a, b)]
+    if worlds[0] != worlds[1]:
+        found["worlds"] = worlds
     tasks = [{(env, t) for env, ids in arm.run.tasks.items() for t in ids} for arm in (a, b)]
     if tasks[0] != tasks[1]:
         found["tasks that the other lacks"] = [len(tasks[0] - tasks[1]), len(tasks[1] - tasks[0])]

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from mulligan.experiments.analysis.tables import Heading, Table, blocks
+from mulligan.experiments.analysis.blocks import Heading, Table
+from mulligan.experiments.analysis.tables import blocks
 from mulligan.inputs import InputError, printable
 
 _PICTURES = (".png", ".svg", ".pdf")
 _ARM_COLUMNS = ("errors", "unfinished", "steps_to_win", "score", "rejected", "repaired", "reasked")
 _COUNTS = ("ended_by_evaluator", "repaired_steps")
+_LINES, _SECRETS = ("floor", "ceiling"), ("share_of_way", "breaks", "repeated")
+_MEMORY = ("entries", "size", "recalled", "spent", "bad_replies")
 _TEST_COLUMNS = ("tasks", "only_a", "only_b", "difference", "p", "p_holm")
 
 
@@ -68,13 +71,14 @@ def _escaped(text: str) -> str:
 
 
 def as_csv(report: dict[str, Any]) -> str:
-    """A row for each env, arm and trial. An empty cell is unknown, or does not apply."""
+    """A row for each env or stage, arm and trial. An empty cell is unknown, or does not apply."""
     sections = list(report["envs"].items())
     sections += [("(all)", report)] if len(sections) > 1 else []
+    sections += [(sections[-1][0], stage) for stage in report["stages"]]
     header = ["env", "arm", "model", "trial", "tasks", "solved", "share", "low", "high"]
     header += ["visible", "tokens", *_ARM_COLUMNS, "paired_with"]
     header += [f"paired_{key}" for key in (*_TEST_COLUMNS, "low", "high", "unit")]
-    header += _COUNTS
+    header += [*_COUNTS, "stage", "frozen", *_LINES, *_SECRETS, *(f"memory_{k}" for k in _MEMORY)]
     out = io.StringIO()
     writer = csv.DictWriter(out, header)
     writer.writeheader()
@@ -95,7 +99,11 @@ def _rows(section: dict[str, Any]) -> Iterator[dict[str, Any]]:
             row |= zip(("low", "high"), arm["interval_by_trial"][index] or (), strict=False)
             row["visible"] = arm["visible_by_trial"][index] if arm["visible_by_trial"] else None
             row["tokens"] = tokens[index] if tokens else None
+            row |= {key: section.get(key) for key in ("stage", "frozen")}
+            row |= {key: (section["secrets"] or {}).get(key) for key in _LINES}
             if trial == arm["trials"]:
+                row |= {key: (arm["secrets"] or {}).get(key) for key in _SECRETS}
+                row |= {f"memory_{key}": (arm["memory"] or {}).get(key) for key in _MEMORY}
                 row |= {key: arm[key] for key in (*_ARM_COLUMNS, *_COUNTS)}
             if test := tests.get((name, trial)):
                 row |= {f"paired_{key}": test[key] for key in _TEST_COLUMNS}

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from mulligan.agents.protocols import Evaluator
 from mulligan.envs.registry import built_in_patience
+from mulligan.experiments.analysis.blocks import Block, Table
 from mulligan.experiments.analysis.formatting import count, percent, plural, span
 from mulligan.experiments.analysis.stats import ratio_interval
-from mulligan.experiments.analysis.tables import Block, Table
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Key, Verdict, ended_by_evaluator
+from mulligan.memory.records import Episode, Key, Verdict, ended_by_evaluator, without_secrets
 
 Factory = Callable[[Episode], Evaluator]
 PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
@@ -81,8 +81,11 @@ def _had_steps_left(episode: Episode) -> bool:
 
 def stopping_step(episode: Episode, factory: Factory) -> int | None:
     """After how many steps the evaluator would have stopped the episode. Notes have no effect."""
+    episode = without_secrets(episode)
     # As in play, the evaluator must not see how the episode ends.
-    so_far = dataclasses.replace(episode, steps=[], won=False, correct=None, outcome=None)
+    so_far = dataclasses.replace(
+        episode, steps=[], won=False, correct=None, outcome=None, judged=None
+    )
     so_far.reason, so_far.evidence, so_far.unmet, so_far.lesson = "", [], [], None
     evaluator = factory(so_far)
     for step in episode.steps[:-1] if episode.won else episode.steps:

@@ -7,7 +7,9 @@ from mulligan.experiments.analysis.cautions import cautions
 from mulligan.experiments.analysis.compare import compare
 from mulligan.experiments.analysis.conclusion import finding
 from mulligan.experiments.analysis.differences import differences
-from mulligan.experiments.analysis.results import Arm, read_arms
+from mulligan.experiments.analysis.reading import read_arms
+from mulligan.experiments.analysis.results import Arm
+from mulligan.experiments.analysis.secrets import between_the_lines
 from mulligan.experiments.analysis.summary import describe_spend, summarise
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
@@ -38,11 +40,15 @@ def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[st
     for comparison in whole["comparisons"]:
         comparison["differences"] = differing[comparison["b"]]
     sections = {env: whole if len(envs) == 1 else _section(arms, [env]) for env in envs}
+    stages = _stages(arms, envs)
+    tests = " ".join(stage["finding"] for stage in stages if stage["frozen"] and _has_begun(stage))
     return {
         "runs": [str(run.folder) for run in runs],
         "models": sorted({model for arm in arms.values() for model in arm.models}),
         **whole,
+        "finding": tests or whole["finding"],
         "envs": sections,
+        "stages": stages,
         "tokens": describe_spend(paid) if any(run.settings for run in runs) else None,
         "sample_lesson": _sample(arms),
         "notes": [*cautions(arms, whole, sections), *notes],
@@ -57,7 +63,26 @@ def _labelled(runs: Sequence[RunReader]) -> dict[str, RunReader]:
     return {f.name if unique else str(r.folder): r for f, r in zip(folders, runs, strict=True)}
 
 
-def _section(arms: dict[str, Arm], envs: list[str]) -> dict[str, Any]:
+def _stages(arms: dict[str, Arm], envs: list[str]) -> list[dict[str, Any]]:
+    """A section for each stage of a stream that has several."""
+    spans = {n: span for arm in reversed(arms.values()) for n, span in arm.stages.items()}
+    return [
+        {"stage": number, "frozen": frozen, "from": positions[0], "to": positions[-1]}
+        | _section(
+            {name: arm.in_stage(number) for name, arm in arms.items()},
+            envs,
+            f"in {'the frozen ' * frozen}stage {number}",
+        )
+        for number, (positions, frozen) in sorted(spans.items())
+        if len(spans) > 1
+    ]
+
+
+def _has_begun(section: dict[str, Any]) -> bool:
+    return any(arm["tasks"] for arm in section["arms"].values())
+
+
+def _section(arms: dict[str, Arm], envs: list[str], where: str = "") -> dict[str, Any]:
     present = {
         name: arm
         for name, arm in arms.items()
@@ -65,14 +90,17 @@ def _section(arms: dict[str, Arm], envs: list[str]) -> dict[str, Any]:
     }
     summaries = {name: summarise(arm, envs) for name, arm in present.items()}
     comparisons = compare(present, envs)
-    sentence = finding(summaries, comparisons)
-    return {"finding": sentence, "arms": summaries, "comparisons": comparisons}
+    secrets = between_the_lines(present, summaries, envs)
+    section = {"arms": summaries, "comparisons": comparisons, "secrets": secrets}
+    where = where or "along the stream" * any(arm.stages for arm in present.values())
+    return {"finding": finding(section, where), **section}
 
 
 def _sample(arms: dict[str, Arm]) -> dict[str, Any] | None:
     for name, arm in arms.items():
         if episode := arm.sample:
             where = {"env": episode.env, "task": episode.task, "arm": name, "trial": episode.trial}
+            where |= {"position": episode.position} if episode.position else {}
             return where | {"text": episode.lesson}
     return None
 

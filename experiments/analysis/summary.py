@@ -5,14 +5,15 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.agents.prompts import Prompts
 from mulligan.experiments.analysis.audit import sum_marks
+from mulligan.experiments.analysis.memories import describe_memory
 from mulligan.experiments.analysis.results import Arm, Series, Trial
 from mulligan.experiments.analysis.stats import mean, student, wilson
+from mulligan.experiments.analysis.streams import along_stream
 from mulligan.experiments.config.files import flattened
 from mulligan.experiments.store.calls import Spend
 from mulligan.memory.records import Outcome
@@ -31,7 +32,7 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
     results = [series.solved_by(last) for series in every]
     errors = sum(s.broken and result is None for s, result in zip(every, results, strict=True))
     counted = [t for s in every for t in s.trials if t.number <= s.counts_to]
-    solved = sum(replace(s, counts_to=math.inf).solved_by(last) is True for s in every)
+    solved = sum(series.result(last) is True for series in every)
     planned = repeats * sum(len(arm.planned.get(env, ())) for env in envs)
     episodes = [trial for series in every for trial in series.trials]
     marked = any(trial.correct is not None for trial in episodes)
@@ -53,11 +54,13 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
         "verdicts": dict(Counter(trial.outcome for trial in episodes).most_common()),
         "episodes": len(episodes),
         "ended_by_evaluator": sum(trial.cut for trial in episodes),
-        "score": mean(s.trials[-1].score for s in every if s.solved_by(last) is not None),
+        "score": mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None),
         "steps_to_win": mean(trial.steps for trial in counted if trial.won and trial.steps),
         **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR]),
         "tokens": _tokens(arm, envs, last, repeats, solved) if arm.settings else None,
         "audit": sum_marks([mark for series in every for mark in series.marks]),
+        **along_stream(arm, envs, last),
+        "memory": describe_memory(arm, envs),
     }
 
 
@@ -101,7 +104,7 @@ def _prompts(arm: Arm) -> dict[str, Any] | None:
 
 def _by_type(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
     groups = defaultdict(list)
-    for repeats in tasks:
+    for repeats in _placed_by_type(tasks) if arm.stages else tasks:
         if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
             groups[kind].append(repeats)
     counts = {kind: _count(groups[kind], Series.solved_by, trial) for kind in sorted(groups)}
@@ -109,6 +112,17 @@ def _by_type(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
         kind: {"tasks": known, "solved": solved, "interval": _interval(arm, groups[kind], trial)}
         for kind, (solved, known) in counts.items()
     }
+
+
+def _placed_by_type(places: list[Repeats]) -> list[Repeats]:
+    """A place in a stream has another type in each repeat, so each type gets places of its own."""
+    seen: Counter[tuple[str | None, int]] = Counter()
+    regrouped: dict[tuple[str | None, int], Repeats] = defaultdict(dict)
+    every = (pair for repeats in places for pair in repeats.items())
+    for repeat, series in sorted(every, key=lambda pair: pair[1].position):
+        seen[series.task_type, repeat] += 1
+        regrouped[series.task_type, seen[series.task_type, repeat]][repeat] = series
+    return list(regrouped.values())
 
 
 def _steps(episodes: list[Trial]) -> dict[str, Any]:
@@ -124,7 +138,7 @@ def _steps(episodes: list[Trial]) -> dict[str, Any]:
 
 
 def _tokens(arm: Arm, envs: Sequence[str], last: int, repeats: int, solved: int) -> dict[str, Any]:
-    accounts = [(t, role, spend) for (env, t, role), spend in arm.spend.items() if env in envs]
+    accounts = [(a.trial, a.role, spend) for a, spend in arm.spend.items() if a.env in envs]
     figures = describe_spend((role, spend) for _, role, spend in accounts)
     # A lesson is written after its trial, so it is part of the price of the next one.
     due = [(trial + (role not in PLAYING_ROLES), spend.tokens) for trial, role, spend in accounts]

@@ -2,29 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from mulligan.experiments.analysis import memory_tables
+from mulligan.experiments.analysis.blocks import Block, Heading, Table
 from mulligan.experiments.analysis.formatting import amount, count, p_value, percent, points, span
 from mulligan.memory.records import Outcome
 
 Section = dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    labels: int = 1  # The leading columns that hold words; the rest hold figures.
-
-
-Block = Heading | Table | str
 
 
 def blocks(report: dict[str, Any], brief: bool = False) -> list[Block]:
@@ -37,10 +22,21 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     several = len(report["envs"]) > 1
     for env, section in report["envs"].items() if several else ():
         yield Heading(env)
-        yield from [_solved(section)] if brief else [*_section(section), section["finding"]]
-    yield Heading("All envs" if several else next(iter(report["envs"]), "No episodes"))
+        yield from _results(section) if brief else [*_section(section), section["finding"]]
+    for stage in report["stages"]:
+        frozen = ", frozen" * stage["frozen"]
+        yield Heading(
+            f"Stage {stage['stage']}{frozen} (positions {stage['from']} to {stage['to']})"
+        )
+        yield from _results(stage)
+        if not brief:
+            yield from (_comparisons(stage), memory_tables.memory(stage), stage["finding"])
+    whole = "All envs" if several else next(iter(report["envs"]), "No episodes")
+    yield Heading(f"{whole}, the whole stream" if report["stages"] else whole)
+    yield memory_tables.curve(report)
     if brief:
-        yield from (_solved(report), _verdicts(report), _tokens(report))
+        yield from [_solved(report)] if several or report["stages"] else _results(report)
+        yield from (memory_tables.memory(report), _verdicts(report), _tokens(report))
     else:
         yield from _section(report, by_type=not several)
         yield from (_differences(report), _part_settings(report))
@@ -48,6 +44,7 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     yield from _prompts(report)
     if brief and (sample := report["sample_lesson"]):
         where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
+        where += f" at position {sample['position']}" if "position" in sample else ""
         yield f"A lesson ({where}):\n{_shortened(sample['text'], 700)}"
     unlike = [note for note in report["notes"] if brief and note.startswith("Unlike the paper")]
     yield from (f"Note: {note}" for note in report["notes"] if note not in unlike)
@@ -56,8 +53,13 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     yield report["finding"]
 
 
+def _results(section: Section) -> list[Table]:
+    return [_solved(section), memory_tables.orders(section), memory_tables.secrets(section)]
+
+
 def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
-    yield from (_solved(section), _comparisons(section), _first_trials(section))
+    yield from (*_results(section), _comparisons(section), _first_trials(section))
+    yield memory_tables.memory(section)
     if by_type:
         yield _types(section)
     yield from (_verdicts(section), _steps(section), _tokens(section), _spent(section))
@@ -66,6 +68,7 @@ def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
 
 def _solved(section: Section) -> Table:
     arms = section["arms"]
+    in_stream = all(arm["stream"] and arm["trials"] == 1 for arm in arms.values())
     apart = [key for key in ("errors", "unfinished") if any(arm[key] for arm in arms.values())]
     rows = []
     for name, arm in arms.items():
@@ -73,6 +76,8 @@ def _solved(section: Section) -> Table:
         steady = len(set(known)) == 1
         curve = [count(s) + ("" if steady else f"/{n}") for s, n in zip(solved, known, strict=True)]
         curve = curve if any(known) else ["not played"]
+        if in_stream and any(known):
+            curve = [count(order["solved"]) for order in arm["stream"]["by_repeat"]]
         label = f"{name}, pass@1" if arm["visible_by_trial"] else name
         last = _share(solved[-1], arm["tasks"], arm["interval_by_trial"][-1])
         rows.append([label, " ".join(curve), count(arm["tasks"]), last])
@@ -80,6 +85,10 @@ def _solved(section: Section) -> Table:
         if visible := arm["visible_by_trial"]:
             rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
             rows[-1] += [_share(visible[-1], arm["tasks"], None), *[""] * len(apart)]
+    if in_stream:
+        return Table(
+            "Tasks solved", ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *apart], rows, 2
+        )
     header = ["arm", "trial 1, 2, ...", "of", "at the end (95%)", *apart]
     return Table("Tasks solved by trial", header, rows, labels=2)
 

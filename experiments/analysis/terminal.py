@@ -8,7 +8,8 @@ import rich.console
 import rich.table
 from rich.text import Text
 
-from mulligan.experiments.analysis.tables import Block, Heading, Table, blocks
+from mulligan.experiments.analysis.blocks import Block, Heading, Table
+from mulligan.experiments.analysis.tables import blocks
 from mulligan.inputs import printable
 
 _PIPE_WIDTH = 200  # A file has no edge, and a row is easier to search when it is whole.

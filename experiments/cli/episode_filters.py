@@ -9,4 +9,7 @@ Task = Annotated[
 ]
 Env = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
 Arm = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
+Position = Annotated[
+    int | None, typer.Option("--position", metavar="N", help="Only this position of a stream.")
+]
 Repeat = Annotated[int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")]

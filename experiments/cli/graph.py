@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.options import RunFolder
 from mulligan.inputs import InputError, printable, unknown
 
@@ -28,6 +28,7 @@ def graph(
     arm: Arm = None,
     env: Env = None,
     repeat: Repeat = None,
+    position: Position = None,
     format: Annotated[
         str | None, typer.Option(metavar="NAME", help="Of the files in a folder. Default: svg.")
     ] = None,
@@ -47,14 +48,16 @@ def graph(
     if suffix not in ("", format):
         raise InputError(f"{out} does not end in .{format}. Change --out or leave out --format.")
     if suffix:
-        if task is None and len({key.task for key in run.keys()}) > 1:  # noqa: SIM118
+        if task is None and not position and len({key.task for key in run.keys()}) > 1:  # noqa: SIM118
             raise InputError("Name a task with --task, or give --out a folder for the whole run.")
-        episodes = selection.pick_trials(selection.find_trials(run, task, env, arm, repeat), trials)
+        episodes = selection.pick_trials(
+            selection.find_trials(run, task, env, arm, repeat, position), trials
+        )
         output.write(out, files.graph_bytes(episodes, format))
         drawn = f"trial{'s' * (len(episodes) > 1)} {spans(e.trial for e in episodes)}"
         print(printable(f"Wrote {out}: {episodes[0].task}, {episodes[0].arm}, {drawn}."))
         return
-    keys = selection.find_keys(run, [] if task is None else [task], env, arm, repeat)
+    keys = selection.find_keys(run, [] if task is None else [task], env, arm, repeat, position)
     if missing := set(trials) - {key.trial for key in keys}:
         raise unknown("trial", str(min(missing)), {str(key.trial) for key in keys})
     graphs = list(files.named_graphs(run, keys, trials))

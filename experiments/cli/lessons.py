@@ -1,39 +1,35 @@
+"""`mulligan lessons`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mulligan.inputs import printable
+from mulligan.experiments.cli.episode_filters import Arm, Repeat
+from mulligan.inputs import InputError
 
 
 def lessons(
     path: Annotated[Path, typer.Argument(metavar="[LIBRARY|RUN]")] = Path("library.toml"),
+    at: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="As it was after this position.")
+    ] = None,
+    arm: Arm = None,
+    repeat: Repeat = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.toml", help="Save a memory's entries, for --frozen-memory."),
+    ] = None,
 ) -> None:
-    """List the lessons of a library or a run, each with its source."""
-    blocks = _of_run(path) if path.is_dir() else _of_library(path)
-    for text, source in blocks:
-        print(printable(text).replace("\n", "\n  "), printable(f"    {source}"), sep="\n")
-    print(f"{len(blocks)} lesson{'s' * (len(blocks) != 1)}")
-
-
-def _of_library(path: Path) -> list[tuple[str, str]]:
-    from mulligan.memory.library_file import read_library
-
-    return [
-        (
-            f"{'(retired) ' * entry.retired}{entry.text}",
-            f"from {', '.join(entry.sources) or 'a person'}; "
-            f"used in {entry.wins} wins and {entry.losses} losses",
-        )
-        for entry in read_library(path)
-    ]
-
-
-def _of_run(path: Path) -> list[tuple[str, str]]:
+    """List the lessons of a library or a run, or what a run's memories hold."""
     from mulligan.experiments.store.reader import RunReader
+    from mulligan.experiments.viewer import listing
 
-    return [
-        (e.lesson, f"from {e.env} {e.task}, {e.arm}, trial {e.trial}, by {e.lesson_author or '?'}")
-        for e in RunReader(path).episodes()
-        if e.lesson
-    ]
+    if not path.is_dir():
+        if any(given is not None for given in (at, arm, repeat, out)):
+            raise InputError(f"{path} is not a run, which --at, --arm, --repeat and --out need.")
+        listing.list_library(path)
+    elif out:
+        listing.save_memory(RunReader(path), arm, repeat, at, out.expanduser())
+    else:
+        listing.list_run(RunReader(path), arm, repeat, at)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.options import EnvOptions, parse_pairs
 from mulligan.inputs import InputError
 
@@ -24,6 +24,7 @@ def play(
     arm: Arm = None,
     env: Env = None,
     repeat: Repeat = None,
+    position: Position = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.jsonl", help="Save the episode that you play.")
     ] = None,
@@ -40,12 +41,10 @@ def play(
     path = Path(source).expanduser()
     if path.name == FILE or (path / FILE).exists():
         run = RunReader(path)
-        trials = find_trials(run, task, env, arm, repeat)
+        trials = find_trials(run, task, env, arm, repeat, position)
         stored = pick_trials(trials, [] if trial is None else [trial])[-1]
         manual_play.take_over(run, stored, step, parse_pairs(options), out)
-    elif any(given is not None for given in (trial, step, arm, env, repeat)):
-        raise InputError(
-            f"{source} is not a run, which --trial, --step, --arm, --env and --repeat need."
-        )
+    elif any(given is not None for given in (trial, step, arm, env, repeat, position)):
+        raise InputError(f"{source} is not a run, which --trial, --step, --arm and the like need.")
     else:
         manual_play.start(source, task, parse_pairs(options), out)

@@ -20,6 +20,7 @@ from mulligan.inputs import InputError, printable, unknown
 if TYPE_CHECKING:
     from mulligan.experiments.api import Run
 
+_NO_FLAGS = ("envs", "arm", "stage")
 Sets = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="PART.KEY=VALUE", help="A part's own setting: actor.every=2."),
@@ -29,7 +30,7 @@ Sets = Annotated[
 def _with_flags(shown: Collection[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = list(inspect.signature(command).parameters.values())[:-1]
-        flags = [_flag(name, name in shown) for name in SETTINGS if name not in ("envs", "arm")]
+        flags = [_flag(name, name in shown) for name in SETTINGS if name not in _NO_FLAGS]
         command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
         return command
@@ -104,7 +105,7 @@ def run(
     sets: Sets = None,
     **flags: Any,
 ) -> None:
-    """Run an experiment. With no env, a small one that compares reflexion with retry.
+    """Run an experiment. With no env, a small one in Oddhouse that needs no model.
 
     Every setting is also a flag and a TOML key; --help-all lists them.
     """
@@ -112,7 +113,7 @@ def run(
 
     if dry_run:
         from mulligan.experiments.planning.estimate import dry_run as estimate
-        from mulligan.experiments.planning.plan import plan_run
+        from mulligan.experiments.planning.planner import plan_run
 
         print(printable("\n".join(estimate(plan_run(envs, **_given(flags, sets))))))
         return

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat, Task
+from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.options import RunFolder
 
 
@@ -18,12 +18,13 @@ def show(
     arm: Arm = None,
     env: Env = None,
     repeat: Repeat = None,
+    position: Position = None,
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
     from mulligan.experiments.store.reader import RunReader
     from mulligan.experiments.viewer.selection import find_trials, pick_trials
     from mulligan.experiments.viewer.terminal import show_trials
 
-    episodes = find_trials(RunReader(folder), task, env, arm, repeat)
+    episodes = find_trials(RunReader(folder), task, env, arm, repeat, position)
     wanted = pick_trials(episodes, [] if trial is None else [trial])
     show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)

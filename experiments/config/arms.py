@@ -22,7 +22,7 @@ from mulligan.experiments.config.settings import (
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.records import BASELINE
 
-ARMS: dict[str, dict[str, Any]] = {
+_FIRST_ARMS: dict[str, dict[str, Any]] = {
     "reflexion": {},
     "retry": {"reflector": "none", "memory": "window", "window": 0, "person": False},
     "last-episode": {"reflector": "none", "memory": "last-episode", "person": False},
@@ -31,9 +31,23 @@ ARMS: dict[str, dict[str, Any]] = {
     "facts": {"reflector": "facts", "memory": "window", "person": False},
     "no-library": {"library": ""},
 }
+_METHODS = ("exprag", "expel", "awm", "cheatsheet", "ace", "reasoningbank", "memrl")
+ARMS: dict[str, dict[str, Any]] = _FIRST_ARMS | {
+    "told": {"memory": "told"},
+    "baseline": {"actor": "rules", "reflector": "rules", "memory": "window", "critique": False},
+    "no-memory": _FIRST_ARMS["retry"],
+    **{name: {"memory": name, "reflect_on_wins": True} for name in ("recent", "relevant")},
+    **{name: {"memory": name} for name in _METHODS},
+}
+_IN_A_STREAM: dict[str, dict[str, Any]] = {"baseline": ARMS["relevant"], "expel": {"trials": 4}}
 # What a constructor may ask for, beside the settings.
-HANDED = {"actor": {"critic"}, "reflector": {"past", "demonstration"}}
+HANDED = {
+    "actor": {"critic"},
+    "reflector": {"past", "demonstration"},
+    "memory": {"entries", "embed"},
+}
 MODEL_SETTINGS = ("model", "critic_model", "reflector_model")
+ALL_MODELS = (*MODEL_SETTINGS, "embedding_model")
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,8 @@ class Arm:
         return part.own.get(name, self.offered[name]) if is_ours else self.offered[name]
 
     def model_for(self, role: Role) -> Part | str | None:
+        if role == Role.EMBEDDING:
+            return self.settings.embedding_model
         own = "critic_model" if role in PLAYING_ROLES else "reflector_model"
         return self.models.get(own if role != Role.ACTOR and own in self.models else "model")
 
@@ -79,13 +95,26 @@ class Arm:
     @property
     def per_task(self) -> bool:
         """Whether its memory keeps tasks apart, so that they may advance independently."""
-        return bool(getattr(self.memory.found, "per_task", False))
+        return bool(getattr(self.memory.found, "per_task", False)) and not self.has_entries
 
     @property
     def across_tasks(self) -> bool:
         """Whether one task may sway another. A `functools.partial` hides its class's word on it."""
         kind = getattr(self.memory.found, "func", None)
-        return not (self.per_task or getattr(kind, "per_task", False))
+        return not (self.per_task or getattr(kind, "per_task", False) or self.frozen_memory)
+
+    @property
+    def in_stream(self) -> bool:
+        return self.settings.protocol == "stream"
+
+    @cached_property
+    def has_entries(self) -> bool:
+        return self.memory.takes("entries")
+
+    @property
+    def frozen_memory(self) -> str | None:
+        """The file that its memory's entries come from. They then never change."""
+        return self.settings.frozen_memory if self.has_entries else None
 
     @property
     def starts_empty(self) -> bool:
@@ -100,7 +129,19 @@ class Arm:
     @property
     def writes_lessons(self) -> bool:
         unread = self.memory.use == "window" and not self.setting(self.memory, "window")
+        unread |= not getattr(self.memory.found, "reads_lessons", True)
         return not unread and (self.reflector.found is not None or self.settings.person)
+
+    @property
+    def lessons_are_for_retries(self) -> bool:
+        """Whether a lesson is read by its own task alone."""
+        return self.per_task or getattr(self.memory.found, "reads_lessons", None) == "to retry"
+
+    @cached_property
+    def is_judged(self) -> bool:
+        """Whether a model is asked how each episode went, which is only where something learns."""
+        learns = self.writes_lessons or self.across_tasks or not self.memory.is_built_in
+        return self.settings.feedback == "model" and learns and not self.frozen_memory
 
     @cached_property
     def first_trial(self) -> list[Any]:
@@ -119,17 +160,29 @@ def is_own_model(model: Any) -> bool:
 
 
 def make_arms(settings: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> list[Arm]:
-    names = list(dict.fromkeys(settings.arms or ["reflexion", *settings.arm]))
+    names = list(dict.fromkeys(settings.arms or _default_arms(settings)))
     # Arms that are defined but not run are checked too, since a resume may add them.
     arms = {n: make_arm(n, settings, stored_prompts.get(n)) for n in [*names, *settings.arm]}
     for arm in (arms[name] for name in names):
         donor = arm.settings.donor_arm
+        if arm.in_stream and arm.donor_task == "other":
+            raise InputError(
+                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
+                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
+            )
         if arm.donor_task and (donor not in names or arms[donor].donor_task):
             raise InputError(
                 f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
                 "set donor_arm to an arm that writes lessons."
             )
     return [arms[name] for name in names]
+
+
+def _default_arms(settings: Settings) -> list[str]:
+    """A window carries nothing to the next task, so a stream needs another first arm."""
+    if settings.protocol == "stream" and not settings.arm and settings.memory == "window":
+        return ["relevant", "no-memory"]
+    return ["reflexion", *settings.arm]
 
 
 def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
@@ -153,6 +206,7 @@ def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) ->
         )
         for part in arm.parts:
             _check_constructor(arm, part)
+        _check_models(arm)
     except InputError as error:
         if name in run.arm:
             raise InputError(f"In the arm {name}: {error}") from error.__cause__
@@ -165,7 +219,7 @@ def _own_settings(name: str, run: Settings) -> dict[str, Any]:
         raise unknown("arm", name, {*ARMS, *run.arm})
     if not re.fullmatch(r"[^\x00-\x1f,]{1,80}", name):
         raise InputError(f"An arm's name has up to 80 characters and no comma, unlike {name!r}.")
-    built_in = dict(ARMS.get(name, {}))
+    built_in = _built_in(name, run)
     if as_table(run.memory).get("use") == built_in.get("memory") and "window" not in built_in:
         built_in.pop("memory", None)  # It is the run's own memory, so it keeps that one's table.
     given = respell(run.arm.get(name, {}))
@@ -180,6 +234,18 @@ def _own_settings(name: str, run: Settings) -> dict[str, Any]:
     if run.model is not None and own.get("base_url", run.base_url) != run.base_url:
         own = {"api_key_env": None} | own  # The run's key is for the run's own address.
     return own
+
+
+def _built_in(name: str, run: Settings) -> dict[str, Any]:
+    if run.protocol == "stream":
+        retries = not (run.frozen_memory and name == "expel")  # It retries only to learn.
+        return ARMS.get(name, {}) | (_IN_A_STREAM.get(name, {}) if retries else {})
+    return {} if shadows_built_in(name, run) else dict(ARMS.get(name, {}))
+
+
+def shadows_built_in(name: str, run: Settings) -> bool:
+    """Users had arms called `baseline` and the like before Mulligan did, and those stay theirs."""
+    return run.protocol != "stream" and name in run.arm and name in ARMS.keys() - _FIRST_ARMS
 
 
 def _with_defaults(settings: Settings) -> Settings:
@@ -214,6 +280,7 @@ def _model(setting: str, value: Any) -> Part | str:
 def _check_constructor(arm: Arm, part: Part) -> None:
     handed = {*arm.offered, *HANDED.get(part.kind, ()), *part.own}
     handed |= {"donor"} if arm.donor_task else set()
+    handed |= {"task_secrets"} if part.is_built_in else set()
     for name in (name for name, required in part.asks.items() if required):
         if name not in handed:
             raise InputError(
@@ -222,3 +289,12 @@ def _check_constructor(arm: Arm, part: Part) -> None:
             )
         if name == "model" and part.kind != "model" and arm.model_for(Role(part.kind)) is None:
             raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")
+
+
+def _check_models(arm: Arm) -> None:
+    settings = arm.settings
+    if arm.is_judged and arm.model_for(Role.JUDGE) is None:
+        raise InputError('feedback = "model" needs a model to ask. Give --model NAME.')
+    ranks = arm.has_entries and settings.ranker == "embeddings"
+    if (ranks or arm.memory.asks.get("embed")) and not settings.embedding_model:
+        raise InputError(f"The memory {arm.memory.name} needs embeddings. Give --embedding-model.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.experiments.config.files import FIRST_LINE
+from mulligan.experiments.config.settings import SETTINGS
 from mulligan.inputs import read_text
 
 
@@ -19,6 +20,11 @@ class Rules:
 
 OLD_RULES = Rules(donors="hashed", patience=10)
 OLD_SETTINGS: dict[str, Any] = {"sample": "even"}  # What a run did before each one existed.
+
+
+def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's settings, with what it did for each one that came after it."""
+    return {name: s.default for name, s in SETTINGS.items()} | OLD_SETTINGS | dict(stored)
 
 
 def old_defaults(file: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,11 @@ FIRST_LINE = f"# Run this again with: mulligan run {FILE}\n"
 def read_settings(file: str | Path) -> dict[str, Any]:
     """The file's settings. Its paths are taken from the file's own folder."""
     folder = Path(file).expanduser().resolve().parent
-    given = anchored(read_toml(file, limit_mb=16), folder)
+    return _anchor_games(anchored(read_toml(file, limit_mb=16), folder), folder)
+
+
+def _anchor_games(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The envs and options of a run, or of a stage."""
     if isinstance(envs := given.get("envs"), str | list):
         names = [envs] if isinstance(envs, str) else envs
         given["envs"] = [_anchor_env(name, folder) for name in names]
@@ -44,6 +48,11 @@ def anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             given[name] = str(folder / Path(value).expanduser())
         elif name in names_with(PART):
             given[name] = _anchor_part(value, folder)
+        elif name == "stage" and isinstance(value, Mapping | list | tuple):
+            given[name] = [
+                _anchor_games(dict(table), folder) if isinstance(table, Mapping) else table
+                for table in ([value] if isinstance(value, Mapping) else value)
+            ]
         elif name == "arm" and isinstance(value, Mapping):
             given[name] = {
                 arm: anchored(table, folder) if isinstance(table, Mapping) else table

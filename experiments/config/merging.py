@@ -21,13 +21,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "carry_forward": False,
     }
 }
+STREAM = {"trials": 1, "batch": 1}  # A stream's defaults.
 
 
 def validate(given: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
     """Settings from what a user gave, over the preset that it names, over `base`."""
     given = respell(given)
     parts = {name: SETTINGS[name].default for name in names_with(PART)}
-    under = {**parts, **(base or {}), **PRESETS.get(str(given.get("preset")), {})}
+    protocol = STREAM if given.get("protocol") == "stream" else {}
+    under = {**parts, **(base or {}), **protocol, **PRESETS.get(str(given.get("preset")), {})}
     try:
         return Settings(**_with_parts(under, given))
     except ValidationError as error:

@@ -50,11 +50,25 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "last-episode": "mulligan.agents.memories.last_episode:LastEpisode",
         "placebo": "mulligan.agents.memories.placebo:Placebo",
         "swapped": "mulligan.agents.memories.swapped:Swapped",
+        "told": "mulligan.agents.memories.told:Told",
+        "recent": "mulligan.agents.memories.lessons:Recent",
+        "relevant": "mulligan.agents.memories.lessons:Relevant",
+        "exprag": "mulligan.agents.memories.exprag:ExpRag",
+        "expel": "mulligan.agents.memories.expel:ExpeL",
+        "awm": "mulligan.agents.memories.awm:WorkflowMemory",
+        "cheatsheet": "mulligan.agents.memories.cheatsheet:Cheatsheet",
+        "ace": "mulligan.agents.memories.ace:Playbook",
+        "reasoningbank": "mulligan.agents.memories.reasoningbank:ReasoningBank",
+        "memrl": "mulligan.agents.memories.memrl:MemRL",
     },
     "model": {},
 }
 
-_HANDED = ("past", "demonstration", "donor", "env_patience")  # To built-in parts, by the run.
+# To built-in parts, by the run.
+_HANDED = (
+    *("past", "demonstration", "for_other_tasks", "donor", "task_secrets", "entries", "embed"),
+    *("env_patience", "env_baseline"),
+)
 
 
 @dataclass(frozen=True)
@@ -105,6 +119,10 @@ class Part:
         return {
             name: p.default is p.empty for name, p in self.parameters.items() if name not in fixed
         }
+
+    def takes(self, name: str) -> bool:
+        """Whether it asks the run for this. A default other than None shows another meaning."""
+        return name in self.asks and (self.asks[name] or self.parameters[name].default is None)
 
     @functools.cached_property
     def own(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from mulligan.experiments.config.values import (
     OrNone,
     PartValue,
     Price,
+    Stages,
     Tasks,
     Variable,
 )
@@ -70,6 +71,10 @@ class Settings(BaseModel):
     sample: Literal["proportional", "even"] = _run(
         "proportional", "How a number of tasks is spread over types: proportional or even.", UNSEEN
     )
+    protocol: Literal["trials", "stream"] = _run(
+        "trials", "trials retries each task; stream carries a memory through them.", UNSEEN, "NAME"
+    )
+    stage: Stages = _run([], "A stream's stages, each a [[stage]] table.", RESUME | UNSEEN)
     trials: int = _run(
         5, "The most episodes for a task.", ARM | RESUME | HEADER, "N", ge=1, le=1000
     )
@@ -124,6 +129,15 @@ class Settings(BaseModel):
     critic_model: PartValue = _model(
         None, "A model for critiques and opinions. By default --model.", PLAY | PART
     )
+    embedding_model: Location = _model(
+        None, "An endpoint's model for embeddings, or local:NAME.", ARM | UNSEEN
+    )
+    embedding_base_url: Address = _model(
+        None, "That model's endpoint, if it has its own.", ARM | ROUTE | UNSEEN
+    )
+    embedding_api_key_env: Variable = _model(
+        None, "The variable that holds that endpoint's key.", ARM | ROUTE | UNSEEN
+    )
 
     actor: PartValue = _actor(
         None, "react, act, cot, plan, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
@@ -159,12 +173,21 @@ class Settings(BaseModel):
     reflect_on_wins: bool = _memory(False, "Also write a lesson on what worked.", ARM)
     person: bool = _memory(False, "You read each failed episode and edit its lesson.", ARM)
     memory: PartValue = _memory(
-        "window", "window, last-episode, placebo, swapped or file.py:Class.", ARM | PART
+        "window", "window, the memory of a built-in arm, or file.py:Class.", ARM | PART
     )
     window: int = _memory(
         3, "Lessons kept for each task; 0 turns them off.", ARM | HEADER, "N", ge=0, le=1000
     )
-    window_tokens: int = _memory(2000, "The window's budget of tokens.", ARM, ge=16)
+    window_tokens: int = _memory(2000, "The most tokens that a memory may recall.", ARM, ge=16)
+    ranker: OrNone[Literal["text", "embeddings", "recency", "random"]] = _memory(
+        None, "How entries are found: text, embeddings, recency or random.", ARM | UNSEEN
+    )
+    feedback: Literal["env", "model", "none"] = _memory(
+        "env", "Who tells a memory the result: env, model or none.", ARM | UNSEEN
+    )
+    frozen_memory: Location = _memory(
+        None, "A file of entries to start from, and never change.", ARM | PATH | UNSEEN
+    )
     donor_arm: str = _memory("reflexion", "The arm whose lessons placebo and swapped read.", ARM)
     batch: int = _memory(8, "Tasks played at once by a memory that reads across tasks.", ARM, ge=1)
     library: Location = _memory(None, "A file of general lessons to recall from.", PLAY | PATH)

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, JsonValue, ValidationError
+
+from mulligan.inputs import unknown
 
 T = TypeVar("T")
 
@@ -98,6 +100,28 @@ def _part(value: Any) -> Any:
     return use if not own else own if use is None else {"use": use, **own}
 
 
+def _stages(value: Any) -> Any:
+    tables = [value] if isinstance(value, Mapping) else value
+    if not isinstance(tables, list | tuple) or not all(isinstance(t, Mapping) for t in tables):
+        raise ValueError("give each stage as a table, under [[stage]]")
+    return [_stage(table, number) for number, table in enumerate(tables, 1)]
+
+
+def _stage(table: Mapping[str, Any], number: int) -> dict[str, Any]:
+    """Only what is given: the rest is the run's."""
+    given = {str(key).strip().lower(): value for key, value in table.items()}
+    if strangers := set(given) - set(_Stage.model_fields):
+        said = str(unknown(f"key in stage {number},", min(strangers), _Stage.model_fields))
+        raise ValueError(f"{said}{'' if '?' in said else '.'} The run's own go above [[stage]]")
+    try:
+        stage = _Stage(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        said = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise ValueError(f"in stage {number}, {problem['loc'][0]}: {said}") from None
+    return {name: value for name, value in stage if name in given}
+
+
 Envs = Annotated[list[Any], BeforeValidator(_envs)]
 Tasks = Annotated[Any, AfterValidator(_tasks_by_env)]
 Names = Annotated[list[str] | None, BeforeValidator(_as_list)]
@@ -109,3 +133,12 @@ Price = Annotated[list[Annotated[float, Field(ge=0)]], BeforeValidator(_as_price
 Fields = dict[str, JsonValue]
 Extra = Annotated[T, BeforeValidator(_from_json), AfterValidator(_leaves_the_protocol_alone)]
 PartValue = Annotated[Any, AfterValidator(_part)]
+Stages = Annotated[list[dict[str, Any]], BeforeValidator(_stages)]
+
+
+class _Stage(BaseModel, defer_build=True):
+    envs: Envs = []
+    tasks: Tasks = None
+    options: dict[str, Any] = {}
+    passes: int = Field(1, ge=1, le=1000)
+    frozen: bool = False

@@ -4,13 +4,13 @@ import textwrap
 from collections.abc import Iterator
 
 from mulligan.agents.models.roles import Role
-from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.arms import Arm, shadows_built_in
 from mulligan.experiments.config.files import flattened, storable
-from mulligan.experiments.config.merging import PRESETS, respell
+from mulligan.experiments.config.merging import PRESETS, as_table, respell
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.planning.plan import Plan
-from mulligan.memory.library import source_name
+from mulligan.memory.library import MAX_LEARNT, source_name
 from mulligan.memory.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
@@ -33,9 +33,16 @@ _ALWAYS = (
 
 def summary(plan: Plan) -> Iterator[str]:
     """The lines that a run prints as it starts."""
-    for env, ids in plan.tasks.items():
-        options = "".join(f", {key}={value}" for key, value in plan.envs[env].options.items())
-        yield f"Tasks: {len(ids)} of {env}{options}"
+    for number, stage in enumerate(plan.stages, 1):
+        lead = f"Stage {number}" if plan.stages[1:] else "Stream" if plan.is_stream else "Tasks"
+        how = f", {stage.passes} passes" * (stage.passes > 1) + ", frozen" * stage.frozen
+        for env, spec in stage.envs.items():
+            options = "".join(f", {key}={value}" for key, value in spec.options.items())
+            if spec.has_worlds and spec.world is None:
+                options += (
+                    ", a world for each repeat" if plan.worlds[1:] else f", world={plan.worlds[0]}"
+                )
+            yield f"{lead}: {len(stage.tasks[env])} of {env}{options}{how}"
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
     players = dict.fromkeys(arm.player for arm in plan.arms)
     yield "Player: " + ", ".join(players)
@@ -55,9 +62,12 @@ def warnings(plan: Plan) -> Iterator[str]:
         yield from _about_arm(arm)
         for part in arm.parts:
             yield from _about_names(plan, arm, part)
-    for env, ids in plan.tasks.items():
-        if isinstance(settings.tasks, int) and len(ids) < settings.tasks:
-            yield f"{env} has only {len(ids)} tasks, fewer than the {settings.tasks} asked for."
+    for stage, table in zip(plan.stages, settings.stage or [{}], strict=True):
+        for env, ids in stage.tasks.items():
+            if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
+                yield f"{env} has only {len(ids)} tasks, fewer than the {asked} asked for."
+    yield from _about_stream(plan)
+    yield from _about_memories(plan)
     if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
     for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
@@ -69,10 +79,54 @@ def warnings(plan: Plan) -> Iterator[str]:
         yield f"There is a price for {min(strangers)}, which is not a model of this run."
     tasks = {source_name(env, task) for env, ids in plan.tasks.items() for task in ids}
     for path, entries in plan.libraries.items():
+        learnt = sum(bool(entry.sources) for entry in entries)
+        if settings.learn and path == settings.library and learnt > MAX_LEARNT:
+            yield f"{path} has {learnt:,} learnt lessons, and learn keeps only {MAX_LEARNT}."
         if overlap := tasks & {source for entry in entries for source in entry.sources}:
             yield (
                 f"The library {path} was learnt on {len(overlap)} of this run's {len(tasks)} "
                 "tasks. The two sets overlap, so its gain is no test on new tasks."
+            )
+
+
+def _about_stream(plan: Plan) -> Iterator[str]:
+    if not plan.is_stream:
+        return
+    met: set[tuple[str, str]] = set()
+    for number, stage in enumerate(plan.stages, 1):
+        tasks = {(env, task) for env, ids in stage.tasks.items() for task in ids}
+        if stage.frozen and (again := tasks & met):
+            yield (
+                f"The frozen stage {number} has {len(again)} of its {len(tasks)} task ids from an "
+                "earlier stage, so it is no test on new tasks. In a generated env, give it "
+                "options = { first = 1000 }."
+            )
+        met |= set() if stage.frozen else tasks
+    comes_back = len(met) < sum(stage.length for stage in plan.stages if not stage.frozen)
+    for arm in plan.arms:
+        idle = arm.per_task and arm.writes_lessons and arm.settings.trials == 1
+        if idle and not comes_back and not plan.stages[1:]:
+            yield (
+                f"The memory of {arm.name} keeps tasks apart, and this stream has each task once, "
+                "so it will recall nothing. The arm relevant carries lessons to other tasks."
+            )
+
+
+def _about_memories(plan: Plan) -> Iterator[str]:
+    settings = plan.settings
+    for arm in plan.arms:
+        if shadows_built_in(arm.name, settings) and "memory" not in settings.arm[arm.name]:
+            yield f"The arm {arm.name} is your own table, and not the built-in arm of that name."
+    used = [as_table(arm.settings.memory) for arm in plan.arms]
+    if as_table(settings.memory) not in [{"use": "window"}, {"use": None}, *used]:
+        yield "The setting memory has no effect, since each arm has its own. Set it in an arm."
+    here = {spec.world for spec, _ in plan.games} - {None}
+    for path, saved in plan.memories.items():
+        if saved.worlds and (others := here - set(saved.worlds)):
+            yield (
+                f"{path} was learnt in world {saved.worlds[-1]}, and this run plays {len(others)} "
+                f"other world{'s' * (len(others) > 1)}. For the same secrets, give "
+                f"-o world={saved.worlds[-1]}."
             )
 
 

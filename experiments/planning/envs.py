@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 
 from mulligan.envs import TextEnv, registry
+from mulligan.envs.base import class_baseline
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.tasks import choose_tasks
 from mulligan.errors import explain
@@ -24,6 +25,29 @@ class EnvSpec:
     options: dict[str, Any]
     max_open: int | None = None
     patience: int | None = None
+    has_worlds: bool = False  # It has secrets, which its option `world` draws.
+    variant: str = ""  # The stage and world, where a run has the env in several.
+
+    @property
+    def title(self) -> str:
+        return self.label + self.variant
+
+    @property
+    def world(self) -> int | None:
+        world = self.options.get("world") if self.has_worlds else None
+        return None if world is None else int(world)
+
+    @property
+    def baseline(self) -> type | None:
+        """Its own rule-based player."""
+        return class_baseline(registry.definition(self.name))
+
+    def at(self, stage: int, world: int) -> "EnvSpec":
+        """In that world, unless it has been given one."""
+        variant, options = f", stage {stage}" * (stage > 1), self.options
+        if self.has_worlds and self.world is None:
+            variant, options = f"{variant}, world {world}", options | {"world": world}
+        return replace(self, variant=variant, options=options)
 
     def make(self, settings: Settings) -> gymnasium.Env[str, str]:
         deadline = None if self.name in BUILT_IN else settings.engine_timeout
@@ -45,17 +69,25 @@ class EnvSpec:
 
 def env_specs(settings: Settings) -> dict[str, EnvSpec]:
     names: dict[str, Any] = {}
-    for env in dict.fromkeys(settings.envs):
+    staged = [env for table in settings.stage for env in table.get("envs", [])]
+    for env in dict.fromkeys([*settings.envs, *staged]):
         portable = registry.portable(env)
+        if env not in settings.envs and portable in map(registry.portable, names.values()):
+            continue
         # A label without folders is the same on every machine, so that runs can be paired.
         label = Path(portable).name if Path(portable).is_absolute() else portable
         if isinstance(env, str) and not any(sign in env for sign in "/:.\\"):
             label = env
         names[portable if label in names else label] = env if callable(env) else portable
-    routed = _route_options(settings.options, names)
+    bare = {label: EnvSpec(label, name, {}) for label, name in names.items()}
+    return with_options(bare, settings.options)
+
+
+def with_options(envs: dict[str, EnvSpec], options: Mapping[str, Any]) -> dict[str, EnvSpec]:
+    routed = _route_options(options, {label: spec.name for label, spec in envs.items()})
     return {
-        label: EnvSpec(label, name, registry.portable_options(name, routed[label]))
-        for label, name in names.items()
+        env: replace(s, options=s.options | registry.portable_options(s.name, routed[env]))
+        for env, s in envs.items()
     }
 
 
@@ -89,9 +121,9 @@ def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[st
 
 
 def choose(
-    settings: Settings, envs: dict[str, EnvSpec]
+    settings: Settings, envs: dict[str, EnvSpec], tasks: Any
 ) -> tuple[dict[str, EnvSpec], dict[str, list[str]]]:
-    by_env = settings.tasks if isinstance(settings.tasks, dict) else None
+    by_env = tasks if isinstance(tasks, dict) else None
     if strangers := set(by_env or ()) - set(envs):
         raise unknown("env in tasks,", min(strangers), envs)
     every_id: list[str] = []
@@ -100,7 +132,7 @@ def choose(
         with spec.opened(settings) as env:
             core = env.unwrapped
             assert isinstance(core, TextEnv)
-            wanted = settings.tasks if by_env is None else by_env.get(label)
+            wanted = tasks if by_env is None else by_env.get(label)
             if isinstance(wanted, list) and by_env is None:  # An id may belong to any of the envs.
                 here = [p for p in wanted if p in core.tasks or fnmatch.filter(core.tasks, p)]
                 unmatched = [
@@ -110,8 +142,20 @@ def choose(
             even = settings.sample == "even"
             chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type, even)
             specs[label] = replace(spec, max_open=core.max_open, patience=core._stated_patience())
+            if chosen[label] and _has_worlds(spec, env, chosen[label][0]):
+                specs[label] = replace(specs[label], has_worlds=True)
     if unmatched:
         raise unknown("task", unmatched[0], every_id)
     if not any(chosen.values()):
         raise InputError(f"There are no tasks in {', '.join(envs)}.")
     return specs, chosen
+
+
+def _has_worlds(spec: EnvSpec, env: gymnasium.Env[str, str], task: str) -> bool:
+    option = registry.describe_options(spec.name)[0].get("world")
+    if not option or not (option.annotation is int or type(option.default) is int):
+        return False
+    with contextlib.suppress(Exception):  # A task that cannot start is reported with the others.
+        env.reset(options={"task": task})
+    secrets = getattr(env.unwrapped, "secrets", None)
+    return isinstance(secrets, Mapping) and bool(secrets)

@@ -1,48 +1,103 @@
-"""Turns settings into the envs, tasks and arms of a run, refusing what is wrong before any call."""
+"""What a run will play: its envs, stages, tasks and arms."""
 
+import bisect
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
-from mulligan.envs.registry import is_available
-from mulligan.experiments.config.arms import MODEL_SETTINGS, Arm, make_arms
-from mulligan.experiments.config.compatibility import Rules, old_defaults
-from mulligan.experiments.config.files import anchored, read_settings
-from mulligan.experiments.config.merging import overlay, validate
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.compatibility import Rules
 from mulligan.experiments.config.settings import Settings
-from mulligan.experiments.planning.envs import EnvSpec, choose, env_specs
-from mulligan.inputs import InputError
+from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.planning.order import Pass, passes_of, seeded_order
+from mulligan.experiments.planning.stages import Stage
 from mulligan.memory.library import Entry, Index
-from mulligan.memory.library_file import read_library
-from mulligan.memory.records import Episode, Task
+from mulligan.memory.records import Episode, Key, Outcome, Task
+from mulligan.memory.saved import SavedMemory
 
-FIRST_RUN = {"household": 18, "textworld-coins": 2}
-FIRST_ROOMS = {"household.size": 80}  # Too large to search in one trial, or in five by luck.
-
-
-@dataclass(frozen=True)
-class Frozen:
-    """What a run fixed when it began, and keeps when it is resumed."""
-
-    envs: dict[str, EnvSpec] = field(default_factory=dict)
-    tasks: dict[str, list[str]] = field(default_factory=dict)
-    prompts: dict[str, dict[str, str]] = field(default_factory=dict)
-    libraries: dict[str, list[Entry]] = field(default_factory=dict)
-    demonstrations: dict[str, list[Episode]] = field(default_factory=dict)
-    rules: Rules = field(default_factory=Rules)
+# Each task as its env's reset showed it, by the env's title and the task's id.
+Started = dict[tuple[str, str], Episode]
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
-    envs: dict[str, EnvSpec]
-    tasks: dict[str, list[str]]
+    envs: dict[str, EnvSpec]  # With the run's own options.
+    stages: list[Stage]
+    worlds: list[int]  # One for each repeat, for envs that are given none.
     arms: list[Arm]
     libraries: dict[str, list[Entry]]  # Frozen copies, by path.
+    memories: dict[str, SavedMemory]  # Likewise.
     demonstrations: dict[str, list[Episode]]  # Likewise.
     rules: Rules
+
+    @property
+    def is_stream(self) -> bool:
+        return self.settings.protocol == "stream"
+
+    @cached_property
+    def tasks(self) -> dict[str, list[str]]:
+        return all_tasks(self.stages)
+
+    @cached_property
+    def passes(self) -> list[Pass]:
+        return passes_of((stage.tasks, stage.passes) for stage in self.stages)
+
+    @cached_property
+    def games(self) -> list[tuple[EnvSpec, list[str]]]:
+        """Each env in each stage and world, with the tasks that are played there."""
+        tasks = {
+            spec.title: (spec, self.stages[s - 1].tasks[env])
+            for (s, env, _), spec in self._variants.items()
+        }
+        return list(tasks.values())
+
+    def order(self, repeat: int) -> list[Task]:
+        """The same for all arms. Each pass of a stream has an order of its own."""
+        seed = self.settings.seed
+        if not self.is_stream:
+            return seeded_order(self.tasks, seed, repeat)
+        laps = ((self.stages[lap.stage - 1].tasks, lap[:2]) for lap in self.passes)
+        return [task for tasks, lap in laps for task in seeded_order(tasks, seed, repeat, *lap)]
+
+    def env_of(self, key: Key) -> EnvSpec:
+        return self._variants[self.stage_of(key), key.env, key.repeat]
+
+    def stage_of(self, key: Key) -> int:
+        found = bisect.bisect(self.passes, key.position, key=lambda lap: lap.positions.stop)
+        return self.passes[found].stage
+
+    def in_frozen_stage(self, key: Key) -> bool:
+        return self.stages[self.stage_of(key) - 1].frozen
+
+    def is_last(self, arm: Arm, key: Key, outcome: str | None) -> bool:
+        """Whether no trial follows this one. An arm's extra trials are for learning alone."""
+        trials = arm.settings.trials
+        trials = min(trials, self.settings.trials) if self.in_frozen_stage(key) else trials
+        return outcome in (Outcome.WON, Outcome.ERROR) or key.trial == trials
+
+    def comes_again(self, key: Key) -> bool:
+        """Whether a stream has the task at a later position."""
+        return self.is_stream and self._last_pass[key[:2]] > key.position
+
+    @cached_property
+    def _last_pass(self) -> dict[Task, int]:
+        starts = {lap.stage: lap.positions.start for lap in self.passes}
+        return {
+            (env, task): starts[number]
+            for number, stage in enumerate(self.stages, 1)
+            for env, ids in stage.tasks.items()
+            for task in ids
+        }
+
+    @cached_property
+    def _variants(self) -> dict[tuple[int, str, int], EnvSpec]:
+        return {
+            (number, env, repeat): spec.at(number, world)
+            for number, stage in enumerate(self.stages, 1)
+            for env, spec in stage.envs.items()
+            for repeat, world in enumerate(self.worlds, 1)
+        }
 
     @cached_property
     def workers(self) -> int:
@@ -76,67 +131,6 @@ class Plan:
         return {None: Index([])} | {path: Index(kept) for path, kept in self.libraries.items()}
 
 
-def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
-    """The plan of a new run, from the arguments of `mulligan.run`."""
-    named = [*(envs if isinstance(envs, list | tuple) else [envs]), *more_envs]
-    files = [env for env in named if str(env).lower().endswith((".toml", ".toml.txt"))]
-    if len(files) > 1:
-        raise InputError("Give one settings file. To compare settings, make them arms in one file.")
-    given = read_settings(files[0]) if files else {}
-    given = (old_defaults(files[0], given) if files else {}) | given
-    given = overlay(given, anchored(settings, Path.cwd()))
-    if named := [env for env in named if env is not None and env not in files]:
-        given["envs"] = named
-    if files and not given.get("envs"):
-        raise InputError(f'{files[0]} names no env. Add, at its top: envs = ["household"]')
-    if not given.get("envs"):
-        tasks = {env: count for env, count in FIRST_RUN.items() if is_available(env)}
-        arms = ["reflexion", "retry", *given.get("arm", {})]
-        first_run = {"tasks": tasks, "arms": arms, "options": FIRST_ROOMS}
-        given = overlay(first_run, given) | {"envs": list(tasks)}
-    given["base_url"] = given.get("base_url") or _address_from_environment(given)
-    return make_plan(validate(given), Frozen())
-
-
-def make_plan(settings: Settings, frozen: Frozen, more_tasks: bool = True) -> Plan:
-    arms = make_arms(settings, frozen.prompts)
-    if settings.learn and not settings.library:
-        raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
-    if settings.cluster and any(arm.settings.person for arm in arms):
-        raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
-    envs, tasks = frozen.envs or env_specs(settings), frozen.tasks
-    if more_tasks:
-        envs, chosen = choose(settings, envs)
-        tasks = {env: sorted({*chosen[env], *tasks.get(env, [])}) for env in envs}
-        if tasks != chosen:  # A resume added some: the settings must still name them all.
-            settings = settings.model_copy(update={"tasks": tasks})
-    libraries = dict(frozen.libraries)
-    for path in {arm.settings.library for arm in arms} - {None, *libraries}:
-        fresh = settings.learn and path == settings.library and not Path(str(path)).exists()
-        libraries[str(path)] = [] if fresh else read_library(str(path))
-    shown = dict(frozen.demonstrations)
-    for path in {arm.settings.demonstrations for arm in arms} - {None, *shown}:
-        shown[str(path)] = _read_demonstrations(str(path), tasks)
-    tasks = {env: ids for env, ids in tasks.items() if ids}
-    envs = {env: envs[env] for env in tasks}
-    if patience := frozen.rules.patience:
-        envs = {env: replace(spec, patience=patience) for env, spec in envs.items()}
-    return Plan(settings, envs, tasks, arms, libraries, shown, frozen.rules)
-
-
-def _address_from_environment(given: dict[str, Any]) -> str | None:
-    tables = given["arm"].values() if isinstance(given.get("arm"), dict) else []
-    anywhere = [given, *(table for table in tables if isinstance(table, dict))]
-    has_model = any(table.get(name) for table in anywhere for name in MODEL_SETTINGS)
-    return os.environ.get("OPENAI_BASE_URL") if has_model else None
-
-
-def _read_demonstrations(path: str, tasks: dict[str, list[str]]) -> list[Episode]:
-    from mulligan.experiments.store.importing import read_files
-    from mulligan.experiments.store.reader import RunReader
-
-    episodes = RunReader(path).episodes() if Path(path).is_dir() else read_files([Path(path)])[0]
-    ids = {task for env_tasks in tasks.values() for task in env_tasks}
-    if shown := [episode for episode in episodes if episode.task in ids and episode.steps]:
-        return shown
-    raise InputError(f"No episode in {path} is of a task of this run. Check their task ids.")
+def all_tasks(stages: list[Stage]) -> dict[str, list[str]]:
+    envs = dict.fromkeys(env for stage in stages for env, ids in stage.tasks.items() if ids)
+    return {env: sorted({t for stage in stages for t in stage.tasks.get(env, [])}) for env in envs}

@@ -11,32 +11,41 @@ from typing import Any
 
 from mulligan.agents.prompts import Prompts
 from mulligan.envs import registry
+from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.files import stands_for_python, storable
 from mulligan.experiments.planning import user_code
 from mulligan.experiments.planning.caveats import paper_differences
-from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode
 
 _PACKAGES = ("mulligan", "gymnasium", "textworld", "jericho", "scienceworld")
 
 
-def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
-    """The run's meta table. `started` has each task as its env's reset showed it."""
+def describe(plan: Plan, started: Started) -> dict[str, Any]:
+    """The run's meta table."""
     names = {label: registry.portable(spec.name) for label, spec in plan.envs.items()}
     options = {label: storable(spec.options) for label, spec in plan.envs.items()}
-    fingerprints: dict[str, dict[str, str | None]] = {env: {} for env in plan.envs}
-    instructions: dict[str, dict[str, int]] = {env: {} for env in plan.envs}
-    for episode in (episode for episode in started if not episode.broken):
-        fingerprints[episode.env][episode.task] = episode.fingerprint
-        instructions[episode.env][episode.task] = zlib.crc32(ascii(episode.instructions).encode())
-    whole_run = {"envs": list(names.values()), "arms": [arm.name for arm in plan.arms]}
-    whole_run_options = {"options": {label: given for label, given in options.items() if given}}
+    fingerprints: dict[str, dict[str, str | None]] = {spec.title: {} for spec, _ in plan.games}
+    instructions: dict[str, dict[str, int]] = {title: {} for title in fingerprints}
+    for (title, task), episode in started.items():
+        if not episode.broken:
+            fingerprints[title][task] = episode.fingerprint
+            instructions[title][task] = zlib.crc32(ascii(episode.instructions).encode())
+    settings = plan.settings
+    whole_run = {
+        "envs": [*map(registry.portable, settings.envs)] if settings.stage else [*names.values()],
+        "options": {label: given for label, given in options.items() if given},
+        "stage": [_portable(table) for table in settings.stage],
+        "arms": [arm.name for arm in plan.arms],
+    }
     return {
-        "settings": storable(plan.settings) | whole_run | whole_run_options,
-        "arms": {a.name: storable(a.settings) | whole_run | whole_run_options for a in plan.arms},
+        "settings": storable(settings) | whole_run,
+        "arms": {arm.name: storable(arm.settings) | whole_run for arm in plan.arms},
         "tasks": plan.tasks,
+        "stages": [stage.to_dict() for stage in plan.stages if plan.is_stream],
+        "worlds": plan.worlds,
+        "envs_with_worlds": [label for label, spec in plan.envs.items() if spec.has_worlds],
         "env_names": names,
         "env_options": options,
         "env_limits": {label: spec.max_open for label, spec in plan.envs.items()},
@@ -51,6 +60,8 @@ def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
         "arguments": _arguments(plan),
         "rules": asdict(plan.rules),
         "libraries": {path: list(map(asdict, kept)) for path, kept in plan.libraries.items()},
+        "memories": {path: saved.model_dump() for path, saved in plan.memories.items()},
+        "with_entries": {arm.name: _memory_name(arm) for arm in plan.arms if arm.has_entries},
         "demonstrations": {
             path: [episode.to_dict() for episode in shown]
             for path, shown in plan.demonstrations.items()
@@ -60,6 +71,15 @@ def describe(plan: Plan, started: list[Episode]) -> dict[str, Any]:
         "address_from_environment": plan.settings.base_url
         == os.environ.get("OPENAI_BASE_URL", "").rstrip("/"),
     }
+
+
+def _portable(stage: dict[str, Any]) -> Any:
+    envs = {"envs": [*map(registry.portable, stage["envs"])]} if "envs" in stage else {}
+    return storable(stage | envs)
+
+
+def _memory_name(arm: Arm) -> str:
+    return str(arm.memory.use) if arm.memory.is_built_in else arm.memory.name
 
 
 def _sources(plan: Plan) -> dict[str, str]:
@@ -131,6 +151,7 @@ def harmless_changes(run: RunReader, plan: Plan) -> Iterator[str]:
     for arm in plan.arms:
         if (
             plan.tasks != run.tasks
+            and not plan.is_stream
             and arm.name in run.arms
             and (arm.donor_task or not arm.per_task)
         ):

@@ -6,29 +6,45 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.envs import registry
-from mulligan.experiments.config.arms import MODEL_SETTINGS, is_own_model
-from mulligan.experiments.config.compatibility import OLD_RULES, OLD_SETTINGS
+from mulligan.experiments.config.arms import ALL_MODELS, is_own_model
+from mulligan.experiments.config.compatibility import OLD_RULES, completed
 from mulligan.experiments.config.files import anchored, storable
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import ONCE, RESUME, Settings, names_with
 from mulligan.experiments.planning.envs import EnvSpec
-from mulligan.experiments.planning.plan import Frozen, Plan, make_plan
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.planner import Frozen, make_plan
+from mulligan.experiments.planning.stages import Stage
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
 from mulligan.memory.records import Episode
+from mulligan.memory.saved import SavedMemory
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
     if not run.settings:
         raise InputError(f"{run.folder} holds imported episodes, so there is nothing to resume.")
     settings = _merged(run, anchored(changes, Path.cwd()))
-    frozen = _frozen(run, settings.envs, keep_prompts=run.has_results() and not accept_changes)
-    return make_plan(settings, frozen, storable(settings.tasks) != run.settings["tasks"])
+    frozen = _frozen(run, settings, keep_prompts=run.has_results() and not accept_changes)
+    before, after = completed(run.settings), storable(settings)
+    changed = any(before[name] != after[name] for name in ("tasks", "stage", "protocol"))
+    plan = make_plan(settings, frozen, changed)
+    if plan.is_stream and run.has_results():
+        _require_same_start(run.meta("stages"), plan)
+    return plan
+
+
+def _require_same_start(stored: list[dict[str, Any]], plan: Plan) -> None:
+    if stored != [stage.to_dict() for stage in plan.stages[: len(stored)]]:
+        raise InputError(
+            "A stream's stages are fixed once it has begun, since its order rests on them. To go "
+            "further, give the resume a file with the same [[stage]] tables, and more after them."
+        )
 
 
 def _merged(run: Store, given: dict[str, Any]) -> Settings:
-    before = OLD_SETTINGS | run.settings
+    before = completed(run.settings)
     given.pop("out", None)
     if run.meta("address_from_environment") and os.environ.get("OPENAI_BASE_URL"):
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
@@ -46,9 +62,9 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
 def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str, Any]) -> None:
     answered, has_results = run.models_that_answered(), run.has_results()
     for name, value in after.items():
-        if value == before.get(name, value) or name in names_with(RESUME):
+        if value == before[name] or name in names_with(RESUME):
             continue
-        is_named = name in MODEL_SETTINGS and before[name] and not is_own_model(before[name])
+        is_named = name in ALL_MODELS and before[name] and not is_own_model(before[name])
         never_answered = is_named and str(before[name]) not in answered
         passed_again = name == "envs" and "<python" in str(value)
         if not (never_answered or passed_again) and (has_results or name in ("envs", "options")):
@@ -58,6 +74,11 @@ def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str
             )
     if not has_results:
         return
+    if after["protocol"] == "stream" and after["trials"] != before["trials"]:
+        raise InputError(
+            "More trials would change all that a stream's memory learnt after them. Start a new "
+            "run, or add an arm with its own trials."
+        )
     for name in ("trials", "repeats"):
         if after[name] < before[name]:
             raise InputError(f"The run has {before[name]} {name}. A resume can only add to them.")
@@ -68,21 +89,31 @@ def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str
             raise InputError(f"The arm {name} has been played. Give the changed one a new name.")
 
 
-def _frozen(run: Store, envs: list[Any], keep_prompts: bool) -> Frozen:
-    """`envs` may hold classes or functions passed again from Python, for envs that have no name."""
-    passed = {registry.portable(env): env for env in envs if callable(env)}
+def _frozen(run: Store, settings: Settings, keep_prompts: bool) -> Frozen:
+    """The settings may hold classes or functions passed again, for envs that have no name."""
+    named = [*settings.envs, *(env for table in settings.stage for env in table.get("envs", []))]
+    passed = {registry.portable(env): env for env in named if callable(env)}
     options, limits = run.meta("env_options"), run.meta("env_limits")
-    patience = run.meta("env_patience", {})
+    patience, with_worlds = run.meta("env_patience", {}), run.meta("envs_with_worlds", [])
+    envs = {
+        env: EnvSpec(
+            env,
+            passed.get(name, name),
+            options[env],
+            limits[env],
+            patience.get(env),
+            env in with_worlds,
+        )
+        for env, name in run.meta("env_names").items()
+    }
+    stages = [Stage.from_dict(stored, envs) for stored in run.meta("stages", [])]
     return Frozen(
-        {
-            label: EnvSpec(
-                label, passed.get(name, name), options[label], limits[label], patience.get(label)
-            )
-            for label, name in run.meta("env_names").items()
-        },
-        run.tasks,
+        envs,
+        stages or [Stage(envs, run.tasks)],
+        run.meta("worlds", []) if run.has_results() else [],
         run.meta("prompts") if keep_prompts else {},
         {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
+        {path: SavedMemory(**saved) for path, saved in run.meta("memories", {}).items()},
         {
             path: [Episode.from_dict(record) for record in shown]
             for path, shown in run.meta("demonstrations").items()

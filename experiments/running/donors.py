@@ -7,7 +7,6 @@ from typing import NamedTuple
 from mulligan.agents.seeds import seed_for
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.running.trials import is_last
 from mulligan.memory.records import Key, Outcome, Task
 
 
@@ -28,7 +27,7 @@ class Donors:
         objectives: Mapping[Task, str],
         outcomes: Mapping[Key, str],
     ) -> None:
-        self._arms = {arm.name: arm for arm in plan.arms}
+        self._plan, self._arms = plan, {arm.name: arm for arm in plan.arms}
         self._outcomes = outcomes
         self._seed, self._rule = seed_for(plan.settings.seed, repeat), plan.rules.donors
         self._losers: dict[tuple[str, str | None], _Losers] = {}  # By arm, and env or any env.
@@ -42,7 +41,7 @@ class Donors:
 
     def find(self, arm: Arm, key: Key) -> Key | Wait | None:
         """The donor's episode of this trial, or its last one if the task ended sooner."""
-        if key.trial == 1:
+        if key.trial == 1 and not key.position:
             return None
         donor = self._arms[arm.settings.donor_arm]
         own = key._replace(arm=donor.name, trial=1)
@@ -50,7 +49,8 @@ class Donors:
         while isinstance(chosen, Key):
             if chosen not in self._outcomes:
                 return Wait(chosen)
-            if chosen.trial == key.trial or is_last(donor, chosen.trial, self._outcomes[chosen]):
+            is_last = self._plan.is_last(donor, chosen, self._outcomes[chosen])
+            if is_last or chosen.trial == key.trial:
                 break
             chosen = chosen._replace(trial=chosen.trial + 1)
         return chosen

@@ -17,42 +17,43 @@ from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec
 
 Env = gymnasium.Env[str, str]
+Kind = tuple[str, bool]  # Its stage and world, and whether it is strict.
+MOST_IDLE = 16  # Of one env, before those of other kinds are closed.
 
 
 class EnvPool:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: dict[str, list[tuple[bool, Env]]] = defaultdict(list)
+        self._idle: dict[str, list[tuple[Kind, Env]]] = defaultdict(list)
         self._places: dict[str, threading.Semaphore] = {}
         self._closed = False
 
     @contextlib.contextmanager
     def borrow(self, spec: EnvSpec, settings: Settings) -> Iterator[Env]:
-        strict = settings.strict
+        kind = spec.variant, settings.strict
         with self._lock:
             places = self._places.setdefault(spec.label, threading.Semaphore(spec.max_open or 9999))
         with places:
-            env = self._take(spec, strict) or _open(spec, settings)
+            env = self._take(spec, kind) or _open(spec, settings)
             try:
                 yield env
             except BaseException:
                 _close(env)  # It may be in any state.
                 raise
             with self._lock:
-                self._idle[spec.label].append((strict, env))
+                self._idle[spec.label].append((kind, env))
             if self._closed:
                 self.close()
 
-    def _take(self, spec: EnvSpec, strict: bool) -> Env | None:
+    def _take(self, spec: EnvSpec, kind: Kind) -> Env | None:
         with self._lock:
             idle = self._idle[spec.label]
-            idle.sort(key=lambda entry: entry[0] == strict)
-            if not idle:
+            if fitting := [place for place, (other, _) in enumerate(idle) if other == kind]:
+                return idle.pop(fitting[-1])[1]
+            if len(idle) < (1 if spec.max_open else MOST_IDLE):
                 return None
-            was_strict, env = idle.pop()
-        if was_strict == strict:
-            return env
-        _close(env)  # Its place goes to one of the kind that is wanted.
+            _, oldest = idle.pop(0)
+        _close(oldest)  # Its place goes to one of the kind that is wanted.
         return None
 
     def close(self) -> None:

@@ -1,33 +1,30 @@
 """Takes a job through the loop, with the store attached: nothing that is there is played again."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from mulligan.agents.models.faults import Broken
+from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.roles import Role
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
-from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.plan import Plan, Started
+from mulligan.experiments.running.batch import Batch
+from mulligan.experiments.running.feedback import as_seen, opinion
+from mulligan.experiments.running.journal import Journal
 from mulligan.experiments.running.ledger import RunLedger
-from mulligan.experiments.running.memories import ArmMemory, Batch
+from mulligan.experiments.running.memories import ArmMemory
 from mulligan.experiments.running.player import Assignment, Player, break_off
 from mulligan.experiments.running.schedule import Job, Schedule
-from mulligan.experiments.running.trials import is_last
 from mulligan.experiments.store.writer import Store
-from mulligan.memory.records import Episode, Key, Lesson, Task
+from mulligan.memory.records import Episode, Key, Lesson, Outcome
 
 
 class Episodes:
     def __init__(
-        self,
-        plan: Plan,
-        started: Mapping[Task, Episode],
-        store: Store,
-        player: Player,
-        ledger: RunLedger,
+        self, plan: Plan, started: Started, store: Store, player: Player, ledger: RunLedger
     ) -> None:
-        """`started` has each task as its env's reset showed it."""
         self._plan, self._started, self._store = plan, started, store
         self._player, self._ledger = player, ledger
         self._arms = {arm.name: arm for arm in plan.arms}
@@ -46,10 +43,11 @@ class Episodes:
         self.broken: set[Key] = set()  # Since this launch.
 
     def schedule(self) -> Schedule:
-        objectives = {task: episode.objective for task, episode in self._started.items()}
+        objectives = {e.key[:2]: e.objective for e in reversed(self._started.values())}
         return Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
 
-    def play(self, job: Job) -> Episode:
+    def play(self, job: Job) -> str:
+        """Gives the outcome, as the schedule must take it."""
         arm = self._arms[job.key.arm]
         owner = job.key[:4] if _has_one_for_each_task(arm) else job.key[2:4]
         if owner not in self._memories:
@@ -59,19 +57,19 @@ class Episodes:
         episode = loop.run_episode(
             batch.episodes[job.key],
             batch,
-            partial(self._play, arm, job),
-            partial(self._reflect, arm),
-            reflect_on_wins=arm.settings.reflect_on_wins,
+            lambda episode: self._judged(arm, self._play(arm, job, episode)),
+            partial(self._reflect, arm, batch),
+            reflect_on_wins=True,  # `_reflect` goes by what the arm is told of the result.
             keep=self._keep,
         )
         del self._donors[job.key]
         if episode.broken:
             self._note_break(arm, job.key)
-        last = is_last(arm, episode.trial, episode.outcome)
+        last = self._plan.is_last(arm, job.key, episode.outcome)
         if last and _has_one_for_each_task(arm):
             del self._memories[owner]
         self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
-        return episode
+        return str(Outcome.ERROR if batch.held else episode.outcome)
 
     def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
         return ArmMemory(self._plan, arm, repeat, self._player.models, self._ledger, self._donated)
@@ -84,10 +82,14 @@ class Episodes:
             return self._batches.pop(job.key)
 
     def _unplayed(self, key: Key) -> Episode:
-        arm = self._arms[key.arm]
-        episode = replace(self._started[key[:2]], lessons=[], steps=[], evidence=[], unmet=[])
-        episode.arm, episode.repeat, episode.trial = key[2:]
+        arm, plan = self._arms[key.arm], self._plan
+        start = self._started[plan.env_of(key).title, key.task]
+        episode = replace(start, lessons=[], recalled=[], steps=[], evidence=[], unmet=[])
+        episode.arm, episode.repeat, episode.trial = key[2:5]
         episode.model, episode.max_steps = arm.player, arm.settings.max_steps
+        if key.position:
+            episode.position, episode.stage = key.position, plan.stage_of(key)
+            episode.frozen = plan.in_frozen_stage(key)
         if key in self._unteachable and key not in self._stored:
             break_off(episode, self._unteachable[key])
         return episode
@@ -100,32 +102,52 @@ class Episodes:
             return episode
         for played in (self._read(key) for key in job.shares if key not in self._never_played):
             if played.lessons == episode.lessons:
+                copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
                 payer = played.shared_from or played.arm
-                return replace(
-                    played, arm=arm.name, shared_from=payer, lesson=None, lesson_author=None
-                )
+                return replace(copy, shared_from=payer, lesson=None, lesson_author=None)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             return self._player.play(self._assignment(arm, episode))
         return episode
 
-    def _reflect(self, arm: Arm, episode: Episode) -> Lesson | None:
-        last = is_last(arm, episode.trial, episode.outcome)
-        unread = last and arm.per_task and not episode.won  # Until a resume adds trials.
-        if episode.lesson_author or unread or not arm.writes_lessons:
-            return None
+    def _judged(self, arm: Arm, episode: Episode) -> Episode:
+        def failed(why: str) -> None:
+            raise Stopped(f"The model that tells {arm.name} its results failed. {why}")
+
+        if arm.is_judged and episode.judged is None and not (episode.broken or episode.frozen):
+            calls = self._ledger.earlier_calls(episode.key)
+            journal = Journal(episode, arm.settings.seed, calls, self._ledger)
+            model = self._player.models.asker(arm, Role.JUDGE, journal)
+            assert model
+            with self._ledger.catching(episode.key, failed):
+                episode.judged = opinion(model, arm.prompts, episode)
+        return episode
+
+    def _reflect(self, arm: Arm, batch: Batch, episode: Episode) -> Lesson | None:
         key, asks = episode.key, arm.reflector.asks
+        if episode.lesson_author or not arm.writes_lessons or episode.frozen or arm.frozen_memory:
+            return None
+        last = self._plan.is_last(arm, key, episode.outcome)
+        if as_seen(episode, arm.settings.feedback).won:
+            if not arm.settings.reflect_on_wins:
+                return None
+        elif (
+            last
+            and arm.lessons_are_for_retries
+            and not (arm.per_task and self._plan.comes_again(key))
+        ):
+            return None  # Nothing would read it, until a resume adds trials or stages.
         past = [self._read(key._replace(trial=n)) for n in range(1, key.trial) if "past" in asks]
         shown = self._plan.demonstration(arm, key[:2])
-        with self._ledger.catching(key, partial(self._without_lesson, arm, key, last)):
+        with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
             return self._player.reflect(self._assignment(arm, episode, past, shown))
         return None
 
-    def _without_lesson(self, arm: Arm, key: Key, last: bool, why: str) -> None:
+    def _without_lesson(self, arm: Arm, batch: Batch, key: Key, last: bool, why: str) -> None:
         """The played episode stands. It is the next one that cannot be had."""
         reason = f"The lesson of trial {key.trial} could not be written. {why}"
         following = key._replace(trial=key.trial + 1)
-        self._unteachable[following] = reason
-        if last or following in self._stored:
+        self._unteachable[following], batch.held = reason, arm.in_stream
+        if arm.in_stream or last or following in self._stored:
             self._ledger.note(f"{key.task}: {reason}")
             self._note_break(arm, following)
 
@@ -144,7 +166,7 @@ class Episodes:
 
     def _note_break(self, arm: Arm, key: Key) -> None:
         self.broken.add(key)
-        if not arm.per_task:
+        if not (arm.per_task or arm.in_stream):
             self._ledger.note(
                 f"The memory of {arm.name} reads across tasks, and went on without an episode that "
                 "broke. Even once resumed, that arm can differ from an unbroken run."
@@ -154,7 +176,7 @@ class Episodes:
         self, arm: Arm, episode: Episode, past: Sequence[Episode] = (), shown: Episode | None = None
     ) -> Assignment:
         calls = self._ledger.earlier_calls(episode.key)
-        return Assignment(arm, self._plan.envs[episode.env], episode, calls, past, shown)
+        return Assignment(arm, self._plan.env_of(episode.key), episode, calls, past, shown)
 
     def _read(self, key: Key) -> Episode:
         episode = self._store.episode(key)
@@ -168,4 +190,4 @@ class Episodes:
 
 def _has_one_for_each_task(arm: Arm) -> bool:
     """A memory is called by one thread at a time, and tasks must not queue for its model calls."""
-    return arm.per_task and "model" in arm.memory.asks
+    return arm.per_task and "model" in arm.memory.asks and not arm.in_stream

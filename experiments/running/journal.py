@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from mulligan.agents.models.faults import (
+    BadReply,
     Broken,
     ContextFull,
     Fault,
@@ -23,7 +24,9 @@ from mulligan.agents.protocols import Message, Model, Reply, Request, Usage
 from mulligan.agents.seeds import seed_for
 from mulligan.experiments.store.calls import Call
 from mulligan.memory.records import Episode
-from mulligan.memory.window import estimate_tokens
+from mulligan.memory.tokens import estimate_tokens
+
+MOST_USELESS = 3
 
 
 class Ledger(Protocol):
@@ -58,6 +61,7 @@ class Source:
     cap: int = 0
     room: int | None = None  # The tokens that a prompt may have, where the user has said.
     price: Sequence[float] | None = None
+    forgiving: bool = False  # Replies that stay empty or cut short are bad replies, and no error.
 
 
 class Journal:
@@ -71,14 +75,16 @@ class Journal:
         self._spoilt = Counter(
             c.digest for c in earlier if c.reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)
         )
+        self._useless = Counter(call.digest for call in earlier if _is_useless(call.reply))
         self._count: Counter[str] = Counter()
         self._previous: dict[str, tuple[str, str]] = {}  # Each role's last digest and request.
         self._peak: dict[str, tuple[int, int]] = {}  # Its most prompt tokens, and the characters.
 
     def seed(self, role: Role, *number: int) -> int:
         """The same in every arm, so that arms differ only by what they are told."""
-        env, task, _, repeat, trial = self._episode.key
-        return seed_for(self._seed, env, task, repeat, trial, role.value, *number)
+        env, task, _, repeat, trial, position = self._episode.key.row
+        place = [position] if position else []
+        return seed_for(self._seed, env, task, repeat, trial, *place, role.value, *number)
 
     def ask(
         self,
@@ -98,11 +104,14 @@ class Journal:
         digest = hashlib.sha256(text.encode()).hexdigest()[:32]
         record = partial(self._record, role, number, source, digest, text)
         reply = self._answers.get((role, number, digest))
-        reply = reply or self._fetch(role, source, request, record, self._spoilt[digest])
+        reply = reply or self._fetch(role, source, request, record, digest)
         self._previous[role] = digest, text
-        if reply.fault:
+        if reply.fault == Fault.CONTEXT_FULL:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
-        self._notice_truncation(role, source, request, reply.usage)
+        if reply.fault:
+            raise BadReply(f"The model gave no whole reply in {MOST_USELESS} tries.")
+        if role != Role.EMBEDDING:
+            self._notice_truncation(role, source, request, reply.usage)
         return reply.text
 
     def _fetch(
@@ -111,9 +120,12 @@ class Journal:
         source: Source,
         request: Request,
         record: Callable[[Reply], None],
-        spoilt: int,
+        digest: str,
     ) -> Reply:
-        faults: Counter[str] = Counter()
+        faults, spoilt = Counter[str](), self._spoilt[digest]
+
+        def given_up() -> bool:
+            return source.forgiving and self._useless[digest] >= MOST_USELESS
 
         def send() -> Reply:
             # A seed that ran on, or keeps giving nothing, would only be paid for again.
@@ -128,11 +140,14 @@ class Journal:
                 said = source.model.complete(replace(request, seed=seed))
                 reply = _priced(Reply(said) if isinstance(said, str) else said, source.price)
                 record(reply)
-            if reply.fault:
+            self._useless[digest] += _is_useless(reply)
+            if reply.fault and not given_up():
                 faults[reply.fault] += 1
                 raise _fault_of(reply, faults[reply.fault], source)
             return reply
 
+        if given_up():
+            return Reply("", fault=Fault.NO_ANSWER)
         try:
             if source.room and _tokens(request) > source.room:
                 raise ContextFull(f"The setting context leaves it {source.room} tokens.")
@@ -176,6 +191,12 @@ def _replayable(calls: Sequence[Call]) -> dict[tuple[str, int, str], Reply]:
         if call.reply.fault in (None, Fault.CONTEXT_FULL) and call.role in answered:
             answers.setdefault((call.role, call.number, call.digest), call.reply)
     return answers
+
+
+def _is_useless(reply: Reply) -> bool:
+    """The model's own doing, and not a server's."""
+    is_blank = reply.fault == Fault.NO_ANSWER and not reply.text.strip()
+    return is_blank or reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)
 
 
 def _tokens(request: Request) -> int:

@@ -20,18 +20,17 @@ from mulligan.errors import explain
 from mulligan.experiments.config import files
 from mulligan.experiments.planning import caveats, provenance
 from mulligan.experiments.planning.addresses import check_keys
-from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running import run_log
 from mulligan.experiments.running.cluster import ClusterPlayer
 from mulligan.experiments.running.episodes import Episodes
 from mulligan.experiments.running.ledger import RunLedger
-from mulligan.experiments.running.library_learning import learn
+from mulligan.experiments.running.library_learning import learn, learnt_before
 from mulligan.experiments.running.player import Player
 from mulligan.experiments.running.preflight import start_tasks
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
 from mulligan.experiments.store.writer import Store, StoreError, require_free
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Task
 
 UNFINISHED = "The run is still going, or was killed."
 
@@ -43,9 +42,9 @@ def start(plan: Plan) -> Path:
     with _launched(plan) as launch:
         started = launch.start_tasks()
         folder = folder or _new_folder()
-        meta = provenance.describe(plan, list(started.values()))
+        meta = provenance.describe(plan, started)
         name = f"{folder.resolve().name}-{os.urandom(3).hex()}"
-        with Store.create(folder, **meta, id=name, stopped=UNFINISHED) as store:
+        with Store.create(folder, **meta, id=name, learnt={}, stopped=UNFINISHED) as store:
             launch.ledger.say(f"Run: {folder}")
             launch.play(store, started)
     return folder
@@ -57,7 +56,7 @@ def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
         if store.stopped == UNFINISHED and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
         started = launch.start_tasks()
-        meta = provenance.describe(plan, list(started.values()))
+        meta = provenance.describe(plan, started)
         changed = provenance.changes(store, meta) if store.has_results() else []
         if changed and not accept_changes:
             raise InputError(
@@ -68,7 +67,8 @@ def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
         for note in dict.fromkeys([*notes, *provenance.harmless_changes(store, plan)]):
             launch.ledger.say(f"Note: {note}")
             store.add_note(note)
-        store.set_meta(**provenance.carried_over(store, meta), stopped=UNFINISHED)
+        meta = provenance.carried_over(store, meta)
+        store.set_meta(**meta, learnt=learnt_before(store), stopped=UNFINISHED)
         launch.play(store, started)
 
 
@@ -82,15 +82,15 @@ class Launch:
         self._player = player(self._stop, self.ledger)
         self._runner = Runner(plan.workers, self._stop, self.ledger.progress, settings.debug)
 
-    def start_tasks(self) -> dict[Task, Episode]:
+    def start_tasks(self) -> Started:
         for line in caveats.summary(self._plan):
             self.ledger.say(line)
         return start_tasks(self._plan, self._runner, self._player, self.ledger)
 
-    def play(self, store: Store, started: dict[Task, Episode]) -> None:
+    def play(self, store: Store, started: Started) -> None:
         """Play what is missing, and record in the run whether it is now complete."""
         plan, ledger = self._plan, self.ledger
-        total = len(started) * len(plan.arms) * plan.settings.repeats
+        total = sum(stage.length for stage in plan.stages) * len(plan.arms) * plan.settings.repeats
         bar = not (plan.settings.verbose or any(arm.settings.person for arm in plan.arms))
         with ledger.log.writing_in(store.folder), self._concluding(store):
             ledger.attach(store)
@@ -103,14 +103,13 @@ class Launch:
                 self._runner.run(
                     schedule.take,
                     episodes.play,
-                    lambda job, episode: schedule.finish(job.key, str(episode.outcome)),
+                    lambda job, outcome: schedule.finish(job.key, outcome),
                 )
             if plan.settings.learn:
                 ledger.say(learn(plan, store, self._runner, self._player.models, ledger))
             if count := len(episodes.broken):
-                self._stop.set(
-                    f"{count} episode{'s' * (count > 1)} broke and will be played again."
-                )
+                broke = f"{count} episode{'s' * (count > 1)} broke and will be played again."
+                self._stop.set(broke + " A stream waits where it broke." * plan.is_stream)
 
     def close(self) -> None:
         self._stop.set("The run has ended.")

@@ -13,6 +13,7 @@ from mulligan.experiments.running.run_log import RunLog
 from mulligan.experiments.store.calls import Call, Spend
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
+from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key
 
 
@@ -66,6 +67,10 @@ class RunLedger:
             self._store.add_call(call)
         if call.is_billed:
             self.budget.charge(call)
+
+    def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
+        if self._store:
+            self._store.keep_changes(key, turn, changes)
 
     def has_answered(self, model: str) -> bool:
         return model in self._answered

@@ -13,7 +13,7 @@ from mulligan.agents.reflectors.person import Keyboard
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import Settings
-from mulligan.experiments.planning.addresses import address
+from mulligan.experiments.planning.addresses import LOCAL, address
 from mulligan.experiments.running.journal import Journal, Ledger, Source
 
 
@@ -28,12 +28,16 @@ class Models:
 
     def asker(self, arm: Arm, role: Role, journal: Journal) -> Ask | None:
         """The model as a part is handed it."""
+        source = self.source(arm, role)
+        return partial(journal.ask, role, source) if source else None
+
+    def source(self, arm: Arm, role: Role) -> Source | None:
         if (model := arm.model_for(role)) is None:
             return None
         with self._lock:
             if (arm.name, role) not in self._sources:
                 self._sources[arm.name, role] = self._source(arm, role, model)
-        return partial(journal.ask, role, self._sources[arm.name, role])
+        return self._sources[arm.name, role]
 
     def person(self, journal: Journal) -> Ask:
         retrier = Retrier(self._stop, False, self._ledger.say)
@@ -48,8 +52,11 @@ class Models:
         fields, cap = _fields(settings, role), settings.output_cap
         if settings.context:
             cap = min(cap, settings.context // 4)
-        if isinstance(model, Part):
-            place: object = id(model.found)
+        if role == Role.EMBEDDING:
+            place: object = role, name
+            answers = self._embedder(name, settings)
+        elif isinstance(model, Part):
+            place = id(model.found)
             answers = self._own_model(model, arm)
         else:
             url, key = address(settings, role)
@@ -61,7 +68,21 @@ class Models:
         retrier = self._retriers.setdefault(place, retrier)
         room = settings.context and settings.context - cap
         price = settings.prices.get(name)
-        return Source(name, answers, retrier, fields, settings.retries, cap, room, price)
+        if role == Role.EMBEDDING:
+            return Source(name, answers, retrier, {}, settings.retries, price=price)
+        forgiving = role == Role.JUDGE or (role == Role.MEMORY and arm.has_entries)
+        return Source(name, answers, retrier, fields, settings.retries, cap, room, price, forgiving)
+
+    def _embedder(self, name: str, settings: Settings) -> Model:
+        from mulligan.agents.models.embeddings import EmbeddingEndpoint, LocalEmbeddings
+
+        if name.startswith(LOCAL):
+            if name not in self._own:
+                self._own[name] = LocalEmbeddings(name.removeprefix(LOCAL))
+            return self._own[name]
+        variant = name, *address(settings, Role.EMBEDDING), settings.timeout
+        endpoint: Model = self._endpoints.setdefault(variant, EmbeddingEndpoint(*variant))
+        return endpoint
 
     def _own_model(self, part: Part, arm: Arm) -> Model:
         variant = id(part.found), repr([part.table, *map(arm.offered.get, part.asks)])

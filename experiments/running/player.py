@@ -1,7 +1,7 @@
 """Builds an arm's parts and plays with them, in this process or in one of a cluster's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mulligan.agents.evaluators import FirstOf
@@ -11,8 +11,10 @@ from mulligan.agents.protocols import Evaluator, View
 from mulligan.agents.reflectors.person import review
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.parts import Part
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.running.env_pool import EnvPool
+from mulligan.experiments.running.feedback import as_seen
 from mulligan.experiments.running.journal import Journal, Ledger
 from mulligan.experiments.running.models import Models
 from mulligan.experiments.store.calls import Call
@@ -42,6 +44,7 @@ class Player:
         """Reset the env to the task, and no more."""
         with self._envs.borrow(given.env, given.arm.settings) as env:
             info = loop.begin(env, given.episode)
+        given.episode.world = given.env.world if given.episode.secrets else None
         return loop.view_of(given.episode, info)
 
     def play(self, given: Assignment) -> Episode:
@@ -51,7 +54,8 @@ class Player:
             self._stop.check()
             info = loop.begin(env, episode)
             critic = {"critic": self.models.asker(arm, Role.CRITIC, journal)}
-            actor = arm.actor.build(self._offer(arm, Role.ACTOR, journal) | critic)
+            offered = self._offer(arm, Role.ACTOR, journal) | critic
+            actor = arm.actor.build(offered | _baseline_for(arm.actor, given.env))
             loop.act_and_evaluate(
                 env,
                 actor,
@@ -65,12 +69,16 @@ class Player:
         return episode
 
     def reflect(self, given: Assignment) -> Lesson:
-        arm, episode = given.arm, as_seen(given.episode)
+        arm, feedback = given.arm, given.arm.settings.feedback
+        episode = as_seen(given.episode, feedback)
         journal = Journal(episode, arm.settings.seed, given.calls, self._ledger)
         lesson = Lesson("", "nobody")
         if arm.reflector.found:
             offered = self._offer(arm, Role.REFLECTOR, journal)
-            offered["past"] = [as_seen(earlier) for earlier in given.past]
+            offered |= _baseline_for(arm.reflector, given.env)
+            offered["past"] = [as_seen(earlier, feedback) for earlier in given.past]
+            if arm.reflector.is_built_in and arm.in_stream:
+                offered["for_other_tasks"] = arm.across_tasks and arm.settings.trials == 1
             offered["demonstration"] = given.demonstration and as_seen(given.demonstration)
             said = arm.reflector.build(offered).reflect(episode) or ""
             lesson = said if isinstance(said, Lesson) else Lesson(said.strip(), arm.reflector.name)
@@ -97,11 +105,8 @@ class Player:
             self._stop.check()
 
 
-def as_seen(episode: Episode) -> Episode:
-    """A copy without what no agent may know."""
-    steps = [replace(step, state=None) for step in episode.steps]
-    hidden: dict[str, Any] = {"start_state": None, "correct": None, "unmet": []}
-    return replace(episode, steps=steps, lessons=list(episode.lessons), **hidden)
+def _baseline_for(part: Part, env: EnvSpec) -> dict[str, Any]:
+    return {"env_baseline": env.baseline} if part.use == "rules" else {}
 
 
 def break_off(episode: Episode, reason: str) -> None:

@@ -1,8 +1,10 @@
 """Starts every task once, so that a bad game is found before anything is paid for."""
 
 from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
-from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.player import Assignment, Player, break_off
 from mulligan.experiments.running.runner import Runner
@@ -10,57 +12,70 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Task
 
 
-def start_tasks(
-    plan: Plan, runner: Runner, player: Player, ledger: RunLedger
-) -> dict[Task, Episode]:
+def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -> Started:
     """Each task as an episode with no steps. It is an error if the env could not be reset to it."""
     arm, rules_play = plan.arms[0], any(arm.actor.use == "rules" for arm in plan.arms)
 
-    def start(task: Task) -> Episode:
-        episode = Episode(env=task[0], task=task[1], arm=arm.name)
+    def start(game: tuple[EnvSpec, str]) -> Episode:
+        spec, episode = game[0], Episode(env=game[0].label, task=game[1], arm=arm.name)
 
         def failed(why: str) -> None:
             break_off(episode, f"The env could not start the task. {why}")
 
         with ledger.catching(episode.key, failed):
-            view = player.start(Assignment(arm, plan.envs[episode.env], episode))
+            view = player.start(Assignment(arm, spec, episode))
             if rules_play:
-                _require_playable(episode.env, view)
+                _require_playable(spec, view)
         return episode
 
     if not plan.settings.cluster:
         _prepare(plan)
-    tasks = [(env, task) for env, ids in plan.tasks.items() for task in ids]
+    for each in plan.arms:
+        player.models.source(each, Role.EMBEDDING)  # A local one is fetched now.
+    games = [(spec, task) for spec, ids in plan.games for task in ids]
     try:
-        started = dict(zip(tasks, runner.map(start, tasks), strict=True))
+        episodes = runner.map(start, games)
     except Stopped as stop:
         raise InputError(str(stop)) from None
-    _require_same_games(plan, started)
-    return started
+    _require_same_games(plan, episodes)
+    _require_secrets(plan, episodes)
+    return dict(zip(((spec.title, task) for spec, task in games), episodes, strict=True))
 
 
 def _prepare(plan: Plan) -> None:
     """Compile games and the like now, side by side, rather than one by one in mid-run."""
-    for label, spec in plan.envs.items():
+    for spec, tasks in plan.games:
         with spec.opened(plan.settings) as env:
-            env.get_wrapper_attr("prepare")(plan.tasks[label])
+            env.get_wrapper_attr("prepare")(tasks)
 
 
-def _require_playable(env: str, view: View) -> None:
+def _require_playable(spec: EnvSpec, view: View) -> None:
     from mulligan.agents.baseline import can_play
 
-    if not can_play(view):
+    if not (can_play(view) or spec.baseline):
         raise InputError(
-            f"The rule-based baseline cannot play {env}, so a model is needed: give --model NAME."
+            f"The rule-based baseline cannot play {spec.label}, so a model is needed: give "
+            "--model NAME."
         )
 
 
-def _require_same_games(plan: Plan, started: dict[Task, Episode]) -> None:
+def _require_same_games(plan: Plan, started: list[Episode]) -> None:
+    games: dict[Task, set[str | None]] = {}
+    for episode in (episode for episode in started if episode.fingerprint):
+        games.setdefault(episode.key[:2], {None}).add(episode.fingerprint)
     for path, episodes in plan.demonstrations.items():
         for shown in episodes:
-            game = started[shown.key[:2]].fingerprint if shown.key[:2] in started else None
-            if game and shown.fingerprint not in (None, game):
+            if shown.fingerprint not in games.get(shown.key[:2], [shown.fingerprint]):
                 raise InputError(
                     f"The demonstration of {shown.task} in {path} is of another game than this "
                     "run's. Play it with the same -o options, or remove it."
                 )
+
+
+def _require_secrets(plan: Plan, started: list[Episode]) -> None:
+    told = [arm.name for arm in plan.arms if arm.memory.use == "told"]
+    if told and not any(episode.secrets or episode.broken for episode in started):
+        raise InputError(
+            f"The arm {told[0]} is given each task's secrets, and {', '.join(plan.envs)} states "
+            "none. Drop that arm, or play an env that has some, such as oddhouse."
+        )

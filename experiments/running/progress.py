@@ -90,7 +90,8 @@ class Progress:
 
 
 def name_of(key: Key) -> str:
-    return f"{key.env} {key.task}, {key.arm}, trial {key.trial}"
+    place = f", repeat {key.repeat}, position {key.position}" * bool(key.position)
+    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}"
 
 
 def _indented(title: str, lines: list[str]) -> str:

@@ -11,9 +11,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from mulligan.experiments.planning.order import seeded_order
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.running import trials
+from mulligan.experiments.running import stream, trials
 from mulligan.experiments.running.donors import Donors, Wait
 from mulligan.memory.records import Key, Task
 
@@ -46,14 +45,19 @@ class Schedule:
         self._ready: list[tuple[tuple[int, ...], Job]] = []
         self._waiting: dict[Key, list[Key]] = defaultdict(list)  # By what they wait for.
         self._open: dict[Key, _Batch] = {}
-        self._positions: dict[int, dict[Task, int]] = {}
+        self._places: dict[int, dict[Task, int]] = {}
         self._donors: dict[int, Donors] = {}
+        protocol = stream if plan.is_stream else trials
         for repeat in range(1, plan.settings.repeats + 1):
-            order = seeded_order(plan.tasks, plan.settings.seed, repeat)
-            self._positions[repeat] = {task: position for position, task in enumerate(order)}
+            order = plan.order(repeat)
+            self._places[repeat] = {task: place for place, task in enumerate(order)}
             self._donors[repeat] = Donors(plan, repeat, order, objectives, self._outcomes)
             for arm in plan.arms:
-                for lane in trials.lanes(arm, repeat, order):
+                firsts = [
+                    Key(*task, arm.name, repeat, 1, position * plan.is_stream)
+                    for position, task in enumerate(order, 1)
+                ]
+                for lane in protocol.lanes(plan, arm, firsts):
                     self._begin(lane, next(lane))
 
     def take(self) -> Job | None:
@@ -78,14 +82,15 @@ class Schedule:
 
     def _consider(self, key: Key) -> None:
         arm = self._arms[key.arm]
-        shares = self._shares(key) if key.trial == 1 else ()
+        shares = self._shares(key) if key.trial == 1 and not key.position else ()
         donor = self._donors[key.repeat].find(arm, key) if arm.donor_task else None
         needed = [donor.key] if isinstance(donor, Wait) else shares
         if unfinished := next((other for other in needed if other not in self._outcomes), None):
             self._waiting[unfinished].append(key)
         elif not isinstance(donor, Wait):
-            position = self._positions[key.repeat][key[:2]]
-            place = key.repeat, position, key.trial, self._rank[arm.name]
+            # Streams advance abreast. Trials finish one repeat before the next.
+            in_repeat = 0 if key.position else self._places[key.repeat][key[:2]]
+            place = key.position, key.repeat, in_repeat, key.trial, self._rank[arm.name]
             heapq.heappush(self._ready, (place, Job(key, self._open[key].keys, shares, donor)))
 
     def _shares(self, key: Key) -> tuple[Key, ...]:

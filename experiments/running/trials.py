@@ -7,28 +7,29 @@ be played at once, and is sent their outcomes before it is asked for the next.
 from collections.abc import Generator, Mapping, Sequence
 
 from mulligan.experiments.config.arms import Arm
-from mulligan.memory.records import Key, Outcome, Task
+from mulligan.experiments.planning.plan import Plan
+from mulligan.memory.records import Key
 
 Lane = Generator[tuple[Key, ...], Mapping[Key, str], None]
 
 
-def lanes(arm: Arm, repeat: int, order: Sequence[Task]) -> list[Lane]:
+def lanes(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> list[Lane]:
     """Lanes advance independently. A memory that reads across tasks has them all in one."""
-    groups = [[task] for task in order] if arm.per_task else [order]
-    return [_trials(arm, repeat, tasks) for tasks in groups]
+    groups = [[key] for key in firsts] if arm.per_task else [firsts]
+    return [_trials(plan, arm, keys) for keys in groups]
 
 
-def is_last(arm: Arm, trial: int, outcome: str | None) -> bool:
-    """Whether no trial of the task follows this one."""
-    return outcome in (Outcome.WON, Outcome.ERROR) or trial == arm.settings.trials
+def next_trials(
+    plan: Plan, arm: Arm, batch: Sequence[Key], outcomes: Mapping[Key, str]
+) -> list[Key]:
+    going_on = (key for key in batch if not plan.is_last(arm, key, outcomes[key]))
+    return [key._replace(trial=key.trial + 1) for key in going_on]
 
 
-def _trials(arm: Arm, repeat: int, tasks: Sequence[Task]) -> Lane:
-    trial, size = 1, arm.settings.batch
-    while tasks:
-        unsolved: list[Task] = []
-        for start in range(0, len(tasks), size):
-            batch = [Key(*task, arm.name, repeat, trial) for task in tasks[start : start + size]]
-            outcomes = yield tuple(batch)
-            unsolved += [key[:2] for key in batch if not is_last(arm, trial, outcomes[key])]
-        tasks, trial = unsolved, trial + 1
+def _trials(plan: Plan, arm: Arm, keys: Sequence[Key]) -> Lane:
+    while keys:
+        following: list[Key] = []
+        for start in range(0, len(keys), arm.settings.batch):
+            batch = tuple(keys[start : start + arm.settings.batch])
+            following += next_trials(plan, arm, batch, (yield batch))
+        keys = following

@@ -16,10 +16,11 @@ from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.store.calls import Call, Spend, full_requests
 from mulligan.experiments.store.schema import FILE, KEY, connect
 from mulligan.inputs import InputError
+from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key
 
 _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
-_BY_KEY = " AND ".join(f"{name} = ?" for name in Key._fields)
+BY_KEY = " AND ".join(f"{name} = ?" for name in Key._fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +77,15 @@ class RunReader:
         arm: str | None = None,
         repeat: int | None = None,
         trial: int | None = None,
+        position: int | None = None,
     ) -> Iterator[Episode]:
-        """Episodes by env, task, arm, repeat and trial; imported ones in their files' order."""
-        asked = {"env": env, "task": task, "arm": arm, "repeat": repeat, "trial": trial}
+        """By env, task, arm, repeat and trial. A stream is in its order, and so is an import."""
+        asked = dict(zip(Key._fields, (env, task, arm, repeat, trial, position), strict=True))
         asked = {name: value for name, value in asked.items() if value is not None}
         where = " AND ".join(f"{name} = ?" for name in asked) or "1"
-        order = KEY if self.meta("settings") else "rowid"
+        order = "rowid"
+        if settings := self.meta("settings"):
+            order = "arm, repeat, position, trial" if settings.get("protocol") == "stream" else KEY
         sql = f"SELECT rowid FROM episodes WHERE {where} ORDER BY {order}"
         rows = [row for [row] in self._query(sql, list(asked.values()))]
         for start in range(0, len(rows), _PAGE):
@@ -91,7 +95,7 @@ class RunReader:
             yield from (Episode.from_dict(json.loads(records[row])) for row in page)
 
     def episode(self, key: Key) -> Episode | None:
-        rows = self._query(f"SELECT record FROM episodes WHERE {_BY_KEY}", key)
+        rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key.row)
         return Episode.from_dict(json.loads(rows[0][0])) if rows else None
 
     def exchanges(self, episode: Episode) -> list[Exchange]:
@@ -119,16 +123,26 @@ class RunReader:
     def keys(self) -> list[Key]:
         return [Key(*row) for row in self._query(f"SELECT {KEY} FROM episodes ORDER BY {KEY}")]
 
+    def trials(self, key: Key) -> list[Episode]:
+        """Those of the key's task, in its arm, repeat and position."""
+        found = self.episodes(**key._asdict() | {"trial": None})
+        return sorted(found, key=lambda episode: episode.trial)
+
     def calls(self, key: Key) -> list[Call]:
         sql = (
             "SELECT role, number, step, model, digest, base, kept, tail, reply, fault,"
-            f" input, cached, output, reasoning, cost FROM calls WHERE {_BY_KEY} ORDER BY rowid"
+            f" input, cached, output, reasoning, cost FROM calls WHERE {BY_KEY} ORDER BY rowid"
         )
         calls = []
-        for row in self._query(sql, key):
+        for row in self._query(sql, key.row):
             reply = Reply(**json.loads(row[8]), fault=row[9], usage=Usage(*row[10:]))
             calls.append(Call(key, *row[:8], reply))  # type: ignore[call-arg]
         return calls
+
+    def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
+        """What each episode did to the entries of an arm's memory, in order."""
+        sql = f"SELECT {KEY}, record FROM changes WHERE arm = ? AND repeat = ? ORDER BY turn"
+        return [(Key(*key), json.loads(text)) for *key, text in self._query(sql, [arm, repeat])]
 
     def spend(self) -> dict[Key, dict[str, Spend]]:
         """What each episode paid, by role. A shared first trial stands under the arm that paid.
@@ -143,7 +157,7 @@ class RunReader:
         """
         spend: dict[Key, dict[str, Spend]] = defaultdict(dict)
         for row in self._query(sql, [Role.PERSON, Fault.CONTEXT_FULL]):
-            spend[Key(*row[:5])][row[5]] = Spend(*map(int, row[6:11]), *row[11:])
+            spend[Key(*row[:6])][row[6]] = Spend(*map(int, row[7:12]), *row[12:])
         return dict(spend)
 
     def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:

@@ -10,21 +10,52 @@ from pathlib import Path
 from mulligan.inputs import InputError
 
 FILE = "run.sqlite"
-FORMAT = 1
-KEY = "env, task, arm, repeat, trial"
-_KEY_COLUMNS = "env TEXT, task TEXT, arm TEXT, repeat INTEGER, trial INTEGER"
+FORMAT = 2
+_OLD_KEY = "env, task, arm, repeat, trial"
+KEY = f"{_OLD_KEY}, position"
+CALL = (
+    "role, number, step, model, digest, input, cached, output, reasoning, cost, fault,"
+    " base, kept, tail, reply"
+)
+_KEY_COLUMNS = "env TEXT, task TEXT, arm TEXT, repeat INTEGER, trial INTEGER, position INTEGER"
+_EPISODES = f"({_KEY_COLUMNS}, record TEXT, UNIQUE ({KEY}))"
+_CHANGES = f"changes ({_KEY_COLUMNS}, turn INTEGER, record TEXT, UNIQUE ({KEY}))"
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE notes (text TEXT UNIQUE);
-CREATE TABLE episodes ({_KEY_COLUMNS}, record TEXT, UNIQUE ({KEY}));
+CREATE TABLE episodes {_EPISODES};
 CREATE TABLE calls (
     {_KEY_COLUMNS}, role TEXT, number INTEGER, step INTEGER, model TEXT, digest TEXT,
     input INTEGER, cached INTEGER, output INTEGER, reasoning INTEGER, cost REAL, fault TEXT,
     base TEXT, kept INTEGER, tail TEXT, reply TEXT
 );
 CREATE INDEX calls_by_episode ON calls ({KEY});
+CREATE TABLE {_CHANGES};
 PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+# A file of format 1 is read through these, and stays as it is until something is written to it.
+_AS_FORMAT_2 = f"""
+PRAGMA temp_store = MEMORY;
+CREATE TEMP VIEW episodes AS SELECT rowid, {_OLD_KEY}, 0 AS position, record FROM main.episodes;
+CREATE TEMP VIEW calls AS SELECT rowid, {_OLD_KEY}, 0 AS position, {CALL} FROM main.calls;
+CREATE TEMP TABLE {_CHANGES};
+"""
+_TO_FORMAT_2 = f"""
+BEGIN;
+DROP VIEW temp.episodes;
+DROP VIEW temp.calls;
+DROP TABLE temp.changes;
+CREATE TABLE placed {_EPISODES};
+INSERT INTO placed (rowid, {KEY}, record) SELECT rowid, {_OLD_KEY}, 0, record FROM episodes;
+DROP TABLE episodes;
+ALTER TABLE placed RENAME TO episodes;
+ALTER TABLE calls ADD COLUMN position INTEGER DEFAULT 0;
+DROP INDEX calls_by_episode;
+CREATE INDEX calls_by_episode ON calls ({KEY});
+CREATE TABLE {_CHANGES};
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -39,9 +70,11 @@ def connect(folder: Path) -> sqlite3.Connection:
         uri = f"{file.resolve().as_uri()}?mode=rw"
         db = sqlite3.connect(uri, uri=True, timeout=600, check_same_thread=False)
         [version] = db.execute("PRAGMA user_version").fetchone()
+        if version == 1:
+            db.executescript(_AS_FORMAT_2)
     except sqlite3.Error as error:
         raise InputError(f"Cannot open {file}: {error}.") from None
-    if version != FORMAT:
+    if not 1 <= version <= FORMAT:
         db.close()
         if version < 1:
             raise InputError(f"{file} is not a Mulligan run.")
@@ -50,3 +83,9 @@ def connect(folder: Path) -> sqlite3.Connection:
             "Upgrade Mulligan to open it."
         )
     return db
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Bring an open file to today's format, in one transaction."""
+    if db.execute("PRAGMA user_version").fetchone() == (1,):
+        db.executescript(_TO_FORMAT_2)

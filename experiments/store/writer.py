@@ -14,9 +14,10 @@ from typing import Any, Self
 import filelock
 
 from mulligan.experiments.store.calls import Call
-from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.store.schema import FILE, KEY, SCHEMA
+from mulligan.experiments.store.reader import BY_KEY, RunReader
+from mulligan.experiments.store.schema import CALL, FILE, KEY, SCHEMA, migrate
 from mulligan.inputs import InputError
+from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
@@ -59,6 +60,7 @@ class Store(RunReader):
         self._query("PRAGMA journal_mode = PERSIST")
         self._pending: deque[_Write] = deque()
         self._committing = threading.Lock()
+        self._migrated = False
 
     @classmethod
     def create(cls, folder: Path, **meta: Any) -> "Store":
@@ -116,18 +118,27 @@ class Store(RunReader):
     def add_episodes(self, episodes: Iterable[Episode]) -> None:
         """Store episodes in one commit. One that is stored already is replaced."""
         sql = (
-            "INSERT INTO episodes VALUES (?,?,?,?,?,?)"
+            "INSERT INTO episodes VALUES (?,?,?,?,?,?,?)"
             f" ON CONFLICT ({KEY}) DO UPDATE SET record = excluded.record"
         )
-        self._write([(sql, [*e.key, json.dumps(e.to_dict())]) for e in episodes])
+        self._write([(sql, [*e.key.row, json.dumps(e.to_dict())]) for e in episodes])
 
     def add_call(self, call: Call) -> None:
         reply, usage = call.reply, call.reply.usage
-        row = [*call.key, call.role, call.number, call.step, call.model, call.digest]
+        row = [*call.key.row, call.role, call.number, call.step, call.model, call.digest]
         row += [usage.input, usage.cached, usage.output, usage.reasoning, usage.cost, reply.fault]
         row += [call.base, call.kept, call.tail]
         row += [json.dumps({"text": reply.text, "reasoning": reply.reasoning})]
-        self._write([(f"INSERT INTO calls VALUES ({','.join('?' * len(row))})", row)])
+        self._write(
+            [(f"INSERT INTO calls ({KEY}, {CALL}) VALUES ({','.join('?' * len(row))})", row)]
+        )
+
+    def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
+        """What remembering an episode did to its memory. A resume mostly finds it there already."""
+        row = [(turn, json.dumps(changes))] if changes else []
+        if row != self._query(f"SELECT turn, record FROM changes WHERE {BY_KEY}", key.row):
+            insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key.row, *r]) for r in row]
+            self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key.row), *insert])
 
     def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
         """Price the model's calls again: they may have had no price, or a mistyped one."""
@@ -153,9 +164,11 @@ class Store(RunReader):
         error: object = "it was interrupted"
         try:
             with self._db_lock, self._db:
+                if not self._migrated:  # So a resume that is refused leaves an old file as it was.
+                    migrate(self._db)
                 for statement in (statement for write in batch for statement in write.statements):
                     self._db.execute(*statement)
-            error = None
+            error, self._migrated = None, True
         except Exception as failure:
             error = failure
         finally:

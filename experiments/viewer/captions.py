@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from mulligan.inputs import printable
-from mulligan.memory.records import Episode, Step
+from mulligan.memory.records import LOST_IN_ENV, Episode, Step
 
 MARKS = {"won": "✓", "lost": "✕", "loop": "↻", "stall": "=", "out_of_steps": "›", "error": "!"}  # noqa: RUF001
 
@@ -37,6 +37,25 @@ def spans(numbers: Iterable[int], most: int | None = None) -> str:
 def outcome_of(episode: Episode) -> str:
     """Imported episodes may say only whether they won."""
     return episode.outcome or ("won" if episode.won else "lost")
+
+
+def place(episode: Episode) -> list[str]:
+    """Where it stands in its run, beside its task and arm."""
+    said = [
+        episode.repeat != 1 and f"repeat {episode.repeat}",
+        episode.position and f"position {episode.position}",
+        episode.frozen and "frozen stage",
+        episode.world is not None and f"world {episode.world}",
+    ]
+    return [words for words in said if isinstance(words, str)]
+
+
+def telling_steps(episode: Episode) -> list[int]:
+    """The steps that broke a secret, or else a cut's. A plain loss's last step need be no cause."""
+    broke = [number for number, step in enumerate(episode.steps, 1) if step.broke]
+    return (
+        [] if episode.won else broke or ([] if episode.reason == LOST_IN_ENV else episode.evidence)
+    )
 
 
 def verdict(episode: Episode) -> str:

@@ -21,7 +21,7 @@ from mulligan.experiments.viewer.output import write
 from mulligan.experiments.viewer.selection import matching, only
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict
+from mulligan.memory.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict, without_secrets
 
 PERSON = Role.PERSON.value
 HELP = "/commands lists what the game accepts now, /rules shows its rules, /quit stops."
@@ -64,7 +64,10 @@ def take_over(
         length = plural(len(stored.steps), "step")
         raise InputError(f"Trial {stored.trial} has {length}. Give a --step from 0 to that.")
     name = run.meta("env_names", {}).get(stored.env, stored.env)
-    options = run.meta("env_options", {}).get(stored.env, {}) | options
+    stages = run.meta("stages")
+    by_env = stages[(stored.stage or 1) - 1]["options"] if stages else run.meta("env_options", {})
+    world = {} if stored.world is None else {"world": stored.world}
+    options = by_env.get(stored.env, {}) | world | options
     strict = run.arms.get(stored.arm, {}).get("strict", False)
     with closing(make_env(name, options, strict=strict)) as env:
         episode = Episode(env=stored.env, task=stored.task, arm=PERSON, model=PERSON)
@@ -97,7 +100,7 @@ def _play(
     except Exception as error:
         episode.end(Verdict(Outcome.ERROR, explain(error)))
     say()
-    show_ending(episode, "Episode over: ")
+    show_ending(without_secrets(episode), "Episode over: ")  # They may want to play again.
     if out:
         write(out, f"{json.dumps(episode.to_dict())}\n".encode())
         say(f"Saved to {out}.")

@@ -14,6 +14,7 @@ def find_keys(
     env: str | None = None,
     arm: str | None = None,
     repeat: int | None = None,
+    position: int | None = None,
 ) -> list[Key]:
     """The stored episodes that match. A task is an id, a glob or the start of an id."""
     keys = run.keys()
@@ -27,22 +28,24 @@ def find_keys(
                 raise InputError(f"No episode of {task} is stored in {run.folder} yet.")
         wanted = {task for pattern in tasks for task in matching(pattern, ids)}
         keys = [key for key in keys if key.task in wanted]
-    return _narrow(_narrow(keys, "arm", arm), "repeat", repeat)
+    return _narrow(_narrow(_narrow(keys, "arm", arm), "repeat", repeat), "position", position)
 
 
 def find_trials(
-    run: RunReader, task: str | None, env: str | None, arm: str | None, repeat: int | None
+    run: RunReader,
+    task: str | None,
+    env: str | None,
+    arm: str | None,
+    repeat: int | None,
+    position: int | None = None,
 ) -> list[Episode]:
-    """One task's trials, in the run's first arm and repeat unless others are named."""
-    keys = find_keys(run, [] if task is None else [task], env, arm, repeat)
+    """One task's trials, in the run's first arm, repeat and position unless others are named."""
+    keys = find_keys(run, [] if task is None else [task], env, arm, repeat, position)
+    if position:  # Each repeat has another task there.
+        keys = _narrow(keys, "repeat", min(key.repeat for key in keys))
     only("task", {key.task for key in keys})
     only("env", {key.env for key in keys})
-    return trials_of(run, in_arm_order(run, keys)[0])
-
-
-def trials_of(run: RunReader, key: Key) -> list[Episode]:
-    episodes = run.episodes(env=key.env, task=key.task, arm=key.arm, repeat=key.repeat)
-    return sorted(episodes, key=lambda episode: episode.trial)
+    return run.trials(in_arm_order(run, keys)[0])
 
 
 def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Episode]:
@@ -58,12 +61,12 @@ def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Epi
 
 def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
     place = {arm: number for number, arm in enumerate(run.arms)}
-    return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key))
+    return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key.series, key))
 
 
 def first_trials(keys: Sequence[Key]) -> list[Key]:
-    """One key for each line of trials: a task in one arm and repeat."""
-    return list({key[:4]: key for key in reversed(keys)}.values())[::-1]
+    """One key for each line of trials: a task in one arm, repeat and position."""
+    return list({key.series: key for key in reversed(keys)}.values())[::-1]
 
 
 def matching(pattern: str, ids: Collection[str]) -> list[str]:

@@ -9,7 +9,15 @@ from rich.text import Text
 
 from mulligan.agents.evaluators import Progress
 from mulligan.experiments.analysis.formatting import plural
-from mulligan.experiments.viewer.captions import MARKS, outcome_of, plain, spans, verdict
+from mulligan.experiments.viewer.captions import (
+    MARKS,
+    outcome_of,
+    place,
+    plain,
+    spans,
+    telling_steps,
+    verdict,
+)
 from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
 from mulligan.memory.records import Episode, Step, Verdict
 
@@ -28,8 +36,8 @@ def say(text: str = "", style: str = "", indent: int = 0) -> None:
 
 def show_trials(episodes: Sequence[Episode], wanted: Sequence[int], steps: bool) -> None:
     first = episodes[0]
-    facts = [first.env, first.task, f"arm {first.arm}", first.model]
-    say(" · ".join(filter(None, facts)) + f" · repeat {first.repeat}" * (first.repeat != 1), "dim")
+    facts = [first.env, first.task, f"arm {first.arm}", first.model, *place(first)]
+    say(" · ".join(filter(None, facts)), "dim")
     if first.objective:
         say(first.objective, "bold")
     for trial in tell(episodes):
@@ -64,8 +72,11 @@ def show_ending(episode: Episode, lead: str = "") -> None:
     )
     if episode.reason and not episode.won:
         say(episode.reason, indent=2)
-    if episode.evidence and not episode.won:
-        say(f"Steps that show it: {spans(episode.evidence)}", indent=2)
+    broke = {step.broke: number for number, step in enumerate(episode.steps, 1) if step.broke}
+    for id, number in broke.items():
+        say(f"Step {number} broke a secret: {episode.secrets.get(id, id)}", indent=2)
+    if not broke and (steps := telling_steps(episode)):
+        say(f"Steps that show it: {spans(steps)}", indent=2)
     if episode.unmet:
         say(f"Goal still unmet: {'; '.join(episode.unmet)}", indent=2)
 
@@ -86,7 +97,7 @@ def _show_trial(trial: Trial, steps: bool) -> None:
         say()
         say(episode.intro.strip(), indent=6)
         for number, step in enumerate(episode.steps, 1):
-            show_step(number, step, number in episode.evidence and not episode.won)
+            show_step(number, step, number in telling_steps(episode))
     if episode.lesson:
         say()
         notes = [trial.author, *(mark.text for mark in trial.marks)]

@@ -5,24 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mulligan.agents.actors.react import ReAct
+    from mulligan.agents.models.faults import BadReply
     from mulligan.agents.protocols import Move, Reply, Request, Usage, View
     from mulligan.experiments.api import Run, load, resume, run
     from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
+    from mulligan.memory.entries import Entries, Entry
     from mulligan.memory.records import Episode, Lesson, Step, Verdict
 
     __version__: str
 
 _HOMES = {
     "agents.actors.react": ("ReAct",),
+    "agents.models.faults": ("BadReply",),
     "agents.protocols": ("Move", "Reply", "Request", "Usage", "View"),
     "experiments.api": ("Run", "load", "resume", "run"),
     "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
+    "memory.entries": ("Entries", "Entry"),
     "memory.records": ("Episode", "Lesson", "Step", "Verdict"),
 }
 
 __all__ = [
+    "BadReply",
+    "Entries",
+    "Entry",
     "Episode",
     "InputError",
     "Lesson",

@@ -116,7 +116,7 @@ KEYS = "envs options tasks arms arm actor evaluator memory reflector prompts lib
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
 @given(st.sampled_from(KEYS.split()), VALUES)
 def test_any_value_is_used_or_refused_with_our_error(tmp_path, key, value):
-    from mulligan.experiments.planning.plan import plan_run
+    from mulligan.experiments.planning.planner import plan_run
 
     lines = {"envs": '"household"', "tasks": "1"} | {key: value}
     (file := tmp_path / "x.toml").write_text("\n".join(f"{k} = {v}" for k, v in lines.items()))

@@ -99,7 +99,7 @@ def _separate_repeats(episodes: list[Episode]) -> int:
     moved = 0
     for episode in episodes:
         task, trial = episode.key[:3], episode.trial
-        known = repeats.setdefault(episode.key[:4], [_Repeat(episode.repeat)])
+        known = repeats.setdefault(episode.key.series, [_Repeat(episode.repeat)])
         free = [repeat for repeat in reversed(known) if trial not in repeat.trials]
         if not free:
             highest[task] += 1

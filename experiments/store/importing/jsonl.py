@@ -9,7 +9,7 @@ from typing import Any
 import pydantic
 
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import Episode, Outcome, Step
+from mulligan.memory.records import MOST_POSITIONS, Episode, Outcome, Step
 
 MAX_TRIAL = 1000
 _EPISODE = pydantic.TypeAdapter(Episode)
@@ -91,6 +91,11 @@ def _check(episode: Episode) -> None:
         raise ValueError(f'"trial" counts from 1 up to {MAX_TRIAL}, and is {episode.trial}.')
     if not 0 <= episode.repeat < 2**62:
         raise ValueError(f'"repeat" must be a whole number from 0, and is {episode.repeat}.')
+    for name, number in (("position", episode.position), ("stage", episode.stage)):
+        if number is not None and not 1 <= number <= MOST_POSITIONS:
+            raise ValueError(f'"{name}" counts from 1 up to {MOST_POSITIONS:,}, and is {number}.')
+    if episode.floor is not None and not 0 <= episode.floor <= 1:
+        raise ValueError(f'"floor" is a chance from 0 to 1, and is {episode.floor}.')
     if episode.max_steps is not None and not 1 <= episode.max_steps <= 10**9:
         raise ValueError(f'"max_steps" must be from 1 to 1e9, or null, and is {episode.max_steps}.')
     if episode.outcome not in (None, *Outcome):

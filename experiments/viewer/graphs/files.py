@@ -12,7 +12,7 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import plain
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, overlay_graph
 from mulligan.experiments.viewer.graphs.drawing import Drawing
-from mulligan.experiments.viewer.selection import first_trials, trials_of
+from mulligan.experiments.viewer.selection import first_trials
 from mulligan.memory.records import Episode, Key
 
 FORMATS = ("svg", "png", "pdf", "dot", "graphml")
@@ -33,11 +33,12 @@ def named_graphs(
     taken: set[str] = set()
     for key in first_trials(keys):
         arm = key.arm + f"-repeat-{key.repeat}" * (key.repeat != 1)
+        arm += f"-position-{key.position}" * bool(key.position)
         stem = wanted = "/".join(map(_file_name, (key.env, key.task, arm)))
         if stem.casefold() in taken:
             stem = f"{wanted}~{len(taken)}"
         taken.add(stem.casefold())
-        episodes = [e for e in trials_of(run, key) if e.trial in trials or not trials]
+        episodes = [e for e in run.trials(key) if e.trial in trials or not trials]
         yield from ((f"{stem}-trial-{episode.trial}", [episode]) for episode in episodes)
         if episodes[1:]:
             yield f"{stem}-overlay", episodes

@@ -21,7 +21,7 @@ class Cell(NamedTuple):
 
 @dataclass(slots=True)
 class Row:
-    """One task and repeat."""
+    """One task, in one repeat and at one position."""
 
     objective: str = ""
     arms: dict[str, list[Cell]] = field(default_factory=lambda: defaultdict(list))
@@ -33,12 +33,12 @@ class Row:
 
 
 def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, Any]:
-    rows: dict[tuple[str, str, int], Row] = defaultdict(Row)
+    rows: dict[tuple[str, str, int, int], Row] = defaultdict(Row)
     verdicts: Counter[str] = Counter()
     arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
     for episode in run.episodes():
         key, outcome = episode.key, outcome_of(episode)
-        row = rows[key.env, key.task, key.repeat]
+        row = rows[key.env, key.task, key.repeat, key.position]
         row.objective = row.objective or shorten(episode.objective, 160)
         title = f"{key.arm}, trial {key.trial}: {verdict(episode)}"
         row.arms[key.arm].append(Cell(key, outcome, title, held is None or key in held))
@@ -48,13 +48,14 @@ def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, A
         "report": build_report([run]),
         "rows": {name: rows[name] for name in sorted(rows, key=_natural)},
         "arms": arms,
-        "repeated": any(repeat != 1 for _, _, repeat in rows),
+        "repeated": any(repeat != 1 for _, _, repeat, _ in rows),
         "verdicts": verdicts,
         "held": held,
     }
 
 
-def _natural(name: tuple[str, str, int]) -> tuple[str, str, str, int]:
-    """Puts task 2 before task 10."""
-    env, task, repeat = name
-    return env, re.sub(r"\d+", lambda digits: digits[0].zfill(12), task), task, repeat
+def _natural(name: tuple[str, str, int, int]) -> tuple[int, int, str, str, str, int]:
+    """Puts task 2 before task 10, and a stream in its order."""
+    env, task, repeat, position = name
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), task)
+    return repeat * bool(position), position, env, padded, task, repeat

@@ -10,7 +10,7 @@ from typing import Any
 
 from mulligan.experiments.store.reader import Exchange, RunReader
 from mulligan.experiments.viewer.graphs.drawing import trial_roles
-from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trials, trials_of
+from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trials
 from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.overview import overview_values
 from mulligan.experiments.viewer.web.rendering import address, picture, render
@@ -33,7 +33,8 @@ class Pages:
         parts = {"task": self.task, "episode": self.episode, "calls": self.calls}
         try:
             repeat, trial = (int(query.get(field, "1")[:18]) for field in ("repeat", "trial"))
-            key = Key(query["env"], query["task"], query["arm"], repeat, trial)
+            position = int(query.get("position", "0")[:18])
+            key = Key(query["env"], query["task"], query["arm"], repeat, trial, position)
             show = None if name == "overlay" else parts[name]
         except (KeyError, ValueError):
             raise InputError("This address names no view.") from None
@@ -50,8 +51,13 @@ class Pages:
         keys = [other for other in self.held or self.run.keys() if other[:2] == key[:2]]
         several = len({other.repeat for other in keys}) > 1
         others = [
-            (other, other.arm + f" · repeat {other.repeat}" * several)
-            for other in first_trials(in_arm_order(self.run, keys))
+            (
+                k,
+                k.arm
+                + f" · repeat {k.repeat}" * several
+                + f" · position {k.position}" * bool(k.position),
+            )
+            for k in first_trials(in_arm_order(self.run, keys))
         ]
         trials = tell(self._trials(key))
         return render("task.html", trials=trials, others=others, overlays=self.overlays(key))
@@ -102,7 +108,7 @@ class Pages:
         return [address("episode", e.key) for e in episodes if wanted in _said(e).lower()]
 
     def _trials(self, key: Key) -> list[Episode]:
-        trials = [e for e in trials_of(self.run, key) if self.held is None or e.key in self.held]
+        trials = [e for e in self.run.trials(key) if self.held is None or e.key in self.held]
         if not trials:
             raise InputError(f"This run has no episode of {key.task} in the arm {key.arm}.")
         return trials

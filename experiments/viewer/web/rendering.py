@@ -16,6 +16,7 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.drawing import Drawing
 from mulligan.experiments.viewer.graphs.labels import COLOURS
+from mulligan.experiments.viewer.web import plot
 from mulligan.memory.records import Episode, Key
 
 _HERE = Path(__file__).parent
@@ -75,5 +76,5 @@ _templates = jinja2.Environment(
     finalize=lambda value: captions.plain(value) if type(value) is str else value,
 )
 _templates.globals.update(
-    address=address, captions=captions, formatting=formatting, colours=COLOURS
+    address=address, captions=captions, formatting=formatting, colours=COLOURS, plot=plot
 )

@@ -1,7 +1,7 @@
 // Routing. What follows `#` names a part (which episode) and the state within it (which step).
 
 const VIEWS = { overview: overviewView, task: taskView, episode: episodeView };
-const KEY = ["env", "task", "arm", "repeat", "trial"];
+const KEY = ["env", "task", "arm", "repeat", "position", "trial"];
 const main = $("main");
 const homeTitle = document.title;
 const saved = new Map($$("template[data-part]").map((part) => [canonical(part.dataset.part), part]));
@@ -16,8 +16,8 @@ function parse(address) {
 
 function canonical(address) {
   const { name, state } = parse(address);
-  const fields = { overview: [], task: KEY.slice(0, 4), overlay: [...KEY.slice(0, 4), "trials"] }[name] ?? KEY;
-  return `${encodeURIComponent(name)}?${new URLSearchParams(fields.map((field) => [field, state.get(field) ?? 1]))}`;
+  const fields = { overview: [], task: KEY.slice(0, 5), overlay: [...KEY.slice(0, 5), "trials"] }[name] ?? KEY;
+  return `${encodeURIComponent(name)}?${new URLSearchParams(fields.map((field) => [field, state.get(field) ?? (field === "position" ? 0 : 1)]))}`;
 }
 
 const here = () => location.hash.slice(1);

@@ -1,0 +1,179 @@
+"""Reads runs one task at a time, and keeps only the few numbers that a report needs."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from mulligan.agents.models.roles import PLAYING_ROLES
+from mulligan.experiments.analysis.audit import audit_task
+from mulligan.experiments.analysis.results import Account, Arm, Series, Span, Trial
+from mulligan.experiments.analysis.secrets import mark_repeated
+from mulligan.experiments.config.merging import as_table
+from mulligan.experiments.planning.order import passes_of, seeded_order
+from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.reader import RunReader
+from mulligan.memory.records import Episode, Key, ended_by_evaluator
+from mulligan.memory.tokens import estimate_tokens
+
+
+def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
+    settings, keys, own = run.settings, run.keys(), run.arms
+    stated = run.meta("across_tasks", {})
+    planned = run.tasks if settings else {}
+    arms = {
+        name: Arm(run, name, settings | own[name], planned, _across_tasks(name, own, stated))
+        for name in own
+    }
+    helpful: set[str] = set()
+    streams: dict[tuple[str, int], list[tuple[str, Series]]] = defaultdict(list)
+    for env, task in dict.fromkeys(key[:2] for key in keys):
+        groups = defaultdict(list)
+        for episode in run.episodes(env=env, task=task):
+            groups[episode.arm, episode.repeat, episode.position].append(episode)
+        for (name, repeat, position), episodes in groups.items():
+            arm = arms.setdefault(name, Arm(run, name, settings, planned))
+            series = _series(episodes, played_here=bool(settings))
+            if position:
+                streams[name, repeat].append((env, series))
+            else:
+                arm.series.setdefault((env, task), {})[repeat] = series
+            arm.told_at_first |= any(e.lessons for e in episodes if e.trial == 1)
+            arm.models |= {episode.model for episode in episodes if episode.model}
+            marks = series.marks
+            if marks and name not in helpful and (marks[-1].next_won or not arm.sample):
+                arm.sample = next(e for e in episodes if e.trial == marks[-1].trial)
+                helpful |= {name} if marks[-1].next_won else set()
+            for episode in episodes:
+                if episode.shared_from:
+                    paid = spend.get(episode.key._replace(arm=episode.shared_from), {})
+                    _charge(arm, episode.key, {r: paid[r] for r in paid if r in PLAYING_ROLES})
+    for (name, repeat), stream in streams.items():
+        _place(arms[name], repeat, stream)
+    for arm in arms.values():
+        _lay_out_stream(arm, run.meta("stages", []))
+    for key, roles in spend.items():
+        if key.arm in arms:
+            _charge(arms[key.arm], key, roles)
+    for arm in arms.values():
+        if arm.stages:
+            _keep_common_start(arm)
+        else:
+            _keep_fair_sample(arm, side_by_side=(settings.get("workers") or 8) // len(arms))
+        mark_repeated(arm)
+    return arms
+
+
+def _place(arm: Arm, repeat: int, stream: list[tuple[str, Series]]) -> None:
+    seen: Counter[tuple[str, int]] = Counter()
+    for env, series in sorted(stream, key=lambda pair: pair[1].position):
+        seen[env, series.stage] += 1
+        arm.series.setdefault((env, f"{series.stage} {seen[env, series.stage]}"), {})[repeat] = (
+            series
+        )
+
+
+def _lay_out_stream(arm: Arm, stages: list[dict[str, Any]]) -> None:
+    """From the run's plan or, for an import, from its episodes."""
+    positions: dict[tuple[int, bool], list[int]] = defaultdict(list)
+    if stages:
+        arm.planned = {env: [] for env in arm.planned}
+    for lap in passes_of((stage["tasks"], stage["passes"]) for stage in stages):
+        stage = stages[lap.stage - 1]
+        arm.passes.append(lap.positions)
+        positions[lap.stage, stage["frozen"]] += lap.positions[0], lap.positions[-1]
+        for env, ids in stage["tasks"].items():
+            before = (lap.number - 1) * len(ids)
+            arm.planned[env] += [f"{lap.stage} {before + n}" for n in range(1, len(ids) + 1)]
+    for _, series in arm.every():
+        if series.position:
+            positions[series.stage, series.frozen].append(series.position)
+    for (number, frozen), found in sorted(positions.items()):
+        arm.stages[number] = Span(range(min(found), max(found) + 1), frozen)
+
+
+def _across_tasks(name: str, arms: dict[str, Any], stated: dict[str, bool]) -> bool | None:
+    memory = arms[name].get("memory", "window")
+    if as_table(memory).get("use") in ("placebo", "swapped"):  # As alike as what they read.
+        return _across_tasks(arms[name]["donor_arm"], arms, stated)
+    # Mulligan 0.1 did not store it, and only its own memories are known to keep tasks apart.
+    return stated.get(name, False if memory in ("window", "last-episode") else None)
+
+
+def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:
+    """Count only the stretch of the order of play that is complete from its start.
+
+    Wins finish first, so until a run is over, the tasks that have finished are no fair sample.
+    Nor is a stretch shorter than what was played side by side: only its speed would set it apart.
+    """
+    complete_to = math.inf
+    for repeat in range(1, arm.settings.get("repeats", 1) + 1):
+        order = seeded_order(arm.planned, arm.settings.get("seed", 0), repeat)
+        played = [arm.series.get(task, {}).get(repeat) for task in order]
+        settled = [series.settled_to if series else 0 for series in played]
+        if repeat == 1:
+            complete_to = min(settled[:side_by_side], default=math.inf)
+        elif arm.by_repeat:  # A memory that is half way is not like one that is done.
+            complete_to = min([complete_to, *settled])
+        for series, trial in zip(played, settled, strict=True):
+            complete_to = min(complete_to, trial)
+            if series:
+                series.counts_to = complete_to
+
+
+def _keep_common_start(arm: Arm) -> None:
+    """Count only the positions that every repeat has played, so that all have learnt as long."""
+    if arm.settings:
+        trial = int(arm.limit([]))
+        known = Counter(s.position for _, s in arm.every() if s.result(trial) is not None)
+        first_gap = next(p for p in itertools.count(1) if known[p] < arm.settings["repeats"])
+        for _, series in arm.every():
+            series.counts_to = math.inf if series.position < first_gap else 0
+
+
+def _charge(arm: Arm, key: Key, roles: dict[str, Spend]) -> None:
+    stage = next((n for n, span in arm.stages.items() if key.position in span.positions), 0)
+    for role, spend in roles.items():
+        account = Account(key.env, stage, key.trial, role)
+        arm.spend[account] = arm.spend.get(account, Spend()) + spend
+
+
+def _series(episodes: list[Episode], played_here: bool) -> Series:
+    first = episodes[0]
+    return Series(
+        [_trial(episode, played_here) for episode in episodes],
+        first.task_type,
+        audit_task(episodes),
+        position=first.position or 0,
+        stage=first.stage or 1,
+        frozen=first.frozen,
+        has_secrets=bool(first.secrets),
+        floor=first.floor,
+        world=first.world,
+    )
+
+
+def _trial(episode: Episode, played_here: bool) -> Trial:
+    steps = episode.steps
+    score = next((step.score for step in reversed(steps) if step.score is not None), None)
+    told = [step.rejected for step in steps if step.rejected is not None]
+    return Trial(
+        episode.trial,
+        episode.outcome or ("won" if episode.won else "lost"),
+        episode.won,
+        episode.correct,
+        len(steps),
+        episode.max_steps,
+        score / episode.max_score if score is not None and episode.max_score else None,
+        sum(told) if told else None,
+        sum(step.sent not in (None, step.action) for step in steps),
+        sum(step.reasks > 0 for step in steps),
+        ended_by_evaluator(episode, played_here),
+        sum(map(estimate_tokens, episode.lessons)),
+        episode.judged,
+        frozenset(
+            (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
+            for s in steps
+            if s.broke and not episode.broken
+        ),
+    )

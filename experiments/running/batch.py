@@ -1,0 +1,36 @@
+"""Episodes that are played at once. Whichever comes first, their memory sees them in order."""
+
+import threading
+from collections.abc import Sequence
+
+from mulligan.agents.models.faults import Stopped
+from mulligan.experiments.running.memories import ArmMemory
+from mulligan.memory.records import Episode, Key
+
+
+class Batch:
+    def __init__(self, memory: ArmMemory, episodes: Sequence[Episode]) -> None:
+        self.episodes = {episode.key: episode for episode in episodes}
+        self.held = (
+            False  # Its stream stops here, and the memory learns none of it before a resume.
+        )
+        self._memory, self._unasked = memory, iter(episodes)
+        self._recalling, self._finishing = threading.Lock(), threading.Lock()
+        self._recalled: dict[Key, list[str]] = {}
+        self._finished: dict[Key, Episode] = {}
+
+    def recall(self, episode: Episode) -> list[str]:
+        with self._recalling:
+            while episode.key not in self._recalled:
+                if (first := next(self._unasked, None)) is None:
+                    raise Stopped("The memory failed.")  # In another thread, which says how.
+                self._recalled[first.key] = [] if first.broken else self._memory.recall(first)
+        return self._recalled[episode.key]
+
+    def remember(self, episode: Episode) -> None:
+        with self._finishing:
+            self._finished[episode.key] = episode
+            self.held |= episode.broken and bool(episode.position)
+            if len(self._finished) == len(self.episodes) and not self.held:
+                for key in self.episodes:
+                    self._memory.remember(self._finished[key])

@@ -1,0 +1,101 @@
+"""What a library, a run or a memory holds, as lines of text or as a file."""
+
+from pathlib import Path
+
+from mulligan.experiments.store.history import entries_at
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.viewer import output
+from mulligan.experiments.viewer.selection import only
+from mulligan.inputs import InputError, printable, unknown
+from mulligan.memory.entries import Entry
+from mulligan.memory.library_file import read_library
+from mulligan.memory.records import Episode
+from mulligan.memory.saved import memory_as_toml
+
+
+def list_library(path: Path) -> None:
+    entries = read_library(path)
+    for entry in entries:
+        _print(
+            f"{'(retired) ' * entry.retired}{entry.text}",
+            f"from {', '.join(entry.sources) or 'a person'}; "
+            f"used in {entry.wins} wins and {entry.losses} losses",
+        )
+    print(f"{len(entries)} lesson{'s' * (len(entries) != 1)}")
+
+
+def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None) -> None:
+    """The entries of each memory that has them, and the lessons that the other arms wrote."""
+    memories = _memories(run, arm, repeat, at)
+    episodes = (e for e in run.episodes(arm=arm, repeat=repeat) if e.arm not in memories)
+    written = [e for e in episodes if e.lesson and _is_by(e, at)]
+    for e in written:
+        _print(e.lesson or "", f"from {_source(e)}, by {e.lesson_author or '?'}")
+    if written or not memories:
+        print(f"{len(written)} lesson{'s' * (len(written) != 1)}")
+    for name in memories:
+        entries, place = _held(run, name, repeat or 1, at)
+        for entry in entries:
+            counters = "".join(f"; {key} {round(n, 3)}" for key, n in entry.counters.items())
+            source = f"{entry.kind or 'entry'} {entry.id}, from {entry.origin or 'a file'}"
+            _print(entry.text, source + counters)
+        print(printable(f"{_count(entries)} in {place}"))
+
+
+def save_memory(
+    run: RunReader, arm: str | None, repeat: int | None, at: int | None, out: Path
+) -> None:
+    output.require_new(out)
+    if not (memories := _memories(run, arm, repeat, at)):
+        raise InputError(f"{arm or run.folder} has no memory of entries, so there is none to save.")
+    name, repeat = only("arm", memories), repeat or 1
+    entries, place = _held(run, name, repeat, at)
+    if not entries:
+        raise InputError(f"There are no entries in {place}, so there is nothing to save.")
+    taught = (e for e in run.episodes(arm=name, repeat=repeat) if not e.frozen)
+    worlds = [e.world for e in taught if e.world is not None and _is_by(e, at)]
+    text = memory_as_toml(entries, memory=memories[name], worlds=list(dict.fromkeys(worlds)))
+    output.write(out, text.encode(errors="replace"))
+    print(printable(f"Wrote {out}: {_count(entries)} of {place}."))
+
+
+def _memories(
+    run: RunReader, arm: str | None, repeat: int | None, at: int | None
+) -> dict[str, str]:
+    """The chosen arms that have entries, each with its memory's name."""
+    keys = run.keys()
+    if arm is not None and arm not in run.arms:
+        raise unknown("arm", arm, run.arms)
+    if repeat is not None and repeat not in (repeats := {key.repeat for key in keys}):
+        raise unknown("repeat", str(repeat), map(str, repeats))
+    last = max((key.position for key in keys), default=0)
+    if at is not None and (at > last or not last):
+        reached = f"has got to position {last}" if last else "has played no stream"
+        raise InputError(f"{run.folder} {reached}, so there is no --at {at}.")
+    return {
+        name: kind for name, kind in run.meta("with_entries", {}).items() if arm in (None, name)
+    }
+
+
+def _held(run: RunReader, arm: str, repeat: int, at: int | None) -> tuple[list[Entry], str]:
+    last = max((k.position for k in run.keys() if k[2:4] == (arm, repeat)), default=0)  # noqa: SIM118
+    after = f", after position {last if at is None else min(at, last)}" * bool(last)
+    place = arm + f", repeat {repeat}" * (run.settings["repeats"] > 1) + after
+    return list(entries_at(run, arm, repeat, at)), place
+
+
+def _is_by(episode: Episode, at: int | None) -> bool:
+    return at is None or (episode.position or 0) <= at
+
+
+def _count(entries: list[Entry]) -> str:
+    return "1 entry" if len(entries) == 1 else f"{len(entries):,} entries"
+
+
+def _source(e: Episode) -> str:
+    place = f", repeat {e.repeat}, position {e.position}" * bool(e.position)
+    return f"{e.env} {e.task}, {e.arm}{place}, trial {e.trial}"
+
+
+def _print(text: str, source: str) -> None:
+    print(printable(text).replace("\n", "\n  "), printable(f"    {source}"), sep="\n")

@@ -1,0 +1,160 @@
+"""Ways to find, among numbered texts, those that bear on a query. Of equals, the latest wins."""
+
+import functools
+import math
+import random
+import re
+import sqlite3
+import threading
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy
+
+Embed = Callable[[Sequence[str]], list[list[float]]]
+Ranking = list[tuple[int, float]]  # Numbers and scores, the best first.
+
+MOST_CHARACTERS = 1500  # Of a text that is embedded. Small models read no further, or refuse.
+_COMMON = frozenset(
+    "a an and are as at be by for from in is it its of on or so some that the then this to was "
+    "were with you your".split()
+)
+_WORD = re.compile(r"[^\W_]+")
+_K1, _B = 1.2, 0.75
+
+
+class Ranker(Protocol):
+    def add(self, number: int, text: str) -> None: ...
+
+    def remove(self, number: int) -> None: ...
+
+    def top(self, query: str, count: int) -> Ranking: ...
+
+
+class Recency:
+    def __init__(self) -> None:
+        self._numbers: dict[int, None] = {}
+
+    def add(self, number: int, text: str) -> None:
+        self._numbers[number] = None
+
+    def remove(self, number: int) -> None:
+        del self._numbers[number]
+
+    def top(self, query: str, count: int) -> Ranking:
+        return [(number, float(number)) for number in islice(reversed(self._numbers), count)]
+
+
+class Chance(Recency):
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._rng = random.Random(seed)
+
+    def top(self, query: str, count: int) -> Ranking:
+        drawn = self._rng.sample(list(self._numbers), min(count, len(self._numbers)))
+        return [(number, 0.0) for number in drawn]
+
+
+class _Rows:
+    """Each text has a row, which it keeps when others go."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, int] = {}
+        self._numbers, self._alive = array("q"), array("b")
+
+    def add(self, number: int, text: str) -> None:
+        self._rows[number] = len(self._numbers)
+        self._numbers.append(number)
+        self._alive.append(True)
+
+    def remove(self, number: int) -> None:
+        self._alive[self._rows.pop(number)] = False
+
+    def _best(self, scores: Any, found: Any, count: int) -> Ranking:
+        rows = numpy.flatnonzero(found & numpy.array(self._alive, bool))
+        best = rows[numpy.lexsort((rows, scores[rows]))[::-1][:count]]
+        return [(self._numbers[row], float(scores[row])) for row in best]
+
+
+class FullText(_Rows):
+    """BM25 on word stems, as SQLite's FTS5 scores it, but in a tenth of the time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lengths = array("q")
+        self._postings: dict[str, array[int]] = defaultdict(lambda: array("q"))  # Row, count, ...
+
+    def add(self, number: int, text: str) -> None:
+        stems = Counter(stem for word in _WORD.findall(text) for stem in _stems(word))
+        for stem, times in stems.items():
+            self._postings[stem].extend([len(self._lengths), times])
+        self._lengths.append(stems.total())
+        super().add(number, text)
+
+    def top(self, query: str, count: int) -> Ranking:
+        alive, lengths = numpy.array(self._alive, bool), numpy.array(self._lengths)
+        scores, size = numpy.zeros(len(alive)), len(self._rows)
+        mean_length = lengths[alive].sum() / max(size, 1) or 1
+        for stem in (stem for word in sorted(words(query))[:100] for stem in _stems(word)):
+            rows, times = numpy.array(self._postings.get(stem, ()), int).reshape(-1, 2).T
+            holders = alive[rows].sum()
+            rarity = max(math.log((size - holders + 0.5) / (holders + 0.5)), 0) or 1e-6
+            damping = _K1 * (1 - _B + _B * lengths[rows] / mean_length)
+            scores[rows] += rarity * (times * (_K1 + 1) / (times + damping))
+        return self._best(scores, scores > 0, count)
+
+
+class Embeddings(_Rows):
+    """Cosine similarity. New texts are embedded with the next query, in one call."""
+
+    def __init__(self, embed: Embed) -> None:
+        super().__init__()
+        self._embed = embed
+        self._waiting: list[str] = []
+        self._vectors = numpy.zeros((0, 0), numpy.float32)
+
+    def add(self, number: int, text: str) -> None:
+        self._waiting.append(text[:MOST_CHARACTERS])
+        super().add(number, text)
+
+    def top(self, query: str, count: int) -> Ranking:
+        if not self._rows:
+            return []
+        vectors = numpy.array(self._embed([*self._waiting, query[:MOST_CHARACTERS]]), numpy.float32)
+        vectors /= numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+        size, first_new = len(self._numbers), len(self._numbers) - len(self._waiting)
+        if size > len(self._vectors):
+            self._vectors = numpy.resize(self._vectors, (2 * size, vectors.shape[1]))
+        self._vectors[first_new:size], self._waiting = vectors[:-1], []
+        # Not BLAS, whose sums depend on the row and the machine: equal texts must tie.
+        scores = numpy.einsum("ij,j->i", self._vectors[:size], vectors[-1])
+        return self._best(scores, True, count)
+
+
+def words(text: str) -> frozenset[str]:
+    """Those that say something."""
+    return frozenset(_WORD.findall(text.lower())) - _COMMON
+
+
+_stemmer_lock = threading.Lock()
+
+
+@functools.cache
+def _stemmer() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.execute("CREATE VIRTUAL TABLE word USING fts5(text, tokenize = porter)")
+    db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(word, instance)")
+    return db
+
+
+@functools.lru_cache(maxsize=100_000)
+def _stems(word: str) -> tuple[str, ...]:
+    with _stemmer_lock:
+        db = _stemmer()
+        db.execute("INSERT INTO word VALUES (?)", [word])
+        found = db.execute("SELECT CAST(term AS BLOB) FROM stems").fetchall()
+        db.rollback()
+    return tuple(stem.decode("latin-1") for [stem] in found)  # A stem may end in mid-character.
