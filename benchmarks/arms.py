@@ -9,6 +9,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 
+from keepers import METHODS
 from pinned import LIBRARY, Halls
 
 import mulligan
@@ -46,6 +47,6 @@ def cpu(arm, tasks):
 
 if __name__ == "__main__":
     cpu("reflexion", 10)  # Imports.
-    for arm in [*ARMS, "across tasks"]:
+    for arm in ["across tasks", *(name for name in ARMS if name not in ("told", *METHODS[1:]))]:
         few, many = sum(cpu(arm, 500) for _ in range(3)) / 3, cpu(arm, 5000)
         print(f"{arm:13} 500 tasks {few:4.1f} s, 5,000 tasks {many:4.1f} s: {many / few:.1f} times")
