@@ -1,7 +1,6 @@
 """Models that embed. Each message of a request is a text, and each line of a reply its vector."""
 
 import json
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -64,17 +63,18 @@ class LocalEmbeddings:
             import tokenizers
         except ImportError:
             raise InputError("A local model needs: pip install 'mulligan[embeddings]'") from None
-        self._tokenizer = tokenizers.Tokenizer.from_file(_file(name, "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MOST_TOKENS)
+        tokenizer = tokenizers.Tokenizer.from_file(_file(name, "tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = (
+            None,
+            tokenizers.Truncation(max_length=MOST_TOKENS),
+        )
+        self._tokenizer = tokenizer.compile()
         self._session = onnxruntime.InferenceSession(_file(name, "onnx/model.onnx"))
-        self._lock = threading.Lock()
 
     def complete(self, request: Request) -> Reply:
         vectors, tokens = [], 0
         for message in request.messages:  # One by one, so that no vector depends on its company.
-            with self._lock:
-                text = self._tokenizer.encode(message["content"].encode(errors="replace").decode())
+            text = self._tokenizer.encode(message["content"].encode(errors="replace").decode())
             known = {"input_ids": text.ids, "attention_mask": text.attention_mask}
             inputs = {
                 given.name: numpy.array([known.get(given.name, text.type_ids)], numpy.int64)

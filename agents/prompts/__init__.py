@@ -1,6 +1,7 @@
 """Prompt templates. A user replaces one by putting a file of the same name in a folder."""
 
 import functools
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -117,13 +118,15 @@ class Prompts:
         `template` is a name, or a template's own text. If the context is full, it is given fewer
         steps and `others`. A reply that holds no such JSON object raises `BadReply`.
         """
-        steps, others = max(len(episode.steps), 1), values.get("others", [])
+        steps, others = len(episode.steps), values.get("others", [])
+        whole = max(steps, len(others), 1)
 
-        def send(last: int) -> str:
-            fewer = {"others": others[: max(len(others) * last // steps, 1)]} if others else {}
-            return model(self.render(template, **_ended(episode, last) | values | fewer))
+        def send(part: int) -> str:
+            shown = _ended(episode, math.ceil(steps * part / whole)) | values
+            shown |= {"others": others[: math.ceil(len(others) * part / whole)]} if others else {}
+            return model(self.render(template, **shown))
 
-        return read_form(shrinking(send, steps), form)
+        return read_form(shrinking(send, whole), form)
 
 
 def _ended(episode: Episode, last: int | None = None) -> dict[str, Any]:

@@ -17,7 +17,7 @@ An errand has only the chores that it names:
 - Waking a room: see to its clock, lamp and shutters, all three. What matters is which comes \
 first, and that depends on the room.
 - Washing, in the scullery: what matters is the brush, and that depends on the material. Gilt \
-things are exceptions, with a brush of their own for each material.
+things are exceptions: they need another brush than plain things of their material.
 - Marking, in the study: both stamp and label. What matters is their order, and that depends on \
 the pattern.
 - Carrying up to the gallery, from the hall: what matters is the staircase, and that depends on \

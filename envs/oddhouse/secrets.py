@@ -74,7 +74,7 @@ ORDER = Sort(
     ),
     "Of their two marks, {kind} things must get {way} first.",
     "Marking {kind} things with {way} first",
-    "Ink and paste have quarrelled, and the {kind} pattern is one long smear.",
+    "The marking has run, and the {kind} pattern is one long smear.",
 )
 ROUTE = Sort(
     "route",
