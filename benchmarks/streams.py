@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import random
 import sys
@@ -75,11 +76,13 @@ def disk():
             return changes, (run.folder / "run.sqlite").stat().st_size
 
     for arm in ("recent", "relevant", *METHODS):
-        few, many = size(arm, 200), size(arm, 800)
-        print(
-            f"{arm:14} four times the tasks: {many[0] / few[0]:.1f} times the changes, "
-            f"{many[1] / few[1]:.1f} times the disk"
-        )
+        # Until a memory fills its budget, its prompts grow too. That takes longest in ace.
+        sizes = {n: size(arm, n) for n in ((200, 800, 3200) if arm == "ace" else (200, 800))}
+        for (n, few), (_, many) in itertools.pairwise(sizes.items()):
+            print(
+                f"{arm:14} four times {n} tasks: {many[0] / few[0]:.1f} times the changes, "
+                f"{many[1] / few[1]:.1f} times the disk"
+            )
 
 
 def recall():

@@ -1,5 +1,7 @@
 """What a release has promised. Add to these lists and fixtures, and never take from them."""
 
+import contextlib
+import gzip
 import inspect
 import json
 import sqlite3
@@ -10,10 +12,12 @@ from pathlib import Path
 
 import pytest
 import typer
+from keepers import keeper
 from lab import DOORS, exported, learner
 
 import mulligan
 import mulligan.envs
+from mulligan import Episode
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.envs.registry import accepted_options
 from mulligan.experiments.cli import COMMANDS, make_app
@@ -79,6 +83,39 @@ def test_a_run_of_format_1_resumes(format_1, lab):
     run = mulligan.resume(format_1, base_url=lab.server.url, budget_calls=None, accept_changes=True)
     assert run.stopped is None
     assert run.report()["arms"]["reflexion"]["solved_by_trial"] == [0, 2]
+
+
+def test_a_run_of_format_1_is_left_as_it_is_until_something_is_written(format_1, lab):
+    before = (format_1 / "run.sqlite").read_bytes()
+    with pytest.raises(mulligan.InputError, match="cannot change seed"):
+        mulligan.resume(format_1, seed=1)
+    assert mulligan.load(format_1).report()["tokens"]["calls"] == 10
+    assert (format_1 / "run.sqlite").read_bytes() == before
+
+
+@pytest.fixture
+def format_2(tmp_path):
+    """A stream with embeddings and a frozen stage, stopped half way on its budget."""
+    (folder := tmp_path / "stream").mkdir()
+    sql = gzip.decompress((PROMISED / "format-2.sql.gz").read_bytes()).decode()
+    with contextlib.closing(sqlite3.connect(folder / "run.sqlite")) as db:
+        db.executescript(sql.replace("WORLDS", DOORS.rpartition(":")[0]))
+    return folder
+
+
+def test_a_run_of_format_2_opens_and_resumes_without_paying_again(format_2, lab, cli):
+    before = exported(mulligan.load(format_2))
+    assert "helpful 1" in cli("lessons", format_2, "--at", 2, "--arm", "ace").stdout
+    lab.server.script = lambda request: keeper(request, learner)
+    run = mulligan.resume(format_2, base_url=lab.server.url, budget_calls=None, accept_changes=True)
+    assert (run.stopped, len(exported(run))) == (None, 16)
+    assert all(episode in exported(run) for episode in before if episode["position"] < 3)
+    assert run.report()["tokens"]["calls"] == 20 + len(lab.requests) == 33
+
+
+def test_a_key_outside_a_stream_has_five_items():
+    assert Episode(env="e", task="t", arm="a").key == ("e", "t", "a", 1, 1)
+    assert Episode(env="e", task="t", arm="a", position=7).key == ("e", "t", "a", 1, 1, 7)
 
 
 def test_the_version(cli):

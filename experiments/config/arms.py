@@ -40,6 +40,7 @@ ARMS: dict[str, dict[str, Any]] = _FIRST_ARMS | {
     **{name: {"memory": name} for name in _METHODS},
 }
 _IN_A_STREAM: dict[str, dict[str, Any]] = {"baseline": ARMS["relevant"], "expel": {"trials": 4}}
+_SETTINGS_OF_ENTRIES = {"ranker", "feedback", "embedding_model", "frozen_memory"}
 # What a constructor may ask for, beside the settings.
 HANDED = {
     "actor": {"critic"},
@@ -245,7 +246,9 @@ def _built_in(name: str, run: Settings) -> dict[str, Any]:
 
 def shadows_built_in(name: str, run: Settings) -> bool:
     """Users had arms called `baseline` and the like before Mulligan did, and those stay theirs."""
-    return run.protocol != "stream" and name in run.arm and name in ARMS.keys() - _FIRST_ARMS
+    if run.protocol == "stream" or name not in run.arm or name not in ARMS.keys() - _FIRST_ARMS:
+        return False
+    return not _SETTINGS_OF_ENTRIES & respell(run.arm[name]).keys()
 
 
 def _with_defaults(settings: Settings) -> Settings:

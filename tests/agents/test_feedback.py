@@ -143,3 +143,10 @@ def test_every_request_states_the_objective_once(lab, env):
     assert {x.role for x in run.exchanges(episode)} == {"actor", "critic", "evaluator", "reflector"}
     texts = [text_of(request).replace(episode.instructions, "") for request in lab.requests]
     assert {text.count(objective) for text in texts} == {1}
+
+
+def test_a_plain_loss_blames_no_step_and_the_plan_must_fit(lab):
+    lab.run(in_turn("Action: knock", "Action: open blue"), tasks="attic", max_steps=7)
+    [prompt] = lab.reflections
+    assert ("fit within 7 actions" in prompt, "steps that show it" in prompt) == (True, False)
+    assert all(f"\n{part}: " in prompt for part in ("Seen", "Suspected", "Ruled out", "Plan"))

@@ -80,3 +80,9 @@ def test_a_demonstration(tmp_path):
 
 def test_learning_a_library(tmp_path):
     assert "library" in play(tmp_path, actor=Winner, library=tmp_path / "l.toml", learn=True)[1]
+
+
+def test_a_small_models_replies_never_stop_a_stream(tmp_path):
+    arms = "relevant,cheatsheet,ace,memrl"
+    run, roles = play(tmp_path, actor=Knocker, protocol="stream", tasks=2, arms=arms)
+    assert (roles, len(run.keys())) == ({"reflector", "memory"}, 8)

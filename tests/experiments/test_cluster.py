@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from endpoint import error, wander
+from keepers import keeper
 from lab import DOORS, exported, in_turn
 
 distributed = pytest.importorskip("distributed")
@@ -72,3 +73,12 @@ def test_a_lost_worker_costs_only_its_episodes_in_flight(lab, cluster):
     assert (
         exported(lab.run(script, "household", cluster=cluster.scheduler_address, **SMALL)) == clean
     )
+
+
+def test_a_cluster_plays_the_same_stream(lab, cluster):
+    stages = [{"tasks": 4}, {"tasks": 3, "frozen": True}]
+    settings = {"protocol": "stream", "trials": 1, "stage": stages, "repeats": 2, "max_steps": 4}
+    settings |= {"arms": "relevant,ace,baseline,told", "embedding_model": "e"}
+    here = lab.run(keeper, "oddhouse", **settings)
+    there = lab.run(keeper, "oddhouse", cluster=cluster.scheduler_address, **settings)
+    assert (there.stopped, exported(there), there.spend()) == (None, exported(here), here.spend())

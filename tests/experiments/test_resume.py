@@ -4,18 +4,16 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
-import threading
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, wander
 from lab import DOORS, exported, in_turn, learner
+from signals import signalled_after, spawn
 
 import mulligan
 
-COMMAND = Path(sys.executable).with_name("mulligan")
 SMALL = {"envs": "household", "tasks": 6, "max_steps": 5, "trials": 3, "arms": "reflexion,retry"}
 FLAGS = ["household", "--tasks=6", "--max-steps=5", "--trials=3", "--arms=reflexion,retry"]
 FAULTS = [
@@ -25,28 +23,6 @@ FAULTS = [
     Response(200, "<html>"),
     completion(None),
 ]
-
-
-def spawn(*arguments, **options):
-    return subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, **options)
-
-
-def signalled_after(server, calls, number, *arguments):
-    """Run the command, and signal it when its so-manyth request arrives."""
-    script, seen = server.script, len(server.requests)
-
-    def signalling(request):
-        with once:
-            if len(server.requests) >= seen + calls and not sent:
-                sent.append(process.send_signal(number))
-        return script(request)
-
-    once, sent, server.script = threading.Lock(), [], signalling
-    process = spawn(*arguments, stderr=subprocess.PIPE, text=True)
-    said = process.communicate()[1]
-    server.script = script
-    assert "Traceback" not in said
-    return process.returncode, said
 
 
 def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path):

@@ -1,3 +1,5 @@
+import sqlite3
+
 import pytest
 from endpoint import text_of
 from lab import in_turn, learner, task_of
@@ -91,3 +93,34 @@ def test_a_bad_library_is_refused(lab, tmp_path, text, said):
     (library := tmp_path / "l.toml").write_text(text)
     with pytest.raises(mulligan.InputError, match=said):
         lab.run(library=library)
+
+
+def test_learning_writes_through_a_link(lab, tmp_path):
+    (real := tmp_path / "shared.toml").write_text("format = 1\n")
+    (link := tmp_path / "mine.toml").symlink_to(real)
+    lab.run(teacher, library=link, learn=True)
+    assert (link.is_symlink(), GENERAL in real.read_text()) == (True, True)
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_resume_does_not_put_back_what_the_user_deleted(lab, tmp_path, recorded):
+    library = tmp_path / "l.toml"
+    run = lab.run(teacher, tasks="attic", library=library, learn=True)
+    if not recorded:  # As by an earlier release.
+        with sqlite3.connect(run.folder / "run.sqlite") as db:
+            db.execute("DELETE FROM meta WHERE name = 'learnt'")
+    library.write_text("format = 1\n")
+    lab.resume(run, trials=3)
+    assert GENERAL not in library.read_text()
+    lab.resume(run, tasks="attic,barn")
+    assert ("barn" in library.read_text(), "attic" in library.read_text()) == (True, False)
+
+
+def test_pruning_is_announced_and_spares_the_new_lesson_and_loses_none(lab, cli, tmp_path, capsys):
+    entry = '[[lesson]]\ntext = "Mug{} is blue."\nsources = ["a", "b"]\n'
+    (library := tmp_path / "l.toml").write_text("".join(map(entry.format, range(600))))
+    run = lab.run(teacher, tasks="attic", library=library, learn=True)
+    assert "has 600 learnt lessons, and learn keeps only 500" in run.notes[0]
+    assert "101 weakest were moved to" in capsys.readouterr().err
+    assert (GENERAL in library.read_text(), library.read_text().count("text =")) == (True, 500)
+    assert cli("lessons", run.folder / "dropped-lessons.toml").stdout.endswith("101 lessons\n")

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import zlib
 
 from endpoint import Response, text_of, wander
 
@@ -20,9 +21,9 @@ def vectors(request):
     """Texts are near as far as they share words."""
     data = []
     for index, text in enumerate(request["input"]):
-        vector = [0.0] * 32
+        vector = [0.0] * 128
         for word in re.findall(r"\w+", text.lower()):
-            vector[random.Random(word).randrange(32)] += 1
+            vector[zlib.crc32(word.encode()) % 128] += 1
         data.append({"index": index, "embedding": vector})
     usage = {"prompt_tokens": len("".join(request["input"])) // 4}
     return Response(body={"data": data[::-1], "usage": usage})

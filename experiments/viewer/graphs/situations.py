@@ -53,7 +53,7 @@ def situations(episode: Episode) -> list[Situation]:
             decisive = step.reward > 0 or (number == len(episode.steps) and episode.won)
             moved = decisive or not (refused(step, refusals) or _only_looks(step))
         if moved:
-            now = _in_state(_read(now, step), step.state)
+            now = _in_state(_read(now, step), step.state, str(now.identity))
         path.append(now)
     return path
 
@@ -91,11 +91,14 @@ def stock_replies(episode: Episode) -> set[str]:
     return {reply for reply, seen in verbs.items() if len(seen) >= 3 and not _heading(reply)}
 
 
-def _in_state(situation: Situation, state: str | None) -> Situation:
+def _in_state(situation: Situation, state: str | None, was: str = "") -> Situation:
     if state is None:
         return situation
     readable = len(state) <= 26 and not _DIGEST.search(state)
-    return replace(situation, identity=state, name=state if readable else "")
+    place = situation.place
+    if place and was.startswith(f"{place}, ") and ", " in state:
+        place = state.partition(", ")[0]  # Its states begin with the place, however it was reached.
+    return replace(situation, identity=state, place=place, name=state if readable else "")
 
 
 def _only_looks(step: Step) -> bool:

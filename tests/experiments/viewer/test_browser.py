@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from stored import store_run
 from walks import MARKUP, PROMPTS, sample_run, walk
 
+import mulligan
 from mulligan.experiments.store.writer import Store
 from mulligan.experiments.viewer.web.offline_page import saved_page
 
@@ -171,3 +172,19 @@ def test_a_saved_file_says_which_episodes_it_holds(page, run, cli, tmp_path):
     expect(page.locator("a.mark")).to_have_count(1)
     page.goto(first_trial(url))
     expect(page.locator("main")).to_contain_text("does not hold that view")
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_task_at_two_positions_of_a_stream_has_two_pages(page, tmp_path, saved):
+    stages = [{"tasks": 1, "passes": 2}]
+    run = mulligan.run("oddhouse", protocol="stream", stage=stages, out=tmp_path / "run")
+    (file := tmp_path / "page.html").write_text(saved_page(run, run.keys(), lambda _: None))
+    with served(run) as address:
+        page.goto(file.as_uri() if saved else address)
+        expect(page.locator(".chart")).to_contain_text("floor")
+        page.locator(".grid tbody tr").nth(1).locator(".mark").first.click()
+        expect(page.locator(".head .facts")).to_contain_text("position 2")
+        page.get_by_role("link", name="All trials").click()
+        expect(page.locator("[aria-current=page]")).to_have_text("relevant · position 2")
+        expect(page.locator("[data-overlay] svg")).to_be_visible()
+        page.goto("about:blank")
