@@ -14,7 +14,7 @@ import psutil
 from data_folder import DATA
 
 import mulligan
-from mulligan.experiments.viewer import layout
+from mulligan.experiments.viewer.graphs import layout
 from mulligan.experiments.viewer.graphs.drawing import Drawing
 from mulligan.experiments.viewer.web.rendering import address
 
@@ -32,7 +32,8 @@ def huge_episodes() -> None:
         start = time.process_time()
         drawing = Drawing([walk(moves)])
         drawing.render("svg")
-        spent, how = time.process_time() - start, "simplified" if drawing.sketch.note else "whole"
+        spent = time.process_time() - start
+        how = "simplified" if drawing.arrangement.note else "whole"
         print(f"1,000 steps among {rooms:,} rooms: {spent:.2f} s of CPU, {how}")
 
 
