@@ -1,10 +1,11 @@
-"""Make docs/images/graph.svg and viewer.png from a fresh run of the rule-based baseline."""
+"""Make the pictures in docs/images from fresh runs of the rule-based baseline."""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import mulligan
+from mulligan.experiments.analysis.files import write_report
 from mulligan.experiments.viewer.graphs.files import graph_bytes
 from mulligan.experiments.viewer.web.rendering import address
 
@@ -38,3 +39,11 @@ if __name__ == "__main__":
         (IMAGES / "graph.svg").write_bytes(graph_bytes(turned_round(run), "svg"))
         run = mulligan.run("household", tasks=12, max_steps=14, out=f"{folder}/baseline")
         screenshot(run, turned_round(run)[0])
+        stages = [
+            {"tasks": 60},
+            {"tasks": 20, "options": {"first": 1000}, "frozen": True},
+            {"tasks": 40, "options": {"first": 2000, "changed": 6}},
+        ]
+        stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
+        run = mulligan.run("oddhouse", **stream, repeats=5, out=f"{folder}/stream")
+        write_report(run.report(), IMAGES / "stream.png")

@@ -11,9 +11,7 @@ from mulligan.memory.records import Episode, Key
 class Batch:
     def __init__(self, memory: ArmMemory, episodes: Sequence[Episode]) -> None:
         self.episodes = {episode.key: episode for episode in episodes}
-        self.held = (
-            False  # Its stream stops here, and the memory learns none of it before a resume.
-        )
+        self.held = False  # Its stream stops here, and learns none of it before a resume.
         self._memory, self._unasked = memory, iter(episodes)
         self._recalling, self._finishing = threading.Lock(), threading.Lock()
         self._recalled: dict[Key, list[str]] = {}
