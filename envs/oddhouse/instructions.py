@@ -17,7 +17,8 @@ An errand has only the chores that it names:
 - Waking a room: see to its clock, lamp and shutters, all three. What matters is which comes \
 first, and that depends on the room.
 - Washing, in the scullery: what matters is the brush, and that depends on the material. Gilt \
-things are exceptions: they need another brush than plain things of their material.
+things are exceptions: each material has one brush for its gilt things, and a different one for \
+the rest.
 - Marking, in the study: both stamp and label. What matters is their order, and that depends on \
 the pattern.
 - Carrying up to the gallery, from the hall: what matters is the staircase, and that depends on \

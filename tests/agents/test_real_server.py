@@ -37,7 +37,8 @@ def test_two_trials_with_a_reflection_on_a_real_game(tmp_path):
     first, second = run.episodes()
     assert second.lessons == [first.lesson]
     assert all(step.action and not step.rejected for step in first.steps + second.steps)
-    assert first.lesson[:20] in run.exchanges(second)[0].request["messages"][0]["content"]
+    system = run.exchanges(second)[0].request["messages"][0]["content"]
+    assert all(piece in system for piece in first.lesson.split("<"))  # Its tags are escaped.
 
 
 class Knocker:
