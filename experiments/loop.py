@@ -31,18 +31,17 @@ def run_episode(
     play: Callable[[Episode], Episode],
     reflect: Callable[[Episode], Lesson | None],
     *,
-    reflect_on_wins: bool = False,
     keep: Callable[[Episode], None] = lambda episode: None,
 ) -> Episode:
     """Recall, act and evaluate, reflect, remember.
 
     `play` is `act_and_evaluate` with its env, wherever that is: here, on a cluster, or in the past.
+    `reflect` gives None where the arm wants no lesson, as most do after a win.
     """
     episode.lessons = list(map(str, memory.recall(episode)))
     episode = play(episode)
     keep(episode)
-    has_taught = reflect_on_wins if episode.won else not episode.broken
-    if has_taught and (lesson := reflect(episode)):
+    if not episode.broken and (lesson := reflect(episode)):
         episode.lesson, episode.lesson_author = lesson.text or None, lesson.author
         keep(episode)
     memory.remember(episode)

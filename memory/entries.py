@@ -46,7 +46,7 @@ class Entries:
         self._by_text: dict[str, dict[int, None]] = defaultdict(dict)
         self._rankers: dict[str, Ranker] = {}  # By kind, once that kind has been ranked.
         self._changes: list[Change] = []
-        self._last_id = self._size = 0
+        self._last_id = 0
         self._origin, self._frozen = "", False
         for entry in entries:
             self._put(entry)
@@ -114,7 +114,7 @@ class Entries:
     @property
     def size(self) -> int:
         """In tokens."""
-        return self._size
+        return sum(estimate_tokens(entry.text) for entry in self)
 
     def begin_turn(self, origin: str, frozen: bool) -> None:
         self._origin, self._frozen = origin, frozen
@@ -151,7 +151,6 @@ class Entries:
             self._unlist(before, ranked=moved)
         self._entries[entry.id], self._last_id = entry, max(self._last_id, entry.id)
         self._by_kind[entry.kind][entry.id] = self._by_text[entry.text][entry.id] = None
-        self._size += estimate_tokens(entry.text)
         if moved and entry.kind in self._rankers:
             self._rankers[entry.kind].add(entry.id, entry.key or entry.text)
 
@@ -159,7 +158,6 @@ class Entries:
         del self._by_text[entry.text][entry.id]
         if not self._by_text[entry.text]:
             del self._by_text[entry.text]
-        self._size -= estimate_tokens(entry.text)
         if ranked and entry.kind in self._rankers:
             self._rankers[entry.kind].remove(entry.id)
 

@@ -21,6 +21,8 @@ class ExpRag:
         return self._entries.fitting(self._entries.nearest(episode.objective, self._count))
 
     def remember(self, episode: Episode) -> None:
+        if episode.failed:
+            return
         text = self._prompts.example(episode, self._entries.tokens)
-        if not (episode.failed or self._entries.find(text)):
+        if not self._entries.find(text):
             self._entries.add(text, key=episode.objective)

@@ -12,7 +12,7 @@ from mulligan.experiments.store.history import entries_at
 
 def describe_memory(arm: Arm, envs: Sequence[str]) -> dict[str, Any] | None:
     """Sizes are means over repeats, at the end. The rest is over the episodes in `envs`."""
-    has_entries = arm.name in arm.run.meta("with_entries", {})
+    has_entries = arm.has_entries
     is_judged = any(account.role == "judge" for account in arm.spend)
     if not (arm.settings and (has_entries or is_judged or arm.stages)):
         return None

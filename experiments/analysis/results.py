@@ -153,10 +153,13 @@ class Arm:
         return bool(memory == "told")
 
     @property
+    def has_entries(self) -> bool:
+        return self.name in self.run.meta("with_entries", {})
+
+    @property
     def is_frozen(self) -> bool:
         """Whether its entries came from a file."""
-        has_entries = self.name in self.run.meta("with_entries", {})
-        return has_entries and bool(self.settings["frozen_memory"])
+        return self.has_entries and bool(self.settings["frozen_memory"])
 
     def last_trial(self, envs: Sequence[str]) -> int:
         every = (s for repeats in self.tasks(envs).values() for s in repeats.values())

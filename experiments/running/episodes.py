@@ -59,7 +59,6 @@ class Episodes:
             batch,
             lambda episode: self._judged(arm, self._play(arm, job, episode)),
             partial(self._reflect, arm, batch),
-            reflect_on_wins=True,  # `_reflect` goes by what the arm is told of the result.
             keep=self._keep,
         )
         del self._donors[job.key]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mulligan.experiments.running.progress import name_of
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import output
@@ -30,7 +31,7 @@ def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None
     episodes = (e for e in run.episodes(arm=arm, repeat=repeat) if e.arm not in memories)
     written = [e for e in episodes if e.lesson and _is_by(e, at)]
     for e in written:
-        _print(e.lesson or "", f"from {_source(e)}, by {e.lesson_author or '?'}")
+        _print(e.lesson or "", f"from {name_of(e.key)}, by {e.lesson_author or '?'}")
     if written or not memories:
         print(f"{len(written)} lesson{'s' * (len(written) != 1)}")
     for name in memories:
@@ -90,11 +91,6 @@ def _is_by(episode: Episode, at: int | None) -> bool:
 
 def _count(entries: list[Entry]) -> str:
     return "1 entry" if len(entries) == 1 else f"{len(entries):,} entries"
-
-
-def _source(e: Episode) -> str:
-    place = f", repeat {e.repeat}, position {e.position}" * bool(e.position)
-    return f"{e.env} {e.task}, {e.arm}{place}, trial {e.trial}"
 
 
 def _print(text: str, source: str) -> None:
