@@ -7,13 +7,16 @@ is given the settings in its own table, and whichever of these it names: `model`
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mulligan.memory.entries import Entry
 from mulligan.memory.records import Episode, Lesson, Verdict
 
-Message = dict[str, str]  # {"role": ..., "content": ...}
+# Both are in the form of Chat Completions, whichever API the run uses.
+Message = dict[str, Any]  # {"role": ..., "content": ...}
+Tool = dict[str, Any]  # {"type": "function", "function": {"name": ..., "parameters": ...}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,9 @@ class Request:
     seed: int = 0
     stop: Sequence[str] = ()
     schema: dict[str, Any] | None = None  # A JSON schema that the reply should follow.
+    temperature: float | None = None  # For this call, in place of the run's.
+    tools: Sequence[Tool] = ()
+    tool_choice: str | dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +106,23 @@ class Reply:
     text: str
     usage: Usage = field(default_factory=Usage)
     reasoning: str = ""
-    fault: str | None = None  # Why it is not an answer: it is billed, and never played.
+    fault: str | None = None  # Why it is not an answer, and so never played.
+    # Where it calls tools: the assistant's message with its `tool_calls`, to be sent back as it is.
+    message: Message | None = None
+
+
+class Answer(str):
+    """What a part's model gives: the reply's text, or with none, its first call's arguments."""
+
+    message: Message
+    tool_calls: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Answer":
+        answer = cls(reply.text)
+        answer.message = deepcopy(reply.message or {"role": "assistant", "content": reply.text})
+        answer.tool_calls = answer.message.get("tool_calls", [])
+        return answer
 
 
 class Model(Protocol):
@@ -118,4 +140,8 @@ class Ask(Protocol):
         *,
         stop: Sequence[str] = (),
         schema: dict[str, Any] | None = None,
-    ) -> str: ...
+        temperature: float | None = None,
+        tools: Sequence[Tool] = (),
+        tool_choice: str | dict[str, Any] | None = None,
+    ) -> str:
+        """With `tools`, the text is an `Answer`."""

@@ -1,10 +1,16 @@
 """`mulligan.run`, `resume`, `load` and `Run`. Each imports what it needs only when it is called."""
 
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mulligan.experiments.store.reader import RunReader
+from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, draw_episodes_with
+
+if TYPE_CHECKING:
+    from mulligan.experiments.running.forks import Forks
 
 
 class Run(RunReader):
@@ -15,6 +21,86 @@ class Run(RunReader):
         from mulligan.experiments.analysis.report import build_report
 
         return build_report([self])
+
+    def fork(
+        self,
+        task: str | Episode | None = None,
+        *,
+        step: int,
+        times: int = 1,
+        as_arm: str | None = None,
+        without_lesson: int | Sequence[int] = (),
+        lesson: str | Sequence[str] = (),
+        action: str | None = None,
+        accept_changes: bool = False,
+        **more: Any,
+    ) -> dict[str, Any]:
+        """Copy an episode's first steps and play on. It gives what `mulligan fork --json` prints.
+
+        `more` picks the episode (`arm`, `trial`, ...), or changes a setting as a resume could.
+        """
+        from mulligan.experiments.analysis.forks import about, share_won
+        from mulligan.experiments.running.forking import Forking
+
+        parent, result = self._parent(task, more), dict[str, Any]()
+        without = [without_lesson] if isinstance(without_lesson, int) else without_lesson
+        with forks_of(self, more, accept_changes, result) as forks:
+            forking = Forking(forks, parent, as_arm, times)
+            lessons = forking.changed_lessons(
+                without, [lesson] if isinstance(lesson, str) else lesson
+            )
+            asked = forking.at(step, lessons, action)
+            result |= about(parent, forking.arm.player, forking.arm.name) | {"step": step}
+            result["unchanged"] = not (asked[0].arm or asked[0].action or lessons != parent.lessons)
+            forks.require_same(asked[:1], accept_changes)
+            forks.play(asked)
+        played = [e for fork in asked if (e := self.episode(fork.key)) and not e.broken]
+        result |= share_won(played) | {"episodes": [episode.to_dict() for episode in played]}
+        return result | ({"interval": None} if result["stopped"] else {})
+
+    def why(
+        self,
+        task: str | Episode | None = None,
+        *,
+        times: int = 8,
+        as_arm: str | None = None,
+        dry_run: bool = False,
+        accept_changes: bool = False,
+        **more: Any,
+    ) -> dict[str, Any]:
+        """The step that lost an episode, or the lessons that won it, as `mulligan why --json`."""
+        from mulligan.experiments.analysis import causes
+        from mulligan.experiments.analysis.forks import about, likely_cost
+        from mulligan.experiments.running.forking import Forking
+        from mulligan.experiments.running.progress import say
+
+        parent, result = self._parent(task, more), dict(causes.NOTHING_FOUND)
+        with forks_of(self, more, accept_changes, result) as forks:
+            forking = Forking(forks, parent, as_arm, times)
+            forks.require_same(forking.at(len(parent.steps), forking.lessons)[:1], accept_changes)
+            most = times * causes.most_rounds(parent, forking.lessons)
+            result |= about(parent, forking.arm.player, forking.arm.name) | {
+                "times": times,
+                "most_forks": most,
+            }
+            say(likely_cost(self, parent, most, forking.arm.plays_with_a_model))
+            if not dry_run:
+                result |= causes.explain(parent, forking.lessons, forking.afresh)
+        return result | {name: list(result[name]) for name in ("points", "lessons")}
+
+    def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:
+        """The episode to fork. The arguments that pick it are taken out of `more`."""
+        from mulligan.experiments.viewer.selection import find_trials, pick_trials
+
+        which = {
+            name: more.pop(name, None) for name in ("env", "arm", "repeat", "position", "trial")
+        }
+        if isinstance(task, Episode):
+            if task.fork:
+                raise InputError("A fork cannot be forked. Fork its parent.")
+            which |= task.key._asdict()
+        trial, which["task"] = which.pop("trial"), which.get("task", task)
+        return pick_trials(find_trials(self, **which), [] if trial is None else [trial])[-1]
 
     def _repr_html_(self) -> str:
         from mulligan.experiments.viewer.web.notebook import run_html
@@ -45,6 +131,23 @@ def resume(folder: str | Path, *, accept_changes: bool = False, **settings: Any)
     with Store(Path(folder)) as store:
         launch.resume(plan_resume(store, settings, accept_changes), store, accept_changes)
     return load(folder)
+
+
+@contextlib.contextmanager
+def forks_of(
+    run: Run, settings: dict[str, Any], accept_changes: bool, result: dict[str, Any]
+) -> Iterator["Forks"]:
+    """The run, open for forks. They are played here, even if the run was on a cluster."""
+    from mulligan.experiments.planning.resuming import plan_resume
+    from mulligan.experiments.running import launch
+    from mulligan.experiments.store.writer import Store
+
+    if not run.settings:
+        raise InputError(f"{run.folder} holds imported episodes, so it has no game to play on in.")
+    with Store(run.folder) as store:
+        plan = plan_resume(store, {"cluster": None} | settings, accept_changes)
+        with launch.forking(plan, store, result) as forks:
+            yield forks
 
 
 def load(folder: str | Path) -> Run:

@@ -43,6 +43,7 @@ def run_episode(
     keep(episode)
     if not episode.broken and (lesson := reflect(episode)):
         episode.lesson, episode.lesson_author = lesson.text or None, lesson.author
+        episode.blamed = lesson.blamed
         keep(episode)
     memory.remember(episode)
     return episode

@@ -46,6 +46,7 @@ class Lesson:
 
     text: str
     author: str
+    blamed: int | None = None  # The step at fault, from 1, for an arm that goes back to it.
 
 
 @dataclass(slots=True)
@@ -105,10 +106,19 @@ class Episode:
     frozen: bool = False  # Its stage changes no memory.
     recalled: list[int] = field(default_factory=list)  # The ids of the entries among `lessons`.
     judged: bool | None = None  # Whether a model thought it won, where the memory is told that.
+    replayed: int = 0  # How many of its first steps were copied from another episode.
+    blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.
+    fork: str | None = None  # Its name among the forks of the episode whose key it otherwise has.
 
     @property
     def key(self) -> Key:
-        return Key(self.env, self.task, self.arm, self.repeat, self.trial, self.position or 0)
+        place = self.repeat, self.trial, self.position or 0
+        return Key(self.env, self.task, self.arm, *place, self.fork or "")
+
+    @property
+    def paid_by(self) -> Key:
+        """The key under which its play was paid for: arms may share a first trial."""
+        return self.key._replace(arm=self.shared_from or self.arm)
 
     @property
     def failed(self) -> bool:
@@ -137,7 +147,8 @@ class Episode:
 
     def to_dict(self) -> dict[str, Any]:
         always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"
-        record = _to_dict(self, always=(*always.split(), *["repeat"] * bool(self.position)))
+        always += " repeat" * bool(self.position) + " replayed" * bool(self.fork)
+        record = _to_dict(self, always=tuple(always.split()))
         return record | {"steps": [step.to_dict() for step in self.steps]}
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from mulligan.agents.actors.chat import Chat
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Move, View
-from mulligan.agents.reply import parse_reply, without_thinking
+from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 
 
@@ -61,11 +61,13 @@ class ReAct:
                 reask=reasks,
                 thought="\n".join(thoughts),
                 multiline=view.multiline,
-                json=enforced,
+                json=self._chat.as_json,
+                style=self.style,
             )
             closing = "\n\n".join(filter(None, [advice, closing]))
-            reply = self._chat.ask(view, closing, self._schema(view) if enforced else None)
-            thought, action = parse_reply(reply, admissible, view.multiline)
+            thought, action = self._chat.move(
+                view, closing, self._fields(view) if enforced else None
+            )
             if enforced and admissible and action and action not in admissible:
                 continue  # Not every server honours a schema.
             if thought and self.style != "act":
@@ -74,16 +76,10 @@ class ReAct:
                 return Move(action, "\n".join(thoughts), reasks, self._chat.forgotten)
         return Move("", "", self.reasks, self._chat.forgotten)
 
-    def _schema(self, view: View) -> dict[str, Any]:
+    def _fields(self, view: View) -> dict[str, Any]:
         fields: dict[str, Any] = {} if self.style == "act" else {"thought": {"type": "string"}}
         choices = {"enum": list(view.admissible)} if view.admissible else {}
-        fields["action"] = {"type": "string", **choices}
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
+        return fields | {"action": {"type": "string", **choices}}
 
     def _criticise(self, view: View, kind: str, draft: str) -> str:
         if not self.critique:

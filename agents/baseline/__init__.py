@@ -56,13 +56,17 @@ class RuleActor:
 
 
 class RuleReflector:
-    def __init__(self, carry_forward: bool = True, env_baseline: type | None = None) -> None:
+    def __init__(
+        self, carry_forward: bool = True, env_baseline: type | None = None, rewinds: bool = False
+    ) -> None:
         self._carry_forward, self._own = carry_forward, env_baseline and env_baseline(0)
+        self._blame = getattr(self._own, "blame", None) if rewinds else None
 
     def reflect(self, episode: Episode) -> Lesson:
         if self._own and hasattr(self._own, "reflect"):
             known = episode if self._carry_forward else replace(episode, lessons=[])
-            return Lesson(self._own.reflect(known) or "", "rules")
+            blamed = self._blame(episode) if self._blame else None
+            return Lesson(self._own.reflect(known) or "", "rules", blamed)
         player = _replay(episode, episode.steps, episode.lessons if self._carry_forward else [])
         if player.misled:
             player = _replay(episode, episode.steps, [])

@@ -1,14 +1,17 @@
-"""HTTP to one address, with its key kept out of all that comes back."""
+"""HTTP to one address, with a deadline for each whole call and the key kept out of all replies."""
 
 import contextlib
 import functools
 import json
 import os
+import time
 from typing import Any
 
 import httpx2
 
-from mulligan.agents.models.faults import Passing, Unreachable, classify
+from mulligan.agents.models.attempt import Attempt
+from mulligan.agents.models.faults import ContextFull, Fault, Passing, Unreachable, classify
+from mulligan.agents.protocols import Reply
 
 _tls = functools.cache(httpx2.create_ssl_context)  # Reading the certificates takes 50 ms.
 
@@ -16,41 +19,82 @@ _tls = functools.cache(httpx2.create_ssl_context)  # Reading the certificates ta
 class Connection:
     def __init__(self, base_url: str, path: str, api_key: str | None, timeout: float) -> None:
         self._key, self._headers = api_key, _headers(base_url, api_key)
-        self._base_url, self._timeout = base_url, httpx2.Timeout(timeout, connect=min(timeout, 10))
+        self._base_url, self._timeout = base_url, timeout
         self._url = httpx2.URL(f"{base_url}/{path}")
         # A client for each call in flight: a shared pool checks all its connections on every call.
-        self._idle: list[httpx2.Client] = []
+        self._idle: list[_Client] = []
 
-    def post(self, body: dict[str, Any]) -> tuple[str, httpx2.Headers]:
-        """A successful response. Any other is raised as its kind of fault."""
+    def post(self, body: dict[str, Any]) -> Attempt:
+        """Unless it has an `error`, its reply is yet to be read from what was received."""
         client = self._take_client()
         try:
-            response = client.post(self._url, content=json.dumps(body))
+            response = client.post(self._url, json.dumps(body))
+        except (httpx2.ReadTimeout, httpx2.WriteTimeout):
+            said = f"{self._base_url} gave no whole reply in {self._timeout:g} s (--timeout)."
+            return Attempt(
+                Reply(said, fault=Fault.TIMED_OUT), body, error=Passing(said, billed=True)
+            )
         except httpx2.RequestError as cause:
             said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
-            absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise (Unreachable if absent else Passing)(self.without_key(said)) from None
+            said = self._without_key(said)
+            if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+                raise Unreachable(said) from None
+            return failed(Attempt(Reply(""), body), Passing(said))
         finally:
             self._idle.append(client)
-        if not response.is_success:
-            raise classify(response.status_code, self.without_key(response.text), response.headers)
-        is_word = (self._key or "").isalpha()  # A placeholder, which a model may well write.
-        return response.text if is_word else self.without_key(response.text), response.headers
-
-    def without_key(self, text: str) -> str:
-        # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
-        return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
+        # A key of letters alone is a placeholder, which a model may well write.
+        is_answer = response.is_success and (self._key or "").isalpha()
+        text = response.text if is_answer else self._without_key(response.text)
+        attempt = Attempt(Reply(""), body, response.status_code, text)
+        if response.is_success:
+            return attempt
+        return failed(attempt, classify(response.status_code, text, response.headers))
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().close()
+            self._idle.pop().http.close()
 
-    def _take_client(self) -> httpx2.Client:
+    def _without_key(self, text: str) -> str:
+        # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
+        return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
+
+    def _take_client(self) -> "_Client":
         with contextlib.suppress(IndexError):
             return self._idle.pop()
-        return httpx2.Client(
-            headers=self._headers, timeout=self._timeout, verify=_tls(), follow_redirects=True
+        return _Client(self._headers, self._timeout)
+
+
+def failed(attempt: Attempt, error: BaseException) -> Attempt:
+    """The attempt as one that was not billed."""
+    fault = Fault.CONTEXT_FULL if isinstance(error, ContextFull) else Fault.ERROR
+    return Attempt(
+        Reply(str(error), fault=fault), attempt.sent, attempt.status, attempt.received, error
+    )
+
+
+class _Client:
+    """httpx times each read alone, so a server that sends a byte now and then never times out."""
+
+    def __init__(self, headers: httpx2.Headers, seconds: float) -> None:
+        self._seconds, self._deadline = seconds, 0.0
+        timeout = httpx2.Timeout(seconds, connect=min(seconds, 10))
+        self.http = httpx2.Client(
+            headers=headers, timeout=timeout, verify=_tls(), follow_redirects=True
         )
+
+    def post(self, url: httpx2.URL, content: str) -> httpx2.Response:
+        self._deadline = time.monotonic() + self._seconds
+        return self.http.post(url, content=content, extensions={"trace": self._trace})
+
+    def _trace(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            stream = info["return_value"]
+            stream.read = functools.partial(self._read, stream.read)
+
+    def _read(self, read: Any, max_bytes: int, timeout: float | None = None) -> Any:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise httpx2.ReadTimeout("The deadline has passed.")
+        return read(max_bytes, left)
 
 
 def _headers(base_url: str, key: str | None) -> httpx2.Headers:

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from mulligan.agents.models.apis.reading import cost
+from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.connection import Connection
 from mulligan.agents.models.faults import Fault
 from mulligan.agents.protocols import Reply, Request, Usage
@@ -20,10 +23,9 @@ class _Vector(BaseModel):
     index: int | None = None
 
 
-class _Usage(BaseModel):
+class _Usage(BaseModel, extra="allow"):
     prompt_tokens: int | None = None
     total_tokens: int | None = None
-    cost: float | None = None
 
 
 class _Response(BaseModel):
@@ -35,23 +37,31 @@ class EmbeddingEndpoint:
     def __init__(self, model: str, base_url: str, api_key: str | None, timeout: float) -> None:
         self._model, self._connection = model, Connection(base_url, "embeddings", api_key, timeout)
 
-    def complete(self, request: Request) -> Reply:
+    def attempt(self, request: Request) -> Attempt:
         texts = [message["content"] or " " for message in request.messages]  # Servers refuse "".
-        body, _ = self._connection.post({"model": self._model, "input": texts})
-        try:
-            response = _Response.model_validate_json(body)
-        except ValidationError:
-            return Reply(body[:500], fault=Fault.NO_ANSWER)
-        counted = response.usage or _Usage()
-        tokens = counted.prompt_tokens or counted.total_tokens or None
-        usage = Usage(tokens, 0, 0, cost=counted.cost)
-        vectors = [item.embedding for item in sorted(response.data, key=lambda v: v.index or 0)]
-        if len(vectors) != len(texts) or len(set(map(len, vectors))) > 1 or not vectors[0]:
-            return Reply("It lacks a whole vector for each text.", usage, fault=Fault.NO_ANSWER)
-        return Reply(_as_lines(vectors), usage)
+        attempt = self._connection.post({"model": self._model, "input": texts})
+        if attempt.error:
+            return attempt
+        reply = _read(attempt.received or "", len(texts))
+        # A good body is only the vectors again, at twice their size.
+        return replace(attempt, reply=reply, received=attempt.received if reply.fault else None)
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _read(body: str, texts: int) -> Reply:
+    try:
+        response = _Response.model_validate_json(body)
+    except ValidationError:
+        return Reply(body, fault=Fault.NO_ANSWER)
+    counted = response.usage or _Usage()
+    tokens = counted.prompt_tokens or counted.total_tokens or None
+    usage = Usage(tokens, 0, 0, cost=cost(counted.model_extra))
+    vectors = [item.embedding for item in sorted(response.data, key=lambda v: v.index or 0)]
+    if len(vectors) != texts or len(set(map(len, vectors))) > 1 or not vectors[0]:
+        return Reply("It lacks a whole vector for each text.", usage, fault=Fault.NO_ANSWER)
+    return Reply(_as_lines(vectors), usage)
 
 
 class LocalEmbeddings:

@@ -1,24 +1,26 @@
 """One model at one address. It makes a request fit the server; retrying is the caller's job."""
 
 import json
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mulligan.agents.models.completion import read_completion
-from mulligan.agents.models.connection import Connection
+from mulligan.agents.models import refusals
+from mulligan.agents.models.apis import APIS
+from mulligan.agents.models.attempt import Attempt
+from mulligan.agents.models.connection import Connection, failed
 from mulligan.agents.models.faults import (
     BadRequest,
     ContextFull,
     Fault,
     Passing,
+    Refitted,
     classify,
 )
-from mulligan.agents.protocols import Reply, Request
+from mulligan.agents.protocols import Message, Reply, Request
 from mulligan.agents.reply import has_thinking, without_thinking
 
-_CAPS = ("max_tokens", "max_completion_tokens")
+_SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
 
 
 class Endpoint:
@@ -28,6 +30,7 @@ class Endpoint:
         base_url: str,
         api_key: str | None,
         *,
+        api: str,
         fields: dict[str, Any],
         output_cap: int,
         timeout: float,
@@ -35,86 +38,94 @@ class Endpoint:
     ) -> None:
         """`fields` go into every request; `note` hears of each change made for the server."""
         self._model, self._fields, self._cap, self._note = model, fields, output_cap, note
-        self._connection = Connection(base_url, "chat/completions", api_key, timeout)
+        self._api = APIS[api]
+        self._connection = Connection(base_url, self._api.path, api_key, timeout)
         self._dropped: set[str] = set()
+        self._accepted: set[str] = set()
 
-    def complete(self, request: Request) -> Reply:
-        while True:
-            body = self._body(request)
-            try:
-                return self._post(body)
-            except (BadRequest, ContextFull) as fault:
-                if not (self._lower_cap(body, str(fault)) or self._drop_field(body, fault)):
-                    raise
+    def attempt(self, request: Request) -> Attempt:
+        messages = _without_system(request.messages) if _SYSTEM in self._dropped else None
+        required = self._api.required(request, messages or request.messages)
+        optional = self._optional(request)
+        cap = next((optional[name] for name in self._api.caps if name in optional), None)
+        used = [name for name in optional if name not in required]
+        used += [_SYSTEM] * any(m.get("role") == "system" for m in messages or request.messages)
+        attempt = self._connection.post({"model": self._model, **required, **optional})
+        attempt = attempt if attempt.error else self._read(attempt, cap)
+        if not attempt.error:
+            self._accepted.update(used)
+            return replace(attempt, reply=self._mind_the_thinking(attempt.reply, "stop" in used))
+        if refusals.reached_the_cap(attempt.received or ""):
+            return replace(
+                attempt, reply=Reply(attempt.reply.text, fault=Fault.CUT_SHORT), error=None
+            )
+        if change := self._refit(attempt, used, cap):
+            self._note(f"{self._model} {change}.")
+            return failed(attempt, Refitted(str(attempt.error)))
+        return attempt
 
     def close(self) -> None:
         self._connection.close()
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        # Ollama knows only the first name, and OpenAI's reasoning models refuse it out loud.
-        cap = _CAPS[1] if _CAPS[0] in self._dropped or _CAPS[1] in self._fields else _CAPS[0]
-        optional: dict[str, Any] = {cap: self._cap, "seed": request.seed}
-        if request.stop:
-            optional["stop"] = list(request.stop)
-        if request.schema:
-            schema = {"name": "move", "strict": True, "schema": request.schema}
-            optional["response_format"] = {"type": "json_schema", "json_schema": schema}
-        kept = {k: v for k, v in (optional | self._fields).items() if k not in self._dropped}
-        return {"model": self._model, "messages": list(request.messages), **kept}
+    def _optional(self, request: Request) -> dict[str, Any]:
+        caps = [name for name in self._api.caps if name not in self._dropped]
+        cap = {} if self._fields.keys() & caps else dict.fromkeys(caps[:1], self._cap)
+        own = {} if request.temperature is None else {"temperature": request.temperature}
+        fields = cap | self._api.optional(request) | self._fields | own
+        return {name: value for name, value in fields.items() if name not in self._dropped}
 
-    def _post(self, body: dict[str, Any]) -> Reply:
-        text, headers = self._connection.post(body)
-        reply, inner = read_completion(text)
-        if not inner:
-            return self._mind_the_thinking(reply, "stop" in body)
-        code = str(inner.get("code"))
-        said = self._connection.without_key(json.dumps(inner))
-        fault = classify(int(code) if code.isdecimal() else 502, said, headers)
-        if isinstance(fault, Passing) or reply.usage.input:  # It may have been billed.
-            return replace(reply, text=reply.text or str(fault))
-        raise fault
+    def _read(self, attempt: Attempt, cap: int | None) -> Attempt:
+        try:
+            data = json.loads(attempt.received or "")
+        except (ValueError, RecursionError):
+            return replace(attempt, reply=Reply(attempt.received or "", fault=Fault.NO_ANSWER))
+        reply, error = self._api.read(data, cap)
+        if isinstance(error, dict) and error:  # Gateways send one where a failure came late.
+            code = str(error.get("code"))
+            status = int(code) if code.isdecimal() else 400 if "invalid_" in code else 502
+            fault = classify(status, json.dumps(error), {})
+            if not (isinstance(fault, Passing) or reply.usage.input):  # Else it may be billed.
+                return failed(attempt, fault)
+            reply = replace(reply, text=reply.text or str(fault))
+        return replace(attempt, reply=reply)
 
     def _mind_the_thinking(self, reply: Reply, had_stop: bool) -> Reply:
         """A stop string can fire inside a model's reasoning, so a model that reasons gets none."""
-        answer = without_thinking(reply.text)
-        if (
-            had_stop
-            and "stop" not in self._fields
-            and (reply.reasoning or has_thinking(reply.text))
-        ):
+        ours = had_stop and "stop" not in self._fields
+        if ours and (reply.reasoning or has_thinking(reply.text)):
             self._dropped.add("stop")
-            if not answer and not reply.fault:
+            if not (reply.fault or without_thinking(reply.text)):
                 return replace(reply, fault=Fault.CUT_SHORT)
         return reply
 
-    def _lower_cap(self, body: dict[str, Any], said: str) -> bool:
-        """Some servers count the cap against the context, and some models have a lower one."""
-        sent = next((body[name] for name in _CAPS if name in body), None)
-        if sent is None or set(_CAPS) & set(self._fields) or not re.search(rf"\b{sent}\b", said):
-            return False
-        if context := re.search(r"(?:context length is|context limit: \d+ \+ \d+ >) (\d+)", said):
-            lower = int(context[1]) // 4
-        elif re.search(r"max_(?:completion_)?tokens.*(?:too large|at most|less than|> \d)", said):
-            lower = sent // 2
-        else:
-            return False
-        if not 64 <= lower < sent:
-            return False
-        self._cap = min(self._cap, lower)
-        self._note(f"{self._model} has no room for an output cap of {sent}; it is now {lower}.")
-        return True
+    def _refit(self, attempt: Attempt, used: list[str], cap: int | None) -> str | None:
+        """Change what the server has refused, and say how. What it once accepted stays."""
+        said, error = attempt.received or "", attempt.error
+        untried = [name for name in used if name not in self._accepted]
+        if _SYSTEM in untried and refusals.refuses_system_role(said):  # llama.cpp gives it a 500.
+            self._dropped.add(_SYSTEM)
+            return "has no system role, so that text leads the first user message"
+        if not isinstance(error, BadRequest | ContextFull):
+            return None
+        if cap and (lower := refusals.lower_cap(said, cap)):
+            if self._fields.keys() & self._api.caps:
+                return None  # It is the user's own.
+            self._cap = min(self._cap, lower)
+            return f"has no room for an output cap of {cap}; it is now {lower}"
+        if isinstance(error, BadRequest) and (name := refusals.refused_parameter(said, untried)):
+            self._dropped.add(name)
+            others = self._api.caps[1:] if name == self._api.caps[0] else ()
+            then = f"{others[0]} is sent in its place" if others else "it is left out"
+            return f"refused the parameter {name}, so {then}"
+        return None
 
-    def _drop_field(self, body: dict[str, Any], fault: Exception) -> bool:
-        if isinstance(fault, ContextFull):
-            return False
-        said = str(fault).replace("json_schema", "response_format")
-        optional = "|".join(re.escape(name) for name in body if name not in ("model", "messages"))
-        named = re.search(rf'"param": ?"({optional})\b', said) or re.search(
-            rf"\b({optional})\b", said, re.IGNORECASE
-        )
-        if not named or (field := named[1].lower()) not in body:
-            return False
-        self._dropped.add(field)
-        then = f"{_CAPS[1]} is sent in its place" if field == _CAPS[0] else "it is left out"
-        self._note(f"{self._model} refused the parameter {field}, so {then}.")
-        return True
+
+def _without_system(messages: Sequence[Message]) -> list[Message]:
+    """A system message becomes the user's, and leads the user's message that follows it."""
+    folded: list[Message] = []
+    for before, message in zip([{}, *messages], messages, strict=False):
+        if before.get("role") == "system" and message["role"] in ("system", "user"):
+            folded[-1]["content"] += f"\n\n{message['content']}"
+        else:
+            folded.append(message | {"role": "user"} if message["role"] == "system" else message)
+    return folded

@@ -16,15 +16,26 @@ class Fault(StrEnum):
     NO_ANSWER = "no answer"
     CUT_SHORT = "cut short"
     FILTERED = "filtered"
-    CONTEXT_FULL = "context full"  # Free, and replayed: the actor's next move rests on it.
+    TIMED_OUT = "timed out"  # The server may have finished it, so it is a call of unknown size.
+    CONTEXT_FULL = "context full"  # Replayed, since the actor's next move rests on it.
+    ERROR = "request failed"  # An error status, or a connection that broke.
+
+
+FREE = (Fault.CONTEXT_FULL, Fault.ERROR)
+
+
+class Refitted(Exception):
+    """The server refused something that will now be sent otherwise. Try again at once."""
 
 
 class Passing(Exception):
     """Try again, after `wait` seconds if the endpoint named a time."""
 
-    def __init__(self, message: str, wait: float | None = None, crowded: bool = False) -> None:
+    def __init__(
+        self, message: str, wait: float | None = None, crowded: bool = False, billed: bool = False
+    ) -> None:
         super().__init__(message)
-        self.wait, self.crowded = wait, crowded
+        self.wait, self.crowded, self.billed = wait, crowded, billed
 
 
 class Unreachable(Passing):
@@ -57,18 +68,24 @@ class BadRequest(Broken):
 
 _CONTEXT = re.compile(
     r"context_length_exceeded|maximum context length|exceed_context_size|prompt is too long|"
-    r"exceeds? (?:the )?(?:available |model's )?context|input token count|maximum model length",
+    r"(?:exceeds?|longer than) (?:the )?(?:available |model\\?'s )?context|input token count|"
+    r"maximum (?:model|allowed) length|context length is only|greater than max_model_len",
     re.IGNORECASE,
 )
 _FILTER = re.compile(r"content_filter|content.management|moderation|flagged", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance|billing_hard_limit|budget_exceeded|ExceededBudget|"
+    r"budget has been exceeded|reached your specified [\w ]{0,20}usage limit",
+    re.IGNORECASE,
+)
+_TOKEN_RATE = re.compile(r"tokens per min|\bTPM\b")
 _BAD_KEY = re.compile(r"api.key.(?:not.valid|invalid)|invalid.api.key", re.IGNORECASE)
 _BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.IGNORECASE)
 
 
 def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseException:
     """The fault that an error response stands for."""
-    said = f"HTTP {status}: {' '.join(body.split())[:600]}"
+    said = f"HTTP {status}: {excerpt(body, 600)}"
     if status == 402 or _NO_CREDIT.search(body):
         return Stopped(f"The account has no credit left. {said}")
     if status != 429 and (status == 413 or _CONTEXT.search(body)):
@@ -80,8 +97,16 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseExceptio
     if status in (404, 405) or _BAD_MODEL.search(body):
         return Stopped(f"The endpoint has no such model, or the base URL is wrong. {said}")
     if status in (408, 409, 425, 429) or status >= 500:
+        if _TOKEN_RATE.search(body):
+            said += " Such a limit may count all of --output-cap on every call, so try a lower one."
         return Passing(said, _retry_after(headers), crowded=status in (429, 503, 529))
     return BadRequest(f"The endpoint refused the request. {said}")
+
+
+def excerpt(text: str, most: int) -> str:
+    """One line for a message, with a mark where it is cut. The run keeps the whole."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[:most]} [...]"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import tenacity
@@ -25,12 +26,25 @@ WAIT_FOR_SERVER = 3600
 BROKEN_IN_A_ROW = 5
 
 
+@dataclass
+class Address:
+    """Shared by all the models at one base URL."""
+
+    is_right: bool = False  # One of them has answered there, so silence is an outage.
+
+
 class Retrier:
     """One for each model and address, shared by every arm and worker that calls it."""
 
     def __init__(
-        self, stop: StopSignal, wait: bool, say: Callable[[str], None], has_answered: bool = False
+        self,
+        stop: StopSignal,
+        wait: bool,
+        say: Callable[[str], None],
+        has_answered: bool = False,
+        address: Address | None = None,
     ) -> None:
+        self._address = address or Address()
         self._has_answered = has_answered  # Before a resume: a fault may then be one prompt's own.
         self._stop, self._wait, self._say = stop, wait, say
         self._first_call = threading.Lock()
@@ -52,17 +66,21 @@ class Retrier:
             self._stop.set(str(stop))  # Before the next worker gets its turn at a first call.
             raise
         except (Filtered, ContextFull):
-            self._proven = True
+            self._proven = self._address.is_right = True
             raise
         except (Broken, Passing) as fault:
             raise self._give_up(fault) from None
-        self._proven, self._broken = True, 0
+        self._proven, self._address.is_right, self._broken = True, True, 0
         return reply
 
     def _give_up(self, fault: Exception) -> BaseException:
         refused = isinstance(fault, BadRequest)
         self._broken += not refused  # A refusal is free, and would recur at every resume.
-        if not self._proven and isinstance(fault, Unreachable):
+        if isinstance(fault, Unreachable) and self._address.is_right:
+            self._stop.set(
+                f"{fault} It answered before, so resume when it is back, or with --wait."
+            )
+        elif isinstance(fault, Unreachable):
             self._stop.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
         elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Passing)):
             self._stop.set(str(fault))
@@ -86,9 +104,10 @@ class Retrier:
         )(attempt)
 
     def _out_of_tries(self, retries: int, state: tenacity.RetryCallState) -> bool:
-        if self._wait and not self._proven:
+        fault = _fault(state)
+        if self._wait and not fault.billed and (isinstance(fault, Unreachable) or not self._proven):
             return time.monotonic() - state.start_time > WAIT_FOR_SERVER
-        if isinstance(_fault(state), Unreachable) and not self._proven:
+        if isinstance(fault, Unreachable) and not self._address.is_right:
             return True
         return state.attempt_number > retries
 
@@ -96,7 +115,7 @@ class Retrier:
         fault, tries = _fault(state), state.attempt_number
         if fault.wait and fault.wait > LONGEST_PAUSE:
             raise Stopped(f"The endpoint asks for a pause of {fault.wait:.0f} s. {fault}")
-        longest = 60 if self._proven else 5
+        longest = 60 if self._proven or self._address.is_right else 5
         backoff = min(0.2 * 2.0 ** min(tries - 1, 10), longest) * random.uniform(0.75, 1)
         pause = max(fault.wait or 0, backoff)
         # One stray fault is this worker's bad luck; a crowded or failing server is everyone's.

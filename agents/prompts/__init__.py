@@ -30,8 +30,9 @@ VARIABLES = {
     "react": _ACTOR,
     "act": _ACTOR,
     "cot": _ACTOR,
+    "tools": _ACTOR,
     "observation": "observation note",
-    "closing": "admissible plan draft critique reask thought multiline json",
+    "closing": "admissible plan draft critique reask thought multiline json style",
     "plan": "plan critique",
     "critique": f"{_EPISODE} draft kind",
     "evaluate": _EPISODE,
@@ -39,7 +40,9 @@ VARIABLES = {
     "reflector": "instructions won general",
     "reflect": (
         f"{_EPISODE} won result cut reason evidence rejected general carry_forward demonstration"
+        " rewinds"
     ),
+    "blame": "length replayed",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
     "placebo": "",
@@ -58,7 +61,7 @@ _SAMPLES: dict[str, Any] = {
         ["lessons", "admissible", "rejected", "invented", "earlier", "others"], ("text",)
     ),
     **dict.fromkeys(["rules", "bullets"], (Entry(1, "text", counters=_COUNTERS),)),
-    **dict.fromkeys(["max_steps", "left_out", "reask", "words"], 1),
+    **dict.fromkeys(["max_steps", "left_out", "reask", "words", "length", "replayed"], 1),
     **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",
     "steps": _STEPS,
@@ -85,8 +88,8 @@ def _as_data(value: object) -> str:
 class Prompts:
     """The text of every template, by name."""
 
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self.texts = dict(texts)
+    def __init__(self, texts: Mapping[str, str], keep_own_form: bool = True) -> None:
+        self.texts, self._keep_own_form = dict(texts), keep_own_form
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Prompts":
@@ -108,6 +111,12 @@ class Prompts:
             label = f"{name}.jinja" if name in self.texts else repr(name[:40])
             raise InputError(f"The prompt {label} failed: {error}.") from None
 
+    def asks_own_form(self, style: str) -> bool:
+        """Whether the actor is asked to reply in a form of the user's, which its history keeps."""
+        ours, texts = _built_in(), self.texts
+        replaced = texts.get(style) != ours.get(style) or "include style" not in texts["system"]
+        return self._keep_own_form and (replaced or bool(_labels(texts) - _labels(ours)))
+
     def example(self, episode: Episode, tokens: int) -> str:
         """A finished episode as a lesson, within so many tokens."""
         return shortened(self.render("example", **_ended(episode)), tokens)
@@ -127,6 +136,12 @@ class Prompts:
             return model(self.render(template, **shown))
 
         return read_form(shrinking(send, whole), form)
+
+
+def _labels(texts: Mapping[str, str]) -> set[str]:
+    """Such as `Reflection:`, in what an actor is told beside the form of its reply."""
+    told = [texts[name] for name in ("system", "observation", "closing")]
+    return set(re.findall(r"\b[A-Z]\w+:", " ".join(told)))
 
 
 def _ended(episode: Episode, last: int | None = None) -> dict[str, Any]:

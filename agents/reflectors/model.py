@@ -10,6 +10,11 @@ from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.memory.records import Episode, Lesson, ended_by_evaluator
 
+_BLAME = re.compile(
+    r"[*_#`]{0,4}\b(?:step to )?blamed?(?: step)?[*_ ]{0,3}:[*_ `]{0,4}(?:step ?#?)?(\d{1,6})\b.*",
+    re.IGNORECASE,
+)
+
 
 class ModelReflector:
     def __init__(
@@ -22,7 +27,9 @@ class ModelReflector:
         check_lessons: bool,
         demonstration: Episode | None = None,
         for_other_tasks: bool = False,
+        rewinds: bool = False,
     ) -> None:
+        self._rewinds = rewinds
         self._model, self._prompts, self._past = model, prompts, past
         self._evidence, self._carry_forward, self._check = evidence, carry_forward, check_lessons
         self._demonstration, self._general = demonstration, for_other_tasks
@@ -32,7 +39,9 @@ class ModelReflector:
         if self._check and (objection := self._objection(text, episode)):
             again = [{"role": "assistant", "content": text}, {"role": "user", "content": objection}]
             text = self._ask(episode, again) or text
-        return Lesson(text, "model")
+        if not (self._rewinds and (blames := _BLAME.findall(text))):
+            return Lesson(text, "model")
+        return Lesson(_BLAME.sub("", text).strip() or text, "model", int(blames[-1]))
 
     def _ask(self, episode: Episode, then: Sequence[Message] = ()) -> str:
         role = self._prompts.render(
@@ -47,8 +56,8 @@ class ModelReflector:
 
     def _prompt(self, episode: Episode, last: int) -> str:
         rejected = dict.fromkeys(s.action for s in episode.steps if s.rejected and s.action)
-        shown = self._demonstration
-        return self._prompts.render(
+        shown, rewinds = self._demonstration, self._rewinds and not episode.won
+        prompt = self._prompts.render(
             "reflect",
             **quote(episode, last),
             won=episode.won,
@@ -60,7 +69,12 @@ class ModelReflector:
             rejected=list(rejected)[-20:] if self._evidence else [],
             carry_forward=self._carry_forward,
             demonstration=shown and quote(shown) | {"won": shown.won},
+            rewinds=rewinds,
         )
+        if not rewinds:
+            return prompt
+        blame = self._prompts.render("blame", length=len(episode.steps), replayed=episode.replayed)
+        return f"{prompt}\n\n{blame}"
 
     def _objection(self, text: str, episode: Episode) -> str | None:
         shown = [*self._past, episode, *filter(None, [self._demonstration])]

@@ -23,10 +23,11 @@ def review(person: Ask, episode: Episode, lesson: Lesson) -> Lesson:
     if not answer:
         return lesson
     if answer == "-" or answer.startswith("="):
-        return Lesson(answer[1:].strip(), "person")
+        return Lesson(answer[1:].strip(), "person", lesson.blamed)
     if not lesson.text:
-        return Lesson(answer, "person")
-    return Lesson(f"{lesson.text}\nAdvice from a person: {answer}", f"{lesson.author} and person")
+        return Lesson(answer, "person", lesson.blamed)
+    text = f"{lesson.text}\nAdvice from a person: {answer}"
+    return Lesson(text, f"{lesson.author} and person", lesson.blamed)
 
 
 class Keyboard:

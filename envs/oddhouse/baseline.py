@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mulligan.envs.oddhouse.errands import Errand
+from mulligan.envs.oddhouse.house import House
 from mulligan.envs.oddhouse.instructions import LOST, WON
 from mulligan.envs.oddhouse.secrets import ROUTE, Secret, Way
 
@@ -24,12 +25,34 @@ class Fact(NamedTuple):
 class Apprentice:
     def __init__(self, seed: int = 0) -> None:
         self._rng = random.Random(seed)
-        self._plan: list[tuple[str, str]] = []
+        self._house: House | None = None
+        self._followed = 0
+        self._possible: dict[Secret, list[Way]] = {}
+        self._chosen: dict[Secret, Way] = {}
 
     def act(self, view: Any) -> tuple[str, str]:
-        """A command, and the thought behind it."""
-        self._plan = self._plan or list(self._make_plan(_errand(view), view.lessons))
-        return self._plan[len(view.history) % len(self._plan)]
+        """A command, and the thought behind it. It can go on from wherever another left off."""
+        if self._house is None:
+            self._house = House(errand := _errand(view))  # Its own picture, which holds no secret.
+            self._possible = _possible(errand, view.lessons)
+            self._chosen = {s: self._rng.choice(ways) for s, ways in self._possible.items()}
+        for turn in view.history[self._followed :]:
+            command = " ".join(turn.action.lower().split())
+            if turn.observation != self._house.refusal(command):
+                self._house.play(self._house.nearest(command))
+        self._followed = len(view.history)
+        command, secret = self._house.next_move(self._chosen)
+        if secret is None:
+            return command, ""
+        if len(self._possible[secret]) == 1:
+            return command, "My lessons leave only this way."
+        return command, f"I guess, among {len(self._possible[secret])} ways."
+
+    def blame(self, episode: Any) -> int | None:
+        """The first step that the house's replies prove to have done harm."""
+        replies = [step.observation for step in episode.steps]
+        harms = [f.way.reply for f in _shown(_errand(episode), "\n".join(replies)) if not f.safe]
+        return next((n for n, text in enumerate(replies, 1) if any(h in text for h in harms)), None)
 
     def reflect(self, episode: Any) -> str:
         errand = _errand(episode)
@@ -50,17 +73,6 @@ class Apprentice:
             "Still to try": " ".join(f"{deed}." for deed in open_),
         }
         return "\n".join(f"{name}: {text}" for name, text in lines.items() if text)
-
-    def _make_plan(self, errand: Errand, lessons: Sequence[str]) -> Iterator[tuple[str, str]]:
-        possible = _possible(errand, lessons)
-        chosen = {secret: self._rng.choice(ways) for secret, ways in possible.items()}
-        for command, secret in errand.commands(chosen):
-            if secret is None:
-                yield command, ""
-            elif len(possible[secret]) == 1:
-                yield command, "My lessons leave only this way."
-            else:
-                yield command, f"I guess, among {len(possible[secret])} ways."
 
 
 def _errand(game: Any) -> Errand:

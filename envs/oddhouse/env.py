@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from typing import Literal
 
 from mulligan.envs.base import Scene, TextEnv
@@ -13,8 +12,6 @@ from mulligan.envs.oddhouse.instructions import INSTRUCTIONS, LOST, STARTLED, WO
 from mulligan.envs.oddhouse.secrets import MOST_SECRETS, Secret, draw
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError, unknown
-
-_FILLER = {"the", "a", "an", "to", "in", "into", "on", "with", "up", "down", "it", "stuffed"}
 
 
 class Oddhouse(TextEnv):
@@ -71,16 +68,16 @@ class Oddhouse(TextEnv):
         return scene
 
     def repair(self, action: str) -> str:
-        """The one command that has the action's words, if only one has."""
-        moves, errand = self._house.moves(), self._house.errand
-        idle = _FILLER | {"gilt", errand.pattern, errand.material}
-        words = set(re.findall(r"[\w-]+", action.lower())) - idle
-        fitting = [c for c in moves if c.split()[0] in words and words <= set(c.split())]
-        return fitting[0] if len(fitting) == 1 else action
+        return self._house.nearest(action)
 
     def walkthrough(self) -> list[str] | None:
-        errand = self.task and make_errand(self.task, len(self._safe))
-        return [command for command, _ in errand.commands(self._safe)] if errand else None
+        if not self.task:
+            return None
+        house, commands = House(make_errand(self.task, len(self._safe))), []
+        while not house.rung:
+            commands.append(house.next_move(self._safe)[0])
+            house.play(commands[-1])
+        return commands
 
     def unmet(self) -> list[str]:
         spoilt = [f"the {self._house.errand.thing} unharmed"] if self._broken else []

@@ -3,7 +3,6 @@
 import itertools
 import random
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from mulligan.envs.oddhouse.kinds import MATERIALS, PATTERNS, ROOMS, THINGS
@@ -85,29 +84,6 @@ class Errand:
 
     def command(self, way: Way) -> str:
         return way.command.format(thing=self.thing)
-
-    def commands(self, ways: Mapping[Secret, Way]) -> Iterator[tuple[str, Secret | None]]:
-        """The shortest way through, each command with the secret that it decides."""
-
-        def chore(name: str, place: str | None, all_ways: bool = False) -> list[str]:
-            if name not in self.chores:
-                return []
-            secret = self.secrets[name]
-            rest = [way for way in secret.sort.ways if all_ways and way != ways[secret]]
-            return [f"go to {place}"] * bool(place) + [*map(self.command, [ways[secret], *rest])]
-
-        commands = [
-            f"go to {self.room}",
-            *chore("wake", None, all_ways=True),
-            f"take {self.thing}",
-            *chore("wash", "scullery"),
-            *chore("mark", "study", all_ways=True),
-            *(chore("carry", "hall") or ["go to pantry"]),
-            *(chore("pair", None) or [f"put {self.thing} on shelf"]),
-            "ring bell",
-        ]
-        decided = {self.command(ways[secret]): secret for secret in self.secrets.values()}
-        return ((command, decided.get(command)) for command in commands)
 
 
 def task_types(secrets: int) -> list[str]:

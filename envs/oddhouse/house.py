@@ -4,7 +4,8 @@ It knows which way each chore was done, and not whether that was safe. So nothin
 can give a secret away.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from mulligan.envs.oddhouse.errands import Errand
@@ -27,6 +28,7 @@ _NEEDS = {
     "mark": "the {thing} stamped and labelled",
     "shelve": "the {thing} shelved in the {shelf_room}",
 }
+_FILLER = {"the", "a", "an", "to", "in", "into", "on", "with", "up", "down", "it", "stuffed"}
 _REFUSALS = {
     "go": "You cannot walk there from here. Any room downstairs is one move from any other.",
     "take": "There is nothing here that you can take just now.",
@@ -59,6 +61,33 @@ class House:
 
     def refusal(self, command: str) -> str:
         return _REFUSALS.get(command.partition(" ")[0], "You cannot do that here.")
+
+    def nearest(self, action: str) -> str:
+        """The one command that has the action's words, if only one has."""
+        idle = _FILLER | {"gilt", self.errand.pattern, self.errand.material}
+        words = set(re.findall(r"[\w-]+", action.lower())) - idle
+        fitting = [c for c in self.moves() if c.split()[0] in words and words <= set(c.split())]
+        return fitting[0] if len(fitting) == 1 else action
+
+    def next_move(self, ways: Mapping[Secret, Way]) -> tuple[str, Secret | None]:
+        """The first command of the shortest way to the end, and the secret that it decides."""
+        errand = self.errand
+        if not (chore := next(filter(self._is_left, _NEEDS), None)):
+            return "ring bell", None
+        rooms = {"wash": "scullery", "mark": "study", "shelve": errand.shelf_room}
+        if (place := rooms.get(chore, errand.room)) != self.room:
+            if self.room != "gallery" and (self.room, place) != ("hall", "gallery"):
+                return f"go to {'hall' if place == 'gallery' else place}", None
+            chore = "carry"
+        elif chore == "take":
+            return f"take {errand.thing}", None
+        elif chore == "shelve":
+            if "pair" not in errand.chores:
+                return f"put {errand.thing} on shelf", None
+            chore = "pair"
+        secret, done = errand.secrets[chore], [] if chore == "carry" else self.done[chore]
+        way = next(way for way in (ways[secret], *secret.sort.ways) if way not in done)
+        return errand.command(way), None if done else secret
 
     def unmet(self) -> list[str]:
         names = vars(self.errand) | {"shelf_room": self.errand.shelf_room}

@@ -33,6 +33,11 @@ def cautions(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> 
             f"The tasks of {', '.join(even)} were drawn evenly over their types (sample = even). "
             "Unless they are the whole set, shares weigh rare types more than the set does."
         )
+    if copied := _by_arm(figures, "replayed_steps"):
+        yield (
+            f"Steps copied from an earlier trial, with no call: {copied}. That needs an env that "
+            "can be rewound, so such scores cannot be compared with the Reflexion paper's."
+        )
     yield from _evaluator(arms, whole, envs)
     if repaired := _by_arm(figures, "repaired_steps"):
         yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
@@ -142,8 +147,7 @@ def _evaluator(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -
     if unmeasured:
         yield (
             "Nothing is known about how many wins this evaluator costs in "
-            f"{', '.join(unmeasured)}. To find out, run with --evaluator none, and give that run "
-            "to `mulligan judge`."
+            f"{', '.join(unmeasured)}. To find out, use `mulligan judge RUN --play-on 50`."
         )
 
 

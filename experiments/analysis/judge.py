@@ -37,11 +37,12 @@ def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     run = RunReader(runs[0]) if runs else None
     episodes, notes = _from_run(run) if run else _from_files(sources)
     played_here = bool(run and run.settings)
-    if cut := [e for e in episodes if _had_steps_left(e) and ended_by_evaluator(e, played_here)]:
+    if cut := [episode for episode in episodes if was_cut(episode, played_here)]:
         raise InputError(
             f"{len(cut):,} of these {len(episodes):,} episodes were already cut by an evaluator "
             f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
-            "they would have won. Record episodes with `mulligan run --evaluator none`."
+            "they would have won. Record episodes with `mulligan run --evaluator none`, or for a "
+            "run, let some play on with --play-on N."
         )
     if not any(episode.steps and not episode.broken for episode in episodes):
         raise InputError("There is no finished episode with steps here, so nothing to replay.")
@@ -75,8 +76,9 @@ def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:
     return [episode for episode in run.episodes() if episode.arm in uncut], [note]
 
 
-def _had_steps_left(episode: Episode) -> bool:
-    return episode.max_steps is None or len(episode.steps) < episode.max_steps
+def was_cut(episode: Episode, played_here: bool = True) -> bool:
+    had_steps_left = episode.max_steps is None or len(episode.steps) < episode.max_steps
+    return had_steps_left and not episode.fork and ended_by_evaluator(episode, played_here)
 
 
 def stopping_step(episode: Episode, factory: Factory) -> int | None:
@@ -87,6 +89,7 @@ def stopping_step(episode: Episode, factory: Factory) -> int | None:
         episode, steps=[], won=False, correct=None, outcome=None, judged=None
     )
     so_far.reason, so_far.evidence, so_far.unmet, so_far.lesson = "", [], [], None
+    so_far.blamed = None
     evaluator = factory(so_far)
     for step in episode.steps[:-1] if episode.won else episode.steps:
         so_far.steps.append(step)
@@ -99,7 +102,7 @@ def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
     """The figures in all and by model, and where each episode would have been cut."""
     played = played_once(episodes)
     stops = {key: stopping_step(episode, factory) for key, episode in played.items()}
-    cuts = [stops.get(_paid_by(episode)) for episode in episodes]
+    cuts = [stops.get(episode.paid_by) for episode in episodes]
     replays = [
         Replay(key[:2], e.model or "unknown", e.won, len(e.steps), stops[key] or len(e.steps))
         for key, e in played.items()
@@ -113,12 +116,8 @@ def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
 
 
 def played_once(episodes: Sequence[Episode]) -> dict[Key, Episode]:
-    return {_paid_by(episode): episode for episode in episodes if not episode.broken}
-
-
-def _paid_by(episode: Episode) -> Key:
     """A first trial that arms share was played once, and counts once."""
-    return episode.key._replace(arm=episode.shared_from or episode.arm)
+    return {e.paid_by: e for e in episodes if not (e.broken or e.fork)}
 
 
 def measure(replays: Iterable[Replay]) -> dict[str, Any]:

@@ -46,14 +46,14 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
                 helpful |= {name} if marks[-1].next_won else set()
             for episode in episodes:
                 if episode.shared_from:
-                    paid = spend.get(episode.key._replace(arm=episode.shared_from), {})
+                    paid = spend.get(episode.paid_by, {})
                     _charge(arm, episode.key, {r: paid[r] for r in paid if r in PLAYING_ROLES})
     for (name, repeat), stream in streams.items():
         _place(arms[name], repeat, stream)
     for arm in arms.values():
         _lay_out_stream(arm, run.meta("stages", []))
     for key, roles in spend.items():
-        if key.arm in arms:
+        if key.arm in arms and not key.fork:
             _charge(arms[key.arm], key, roles)
     for arm in arms.values():
         if arm.stages:
@@ -154,15 +154,15 @@ def _series(episodes: list[Episode], played_here: bool) -> Series:
 
 
 def _trial(episode: Episode, played_here: bool) -> Trial:
-    steps = episode.steps
-    score = next((step.score for step in reversed(steps) if step.score is not None), None)
+    steps = episode.steps[episode.replayed :]  # Copied steps were counted where they were chosen.
+    score = next((step.score for step in reversed(episode.steps) if step.score is not None), None)
     told = [step.rejected for step in steps if step.rejected is not None]
     return Trial(
         episode.trial,
         episode.outcome or ("won" if episode.won else "lost"),
         episode.won,
         episode.correct,
-        len(steps),
+        len(episode.steps),
         episode.max_steps,
         score / episode.max_score if score is not None and episode.max_score else None,
         sum(told) if told else None,
@@ -176,4 +176,5 @@ def _trial(episode: Episode, played_here: bool) -> Trial:
             for s in steps
             if s.broke and not episode.broken
         ),
+        len(episode.steps) - len(steps),
     )

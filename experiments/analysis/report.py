@@ -10,7 +10,7 @@ from mulligan.experiments.analysis.differences import differences
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import Arm
 from mulligan.experiments.analysis.secrets import between_the_lines
-from mulligan.experiments.analysis.summary import describe_spend, summarise
+from mulligan.experiments.analysis.summary import AFTERWARDS, describe_spend, summarise
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 
@@ -26,7 +26,8 @@ def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[st
         spend = run.spend()
         prefix = f"{label}/" if len(runs) > 1 else ""
         arms |= {prefix + name: arm for name, arm in read_arms(run, spend).items()}
-        paid += [item for roles in spend.values() for item in roles.items()]
+        for key, roles in spend.items():
+            paid += [(AFTERWARDS if key.fork else role, part) for role, part in roles.items()]
         notes += [f"{label}: {note}" if prefix else note for note in _run_notes(run)]
     if strangers := set(only) - set(arms):
         raise unknown("arm", min(strangers), arms)

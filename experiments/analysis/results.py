@@ -47,6 +47,7 @@ class Trial(NamedTuple):
     recalled: int = 0  # Tokens of lessons.
     judged: bool | None = None
     mistakes: frozenset[Mistake] = frozenset()
+    replayed: int = 0  # Of its steps. The counts of rejected steps and the like leave them out.
 
 
 @dataclass(slots=True)

@@ -61,6 +61,14 @@ def sign_flip(differences: Sequence[Fraction]) -> float:
     return min(1.0, 2 * float(chances.sum()))
 
 
+def fisher(wins: int, tries: int, other_wins: int, other_tries: int) -> float:
+    """The exact one-sided p of so many of all the wins falling to the first of two groups."""
+    total = wins + other_wins
+    as_uneven = range(wins, min(tries, total) + 1)
+    ways = sum(math.comb(tries, k) * math.comb(other_tries, total - k) for k in as_uneven)
+    return ways / math.comb(tries + other_tries, total)
+
+
 def student(values: Sequence[float], least_variance: float = 0) -> tuple[list[float], float]:
     """Student's 95% interval of the mean of two or more values, and the p of a mean of zero."""
     from scipy.special import stdtr, stdtrit

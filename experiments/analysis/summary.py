@@ -19,6 +19,7 @@ from mulligan.experiments.store.calls import Spend
 from mulligan.memory.records import Outcome
 
 Repeats = dict[int, Series]
+AFTERWARDS = "forks"  # The role under which a report puts calls that are no part of any arm.
 
 
 def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
         "ended_by_evaluator": sum(trial.cut for trial in episodes),
         "score": mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None),
         "steps_to_win": mean(trial.steps for trial in counted if trial.won and trial.steps),
-        **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR]),
+        **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR], solved),
         "tokens": _tokens(arm, envs, last, repeats, solved) if arm.settings else None,
         "audit": sum_marks([mark for series in every for mark in series.marks]),
         **along_stream(arm, envs, last),
@@ -125,11 +126,14 @@ def _placed_by_type(places: list[Repeats]) -> list[Repeats]:
     return list(regrouped.values())
 
 
-def _steps(episodes: list[Trial]) -> dict[str, Any]:
-    steps = sum(trial.steps for trial in episodes)
-    told = sum(trial.steps for trial in episodes if trial.rejected is not None)
+def _steps(episodes: list[Trial], solved: int) -> dict[str, Any]:
+    """Of the steps that were chosen, and not copied from an earlier trial."""
+    steps = sum(trial.steps - trial.replayed for trial in episodes)
+    told = sum(trial.steps - trial.replayed for trial in episodes if trial.rejected is not None)
     return {
         "steps": steps,
+        "replayed_steps": sum(trial.replayed for trial in episodes),
+        "steps_per_task_solved": steps / solved if solved else None,
         "rejected": sum(trial.rejected or 0 for trial in episodes) / told if told else None,
         "repaired_steps": sum(trial.repaired for trial in episodes),
         "repaired": sum(trial.repaired for trial in episodes) / steps if steps else None,
@@ -148,6 +152,7 @@ def _tokens(arm: Arm, envs: Sequence[str], last: int, repeats: int, solved: int)
         "by_trial": [tokens / repeats for tokens in by_trial] if known else None,
         "per_task_solved": figures["total"] / solved if known and solved else None,
         "per_task_solved_at_least": figures["at_least"] / solved if solved else None,
+        "calls_per_task_solved": figures["calls"] / solved if solved else None,
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from mulligan.experiments.analysis import memory_tables
 from mulligan.experiments.analysis.blocks import Block, Heading, Table
 from mulligan.experiments.analysis.formatting import amount, count, p_value, percent, points, span
+from mulligan.experiments.analysis.summary import AFTERWARDS
 from mulligan.memory.records import Outcome
 
 Section = dict[str, Any]
@@ -171,10 +172,13 @@ def _verdicts(section: Section) -> Table:
 
 
 def _steps(section: Section) -> Table:
+    copies = any(arm["replayed_steps"] for arm in section["arms"].values())
     rows = [
         [
             name,
             count(arm["steps"]),
+            *[count(arm["replayed_steps"])] * copies,
+            "-" if arm["steps_per_task_solved"] is None else count(arm["steps_per_task_solved"]),
             "-" if arm["steps_to_win"] is None else count(arm["steps_to_win"]),
             percent(arm["score"]),
             percent(arm["rejected"], 1),
@@ -184,8 +188,8 @@ def _steps(section: Section) -> Table:
         for name, arm in section["arms"].items()
         if arm["steps"]
     ]
-    header = ["arm", "steps", "to win", "score", "rejected", "repaired", "re-asked"]
-    return Table("Steps", header, rows)
+    header = ["arm", *(["chosen", "copied"] if copies else ["steps"]), "per task solved", "to win"]
+    return Table("Steps", [*header, "score", "rejected", "repaired", "re-asked"], rows)
 
 
 def _tokens(section: Section) -> Table:
@@ -195,11 +199,13 @@ def _tokens(section: Section) -> Table:
         roles = tokens["by_role"]
         for role, part in (roles | {"all": tokens} if len(roles) > 1 else roles).items():
             figures = [amount(part, key) for key in ("input", "cached", "output", "cost")]
-            rows.append([name, role, count(part["calls"]), *figures, ""])
-        if roles:
-            solved_any = tokens["per_task_solved_at_least"] is not None
-            rows[-1][-1] = amount(tokens, "per_task_solved") if solved_any else "-"
-    header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
+            rows.append([name, role, count(part["calls"]), *figures, "", ""])
+        if roles and (calls := tokens["calls_per_task_solved"]):
+            rows[-1][-2:] = amount(tokens, "per_task_solved"), count(calls)
+        elif roles:
+            rows[-1][-2:] = "-", "-"
+    header = ["arm", "role", "calls", "input", "cached", "output", "cost"]
+    header += ["per task solved", "calls for each"]
     return Table("Tokens (cached is part of input)", header, rows, labels=2)
 
 
@@ -222,6 +228,11 @@ def _total(tokens: dict[str, Any] | None) -> Iterator[str]:
             f"Tokens paid for: {amount(tokens, 'total')}; calls: {tokens['calls']:,}; cost: "
             f"{amount(tokens, 'cost')}. A shared first trial counts once here, and in each "
             "arm above."
+        )
+    if apart := tokens and tokens["by_role"].get(AFTERWARDS):
+        yield (
+            f"Of those calls, {apart['calls']:,} were for forks or `mulligan judge`, with "
+            f"{amount(apart, 'total')} tokens. No arm's figures include them."
         )
 
 

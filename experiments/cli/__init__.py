@@ -17,6 +17,8 @@ COMMANDS = {
     "view": ("view:view", "Browse a run, or save it as one page."),
     "show": ("show:show", "Print a task's trials and lessons."),
     "graph": ("graph:graph", "Draw episodes as action graphs."),
+    "why": ("forks:why", "Find the step that lost an episode, or the lessons that won it."),
+    "fork": ("forks:fork", "Copy an episode's first steps, change one thing, and play on."),
     "lessons": ("lessons:lessons", "List the lessons of a library or a run."),
     "export": ("export:export", "Write a run's episodes as JSON Lines."),
     "import": ("importing:import_episodes", "Make a run from episodes recorded elsewhere."),

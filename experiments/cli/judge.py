@@ -6,13 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
+from mulligan.experiments.cli.episode_filters import Arm
+from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
+from mulligan.experiments.cli.forks import LIMITS, AcceptChanges, conclude
 from mulligan.inputs import InputError
 
 
+@with_flags(LIMITS)
 def judge(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...|RUN", help="Episodes that no evaluator has cut."),
+        typer.Argument(metavar="FILE...|RUN", help="Uncut episodes, or a run for --play-on."),
     ],
     evaluator: Annotated[
         str,
@@ -33,6 +37,13 @@ def judge(
     ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Its endpoint.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    play_on: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Let N of the episodes that the run cut play on."),
+    ] = None,
+    arm: Arm = None,
+    accept_changes: AcceptChanges = False,
+    **flags: Any,
 ) -> None:
     """Replay an evaluator over recorded episodes: the wins it cuts, and the steps it saves."""
     from mulligan.agents.evaluators import Progress
@@ -45,6 +56,18 @@ def judge(
     def at(patience: int) -> judging.Factory:
         return lambda episode: Progress(patience)
 
+    if play_on:
+        if sources[1:] or patience or risk or model or evaluator != "progress":
+            raise InputError(
+                "--play-on judges one run's own evaluator, with its own model. Give one run, and "
+                "drop --evaluator, --patience, --risk and --model."
+            )
+        settings = given(flags | {"base_url": base_url})
+        with leaving_when_interrupted():
+            _play_on(sources[0], play_on, arm, accept_changes, settings, as_json)
+        return
+    if arm or accept_changes or given(flags):
+        raise InputError("--arm, --accept-changes, --workers and the limits go with --play-on N.")
     if risk is not None and not 1e-6 <= risk < 1:
         raise InputError("--risk is a share from 0.000001 to below 1: for 2% of wins, give 0.02.")
     if risk and (patience or evaluator != "progress"):
@@ -58,7 +81,8 @@ def judge(
     patience = chosen.get("patience", patience)
     factory = EvaluatorFactory(evaluator, patience, model, base_url, stated)
     result: dict[str, Any] = {"evaluator": evaluator, "patience": patience, "by_patience": []}
-    result |= {"notes": notes} | judging.judge(episodes, factory)
+    with factory.storing_calls(sources[0]):
+        result |= {"notes": notes} | judging.judge(episodes, factory)
     if evaluator == "progress":
         if len(patiences := set(stated.values())) == 1:
             result["patience"] = patience or patiences.pop()
@@ -70,3 +94,23 @@ def judge(
         print(json.dumps(result))
     else:
         print_blocks(judging.judgement_blocks(result))
+
+
+def _play_on(
+    folder: Path, size: int, arm: str | None, accept: bool, settings: dict[str, Any], as_json: bool
+) -> None:
+    from mulligan.experiments.analysis import play_on
+    from mulligan.experiments.api import Run, forks_of
+    from mulligan.experiments.running.forks import Fork
+    from mulligan.experiments.running.progress import say
+
+    run, result = Run(folder), dict[str, Any](stopped=None)
+    with forks_of(run, settings, accept, result) as forks:
+        episodes = play_on.judged_episodes(run, arm)
+        cut = play_on.sample(episodes, size, run.settings["seed"])
+        asked = [Fork(episode.paid_by, len(episode.steps), uncut=True) for episode in cut]
+        forks.require_same(asked, accept)
+        steps = sum((episode.max_steps or 0) - len(episode.steps) for episode in cut)
+        say(f"This plays on {len(cut):,} of the cut episodes, for at most {steps:,} steps in all.")
+        result |= play_on.cost_of_cuts(episodes, forks.play(asked))
+    conclude(result, play_on.play_on_blocks, as_json)

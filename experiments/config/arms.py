@@ -34,6 +34,7 @@ _FIRST_ARMS: dict[str, dict[str, Any]] = {
 _METHODS = ("exprag", "expel", "awm", "cheatsheet", "ace", "reasoningbank", "memrl")
 ARMS: dict[str, dict[str, Any]] = _FIRST_ARMS | {
     "told": {"memory": "told"},
+    "rewind": {"memory": "rewind"},
     "baseline": {"actor": "rules", "reflector": "rules", "memory": "window", "critique": False},
     "no-memory": _FIRST_ARMS["retry"],
     **{name: {"memory": name, "reflect_on_wins": True} for name in ("recent", "relevant")},
@@ -44,7 +45,7 @@ _SETTINGS_OF_ENTRIES = {"ranker", "feedback", "embedding_model", "frozen_memory"
 # What a constructor may ask for, beside the settings.
 HANDED = {
     "actor": {"critic"},
-    "reflector": {"past", "demonstration"},
+    "reflector": {"past", "demonstration", "rewinds"},
     "memory": {"entries", "embed"},
 }
 MODEL_SETTINGS = ("model", "critic_model", "reflector_model")
@@ -94,6 +95,11 @@ class Arm:
         return ("model" in self.actor.asks and self.model_name(Role.ACTOR)) or self.actor.name
 
     @property
+    def plays_with_a_model(self) -> bool:
+        asks = any("model" in part.asks for part in (self.actor, *self.evaluators))
+        return asks and self.model_for(Role.CRITIC) is not None
+
+    @property
     def per_task(self) -> bool:
         """Whether its memory keeps tasks apart, so that they may advance independently."""
         return bool(getattr(self.memory.found, "per_task", False)) and not self.has_entries
@@ -126,6 +132,11 @@ class Arm:
     def donor_task(self) -> str | None:
         """Whose lessons its memory reads in the donor arm: its `own` task's, or an `other`'s."""
         return getattr(self.memory.found, "donor_task", None)
+
+    @property
+    def rewinds(self) -> bool:
+        """Whether its memory says how many of the last trial's steps the next one starts with."""
+        return hasattr(self.memory.found, "steps_to_copy")
 
     @property
     def writes_lessons(self) -> bool:

@@ -16,9 +16,10 @@ class Rules:
 
     donors: str = "nearest"
     patience: int | None = None  # For every env, in place of its own or the cautious default.
+    keep_own_form: bool = True  # Past moves stay in the form that a replaced prompt asks for.
 
 
-OLD_RULES = Rules(donors="hashed", patience=10)
+OLD_RULES = Rules(donors="hashed", patience=10, keep_own_form=False)
 OLD_SETTINGS: dict[str, Any] = {"sample": "even"}  # What a run did before each one existed.
 
 

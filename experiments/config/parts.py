@@ -30,6 +30,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "act": "mulligan.agents.actors.react:Act",
         "cot": "mulligan.agents.actors.react:ChainOfThought",
         "plan": "mulligan.agents.actors.plan:Planner",
+        "tools": "mulligan.agents.actors.tools:ToolCaller",
         "rules": "mulligan.agents.baseline:RuleActor",
     },
     "evaluator": {
@@ -50,6 +51,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "last-episode": "mulligan.agents.memories.last_episode:LastEpisode",
         "placebo": "mulligan.agents.memories.placebo:Placebo",
         "swapped": "mulligan.agents.memories.swapped:Swapped",
+        "rewind": "mulligan.agents.memories.rewind:Rewind",
         "told": "mulligan.agents.memories.told:Told",
         "recent": "mulligan.agents.memories.lessons:Recent",
         "relevant": "mulligan.agents.memories.lessons:Relevant",
@@ -67,7 +69,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
 # To built-in parts, by the run.
 _HANDED = (
     *("past", "demonstration", "for_other_tasks", "donor", "task_secrets", "entries", "embed"),
-    *("env_patience", "env_baseline"),
+    *("env_patience", "env_baseline", "rewinds"),
 )
 
 

@@ -98,6 +98,9 @@ class Settings(BaseModel):
     base_url: Address = _model(
         None, "The endpoint. By default $OPENAI_BASE_URL, or OpenAI.", PLAY | ROUTE | HEADER, "URL"
     )
+    api: Literal["chat", "responses"] = _model(
+        "chat", "The endpoint's API: chat or responses.", PLAY | UNSEEN
+    )
     api_key_env: Variable = _model(
         "OPENAI_API_KEY", "The environment variable that holds the key.", ARM | ROUTE
     )
@@ -109,16 +112,19 @@ class Settings(BaseModel):
         None, "The model's context, to cut prompts in time.", PLAY | RESUME, ge=256
     )
     extra: Extra[Fields] = _model({}, "More fields for every request to the model.", PLAY | MERGED)
-    timeout: float = _model(300, "Seconds to wait for a reply.", ARM | ROUTE, gt=0, le=86_400)
+    timeout: float = _model(300, "Seconds to wait for a whole reply.", ARM | ROUTE, gt=0, le=86_400)
     retries: int = _model(
         10, "Further tries of a call after passing faults.", ARM | ROUTE, ge=0, le=1000
     )
-    wait: bool = _model(False, "Wait up to an hour for a server that is still loading.", ROUTE)
+    wait: bool = _model(False, "Wait up to an hour for a server that is loading or down.", ROUTE)
     reflector_model: PartValue = _model(
         None, "A model for lessons and memory. By default --model.", ARM | PART, "NAME"
     )
     reflector_base_url: Address = _model(
         None, "That model's endpoint, if it has its own.", ARM | ROUTE
+    )
+    reflector_api: OrNone[Literal["chat", "responses"]] = _model(
+        None, "That endpoint's API, if it is another.", ARM | UNSEEN
     )
     reflector_api_key_env: Variable = _model(
         None, "The variable that holds the reflector's key.", ARM | ROUTE
@@ -140,7 +146,7 @@ class Settings(BaseModel):
     )
 
     actor: PartValue = _actor(
-        None, "react, act, cot, plan, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
+        None, "react, act, cot, plan, tools, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
     )
     admissible: Literal["shown", "hidden", "enforced"] = _actor(
         "shown", "Whether the actor gets the env's list of commands.", PLAY | HEADER

@@ -71,7 +71,7 @@ def _plain_address(value: str | None) -> str | None:
         raise ValueError("give an address such as http://127.0.0.1:8000/v1")
     if parts.username or parts.password or parts.query:
         raise ValueError("the address is stored, so keep keys and queries out of it")
-    return value.strip().rstrip("/").removesuffix("/chat/completions")
+    return value.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
 
 
 def _variable_name(value: str | None) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from mulligan.agents.prompts import Prompts
 from mulligan.experiments.config.arms import ALL_MODELS, Arm, make_arms
 from mulligan.experiments.config.compatibility import Rules, old_defaults
 from mulligan.experiments.config.files import anchored, read_settings
@@ -59,6 +60,8 @@ def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
 
 def make_plan(settings: Settings, frozen: Frozen, choose_tasks: bool = True) -> Plan:
     arms = make_arms(settings, frozen.prompts)
+    if not frozen.rules.keep_own_form:
+        arms = [replace(arm, prompts=Prompts(arm.prompts.texts, False)) for arm in arms]
     if settings.learn and not settings.library:
         raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
     if settings.cluster and any(arm.settings.person for arm in arms):
@@ -138,6 +141,10 @@ def _read_demonstrations(path: str, tasks: dict[str, list[str]]) -> list[Episode
 
     episodes = RunReader(path).episodes() if Path(path).is_dir() else read_files([Path(path)])[0]
     ids = {task for env_tasks in tasks.values() for task in env_tasks}
-    if shown := [episode for episode in episodes if episode.task in ids and episode.steps]:
+    if shown := [
+        episode
+        for episode in episodes
+        if episode.task in ids and episode.steps and not episode.fork
+    ]:
         return shown
     raise InputError(f"No episode in {path} is of a task of this run. Check their task ids.")

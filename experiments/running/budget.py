@@ -5,6 +5,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from mulligan.agents.models.faults import Fault
 from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.store.calls import Call, Spend
@@ -17,6 +18,7 @@ class Budget:
         self._in_flight = 0
         self._by_model: dict[str, Spend] = defaultdict(Spend)  # Since this launch.
         self._answers: Counter[str] = Counter()
+        self._timed_out = 0
         self.spend = Spend()
 
     @contextlib.contextmanager
@@ -39,7 +41,8 @@ class Budget:
     def check(self) -> None:
         """Stop the run if there is no budget left for another call."""
         if reason := self._spent_out():
-            self._stop.set(reason)
+            late = f" Calls that timed out count too, and {self._timed_out:,} did: raise --timeout."
+            self._stop.set(reason + late * bool(self._timed_out))
         self._stop.check()
 
     def charge(self, call: Call) -> None:
@@ -48,6 +51,7 @@ class Budget:
             self.spend += spend
             self._by_model[call.model] += spend
             self._answers[call.model] += not call.reply.fault
+            self._timed_out += call.reply.fault == Fault.TIMED_OUT
 
     def _spent_out(self) -> str | None:
         spend, settings = self.spend, self._settings

@@ -11,6 +11,7 @@ from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running.batch import Batch
+from mulligan.experiments.running.branch import Branch
 from mulligan.experiments.running.feedback import as_seen, opinion
 from mulligan.experiments.running.journal import Journal
 from mulligan.experiments.running.ledger import RunLedger
@@ -52,12 +53,12 @@ class Episodes:
         owner = job.key[:4] if _has_one_for_each_task(arm) else job.key[2:4]
         if owner not in self._memories:
             self._memories[owner] = self._new_memory(arm, job.key.repeat)
-        batch = self._batch(job, self._memories[owner])
+        batch = self._batch(job, memory := self._memories[owner])
         self._donors[job.key] = job.donor
         episode = loop.run_episode(
             batch.episodes[job.key],
             batch,
-            lambda episode: self._judged(arm, self._play(arm, job, episode)),
+            lambda episode: self._judged(arm, self._play(arm, job, memory, episode)),
             partial(self._reflect, arm, batch),
             keep=self._keep,
         )
@@ -93,7 +94,7 @@ class Episodes:
             break_off(episode, self._unteachable[key])
         return episode
 
-    def _play(self, arm: Arm, job: Job, episode: Episode) -> Episode:
+    def _play(self, arm: Arm, job: Job, memory: ArmMemory, episode: Episode) -> Episode:
         if job.key in self._stored:
             return self._read(job.key)
         if episode.broken:
@@ -103,10 +104,18 @@ class Episodes:
             if played.lessons == episode.lessons:
                 copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
                 payer = played.shared_from or played.arm
-                return replace(copy, shared_from=payer, lesson=None, lesson_author=None)
+                return replace(
+                    copy, shared_from=payer, lesson=None, lesson_author=None, blamed=None
+                )
         with self._ledger.catching(job.key, partial(break_off, episode)):
-            return self._player.play(self._assignment(arm, episode))
+            branch = self._branch(memory, job.key) if arm.rewinds else None
+            return self._player.play(replace(self._assignment(arm, episode), branch=branch))
         return episode
+
+    def _branch(self, memory: ArmMemory, key: Key) -> Branch | None:
+        trials = [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
+        steps = memory.steps_to_copy(trials) if trials else 0
+        return Branch.for_same_player(self._store, trials[-1], steps) if steps else None
 
     def _judged(self, arm: Arm, episode: Episode) -> Episode:
         def failed(why: str) -> None:

@@ -1,7 +1,9 @@
 """Evaluators by name, outside a run, for replaying recorded episodes."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from mulligan.agents.models.faults import Stopped
@@ -15,8 +17,12 @@ from mulligan.experiments.running.journal import Journal
 from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.player import Player
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.schema import FILE
+from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Verdict
+
+CALLS = Path("runs", "judge-calls")  # For episodes that are in no run that can be written.
 
 
 class EvaluatorFactory:
@@ -36,14 +42,32 @@ class EvaluatorFactory:
         self._env_patience = env_patience or {}
         self._arm = make_arm("reflexion", settings)
         self._ledger = RunLedger(settings, stop)
-        self._player = Player(stop, self._ledger)
+        self._player, self._spent_before = Player(stop, self._ledger), Spend()
 
     @property
     def spend(self) -> Spend:
-        return self._ledger.budget.spend
+        return self._ledger.budget.spend - self._spent_before
+
+    @contextlib.contextmanager
+    def storing_calls(self, source: Path) -> Iterator[None]:
+        """In the run that is judged if it can be written, so that judging it again is free."""
+        if not any("model" in part.asks for part in self._arm.evaluators) or not self._arm.models:
+            yield
+            return
+        try:
+            store = Store(source)
+        except InputError:
+            store = Store(CALLS) if (CALLS / FILE).exists() else Store.create(CALLS)
+        with store:
+            self._ledger.say(f"Calls are stored in {store.folder}, and none is paid for twice.")
+            self._ledger.attach(store)
+            self._ledger.keeps_notes, self._spent_before = False, self._ledger.budget.spend
+            yield
 
     def __call__(self, episode: Episode) -> Evaluator:
-        journal = Journal(episode, self._arm.settings.seed, (), self._ledger)
+        apart = replace(episode, fork="judged")  # It shares the steps, as they grow.
+        calls = self._ledger.earlier_calls(apart.key)
+        journal = Journal(apart, self._arm.settings.seed, calls, self._ledger)
         stated = self._env_patience.get(episode.env)
         return _Explained(self._player.evaluator(self._arm, journal, stated))
 

@@ -1,30 +1,23 @@
 """Every outside answer passes through here: seeded, stored as it arrives, replayed on resume."""
 
+import contextlib
 import hashlib
 import json
-import os
+import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from mulligan.agents.models.faults import (
-    BadReply,
-    Broken,
-    ContextFull,
-    Fault,
-    Filtered,
-    Passing,
-)
-from mulligan.agents.models.retries import Retrier
+from mulligan.agents.models.attempt import Attempt
+from mulligan.agents.models.faults import BadReply, ContextFull, Fault, Refitted
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
-from mulligan.agents.protocols import Message, Model, Reply, Request, Usage
+from mulligan.agents.protocols import Answer, Message, Reply, Request, Tool
 from mulligan.agents.seeds import seed_for
-from mulligan.experiments.store.calls import Call
+from mulligan.experiments.running.source import Source
+from mulligan.experiments.store.calls import Call, Wire, common_length
 from mulligan.memory.records import Episode
-from mulligan.memory.tokens import estimate_tokens
 
 MOST_USELESS = 3
 
@@ -32,7 +25,7 @@ MOST_USELESS = 3
 class Ledger(Protocol):
     """Where a worker reports to."""
 
-    def admit(self, role: Role) -> AbstractContextManager[None]:
+    def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
         """Hold a place in the budget for one call, or stop the run."""
 
     def record(self, call: Call) -> None: ...
@@ -49,42 +42,47 @@ class Ledger(Protocol):
         """Told after every step."""
 
 
-@dataclass(frozen=True)
-class Source:
-    """Something that answers."""
-
-    name: str
-    model: Model
-    retrier: Retrier
-    fields: dict[str, Any]  # What shapes an answer, beside the request.
-    retries: int = 0
-    cap: int = 0
-    room: int | None = None  # The tokens that a prompt may have, where the user has said.
-    price: Sequence[float] | None = None
-    forgiving: bool = False  # Replies that stay empty or cut short are bad replies, and no error.
+class NotOnRecord(BaseException):
+    """A part asked for more, during a copied step, than was asked when that step was played."""
 
 
 class Journal:
-    """The calls of one episode."""
+    """The calls of one episode. Each `draw` of it, from 1, has seeds of its own."""
 
     def __init__(
-        self, episode: Episode, seed: int, earlier: Sequence[Call], ledger: Ledger
+        self, episode: Episode, seed: int, earlier: Sequence[Call], ledger: Ledger, draw: int = 1
     ) -> None:
-        self._episode, self._seed, self._ledger = episode, seed, ledger
-        self._answers = _replayable(earlier)
+        self._episode, self._seed, self._ledger, self._draw = episode, seed, ledger, draw
+        self._answers = {(c.role, c.number, c.digest): c.reply for c in replayable(earlier)}
         self._spoilt = Counter(
             c.digest for c in earlier if c.reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)
         )
         self._useless = Counter(call.digest for call in earlier if _is_useless(call.reply))
         self._count: Counter[str] = Counter()
-        self._previous: dict[str, tuple[str, str]] = {}  # Each role's last digest and request.
+        self._copied: list[Call] | None = None
+        self._recording = threading.Lock()  # Each record rests on its role's last one.
+        self._last_asked: dict[str, tuple[str, str]] = {}  # Its digest and its JSON.
+        self._last_sent: dict[str, str] = {}
         self._peak: dict[str, tuple[int, int]] = {}  # Its most prompt tokens, and the characters.
 
     def seed(self, role: Role, *number: int) -> int:
         """The same in every arm, so that arms differ only by what they are told."""
         env, task, _, repeat, trial, position = self._episode.key.row
-        place = [position] if position else []
+        place = [position] * bool(position) + [f"draw {self._draw}"] * (self._draw > 1)
         return seed_for(self._seed, env, task, repeat, trial, *place, role.value, *number)
+
+    @contextlib.contextmanager
+    def copying(self, calls: Sequence[Call]) -> Iterator[None]:
+        """Meanwhile parts get the answers of these calls, in turn, and nobody is asked."""
+        self._copied = list(calls)
+        try:
+            with contextlib.suppress(NotOnRecord):
+                yield
+        finally:
+            self._copied = None
+        self._count |= Counter(
+            {call.role: call.number for call in calls}
+        )  # Seeds go on from there.
 
     def ask(
         self,
@@ -94,40 +92,59 @@ class Journal:
         *,
         stop: Sequence[str] = (),
         schema: dict[str, Any] | None = None,
+        temperature: float | None = None,
+        tools: Sequence[Tool] | None = (),
+        tool_choice: str | dict[str, Any] | None = None,
     ) -> str:
+        if temperature is not None and not 0 <= temperature <= 2:
+            raise ValueError(f"A temperature is from 0 to 2, and not {temperature}.")
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
-        self._count[role] += 1
-        number = self._count[role]
-        request = Request(messages, self.seed(role, number), stop, schema)
-        asked = {"messages": messages, "model": source.name, "seed": request.seed, **source.fields}
-        text = json.dumps(asked | {k: v for k, v in (("stop", stop), ("schema", schema)) if v})
-        digest = hashlib.sha256(text.encode()).hexdigest()[:32]
-        record = partial(self._record, role, number, source, digest, text)
-        reply = self._answers.get((role, number, digest))
-        reply = reply or self._fetch(role, source, request, record, digest)
-        self._previous[role] = digest, text
+        typed = [t if "type" in t else {"type": "function", "function": t} for t in tools or ()]
+        request = Request(messages, 0, stop, schema, temperature, typed, tool_choice)
+        reply = self._reply(role, source, request) if self._copied is None else self._copy(role)
         if reply.fault == Fault.CONTEXT_FULL:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
         if reply.fault:
             raise BadReply(f"The model gave no whole reply in {MOST_USELESS} tries.")
-        if role != Role.EMBEDDING:
-            self._notice_truncation(role, source, request, reply.usage)
-        return reply.text
+        return Answer.of(reply) if tools else reply.text
+
+    def _copy(self, role: Role) -> Reply:
+        assert self._copied is not None
+        for place, call in enumerate(self._copied):
+            if call.role == role:
+                return self._copied.pop(place).reply
+        raise NotOnRecord
+
+    def _reply(self, role: Role, source: Source, request: Request) -> Reply:
+        self._count[role] += 1
+        number = self._count[role]
+        request = replace(request, seed=self.seed(role, number))
+        asked = source.describe(request)
+        digest = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        if reply := self._answers.get((role, number, digest)):
+            self._last_asked[role] = digest, asked
+        else:
+            record = partial(self._record, role, number, source, request, digest, asked)
+            reply = self._fetch(role, source, request, record, digest)
+        if role != Role.EMBEDDING and not reply.fault:
+            self._notice_quiet_faults(role, source, request, reply)
+        return reply
 
     def _fetch(
         self,
         role: Role,
         source: Source,
         request: Request,
-        record: Callable[[Reply], None],
+        record: Callable[[Attempt], None],
         digest: str,
     ) -> Reply:
-        faults, spoilt = Counter[str](), self._spoilt[digest]
+        faults, spoilt, refusal = Counter[str](), self._spoilt[digest], None
 
         def given_up() -> bool:
             return source.forgiving and self._useless[digest] >= MOST_USELESS
 
         def send() -> Reply:
+            nonlocal refusal
             # A seed that ran on, or keeps giving nothing, would only be paid for again.
             futile = (
                 spoilt
@@ -135,101 +152,94 @@ class Journal:
                 + faults[Fault.FILTERED]
                 + max(faults[Fault.NO_ANSWER] - 3, 0)
             )
-            seed = request.seed ^ futile
             with self._ledger.admit(role):
-                said = source.model.complete(replace(request, seed=seed))
-                reply = _priced(Reply(said) if isinstance(said, str) else said, source.price)
-                record(reply)
+                record(attempt := source.attempt(replace(request, seed=request.seed ^ futile)))
+            if isinstance(attempt.error, Refitted):
+                return send()
+            if refusal := attempt.error:
+                raise refusal
+            reply = attempt.reply
             self._useless[digest] += _is_useless(reply)
             if reply.fault and not given_up():
                 faults[reply.fault] += 1
-                raise _fault_of(reply, faults[reply.fault], source)
+                raise source.fault_of(reply, faults[reply.fault])
             return reply
 
         if given_up():
             return Reply("", fault=Fault.NO_ANSWER)
         try:
-            if source.room and _tokens(request) > source.room:
-                raise ContextFull(f"The setting context leaves it {source.room} tokens.")
+            source.require_room(request)
             return source.retrier.call(send, source.retries)
         except ContextFull as full:
             reply = Reply(str(full), fault=Fault.CONTEXT_FULL)
-            record(reply)
+            if full is not refusal:  # A server's is on record already.
+                record(Attempt(reply))
             self._ledger.note(f"The {role}'s context was full at times, so old steps were cut.")
             return reply
 
     def _record(
-        self, role: Role, number: int, source: Source, digest: str, text: str, reply: Reply
+        self,
+        role: Role,
+        number: int,
+        source: Source,
+        request: Request,
+        digest: str,
+        asked: str,
+        attempt: Attempt,
     ) -> None:
-        base, before = self._previous.get(role, ("", ""))
-        kept = _common_length(before, text)
         step = len(self._episode.steps) + (role != Role.EVALUATOR) if role in PLAYING_ROLES else 0
-        about = (self._episode.key, role, number, step, source.name)
-        self._ledger.record(Call(*about, digest, base, kept, text[kept:], reply))
+        about = (self._episode.key, role, number, step, source.name, digest)
+        with self._recording:
+            base, before = self._last_asked.get(role, ("", ""))
+            kept, wire = common_length(before, asked), self._wire(role, request, attempt)
+            self._ledger.record(Call(*about, base, kept, asked[kept:], attempt.reply, wire))
+            self._last_asked[role] = digest, asked
+        if attempt.reply.fault == Fault.TIMED_OUT:
+            self._ledger.note(
+                f"Some calls to {source.name} took longer than --timeout. They may have been "
+                "billed, so each counts as a call of unknown size."
+            )
 
-    def _notice_truncation(
-        self, role: Role, source: Source, request: Request, usage: Usage
+    def _wire(self, role: Role, request: Request, attempt: Attempt) -> Wire | None:
+        if (body := attempt.sent) is None:
+            return None
+        as_asked = body.get("messages") == request.messages
+        sent = json.dumps(body | {"messages": None} if as_asked else body)
+        kept = common_length(self._last_sent.get(role, ""), sent)
+        self._last_sent[role] = sent
+        return Wire(kept, sent[kept:], attempt.status, attempt.received)
+
+    def _notice_quiet_faults(
+        self, role: Role, source: Source, request: Request, reply: Reply
     ) -> None:
-        size = sum(len(message["content"] or "") for message in request.messages)
-        tokens, size_then = self._peak.get(role, (0, 0))
-        if usage.input and usage.input > tokens:
-            self._peak[role] = usage.input, size
-        elif usage.input and size > size_then + 400:
+        size = sum(len(message.get("content") or "") for message in request.messages)
+        (tokens, size_then), read = self._peak.get(role, (0, 0)), reply.usage.input
+        if read and read > tokens:
+            self._peak[role] = read, size
+        elif read and size > size_then + 400:
             self._ledger.note(
                 f"Prompts to {source.name} grew while its count of prompt tokens did not: the "
                 "server may be cutting them silently. Raise its context, or give --context N."
             )
+        if request.tool_choice == "required" and not reply.message:
+            self._ledger.note(
+                f"{source.name} at times answered in text where a tool call was required, and the "
+                "text was read in its place. Check that the server has tool calls switched on."
+            )
 
 
-def _replayable(calls: Sequence[Call]) -> dict[tuple[str, int, str], Reply]:
-    """Real answers, and each "context full" that a later answer rests on."""
-    answers: dict[tuple[str, int, str], Reply] = {}
-    answered = set()
+def replayable(calls: Sequence[Call]) -> list[Call]:
+    """Real answers, and each "context full" that a later answer rests on, in order."""
+    kept, answered = [], set()
     for call in reversed(calls):
         if call.reply.fault is None:
             answered.add(call.role)
         if call.reply.fault in (None, Fault.CONTEXT_FULL) and call.role in answered:
-            answers.setdefault((call.role, call.number, call.digest), call.reply)
-    return answers
+            kept.append(call)
+    return kept[::-1]
 
 
 def _is_useless(reply: Reply) -> bool:
     """The model's own doing, and not a server's."""
     is_blank = reply.fault == Fault.NO_ANSWER and not reply.text.strip()
     return is_blank or reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)
-
-
-def _tokens(request: Request) -> int:
-    return sum(estimate_tokens(message["content"] or "") + 4 for message in request.messages)
-
-
-def _common_length(a: str, b: str, block: int = 512) -> int:
-    length = 0
-    while length + block <= len(a) and b.startswith(a[length : length + block], length):
-        length += block
-    ends = [a[length : length + block], b[length : length + block]]
-    return length + len(os.path.commonprefix(ends))  # noqa: RUF071 - these are not paths.
-
-
-def _priced(reply: Reply, price: Sequence[float] | None) -> Reply:
-    usage = reply.usage
-    if not price or usage.input is None or usage.output is None:
-        return reply
-    cached = usage.cached or 0
-    cost = ((usage.input - cached) * price[0] + usage.output * price[1] + cached * price[2]) / 1e6
-    return replace(reply, usage=replace(usage, cost=cost))
-
-
-def _fault_of(reply: Reply, times: int, source: Source) -> Exception:
-    """These replies are paid for, so one that may well recur gets few further tries."""
-    if reply.fault == Fault.CUT_SHORT and times > 1:
-        read, written = reply.usage.input, reply.usage.output
-        # llama.cpp ends a reply this way when the prompt has left it little of the context.
-        if read and written and written < min(read, source.cap) / 2:
-            return ContextFull(f"It left room for a reply of only {written} tokens.")
-        if times > 2:
-            limit = "--context, of which a reply gets a quarter" if source.room else "--output-cap"
-            return Broken(f"The reply was cut short three times. Resume with a larger {limit}.")
-    if reply.fault == Fault.FILTERED and times > 2:
-        return Filtered("A content filter withheld the reply.")
-    return Passing(f"The endpoint sent a broken reply ({reply.fault}). {reply.text[:200]}".strip())

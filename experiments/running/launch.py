@@ -19,11 +19,12 @@ from mulligan.envs.catalog import BUILT_IN
 from mulligan.errors import explain
 from mulligan.experiments.config import files
 from mulligan.experiments.planning import caveats, provenance
-from mulligan.experiments.planning.addresses import check_keys
+from mulligan.experiments.planning.addresses import OPENAI, check_keys
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running import run_log
 from mulligan.experiments.running.cluster import ClusterPlayer
 from mulligan.experiments.running.episodes import Episodes
+from mulligan.experiments.running.forks import Forks
 from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.library_learning import learn, learnt_before
 from mulligan.experiments.running.player import Player
@@ -55,6 +56,7 @@ def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
         own_envs = any(spec.name not in BUILT_IN for spec in plan.envs.values())
         if store.stopped == UNFINISHED and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
+        launch.trust_addresses(store)
         started = launch.start_tasks()
         meta = provenance.describe(plan, started)
         changed = provenance.changes(store, meta) if store.has_results() else []
@@ -72,6 +74,24 @@ def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
         launch.play(store, started)
 
 
+@contextlib.contextmanager
+def forking(plan: Plan, store: Store, result: dict[str, Any]) -> Iterator[Forks]:
+    """If it stops early, `result` is told why. The run itself stays as complete as it was."""
+    with _launched(plan) as launch, launch.ledger.log.writing_in(store.folder):
+        launch.trust_addresses(store)
+        try:
+            yield launch.forks(store)
+        except (Stopped, KeyboardInterrupt) as stop:
+            result["stopped"] = reason = str(stop) or INTERRUPTED
+            budget = _more_budget(reason)
+            launch.ledger.say(
+                f"Stopped early. {reason}\nAll that was paid for is stored. To go on, give the "
+                f"same command again{f' with{budget}' if budget else ''}."
+            )
+            if isinstance(stop, KeyboardInterrupt):
+                raise
+
+
 class Launch:
     """One process's turn at a run."""
 
@@ -86,6 +106,18 @@ class Launch:
         for line in caveats.summary(self._plan):
             self.ledger.say(line)
         return start_tasks(self._plan, self._runner, self._player, self.ledger)
+
+    def trust_addresses(self, store: Store) -> None:
+        """Silence at an address that has answered this run is an outage, and no mistake."""
+        answered = store.models_that_answered()
+        for settings in store.arms.values():
+            for role in ("", "reflector_", "embedding_"):
+                if str(settings.get(f"{role}model") or settings["model"]) in answered:
+                    url = settings.get(f"{role}base_url") or settings["base_url"] or OPENAI
+                    self._player.models.addresses[url].is_right = True
+
+    def forks(self, store: Store) -> Forks:
+        return Forks(self._plan, store, self._runner, self._player, self.ledger)
 
     def play(self, store: Store, started: Started) -> None:
         """Play what is missing, and record in the run whether it is now complete."""
@@ -107,6 +139,7 @@ class Launch:
                 )
             if plan.settings.learn:
                 ledger.say(learn(plan, store, self._runner, self._player.models, ledger))
+            self.forks(store).play_asked()
             if count := len(episodes.broken):
                 broke = f"{count} episode{'s' * (count > 1)} broke and will be played again."
                 self._stop.set(broke + " A stream waits where it broke." * plan.is_stream)
@@ -156,8 +189,12 @@ def _new_folder() -> Path:
 
 
 def _resume_command(folder: Path, reason: str) -> str:
+    return f"mulligan resume {shlex.quote(str(folder))}{_more_budget(reason)}"
+
+
+def _more_budget(reason: str) -> str:
     budget = re.search(r"spent \((--budget-\w+)\)", reason)
-    return f"mulligan resume {shlex.quote(str(folder))}" + (f" {budget[1]} MORE" if budget else "")
+    return f" {budget[1]} MORE" if budget else ""
 
 
 @contextlib.contextmanager

@@ -23,12 +23,15 @@ class RunLedger:
         self.budget, self.log = Budget(settings, stop), RunLog()
         self.progress = Progress(settings.verbose, lambda: self.budget.spend)
         self._store: Store | None = None
+        self.keeps_notes = True
         self._noted: set[str] = set()
         self._answered: set[str] = set()
         self._called: dict[Key, bool] = {}
 
     def attach(self, store: Store) -> None:
         """Start storing. A budget covers the whole run, so what it has already spent counts."""
+        if self._store:
+            return
         self._store = store
         for model, price in self._settings.prices.items():
             store.price_calls(model, *price)
@@ -79,7 +82,7 @@ class RunLedger:
         if text not in self._noted:
             self._noted.add(text)
             self.say(f"Note: {text}")
-            if self._store:
+            if self._store and self.keeps_notes:
                 self._store.add_note(text)
 
     def say(self, text: str) -> None:

@@ -88,6 +88,11 @@ class ArmMemory:
         if changes or self._arm.has_entries:
             self._ledger.keep_changes(episode.key, turn, changes)
 
+    def steps_to_copy(self, trials: Sequence[Episode]) -> int:
+        with self._lock:
+            seen = [as_seen(trial, self._arm.settings.feedback) for trial in trials]
+            return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
+
     def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
         """A run of trials holds a memory without entries to none, as it never has."""
         texts, budget = list(map(str, recalled)), self._arm.settings.window_tokens

@@ -2,10 +2,12 @@
 
 import json
 import threading
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
-from mulligan.agents.models.retries import Retrier
+from mulligan.agents.models.attempt import InProcess, Server
+from mulligan.agents.models.retries import Address, Retrier
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import Ask, Model
@@ -14,7 +16,8 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.addresses import LOCAL, address
-from mulligan.experiments.running.journal import Journal, Ledger, Source
+from mulligan.experiments.running.journal import Journal, Ledger
+from mulligan.experiments.running.source import Source
 
 
 class Models:
@@ -25,6 +28,7 @@ class Models:
         self._retriers: dict[object, Retrier] = {}
         self._endpoints: dict[object, Any] = {}
         self._own: dict[object, Model] = {}  # These are the user's to close.
+        self.addresses: dict[str | None, Address] = defaultdict(Address)
 
     def asker(self, arm: Arm, role: Role, journal: Journal) -> Ask | None:
         """The model as a part is handed it."""
@@ -41,7 +45,8 @@ class Models:
 
     def person(self, journal: Journal) -> Ask:
         retrier = Retrier(self._stop, False, self._ledger.say)
-        return partial(journal.ask, Role.PERSON, Source(Role.PERSON, Keyboard(), retrier, {}))
+        source = Source(Role.PERSON, InProcess(Keyboard()), retrier, {})
+        return partial(journal.ask, Role.PERSON, source)
 
     def close(self) -> None:
         for endpoint in self._endpoints.values():
@@ -52,37 +57,35 @@ class Models:
         fields, cap = _fields(settings, role), settings.output_cap
         if settings.context:
             cap = min(cap, settings.context // 4)
-        if role == Role.EMBEDDING:
-            place: object = role, name
-            answers = self._embedder(name, settings)
-        elif isinstance(model, Part):
-            place = id(model.found)
-            answers = self._own_model(model, arm)
+        url = None
+        place: object
+        server: Server
+        if isinstance(model, Part):
+            place, server = id(model.found), InProcess(self._own_model(model, arm))
+        elif role == Role.EMBEDDING and name.startswith(LOCAL):
+            place, server = name, InProcess(self._local_embeddings(name))
         else:
             url, key = address(settings, role)
             place = name, url, key
-            answers = self._endpoint(name, url, key, fields, cap, settings.timeout)
+            server = self._endpoint(name, url, key, role, settings, cap)
+        answered = self._ledger.has_answered(name)
         retrier = Retrier(
-            self._stop, settings.wait, self._ledger.say, self._ledger.has_answered(name)
+            self._stop, settings.wait, self._ledger.say, answered, self.addresses[url]
         )
         retrier = self._retriers.setdefault(place, retrier)
         room = settings.context and settings.context - cap
         price = settings.prices.get(name)
         if role == Role.EMBEDDING:
-            return Source(name, answers, retrier, {}, settings.retries, price=price)
+            return Source(name, server, retrier, {}, settings.retries, price=price)
         forgiving = role == Role.JUDGE or (role == Role.MEMORY and arm.has_entries)
-        return Source(name, answers, retrier, fields, settings.retries, cap, room, price, forgiving)
+        return Source(name, server, retrier, fields, settings.retries, cap, room, price, forgiving)
 
-    def _embedder(self, name: str, settings: Settings) -> Model:
-        from mulligan.agents.models.embeddings import EmbeddingEndpoint, LocalEmbeddings
+    def _local_embeddings(self, name: str) -> Model:
+        from mulligan.agents.models.embeddings import LocalEmbeddings
 
-        if name.startswith(LOCAL):
-            if name not in self._own:
-                self._own[name] = LocalEmbeddings(name.removeprefix(LOCAL))
-            return self._own[name]
-        variant = name, *address(settings, Role.EMBEDDING), settings.timeout
-        endpoint: Model = self._endpoints.setdefault(variant, EmbeddingEndpoint(*variant))
-        return endpoint
+        if name not in self._own:
+            self._own[name] = LocalEmbeddings(name.removeprefix(LOCAL))
+        return self._own[name]
 
     def _own_model(self, part: Part, arm: Arm) -> Model:
         variant = id(part.found), repr([part.table, *map(arm.offered.get, part.asks)])
@@ -91,22 +94,21 @@ class Models:
         return self._own[variant]
 
     def _endpoint(
-        self, name: str, url: str, key: str | None, fields: dict[str, Any], cap: int, timeout: float
+        self, name: str, url: str, key: str | None, role: Role, settings: Settings, cap: int
     ) -> Any:
-        from mulligan.agents.models.endpoint import Endpoint  # A run with no model needs no HTTP.
+        # A run with no model needs no HTTP.
+        if role == Role.EMBEDDING:
+            from mulligan.agents.models.embeddings import EmbeddingEndpoint
 
-        variant = name, url, key, json.dumps(fields), cap, timeout
-        if variant not in self._endpoints:
-            self._endpoints[variant] = Endpoint(
-                name,
-                url,
-                key,
-                fields=fields,
-                output_cap=cap,
-                timeout=timeout,
-                note=self._ledger.note,
-            )
-        return self._endpoints[variant]
+            embedder = name, url, key, settings.timeout
+            return self._endpoints.setdefault(embedder, EmbeddingEndpoint(*embedder))
+        from mulligan.agents.models.endpoint import Endpoint
+
+        api = (role not in PLAYING_ROLES and settings.reflector_api) or settings.api
+        how: dict[str, Any] = {"api": api, "fields": _fields(settings, role), "output_cap": cap}
+        how["timeout"] = settings.timeout
+        endpoint = Endpoint(name, url, key, **how, note=self._ledger.note)
+        return self._endpoints.setdefault((name, url, key, json.dumps(how)), endpoint)
 
 
 def _fields(settings: Settings, role: Role) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mulligan.agents.evaluators import FirstOf
@@ -13,6 +14,7 @@ from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.running.branch import Branch, Copier
 from mulligan.experiments.running.env_pool import EnvPool
 from mulligan.experiments.running.feedback import as_seen
 from mulligan.experiments.running.journal import Journal, Ledger
@@ -31,6 +33,12 @@ class Assignment:
     calls: Sequence[Call] = ()  # Made for this episode before the run was last stopped.
     past: Sequence[Episode] = ()  # The task's earlier trials.
     demonstration: Episode | None = None
+    branch: Branch | None = None
+
+    @property
+    def start(self) -> Branch:
+        """The steps that it starts with: without a branch, none of its own."""
+        return self.branch or Branch(self.episode, 0)
 
 
 class Player:
@@ -41,29 +49,36 @@ class Player:
         self._envs, self.models = EnvPool(), Models(stop, ledger)
 
     def start(self, given: Assignment) -> View:
-        """Reset the env to the task, and no more."""
+        """Reset the env to the task and replay the steps that it starts with, with no part."""
+        episode, branch = given.episode, given.start
         with self._envs.borrow(given.env, given.arm.settings) as env:
-            info = loop.begin(env, given.episode)
+            info = loop.begin(env, episode)
+            branch.check(episode)
+            for number in range(1, branch.steps + 1):
+                info = loop.take_step(env, episode, branch.move(number), info)
+                branch.check(episode)
         given.episode.world = given.env.world if given.episode.secrets else None
         return loop.view_of(given.episode, info)
 
     def play(self, given: Assignment) -> Episode:
-        arm, episode = given.arm, given.episode
-        journal = Journal(episode, arm.settings.seed, given.calls, self._ledger)
+        arm, episode, branch = given.arm, given.episode, given.start
+        journal = Journal(episode, arm.settings.seed, given.calls, self._ledger, branch.draw)
+        critic = {"critic": self.models.asker(arm, Role.CRITIC, journal)}
+        offered = self._offer(arm, Role.ACTOR, journal) | _baseline_for(arm.actor, given.env)
         with self._envs.borrow(given.env, arm.settings) as env:
             self._stop.check()
-            info = loop.begin(env, episode)
-            critic = {"critic": self.models.asker(arm, Role.CRITIC, journal)}
-            offered = self._offer(arm, Role.ACTOR, journal) | critic
-            actor = arm.actor.build(offered | _baseline_for(arm.actor, given.env))
+            info, episode.replayed = loop.begin(env, episode), branch.steps
+            branch.check(episode)
+            evaluator = self.evaluator(arm, journal, given.env.patience)
+            parts = Copier(branch, journal, partial(arm.actor.build, offered | critic), evaluator)
             loop.act_and_evaluate(
                 env,
-                actor,
-                self.evaluator(arm, journal, given.env.patience),
+                parts,
+                parts,
                 episode,
                 info,
                 show_admissible=arm.setting(arm.actor, "admissible") != "hidden",
-                watch=self._watch,
+                watch=partial(self._watch, branch),
             )
             episode.unmet = [] if episode.won else list(env.get_wrapper_attr("unmet")())
         return episode
@@ -77,6 +92,7 @@ class Player:
             offered = self._offer(arm, Role.REFLECTOR, journal)
             offered |= _baseline_for(arm.reflector, given.env)
             offered["past"] = [as_seen(earlier, feedback) for earlier in given.past]
+            offered["rewinds"] = arm.rewinds or None
             if arm.reflector.is_built_in and arm.in_stream:
                 offered["for_other_tasks"] = arm.across_tasks and arm.settings.trials == 1
             offered["demonstration"] = given.demonstration and as_seen(given.demonstration)
@@ -99,7 +115,8 @@ class Player:
         model = self.models.asker(arm, role, journal)
         return arm.offered | {"prompts": arm.prompts, "seed": journal.seed(role), "model": model}
 
-    def _watch(self, episode: Episode) -> None:
+    def _watch(self, branch: Branch, episode: Episode) -> None:
+        branch.check(episode)
         self._ledger.watch(episode)
         if episode.outcome is None:
             self._stop.check()

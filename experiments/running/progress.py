@@ -43,7 +43,7 @@ class Progress:
     @contextlib.contextmanager
     def counting(self, total: int, bar: bool) -> Iterator[None]:
         """Show how many of `total` tasks, over all arms and repeats, have had their last trial."""
-        self._total = total
+        self._total, self._counts = total, Counter()
         if not (bar and sys.stderr.isatty()):
             yield
             return
@@ -91,7 +91,9 @@ class Progress:
 
 def name_of(key: Key) -> str:
     place = f", repeat {key.repeat}, position {key.position}" * bool(key.position)
-    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}"
+    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}" + f" ({key.fork})" * bool(
+        key.fork
+    )
 
 
 def _indented(title: str, lines: list[str]) -> str:

@@ -1,12 +1,27 @@
 """The record of one outside answer, and sums of what such answers cost."""
 
-from collections.abc import Iterable
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from mulligan.agents.models.faults import Fault
+from mulligan.agents.models.faults import FREE, Fault
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.memory.records import Key
+
+
+class Wire(NamedTuple):
+    """What passed between Mulligan and a server."""
+
+    # The body is the first `kept` characters of the role's one before, then `tail`. Where its
+    # messages are those that were asked for, they are null here.
+    kept: int
+    tail: str
+    status: int | None
+    received: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,19 +37,55 @@ class Call:
     kept: int
     tail: str
     reply: Reply
+    wire: Wire | None = None
 
     @property
     def is_billed(self) -> bool:
-        return self.role != Role.PERSON and self.reply.fault != Fault.CONTEXT_FULL
+        return self.role != Role.PERSON and self.reply.fault not in FREE
+
+    @property
+    def was_made(self) -> bool:
+        """A context that Mulligan itself found full is on record too, so that it is replayed."""
+        return self.reply.fault != Fault.CONTEXT_FULL or self.reply.text.startswith("HTTP")
 
 
-def full_requests(calls: Iterable[Call]) -> list[str]:
-    """The JSON of each request of one episode, given its calls in order."""
-    known, requests = {"": ""}, []
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One attempt at a call, and its reply."""
+
+    role: str
+    step: int  # From 1; 0 outside play.
+    model: str
+    request: dict[str, Any]  # What the part asked for.
+    reply: Reply
+    # These are None for a model of the user's own, and for calls stored before format 3.
+    sent: dict[str, Any] | None = None  # The JSON body that the server received.
+    status: int | None = None
+    received: str | None = None  # The whole body of its response.
+
+
+def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
+    """Puts requests and bodies together again, given the calls of one episode in order."""
+    asked, bodies = {"": ""}, defaultdict[str, str](str)
     for call in calls:
-        known[call.digest] = known[call.base][: call.kept] + call.tail
-        requests.append(known[call.digest])
-    return requests
+        asked[call.digest] = asked[call.base][: call.kept] + call.tail
+        about = call.role, call.step, call.model, json.loads(asked[call.digest]), call.reply
+        if wire := call.wire:
+            bodies[call.role] = bodies[call.role][: wire.kept] + wire.tail
+            sent = json.loads(bodies[call.role])
+            if sent.get("messages", ()) is None:
+                sent["messages"] = json.loads(asked[call.digest])["messages"]
+            yield Exchange(*about, sent, wire.status, wire.received)
+        elif call.was_made:
+            yield Exchange(*about)
+
+
+def common_length(a: str, b: str, block: int = 512) -> int:
+    length = 0
+    while length + block <= len(a) and b.startswith(a[length : length + block], length):
+        length += block
+    ends = [a[length : length + block], b[length : length + block]]
+    return length + len(os.path.commonprefix(ends))  # noqa: RUF071 - these are not paths.
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +122,6 @@ class Spend:
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+    def __sub__(self, other: "Spend") -> "Spend":
+        return Spend(*(getattr(self, name) - getattr(other, name) for name in self.__slots__))

@@ -6,32 +6,20 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mulligan.agents.models.faults import Fault
+from mulligan.agents.models.faults import FREE
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
-from mulligan.experiments.store.calls import Call, Spend, full_requests
+from mulligan.experiments.store.calls import Call, Exchange, Spend, Wire, exchanges_of
 from mulligan.experiments.store.schema import FILE, KEY, connect
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key
 
 _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
-BY_KEY = " AND ".join(f"{name} = ?" for name in Key._fields)
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """One request as it was made, and its raw reply."""
-
-    role: str
-    step: int  # From 1; 0 outside play.
-    model: str
-    request: dict[str, Any]
-    reply: Reply
+BY_KEY = " AND ".join(f"{name} = ?" for name in KEY.split(", "))
 
 
 class RunReader:
@@ -80,35 +68,30 @@ class RunReader:
         position: int | None = None,
     ) -> Iterator[Episode]:
         """By env, task, arm, repeat and trial. A stream is in its order, and so is an import."""
-        asked = dict(zip(Key._fields, (env, task, arm, repeat, trial, position), strict=True))
+        asked = dict(zip(Key._fields, (env, task, arm, repeat, trial, position), strict=False))
         asked = {name: value for name, value in asked.items() if value is not None}
         where = " AND ".join(f"{name} = ?" for name in asked) or "1"
         order = "rowid"
         if settings := self.meta("settings"):
             order = "arm, repeat, position, trial" if settings.get("protocol") == "stream" else KEY
-        sql = f"SELECT rowid FROM episodes WHERE {where} ORDER BY {order}"
-        rows = [row for [row] in self._query(sql, list(asked.values()))]
-        for start in range(0, len(rows), _PAGE):
-            page = rows[start : start + _PAGE]
-            sql = f"SELECT rowid, record FROM episodes WHERE rowid IN ({','.join('?' * len(page))})"
-            records = dict(self._query(sql, page))
-            yield from (Episode.from_dict(json.loads(records[row])) for row in page)
+        yield from self._records("episodes", f"{where} ORDER BY {order}", list(asked.values()))
+
+    def forks(self) -> Iterator[Episode]:
+        """They are not among `episodes`. Each has its parent's key, and a name of its own."""
+        return self._records("forks", f"1 ORDER BY {KEY}, length(fork), fork", [])
 
     def episode(self, key: Key) -> Episode | None:
-        rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key.row)
+        if key.fork:
+            rows = self._query(f"SELECT record FROM forks WHERE {BY_KEY} AND fork = ?", key)
+        else:
+            rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key.row)
         return Episode.from_dict(json.loads(rows[0][0])) if rows else None
 
     def exchanges(self, episode: Episode) -> list[Exchange]:
-        """Every request made for an episode and its lesson, in order, broken replies included."""
-        groups = [self.calls(episode.key)]
-        if episode.shared_from:
-            played = self.calls(episode.key._replace(arm=episode.shared_from))
-            groups.insert(0, [call for call in played if call.step])
-        return [
-            Exchange(call.role, call.step, call.model, json.loads(request), call.reply)
-            for calls in groups
-            for call, request in zip(calls, full_requests(calls), strict=True)
-        ]
+        """Every request made for an episode and its lesson, in order, failed ones included."""
+        shared = self.calls(episode.paid_by) if episode.shared_from else []
+        played = exchanges_of(call for call in shared if call.step)
+        return [*played, *exchanges_of(self.calls(episode.key))]
 
     # What follows serves Mulligan's own modules and is not a promise to users.
 
@@ -130,13 +113,15 @@ class RunReader:
 
     def calls(self, key: Key) -> list[Call]:
         sql = (
-            "SELECT role, number, step, model, digest, base, kept, tail, reply, fault,"
-            f" input, cached, output, reasoning, cost FROM calls WHERE {BY_KEY} ORDER BY rowid"
+            "SELECT role, number, step, model, digest, base, kept, tail, reply, wire, fault, input,"
+            f" cached, output, reasoning, cost FROM calls WHERE {BY_KEY} AND fork = ?"
+            " ORDER BY rowid"
         )
         calls = []
-        for row in self._query(sql, key.row):
-            reply = Reply(**json.loads(row[8]), fault=row[9], usage=Usage(*row[10:]))
-            calls.append(Call(key, *row[:8], reply))  # type: ignore[call-arg]
+        for row in self._query(sql, [*key.row, key.fork]):
+            reply = Reply(**json.loads(row[8]), fault=row[10], usage=Usage(*row[11:]))
+            wire = row[9] and Wire(**json.loads(row[9]))
+            calls.append(Call(key, *row[:8], reply, wire))  # type: ignore[call-arg]
         return calls
 
     def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
@@ -150,15 +135,26 @@ class RunReader:
         An episode that was stopped midway has calls and so is here, though it is not stored yet.
         """
         sql = f"""
-            SELECT {KEY}, role, count(*), total(input), total(cached), total(output),
+            SELECT {KEY}, fork, role, count(*), total(input), total(cached), total(output),
                 total(reasoning), total(cost), sum(input IS NULL OR output IS NULL),
                 sum(cached IS NULL), sum(cost IS NULL)
-            FROM calls WHERE role != ? AND fault IS NOT ? GROUP BY {KEY}, role
+            FROM calls WHERE role != ? AND ifnull(fault, '') NOT IN (?, ?)
+            GROUP BY {KEY}, fork, role
         """
         spend: dict[Key, dict[str, Spend]] = defaultdict(dict)
-        for row in self._query(sql, [Role.PERSON, Fault.CONTEXT_FULL]):
-            spend[Key(*row[:6])][row[6]] = Spend(*map(int, row[7:12]), *row[12:])
+        for row in self._query(sql, [Role.PERSON, *FREE]):
+            spend[Key(*row[:7])][row[7]] = Spend(*map(int, row[8:13]), *row[13:])
         return dict(spend)
+
+    def _records(self, table: str, which: str, parameters: list[Any]) -> Iterator[Episode]:
+        rows = [
+            row for [row] in self._query(f"SELECT rowid FROM {table} WHERE {which}", parameters)
+        ]
+        for start in range(0, len(rows), _PAGE):
+            page = rows[start : start + _PAGE]
+            sql = f"SELECT rowid, record FROM {table} WHERE rowid IN ({','.join('?' * len(page))})"
+            records = dict(self._query(sql, page))
+            yield from (Episode.from_dict(json.loads(records[row])) for row in page)
 
     def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:

@@ -10,16 +10,13 @@ from pathlib import Path
 from mulligan.inputs import InputError
 
 FILE = "run.sqlite"
-FORMAT = 2
+FORMAT = 3
 _OLD_KEY = "env, task, arm, repeat, trial"
 KEY = f"{_OLD_KEY}, position"
-CALL = (
-    "role, number, step, model, digest, input, cached, output, reasoning, cost, fault,"
-    " base, kept, tail, reply"
-)
 _KEY_COLUMNS = "env TEXT, task TEXT, arm TEXT, repeat INTEGER, trial INTEGER, position INTEGER"
 _EPISODES = f"({_KEY_COLUMNS}, record TEXT, UNIQUE ({KEY}))"
 _CHANGES = f"changes ({_KEY_COLUMNS}, turn INTEGER, record TEXT, UNIQUE ({KEY}))"
+_FORKS = f"forks ({_KEY_COLUMNS}, fork TEXT, record TEXT, UNIQUE ({KEY}, fork))"
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT);
@@ -28,36 +25,51 @@ CREATE TABLE episodes {_EPISODES};
 CREATE TABLE calls (
     {_KEY_COLUMNS}, role TEXT, number INTEGER, step INTEGER, model TEXT, digest TEXT,
     input INTEGER, cached INTEGER, output INTEGER, reasoning INTEGER, cost REAL, fault TEXT,
-    base TEXT, kept INTEGER, tail TEXT, reply TEXT
+    base TEXT, kept INTEGER, tail TEXT, reply TEXT, fork TEXT DEFAULT '', wire TEXT
 );
-CREATE INDEX calls_by_episode ON calls ({KEY});
+CREATE INDEX calls_by_episode ON calls ({KEY}, fork);
 CREATE TABLE {_CHANGES};
+CREATE TABLE {_FORKS};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-# A file of format 1 is read through these, and stays as it is until something is written to it.
-_AS_FORMAT_2 = f"""
-PRAGMA temp_store = MEMORY;
-CREATE TEMP VIEW episodes AS SELECT rowid, {_OLD_KEY}, 0 AS position, record FROM main.episodes;
-CREATE TEMP VIEW calls AS SELECT rowid, {_OLD_KEY}, 0 AS position, {CALL} FROM main.calls;
-CREATE TEMP TABLE {_CHANGES};
+# An older file is read through these, and stays as it is until something is written to it.
+_READ_AS_TODAYS = {
+    1: f"""
+        CREATE TEMP VIEW episodes AS SELECT rowid, *, 0 AS position FROM main.episodes;
+        CREATE TEMP VIEW calls AS
+            SELECT rowid, *, 0 AS position, '' AS fork, NULL AS wire FROM main.calls;
+        CREATE TEMP TABLE {_CHANGES};
+        CREATE TEMP TABLE {_FORKS};
+    """,
+    2: f"""
+        CREATE TEMP VIEW calls AS SELECT rowid, *, '' AS fork, NULL AS wire FROM main.calls;
+        CREATE TEMP TABLE {_FORKS};
+    """,
+}
+_DROP_STAND_INS = """
+    DROP VIEW IF EXISTS temp.episodes;
+    DROP VIEW temp.calls;
+    DROP TABLE IF EXISTS temp.changes;
+    DROP TABLE temp.forks;
 """
-_TO_FORMAT_2 = f"""
-BEGIN;
-DROP VIEW temp.episodes;
-DROP VIEW temp.calls;
-DROP TABLE temp.changes;
-CREATE TABLE placed {_EPISODES};
-INSERT INTO placed (rowid, {KEY}, record) SELECT rowid, {_OLD_KEY}, 0, record FROM episodes;
-DROP TABLE episodes;
-ALTER TABLE placed RENAME TO episodes;
-ALTER TABLE calls ADD COLUMN position INTEGER DEFAULT 0;
-DROP INDEX calls_by_episode;
-CREATE INDEX calls_by_episode ON calls ({KEY});
-CREATE TABLE {_CHANGES};
-PRAGMA user_version = 2;
-COMMIT;
-"""
+_TO_THE_NEXT = {
+    1: f"""
+        CREATE TABLE placed {_EPISODES};
+        INSERT INTO placed (rowid, {KEY}, record) SELECT rowid, {_OLD_KEY}, 0, record FROM episodes;
+        DROP TABLE episodes;
+        ALTER TABLE placed RENAME TO episodes;
+        ALTER TABLE calls ADD COLUMN position INTEGER DEFAULT 0;
+        CREATE TABLE {_CHANGES};
+    """,
+    2: f"""
+        ALTER TABLE calls ADD COLUMN fork TEXT DEFAULT '';
+        ALTER TABLE calls ADD COLUMN wire TEXT;
+        DROP INDEX calls_by_episode;
+        CREATE INDEX calls_by_episode ON calls ({KEY}, fork);
+        CREATE TABLE {_FORKS};
+    """,
+}
 
 
 def connect(folder: Path) -> sqlite3.Connection:
@@ -70,8 +82,7 @@ def connect(folder: Path) -> sqlite3.Connection:
         uri = f"{file.resolve().as_uri()}?mode=rw"
         db = sqlite3.connect(uri, uri=True, timeout=600, check_same_thread=False)
         [version] = db.execute("PRAGMA user_version").fetchone()
-        if version == 1:
-            db.executescript(_AS_FORMAT_2)
+        db.executescript(f"PRAGMA temp_store = MEMORY; {_READ_AS_TODAYS.get(version, '')}")
     except sqlite3.Error as error:
         raise InputError(f"Cannot open {file}: {error}.") from None
     if not 1 <= version <= FORMAT:
@@ -87,5 +98,6 @@ def connect(folder: Path) -> sqlite3.Connection:
 
 def migrate(db: sqlite3.Connection) -> None:
     """Bring an open file to today's format, in one transaction."""
-    if db.execute("PRAGMA user_version").fetchone() == (1,):
-        db.executescript(_TO_FORMAT_2)
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if steps := "".join(_TO_THE_NEXT[old] for old in range(version, FORMAT)):
+        db.executescript(f"BEGIN; {_DROP_STAND_INS}{steps} PRAGMA user_version = {FORMAT}; COMMIT;")

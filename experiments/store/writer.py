@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +15,13 @@ import filelock
 
 from mulligan.experiments.store.calls import Call
 from mulligan.experiments.store.reader import BY_KEY, RunReader
-from mulligan.experiments.store.schema import CALL, FILE, KEY, SCHEMA, migrate
+from mulligan.experiments.store.schema import FILE, KEY, SCHEMA, migrate
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
+_CALL_COLUMNS = ("role", "number", "step", "model", "digest", "base", "kept", "tail")
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
 
@@ -96,7 +97,7 @@ class Store(RunReader):
 
     def keys_with_calls(self) -> dict[Key, bool]:
         """For each, whether any call was made in play."""
-        rows = self._query(f"SELECT {KEY}, max(step) FROM calls GROUP BY {KEY}")
+        rows = self._query(f"SELECT {KEY}, fork, max(step) FROM calls GROUP BY {KEY}, fork")
         return {Key(*key): step > 0 for *key, step in rows}
 
     def write_file(self, name: str, text: str) -> None:
@@ -117,21 +118,21 @@ class Store(RunReader):
 
     def add_episodes(self, episodes: Iterable[Episode]) -> None:
         """Store episodes in one commit. One that is stored already is replaced."""
-        sql = (
-            "INSERT INTO episodes VALUES (?,?,?,?,?,?,?)"
-            f" ON CONFLICT ({KEY}) DO UPDATE SET record = excluded.record"
-        )
-        self._write([(sql, [*e.key.row, json.dumps(e.to_dict())]) for e in episodes])
+        self._write([_episode_statement(episode) for episode in episodes])
 
     def add_call(self, call: Call) -> None:
-        reply, usage = call.reply, call.reply.usage
-        row = [*call.key.row, call.role, call.number, call.step, call.model, call.digest]
-        row += [usage.input, usage.cached, usage.output, usage.reasoning, usage.cost, reply.fault]
-        row += [call.base, call.kept, call.tail]
-        row += [json.dumps({"text": reply.text, "reasoning": reply.reasoning})]
-        self._write(
-            [(f"INSERT INTO calls ({KEY}, {CALL}) VALUES ({','.join('?' * len(row))})", row)]
-        )
+        reply = call.reply
+        said = {"text": reply.text, "reasoning": reply.reasoning}
+        row = {
+            **dict(zip(Key._fields, [*call.key.row, call.key.fork], strict=True)),
+            **{name: getattr(call, name) for name in _CALL_COLUMNS},
+            **asdict(reply.usage),
+            "fault": reply.fault,
+            "reply": json.dumps(said | {"message": reply.message} if reply.message else said),
+            "wire": call.wire and json.dumps(call.wire._asdict()),
+        }
+        sql = f"INSERT INTO calls ({', '.join(row)}) VALUES ({','.join('?' * len(row))})"
+        self._write([(sql, [*row.values()])])
 
     def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
         """What remembering an episode did to its memory. A resume mostly finds it there already."""
@@ -198,6 +199,16 @@ def require_free(folder: Path) -> None:
     leftovers = {".lock", f"{FILE}.new"}
     if folder.is_file() or (folder.is_dir() and {p.name for p in folder.iterdir()} - leftovers):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
+
+
+def _episode_statement(episode: Episode) -> Statement:
+    table, row = ("forks", episode.key) if episode.fork else ("episodes", episode.key.row)
+    sql = (
+        f"INSERT INTO {table} VALUES ({'?,' * len(row)}?)"
+        f" ON CONFLICT ({', '.join(Key._fields[: len(row)])})"
+        " DO UPDATE SET record = excluded.record"
+    )
+    return sql, [*row, json.dumps(episode.to_dict())]
 
 
 def _meta_statements(meta: dict[str, Any]) -> list[Statement]:

@@ -53,7 +53,9 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
                 sentences=[(part, bool(last) and part.strip() not in old) for part in own],
                 dropped=[part.strip() for part in last if own and part.strip() not in kept],
                 follows_lesson=bool(last),
-                marks=list(_tags(audits[episode.trial])) if episode.trial in audits else [],
+                marks=list(_tags(episode, audits[episode.trial]))
+                if episode.trial in audits
+                else [],
             )
         )
         if episode.lesson:
@@ -72,6 +74,11 @@ def remarks(step: Step) -> list[str]:
 
 
 def _turn(before: Episode, episode: Episode) -> str:
+    copied = f"Copied the first {plural(episode.replayed, 'step')} of trial {before.trial}. "
+    return copied * bool(episode.replayed) + _departure(before, episode)
+
+
+def _departure(before: Episode, episode: Episode) -> str:
     turn = departure(before, episode)
     if turn is None:
         return f"Kept to the path of trial {before.trial}."
@@ -83,7 +90,9 @@ def _turn(before: Episode, episode: Episode) -> str:
     return f"Left the path of trial {before.trial} at step {turn.step}: {how}."
 
 
-def _tags(mark: audit.Mark) -> Iterator[Tag]:
+def _tags(episode: Episode, mark: audit.Mark) -> Iterator[Tag]:
+    if episode.blamed:
+        yield Tag(f"blames step {episode.blamed}")
     if mark.ungrounded:
         yield Tag(f"ungrounded: {shorten(', '.join(mark.ungrounded), 80)}", "bad")
     elif mark.ungrounded is not None:

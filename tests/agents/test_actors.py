@@ -152,6 +152,33 @@ def test_a_replaced_prompt(lab, tmp_path, encoding):
     assert lab.requests[0]["messages"][0]["content"] == "Café\nLeave the attic."
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("react", "Write Reflection:, then Action:.", "Reflection: Nobody came.\nAction: knock"),
+        ("react", "Write three lines.", "Reflection: No.\nThought: Again.\nAction: knock"),
+        ("react", "Use tags.", "<why>Nobody came.</why>\n<action>knock</action>"),
+        ("react", "Box it.", "So I play $\\boxed{knock}$."),
+        ("system", "Reason, then act.", "Reasoning: Nobody came.\nAction: knock"),
+        ("closing", "Start with Reflection:", "Reflection: Nobody came.\nAction: knock"),
+    ],
+)
+def test_a_replaced_form_survives_in_the_history(lab, tmp_path, name, text, said):
+    (folder := tmp_path / "prompts").mkdir()
+    (folder / f"{name}.jinja").write_text(text)
+    reply = f"<think>DRAFT</think>{said}\nObservation: INVENTED\nAction: open blue"
+    assert lab.once(in_turn(reply, reply, WIN), prompts=folder).won
+    assert [m["content"] for m in lab.requests[-1]["messages"][2::2]] == [said, said]
+
+
+@pytest.mark.parametrize("turn", ["analysisDRAFTassistantfinalX", "<|channel>DRAFT<channel|>X"])
+def test_a_draft_is_neither_played_nor_kept_in_a_lesson(lab, turn):
+    wrap = lambda said: turn.replace("DRAFT", "DRAFT\nAction: knock\n").replace("X", said)  # noqa: E731
+    first, second = lab.run(lambda request: wrap(learner(request)), tasks="attic").episodes()
+    assert [step.action for step in first.steps + second.steps] == ["open blue", "open red"]
+    assert first.lesson.startswith("LESSON")
+
+
 def test_a_prompt_without_a_last_line_end_stays_a_line_of_its_own(lab, tmp_path):
     (folder := tmp_path / "prompts").mkdir()
     (folder / "react.jinja").write_text("MINE")

@@ -1,9 +1,15 @@
+import re
+import shlex
 import socket
 import threading
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, is_reflection
-from lab import DOORS, in_turn, learner
+from lab import DOORS, every_way, in_turn, learner
 
 import mulligan
 
@@ -28,10 +34,11 @@ KEY = "sk-very-secret-key-0123456789"
         completion(None, reasoning="Action: open blue"),
     ],
 )
-def test_a_passing_fault_is_retried_unchanged_and_costs_no_step(lab, fault):
-    episode = lab.once(in_turn(fault, WIN))
+@every_way
+def test_a_passing_fault_is_retried_unchanged_and_costs_no_step(lab, fault, way):
+    episode = lab.once(in_turn(fault, WIN), **way)
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
-    first, second = ((request["messages"], request["seed"]) for request in lab.requests)
+    first, second = ((request["messages"], request.get("seed")) for request in lab.requests)
     assert first == second
 
 
@@ -66,9 +73,88 @@ def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
 def test_a_gateway_gets_the_custom_headers_and_not_the_openai_account(lab, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: memory\nX-Url: a:b")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "project-1")
     lab.once(in_turn(WIN))
-    sent = [lab.server.headers[name] for name in ("X-Team", "X-Url", "OpenAI-Organization")]
-    assert sent == ["memory", "a:b", None]
+    names = "X-Team", "X-Url", "OpenAI-Organization", "OpenAI-Project"
+    assert [lab.server.headers[name] for name in names] == ["memory", "a:b", None, None]
+
+
+def test_timed_out_calls_are_paid_for_and_name_the_setting(lab):
+    run = lab.run(lambda r: threading.Event().wait(1) or WIN, timeout=0.1, budget_calls=3)
+    tokens = run.report()["tokens"]
+    assert (len(lab.requests), tokens["calls"], tokens["total"]) == (3, 3, None)
+    assert "--timeout" in run.stopped
+
+
+def test_the_timeout_is_for_the_whole_call(lab):
+    trickle = replace(completion("Action: open blue"), drip=100)
+    episode = lab.once(in_turn(trickle, WIN), timeout=1)
+    assert [x.reply.fault for x in lab.last.exchanges(episode)] == ["timed out", None]
+    assert episode.won
+
+
+def back_soon(server, script):
+    """Takes the server down, and gives its successor, which is up a moment later."""
+    server.__exit__()
+    successor = Future()
+    start = lambda: Endpoint(script, port=urlsplit(server.url).port).__enter__()  # noqa: E731
+    threading.Timer(0.5, lambda: successor.set_result(start())).start()
+    return successor
+
+
+def test_an_outage_before_another_models_first_call_is_waited_out(tmp_path):
+    successors = []
+
+    def script(request):
+        if len(server.requests) == 5:
+            successors.append(back_soon(server, learner))
+        return "Action: knock"
+
+    server = Endpoint(script).__enter__()
+    settings = {"tasks": "attic", "trials": 2, "max_steps": 5, "reflector_model": "big"}
+    run = mulligan.run(DOORS, model="m", base_url=server.url, out=tmp_path / "r", **settings)
+    successors[0].result().__exit__()
+    assert (run.stopped, [episode.won for episode in run.episodes()]) == (None, [False, True])
+
+
+def test_an_outage_at_a_resume_is_waited_out_or_stops_the_run_as_an_outage(tmp_path):
+    server = Endpoint(learner).__enter__()
+    run = mulligan.run(DOORS, model="m", base_url=server.url, out=tmp_path / "r", trials=1)
+    successor = back_soon(server, learner)
+    assert mulligan.resume(run.folder, trials=2).stopped is None
+    successor.result().__exit__()
+    stopped = mulligan.resume(run.folder, arms="retry", retries=1).stopped
+    assert ("answered before" in stopped, "Check the base URL" in stopped) == (True, False)
+    assert not any(episode.broken for episode in run.episodes())
+
+
+def test_a_limit_on_tokens_a_minute_names_the_cap(lab):
+    refusal = error(429, "Request too large on tokens per min (TPM): Limit 8000, Requested 8600")
+    assert "--output-cap" in lab.run(in_turn(refusal), retries=0).stopped
+
+
+@pytest.mark.parametrize(
+    ("usage", "cost"),
+    [
+        ({"cost": 0.05, "is_byok": True}, 1.05),
+        ({"cost": 0}, 1),
+        ({"cost": 1, "is_byok": False}, 1),
+        ({"cost": 1}, 1),
+    ],
+)
+def test_an_upstream_cost_counts_where_the_key_is_the_users_own(lab, usage, cost):
+    lab.once(
+        in_turn(completion(WIN, usage=usage | {"cost_details": {"upstream_inference_cost": 1}}))
+    )
+    assert lab.last.report()["tokens"]["cost"] == cost
+
+
+def test_the_readmes_line_for_ollama_turns_thinking_off(lab, cli):
+    readme = (Path(__file__).parents[2] / "README.md").read_text().replace("\\\n", "")
+    [line] = re.findall(r"^\$ mulligan (.*)# Ollama", readme, re.MULTILINE)
+    small = ["--base-url", lab.server.url, "--tasks=1", "--trials=1", "--max-steps=2"]
+    cli(*shlex.split(line), *small)
+    assert {request["reasoning_effort"] for request in lab.requests} == {"none"}
 
 
 def test_a_silent_server_is_timed_out(lab):
@@ -99,13 +185,18 @@ def test_retry_after_holds_back_every_worker(lab):
         (error(402, "Insufficient credits"), "no credit"),
         (error(429, "You exceeded your quota", code="insufficient_quota"), "no credit"),
         (Response(200, {"error": {"code": 402, "message": "Pay up"}}), "no credit"),
+        (error(400, "Budget has been exceeded! Current cost: 2.6, Max budget: 2.5"), "no credit"),
+        (error(429, "Over the team's limit.", type="budget_exceeded"), "no credit"),
+        (error(400, "You have reached your specified API usage limits."), "no credit"),
+        (error(400, "You have reached your specified workspace API usage limits."), "no credit"),
         (error(404, "The model `m` does not exist"), "no such model"),
         (error(400, "Something nobody has heard of"), "nobody has heard of"),
     ],
 )
-def test_a_final_fault_costs_one_request(lab, monkeypatch, capsys, fault, cause):
+@every_way
+def test_a_final_fault_costs_one_request(lab, monkeypatch, capsys, fault, cause, way):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    run = lab.run(in_turn(fault))
+    run = lab.run(in_turn(fault), **way)
     said = capsys.readouterr().err
     assert (len(lab.requests), list(run.episodes())) == (1, [])
     assert cause in run.stopped
@@ -128,64 +219,19 @@ def test_nothing_listening_stops_at_once_and_wait_waits(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("field", "refusal"),
-    [
-        ("stop", error(400, "Not with this model.", code="unsupported_parameter", param="stop")),
-        ("temperature", error(400, "`temperature` is deprecated for this model.")),
-        (
-            "seed",
-            Response(400, [{"error": {"message": 'Unknown name "seed": Cannot find field.'}}]),
-        ),
-        ("max_tokens", error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'.")),
-    ],
-)
-def test_a_refused_parameter_is_dropped_once_and_recorded(lab, field, refusal):
-    run = lab.run(lambda request: refusal if field in request else learner(request))
-    assert sum(field in request for request in lab.requests) == 1
-    assert {"max_tokens", "max_completion_tokens"} & set(lab.requests[-1])
-    assert run.stopped is None
-    assert any(f"refused the parameter {field}" in note for note in run.notes)
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "This model's maximum context length is 4096 tokens. However, you requested 8600 tokens "
-        "(408 in the messages, 8192 in the completion).",
-        "max_tokens is too large: 8192. This model supports at most 4096 completion tokens.",
-    ],
-)
-def test_a_cap_that_does_not_fit_is_lowered(lab, said):
-    assert lab.once(lambda r: error(400, said) if r["max_tokens"] > 4096 else WIN).won
-    assert len(lab.requests) == 2
-
-
-@pytest.mark.parametrize(
-    "overflow",
-    [
-        error(400, "Too long.", code="context_length_exceeded"),
-        error(400, "Too long.", type="exceed_context_size_error"),
-        error(400, "prompt is too long: 210000 tokens > 200000 maximum"),
-        error(400, "input length and `max_tokens` exceed context limit"),
-        Response(400, [{"error": {"message": "The input token count (9) exceeds the maximum"}}]),
-    ],
-)
-def test_each_servers_overflow_is_known(lab, overflow):
-    episode = lab.once(in_turn(*["Action: knock"] * 4, overflow, WIN), evaluator="none")
-    assert (episode.won, episode.steps[-1].forgotten) == (True, 2)
-
-
-@pytest.mark.parametrize(
     "fault",
     [
         completion("Action: open red", "length", {"prompt_tokens": 5, "completion_tokens": 8192}),
+        error(400, "Could not finish the message because max_tokens or model output limit was hit"),
         completion(None, "content_filter"),
+        completion(None, refusal="I will not."),
         error(400, "Blocked.", code="content_filter"),
         error(403, "Your input was flagged by moderation"),
     ],
 )
-def test_a_cut_or_filtered_reply_is_an_error_and_never_a_loss(lab, fault):
-    run = lab.run(lambda r: fault if "Leave the barn" in str(r) else learner(r))
+@every_way
+def test_a_cut_or_filtered_reply_is_an_error_and_never_a_loss(lab, fault, way):
+    run = lab.run(lambda r: fault if "Leave the barn" in str(r) else learner(r), **way)
     [broken] = run.episodes(task="barn")
     assert (broken.outcome, broken.steps, broken.lesson) == ("error", [], None)
     assert sum(episode.won for episode in run.episodes()) == 3

@@ -2,10 +2,10 @@ import json
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mulligan.agents.reply import parse_reply
+from mulligan.agents.reply import parse_reply, without_thinking
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,22 @@ from mulligan.agents.reply import parse_reply
         ("Action: \\boxed{go north}", "go north"),
         ("Action: **go** to desk 1", "go to desk 1"),
         ("Action: go to **desk 1**", "go to desk 1"),
+        ("analysisI could try\nAction: open box 1\nbut no.assistantfinalAction: look", "look"),
+        ("<|channel>thought\nAction: open box 1\nNo.<channel|>Action: look", "look"),
+        ("finalAction: look", "look"),
+        ("analysis of the room: it is dark.\nAction: look", "look"),
+        ("Here is my thought process: it is dark.\nAction: look", "look"),
+        ("<thought>\nAction: go west\nNo.</thought>\nAction: look", "look"),
+        ("So I will play \\boxed{look}.", "look"),
+        ("Not \\boxed{go west} but $\\boxed{\\text{go\\ east}}$", "go east"),
+        ("\\boxed{go east}\nObservation: A hall.\n\\boxed{go west}", "go east"),
+        ("Action: I will play \\boxed{look}.", "look"),
+        ("Action: Finish[\\boxed{42}]", "finish[42]"),
+        ("It must be there.\n<answer>New York</answer>", "New York"),
+        ("I choose <|begin_of_box|>go east<|end_of_box|>.", "go east"),
+        ('<tool_call>{"name": "act", "arguments": {"command": "look"}}</tool_call>', "look"),
+        ("analysisWe could\nAction: go west", ""),
+        ("<response>I cannot help with that.</response>", ""),
         ("<think>Action: go west", ""),
         ("OK. Let's start.", ""),
         ("I cannot help with that.", ""),
@@ -88,6 +104,8 @@ def test_a_listed_command_keeps_its_own_spelling():
         "Action:\nCODE",
         "CODE",
         "Action: ```python\nCODE\n```",
+        "<think>```\ndraft\n```</think>\n<answer>```python\nCODE\n```</answer>",
+        "Here it is: <answer>\nCODE\n</answer>",
     ],
 )
 def test_an_action_of_several_lines(reply):
@@ -119,3 +137,61 @@ def test_any_reply_gives_at_most_one_line(reply):
 )
 def test_decoration_never_changes_the_command(command, wrapping, label):
     assert parse_reply(f"Thought: hm.\n{label}{wrapping.format(command)}").action == command
+
+
+# A whole turn of each family, as its own chat template has it.
+TURNS = [
+    "<think>DRAFT</think>MOVE<|im_end|>",
+    "DRAFT\n</think>\n\nMOVE<\uff5cend▁of▁sentence\uff5c>",
+    "<think>\nDRAFT\n</think>\n<answer>\nMOVE\n</answer>",
+    "<think:opensource>DRAFT</think:opensource>MOVE",
+    "DRAFT\n</think>\n\n<response>\nMOVE\n</response>",
+    "<think>DRAFT</think><|begin_of_box|>MOVE<|end_of_box|><|user|>",
+    "<ernie:think>DRAFT</ernie:think>MOVE<|ernie:im_end|>",
+    "<seed:think>DRAFT</seed:think>MOVE<seed:eos>",
+    "<mm:think>DRAFT</mm:think>MOVE",
+    "<ifm|think>DRAFT</ifm|think>MOVE",
+    "<ifm|think_faster>DRAFT</ifm|think_faster>MOVE",
+    "[THINK]DRAFT[/THINK]MOVE</s>",
+    "◁think▷DRAFT◁/think▷MOVE",
+    "<|open|>think<|sep|>DRAFT<|close|>think<|sep|><|open|>response<|sep|>MOVE"
+    "<|close|>response<|sep|><|close|>message<|sep|><|end_of_msg|>",
+    "<|channel>thought\nDRAFT<channel|>MOVE<turn|>",
+    "thought\nDRAFT<channel|>MOVE<eos>",
+    "<|inner_prefix|>DRAFT<|inner_suffix|>MOVE<|assistant_end|>",
+    "<|START_THINKING|>DRAFT<|END_THINKING|><|START_RESPONSE|>MOVE<|END_RESPONSE|>",
+    "DRAFT<|END_THINKING|><|START_TEXT|>MOVE<|END_TEXT|>",
+    "<|plamo:begin_think:plamo|>DRAFT<|plamo:end_think:plamo|>MOVE<|plamo:tag|>",
+    "DRAFT<ctrl2>MOVE",
+    "<ctrl0><ctrl1>DRAFT<ctrl2>MOVE",
+    "<|begin_of_thought|>DRAFT<|end_of_thought|>\n<|begin_of_solution|>MOVE<|end_of_solution|>",
+    "<|message_model|><|content_thinking|>DRAFT<|end_message|><|message_model|><|content_text|>"
+    "MOVE<|end_message|><|content_model_end_sampling|>",
+    " to=self<|message|>DRAFT<|eom|><|start|>assistant to=user<|message|>MOVE<|eot|>",
+    " to=selfDRAFTassistant to=userMOVE",
+    "<|channel|>analysis<|message|>DRAFT<|end|><|start|>assistant<|channel|>final<|message|>MOVE"
+    "<|return|>",
+    "<|start|>assistant<|channel|>analysis<|message|>DRAFT<|end|><|start|>assistant"
+    "<|channel|>final <|constrain|>json<|message|>MOVE",
+    "analysisDRAFTassistantfinalMOVE",
+    "Here is my thought process:\nDRAFT\nHere is my response:\nMOVE",
+    "Here's my thought process: DRAFT Here's my response: MOVE",
+]
+FORMS = ["Action: X", "Thought: So.\nAction: X", "X", "I play \\boxed{X}.", '{"action": "X"}']
+PROSE = st.text("abc XY.,\n", max_size=20)
+
+
+@pytest.mark.parametrize("turn", TURNS)
+@settings(max_examples=25)
+@given(
+    st.from_regex(r"(go to|open|take) [a-z]{3,8} [1-9]", fullmatch=True),
+    st.sampled_from(FORMS),
+    st.sampled_from(FORMS),
+    PROSE,
+    PROSE,
+)
+def test_a_decoy_in_the_reasoning_is_never_the_move(turn, command, form, decoy, before, after):
+    move, draft = form.replace("X", command), f"{before}\n{decoy.replace('X', 'go west')}\n{after}"
+    reply = turn.replace("DRAFT", draft).replace("MOVE", move)
+    thought, action = parse_reply(reply, ["go west"])
+    assert (action, "west" in thought, without_thinking(reply)) == (command, False, move)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, wander
-from lab import DOORS, exported, in_turn, learner
+from lab import DOORS, as_flags, every_way, exported, in_turn, learner
 from signals import signalled_after, spawn
 
 import mulligan
@@ -25,8 +25,9 @@ FAULTS = [
 ]
 
 
-def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path):
-    clean = exported(lab.run(wander, **SMALL))
+@every_way
+def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path, way):
+    clean = exported(lab.run(wander, **SMALL | way))
     needed, rng, answered = len(lab.requests), random.Random(0), []
 
     def flaky(request):
@@ -39,6 +40,7 @@ def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path):
     arguments = [
         "run",
         *FLAGS,
+        *as_flags(way),
         "--model=m",
         "--base-url",
         lab.server.url,
@@ -54,13 +56,14 @@ def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path):
     assert needed <= len(answered) <= needed + 10 * 3
 
 
+@every_way
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_waits_for_calls_in_flight_and_repeats_none(lab, tmp_path, number):
-    clean = exported(lab.run(wander, **SMALL))
+def test_an_interrupt_waits_for_calls_in_flight_and_repeats_none(lab, tmp_path, number, way):
+    clean = exported(lab.run(wander, **SMALL | way))
     needed, out = len(lab.requests), tmp_path / "stopped"
     with Endpoint(latency=0.1) as first:
         arguments = ["run", *FLAGS, "--model=m", "--base-url", first.url, "--out", out]
-        status, said = signalled_after(first, 20, number, *arguments)
+        status, said = signalled_after(first, 20, number, *arguments, *as_flags(way))
     assert (status, f"mulligan resume {out}" in said) == (1, True)
     run = lab.resume(mulligan.load(out), base_url=lab.server.url, workers=2)
     assert exported(run) == clean
@@ -93,9 +96,10 @@ def test_more_trials_and_tasks_give_what_one_run_would_have(lab):
     assert (lab.resume(part).stopped, lab.requests) == (None, [])
 
 
-def test_a_budget_of_calls_is_exact_and_covers_the_whole_run(lab):
-    clean = exported(lab.run(wander, **SMALL))
-    run = lab.run(wander, budget_calls=25, **SMALL)
+@every_way
+def test_a_budget_of_calls_is_exact_and_covers_the_whole_run(lab, way):
+    clean = exported(lab.run(wander, **SMALL | way))
+    run = lab.run(wander, budget_calls=25, **SMALL | way)
     assert (len(lab.requests), "budget" in run.stopped) == (25, True)
     lab.resume(run, budget_calls=30)
     assert len(lab.requests) == 5

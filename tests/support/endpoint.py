@@ -6,8 +6,10 @@ import re
 import sys
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import responses_api
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Response:
     status: int = 200
     body: object = ""
     headers: dict = field(default_factory=dict)
+    drip: int = 0  # Spaces to send ahead of the body, 0.1 s apart.
 
 
 def error(status, message, headers=None, **fields):
@@ -28,8 +31,15 @@ def completion(text, finish="stop", usage=None, **message):
     return Response(body={"choices": [choice], "usage": usage})
 
 
+def tool_call(arguments, name="act", id="call_1", text=None, **message):
+    arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    call = {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    return completion(text, "tool_calls", usage, tool_calls=[call], **message)
+
+
 def text_of(request):
-    return "\n".join(message["content"] for message in request["messages"])
+    return "\n".join(message["content"] or "" for message in request["messages"])
 
 
 def is_reflection(request):
@@ -43,11 +53,12 @@ def wander(request):
     if is_reflection(request):
         return f"Mistake: I wandered. Plan: search in order, mark {rng.randrange(10**9)}."
     listed = re.search(r"<commands>\n(.*?)\n</commands>", request["messages"][-1]["content"], re.S)
-    known = re.findall(
-        r"\ba (\w+ \d+)", request["messages"][min(1, len(request["messages"]) - 1)]["content"]
-    )
+    known = re.findall(r"\ba (\w+ \d+)", request["messages"][:2][-1]["content"] or "")
     commands = listed[1].split("\n") if listed else [f"go to {place}" for place in known]
-    return f"Thought: Let me try this.\nAction: {rng.choice(commands or ['look'])}"
+    command = rng.choice(commands or ["look"])
+    if "tools" in request:
+        return tool_call({"thought": "Let me try this.", "command": command}, id=f"c{rng.random()}")
+    return f"Thought: Let me try this.\nAction: {command}"
 
 
 class Endpoint:
@@ -56,7 +67,9 @@ class Endpoint:
     def __init__(self, script=wander, latency=0.0, port=0, keep=True):
         self.script, self.latency, self.keep = script, latency, keep
         self.requests, self.keys, self.times = [], [], []
+        self.bodies = []  # As they arrived. In `requests`, those for Responses are in chat's form.
         self.headers = {}  # Of the latest request.
+        self.is_down = False
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.endpoint = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -68,6 +81,7 @@ class Endpoint:
     def __exit__(self, *exception):
         self._server.shutdown()
         self._server.server_close()
+        self.is_down = True  # Connections that are kept alive outlast the listener.
 
     def answer(self, request, key):
         self.times.append(time.monotonic())
@@ -96,17 +110,28 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.endpoint.headers = self.headers
-        response = self.server.endpoint.answer(request, self.headers["Authorization"])
+        endpoint, response = self.server.endpoint, Response(0)
+        if not endpoint.is_down:
+            endpoint.headers = self.headers
+            endpoint.bodies += [request] * endpoint.keep
+            is_responses = self.path.endswith("/responses")
+            request = responses_api.as_chat(request) if is_responses else request
+            response = endpoint.answer(request, self.headers["Authorization"])
+            if is_responses:
+                response = replace(response, body=responses_api.from_chat(response.body))
         if not response.status:
             self.close_connection = True
             return
         body = response.body if isinstance(response.body, str) else json.dumps(response.body)
         self.send_response(response.status)
-        headers = {"Content-Type": "application/json", "Content-Length": len(body.encode())}
+        length = len(body.encode()) + response.drip
+        headers = {"Content-Type": "application/json", "Content-Length": length}
         for name, value in (headers | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
+        for _ in range(response.drip):
+            self.wfile.write(b" ")
+            time.sleep(0.1)
         self.wfile.write(body.encode())
 
     def log_message(self, *arguments):

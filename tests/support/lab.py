@@ -34,6 +34,20 @@ def exported(run):
     return [episode.to_dict() for episode in run.episodes()]
 
 
+# The ways of talking to a server, which must all stand the same faults.
+WAYS = {
+    "react": {},
+    "tools": {"actor": "tools"},
+    "responses": {"api": "responses"},
+    "tools over responses": {"actor": "tools", "api": "responses"},
+}
+every_way = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+
+
+def as_flags(settings):
+    return [f"--{name}={value}" for name, value in settings.items()]
+
+
 class Lab:
     def __init__(self, server, folder):
         self.server, self.folder, self._count = server, folder, itertools.count()
@@ -41,6 +55,7 @@ class Lab:
     def run(self, script=learner, envs=DOORS, **settings):
         self.server.script = script
         self.server.requests.clear()
+        self.server.bodies.clear()
         out = self.folder / f"run-{next(self._count)}"
         defaults = {"model": "m", "base_url": self.server.url, "trials": 2, "out": out}
         return mulligan.run(envs, **defaults | settings)

@@ -94,6 +94,8 @@ def _check(episode: Episode) -> None:
     for name, number in (("position", episode.position), ("stage", episode.stage)):
         if number is not None and not 1 <= number <= MOST_POSITIONS:
             raise ValueError(f'"{name}" counts from 1 up to {MOST_POSITIONS:,}, and is {number}.')
+    if not 0 <= episode.replayed <= len(episode.steps):
+        raise ValueError(f'"replayed" counts some of its steps, and is {episode.replayed}.')
     if episode.floor is not None and not 0 <= episode.floor <= 1:
         raise ValueError(f'"floor" is a chance from 0 to 1, and is {episode.floor}.')
     if episode.max_steps is not None and not 1 <= episode.max_steps <= 10**9:
@@ -108,7 +110,7 @@ def _check(episode: Episode) -> None:
     numbers = [episode.max_score, *(n for step in episode.steps for n in (step.reward, step.score))]
     if not all(math.isfinite(number) for number in numbers if number):
         raise ValueError("a reward or score is not a finite number.")
-    for name in (episode.env, episode.task, episode.arm):
+    for name in (episode.env, episode.task, episode.arm, episode.fork or ""):
         if "\0" in name or name.encode(errors="ignore").decode() != name:
             raise ValueError(f"the name {printable(name)!r} holds a character that is not text.")
 

@@ -8,7 +8,9 @@ from itertools import combinations, pairwise, takewhile
 from operator import eq
 from typing import Any
 
-from mulligan.experiments.store.reader import Exchange, RunReader
+from mulligan.agents.protocols import Message
+from mulligan.experiments.store.calls import Exchange
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.graphs.drawing import trial_roles
 from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trials
 from mulligan.experiments.viewer.trial_history import remarks, tell
@@ -86,7 +88,7 @@ class Pages:
     def episode(self, key: Key) -> str:
         siblings = self._trials(key)
         [episode] = pick_trials(siblings, [key.trial])
-        paid = self.run.calls(key._replace(arm=episode.shared_from)) if episode.shared_from else []
+        paid = self.run.calls(episode.paid_by) if episode.shared_from else []
         asked = {call.step for call in self.run.calls(key)} | {c.step for c in paid if c.step}
         return render(
             "episode.html",
@@ -126,14 +128,31 @@ def _packed(exchanges: Sequence[Exchange]) -> Iterator[dict[str, Any]]:
     """
     last: dict[str, list[Any]] = {}
     for exchange in exchanges:
-        settings = dict(exchange.request)
-        messages = settings.pop("messages", [])
-        lines = [x for m in messages for x in ([m["role"]], *m["content"].split("\n"))]
+        settings = dict(exchange.sent or exchange.request)
+        messages = settings.pop("messages", None) or settings.pop("input", [])
+        lines = [line for message in messages for line in _lines(message)]
         kept = sum(takewhile(bool, map(eq, last.get(exchange.role, []), lines)))
         last[exchange.role], reply = lines, exchange.reply
         yield {
             **{"role": exchange.role, "step": exchange.step, "model": exchange.model},
             **{"kept": kept, "lines": lines[kept:], "settings": settings},
-            **{"reply": reply.text, "reasoning": reply.reasoning, "fault": reply.fault},
+            **{"reply": _raw(exchange), "reasoning": reply.reasoning, "fault": reply.fault},
             **{"input": reply.usage.input, "output": reply.usage.output},
         }
+
+
+def _lines(message: Message | str) -> list[Any]:
+    """Its role, its text, and as JSON whatever else it has, such as a tool call."""
+    rest = {"content": message} if isinstance(message, str) else dict(message)
+    kind = rest.pop("type", "text")
+    role, text = rest.pop("role", kind), rest.pop("output" if "output" in rest else "content", None)
+    texts = [text] if isinstance(text, str) else [json.dumps(text)] * bool(text)
+    texts += [json.dumps(rest, ensure_ascii=False)] * bool(rest)
+    return [[role], *"\n".join(texts).split("\n")]
+
+
+def _raw(exchange: Exchange) -> str:
+    reply = exchange.reply
+    if reply.message:
+        return "\n".join(_lines(reply.message)[1:])
+    return (reply.fault and exchange.received) or reply.text

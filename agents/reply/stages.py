@@ -1,0 +1,166 @@
+"""The forms in which a reply may give its move. Each stage finds one form, or gives None."""
+
+import itertools
+import json
+import re
+import textwrap
+from typing import NamedTuple
+
+from mulligan.agents.reply.commands import BOX, MAX_ACTION, Listed, inside, reads_as_command, tidy
+from mulligan.agents.reply.labels import (
+    ACTION,
+    OBSERVATION,
+    PLAIN_ACTION,
+    THINK_TURN,
+    THOUGHT,
+    thought_in,
+)
+from mulligan.agents.reply.marks import ANSWER_CLOSES, ANSWER_OPENS
+
+MOST_LABELS, MOST_CHARACTERS = 50, 50_000  # That are searched for a move.
+_FENCED = re.compile(r"^[ \t]{0,12}```[\w+-]{0,20}[ \t]*\n(.*?)(?:^[ \t]{0,12}```|\Z)", re.M | re.S)
+_OUTPUT = re.compile(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>")
+_CODE = re.compile(r"def \w+\(|import \w|from [\w.]+ import |class \w")
+
+
+class Found(NamedTuple):
+    thought: str
+    action: str  # Empty if the form is there, and holds none.
+    end: int  # Of the move in the text.
+
+
+def json_object(text: str, listed: Listed) -> Found | None:
+    found = json_block(text, listed)
+    return found and found._replace(action=tidy(found.action, listed))
+
+
+def labelled_line(text: str, listed: Listed) -> Found | None:
+    """A plain label at the start of a line outranks one in passing, as in "my last Action: ..."."""
+    end, drafts = _before_inventions(text, listed), text.rfind("</thought>")
+    every = list(itertools.islice(ACTION.finditer(text, 0, end), MOST_LABELS))
+    labels = [label for label in every if label.start() > drafts] or every
+    for label in sorted(labels, key=lambda label: not PLAIN_ACTION.match(text, label.start())):
+        line, length = _after_label(text[label.end() : label.end() + 2 * MAX_ACTION])
+        if not THINK_TURN.match(line):
+            before = ANSWER_OPENS.sub("", text[: label.start()])
+            return Found(thought_in(before), tidy(line, listed), label.end() + length)
+    return None
+
+
+def boxed_answer(text: str, listed: Listed) -> Found | None:
+    """The last box, as gyms that train on boxes take it."""
+    first = BOX.search(text, 0, MOST_CHARACTERS)
+    if not first:
+        return None
+    made_up = OBSERVATION.search(text, first.end())
+    *_, box = BOX.finditer(text, 0, made_up.start() if made_up else MOST_CHARACTERS)
+    before, said = text[: box.start()], inside(box).strip()
+    for stage in (json_object, labelled_line, bare_line):  # Some models box their whole reply.
+        if inner := stage(said, listed):
+            return Found(thought_in(f"{before}\n{inner.thought}"), inner.action, box.end())
+    is_prose = "\n" in said or said.endswith((".", "!", "?"))
+    return Found(thought_in(before), "" if is_prose else tidy(said, listed), box.end())
+
+
+def bare_line(text: str, listed: Listed) -> Found | None:
+    if not (found := _first_command(text, listed)):
+        return None
+    line, action = found
+    return Found(thought_in(text[: line.start()]), action, line.end())
+
+
+def json_block(text: str, listed: Listed) -> Found | None:
+    """An object with an action, or a tool call that the server left in the text."""
+    start = text.find("{")
+    if start < 0 or ACTION.search(text, 0, start) or re.search(r"^def ", text[:start], re.M):
+        return None
+    try:
+        record, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return None
+    if "name" in record and isinstance(given := record.get("arguments"), dict):
+        record = given
+    fields = {key.lower(): value for key, value in record.items() if isinstance(value, str)}
+    if (action := fields.get("action", fields.get("command"))) is None:
+        return None
+    return Found(fields.get("thought", fields.get("reasoning", "")).strip(), action, end)
+
+
+def bare_code(text: str, listed: Listed) -> Found | None:
+    return Found("", text, len(text)) if _CODE.match(text) and not _FENCED.search(text) else None
+
+
+def labelled_block(text: str, listed: Listed) -> Found | None:
+    fences = [block.span() for block in _FENCED.finditer(text)]
+    for label in ACTION.finditer(text):
+        if not any(start < label.start() < end for start, end in fences):
+            return _blocks(text, label.start(), len(text) - len(text[label.end() :].lstrip(" ")))
+    return None
+
+
+def tagged_block(text: str, listed: Listed) -> Found | None:
+    tag = ANSWER_OPENS.search(text)
+    before = text[: tag.start()] if tag else ""
+    if not tag or before[-1:].strip() or "```" in before:  # Else it may be a part of the code.
+        return None
+    said = ANSWER_CLOSES.split(text[tag.end() :])[0]
+    stages = (stage(said.strip(), listed) for stage in (json_block, bare_code, labelled_block))
+    inner = next(filter(None, stages), None) or _blocks(said, 0, 0)
+    thought = thought_in(f"{ACTION.split(before)[0]}\n{inner.thought}")
+    return Found(thought, inner.action, tag.end() + len(said))
+
+
+def fenced_block(text: str, listed: Listed) -> Found | None:
+    fence = _FENCED.search(text)
+    return fence and _blocks(text, fence.start(), fence.start())
+
+
+def _blocks(text: str, thought_ends: int, start: int) -> Found:
+    """The fenced blocks from `start` on, less those that show output. With none, the plain text."""
+    rest, blocks, end = text[start:], list[str](), 0
+    for block in _FENCED.finditer(rest):
+        if OBSERVATION.search(rest, end, block.start()):
+            break
+        if not (blocks and _OUTPUT.match(block[0])):
+            blocks.append(textwrap.dedent(block[1]).strip("\n"))
+        end = block.end()
+    plain = _before_closing_tag(OBSERVATION.split(rest)[0])
+    action = "\n\n".join(blocks) or textwrap.dedent(plain).strip()
+    return Found(thought_in(text[:thought_ends]), action, start + (end or len(plain)))
+
+
+def _before_inventions(text: str, listed: Listed) -> int:
+    """Where the model, having moved, starts to write the world's answer."""
+    label, bare = ACTION.search(text), _first_command(text, listed)
+    moves = [found.start() for found in (label, bare and bare[0]) if found]
+    made_up = OBSERVATION.search(text, min(moves, default=0))
+    return made_up.start() if made_up else len(text)
+
+
+def _after_label(rest: str) -> tuple[str, int]:
+    """The action, on the label's line or the next and perhaps in a fence, and where it ends."""
+    every = re.finditer(r"^.*$", OBSERVATION.split(rest)[0], re.MULTILINE)
+    lines = [m for m in every if m[0].strip(" *_") and not re.fullmatch(r" *```\w* *", m[0])]
+    line = _before_closing_tag(lines[0][0]).strip() if lines else ""
+    if not lines or (THOUGHT.match(line) and not THINK_TURN.match(line)):
+        return "", 0
+    if lines[1:] and (argument := re.match(r"action input:(.*)", lines[1][0], re.IGNORECASE)):
+        return f"{line} {tidy(argument[1], {})}", lines[1].end()
+    return line, lines[0].end()
+
+
+def _before_closing_tag(text: str) -> str:
+    return ANSWER_CLOSES.split(text.partition("</action>")[0])[0]
+
+
+def _first_command(text: str, listed: Listed) -> tuple[re.Match[str], str] | None:
+    """The first line with no label that reads as a command."""
+    for line in re.finditer(r"^.*\w.*$", text[:MOST_CHARACTERS], re.MULTILINE):
+        raw = line[0].strip()
+        in_list = re.match(r"(?:[-*\u2022]|\d+[.)]) ", raw) and "\n" in text  # Options, or a plan.
+        if in_list or re.fullmatch(r"```\w*", raw) or THOUGHT.match(raw) or ACTION.search(raw):
+            continue
+        action = tidy(raw, listed)
+        if action.lower() in listed or reads_as_command(action, raw):
+            return line, action
+    return None

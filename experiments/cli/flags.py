@@ -1,0 +1,76 @@
+"""What the commands that play have in common: flags made from the settings, and Ctrl-C."""
+
+import contextlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator
+from typing import Annotated, Any
+
+import typer
+
+from mulligan.experiments.cli.options import parse_pairs
+from mulligan.experiments.config.merging import as_table
+from mulligan.experiments.config.settings import PART, SETTINGS, names_with
+from mulligan.inputs import InputError, unknown
+
+Command = Callable[..., None]
+
+
+def with_flags(shown: Collection[str], names: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Gives a command a flag for each setting that is shown or named."""
+
+    def decorate(command: Command) -> Command:
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        flags = [_flag(name, name in shown) for name in names or shown]
+        command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
+        return command
+
+    return decorate
+
+
+def _flag(name: str, shown: bool) -> inspect.Parameter:
+    setting, flag = SETTINGS[name], f"--{name.replace('_', '-')}"
+    kind: Any = list[str] | None if setting.is_table else str | None
+    names = [flag, "-o"] if name == "options" else [flag]
+    if setting.is_switch:
+        kind, names = bool | None, [flag if shown else f"{flag}/--no-{flag[2:]}"]
+    default = "" if setting.default in (None, {}, False) else f" [default: {setting.default}]"
+    option = typer.Option(
+        *names,
+        help=f"{setting.help}{default}",
+        metavar=None if setting.is_switch else setting.flag or "VALUE",
+        hidden=not shown,
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any]:
+    found = {name: value for name, value in flags.items() if value not in (None, [])}
+    for name, value in found.items():
+        if SETTINGS[name].is_table:
+            as_json = name.endswith("extra") and value[0].lstrip().startswith("{")
+            found[name] = value[0] if as_json else parse_pairs(value, name == "options")
+    for path, value in parse_pairs(sets, option_names=False).items():
+        name, _, key = path.replace("-", "_").partition(".")
+        if not key and name in flags:
+            found[name] = value
+        elif name in names_with(PART) and key:
+            found[name] = as_table(found.get(name, {})) | {key: value}
+        elif key:
+            raise unknown("part in --set,", name, names_with(PART))
+        else:
+            raise InputError(f"--set takes a part and its setting, as in --set actor.{name}=VALUE.")
+    return found
+
+
+@contextlib.contextmanager
+def leaving_when_interrupted() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.stdout.flush()
+        os._exit(1)  # The run is stored; a normal exit would wait for threads stuck in a call.

@@ -1,0 +1,130 @@
+"""An episode that starts as a copy of another's first steps, as forks and the arm `rewind` do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mulligan.agents.models.faults import Broken, excerpt
+from mulligan.agents.protocols import Actor, Evaluator, Move, View
+from mulligan.experiments.running.journal import Journal, replayable
+from mulligan.experiments.store.calls import Call
+from mulligan.experiments.store.reader import RunReader
+from mulligan.memory.records import Episode, Step, Verdict
+
+_FROM_THE_ENV = ("observation", "reward", "score", "state", "rejected", "sent", "broke")
+
+
+class NotTheSame(Broken):
+    """The env did not replay a copied step as it had played it."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """What to copy. It can be pickled."""
+
+    parent: Episode
+    steps: int
+    # Where the same player goes on: the answers that it got in those steps, and after how many
+    # steps each episode that played some of them began.
+    calls: Sequence[Call] = ()
+    starts: Sequence[int] = ()
+    action: str | None = None  # To be played next, in place of the actor's choice.
+    draw: int = 1  # The first has the seeds that the episode's key gives.
+
+    @classmethod
+    def for_same_player(cls, run: RunReader, parent: Episode, steps: int) -> "Branch":
+        calls, starts = list[Call](), list[int]()
+        played, end = parent, steps
+        while end:
+            if played.replayed < end:
+                latest = {(c.role, c.number): c for c in replayable(run.calls(played.paid_by))}
+                calls += [c for _, c in sorted(latest.items()) if played.replayed < c.step <= end]
+                starts.append(end := played.replayed)
+            if end:  # Those steps were copied in their turn, from the trial before.
+                [played] = run.episodes(**played.key._replace(trial=played.trial - 1)._asdict())
+        return cls(parent, steps, calls, starts)
+
+    def move(self, number: int) -> Move:
+        step = self.parent.steps[number - 1]
+        return Move(step.action, step.thought, step.reasks, step.forgotten)
+
+    def check(self, episode: Episode) -> None:
+        """After the reset, and after each step."""
+        number, parent = len(episode.steps), self.parent
+        if not number and (episode.intro, episode.objective) != (parent.intro, parent.objective):
+            raise self._unlike("its start (step 0)", _difference(parent.intro, episode.intro))
+        if 0 < number <= self.steps:
+            if differs := _step_difference(parent.steps[number - 1], episode.steps[-1]):
+                raise self._unlike(f"step {number}", differs)
+            if episode.outcome and number < len(parent.steps):
+                raise self._unlike(f"step {number}", "The episode now ends there.")
+
+    def _unlike(self, where: str, how: str) -> NotTheSame:
+        return NotTheSame(
+            f"The env does not replay trial {self.parent.trial} of {self.parent.task} the same at "
+            f"{where}. {how} Only an env that is unchanged and deterministic can be rewound."
+        )
+
+
+class Copier:
+    """Stands in for the actor and the evaluator, and hands over to them after the copied steps.
+
+    Both are taken through those steps on the answers that are on record, so that they have their
+    plans and counts. An actor that then moves otherwise is dropped, and a new one takes over.
+    """
+
+    def __init__(
+        self, branch: Branch, journal: Journal, new_actor: Callable[[], Actor], evaluator: Evaluator
+    ) -> None:
+        self._branch, self._journal = branch, journal
+        self._new_actor, self._evaluator = new_actor, evaluator
+        self._actor: Actor | None = None
+
+    def act(self, view: View) -> Move | str:
+        branch, number = self._branch, len(view.history) + 1
+        if number > branch.steps:
+            if number == branch.steps + 1 and branch.action is not None:
+                return branch.action
+            return self._ready_actor().act(view)
+        copied, own = branch.move(number), None
+        with self._journal.copying(self._calls(number)):
+            if self._actor is not None or number - 1 in branch.starts:
+                own = self._ready_actor().act(view)
+        if getattr(own, "action", own) != copied.action:
+            self._actor = None
+        return copied
+
+    def evaluate(self, episode: Episode) -> Verdict | str | None:
+        steps, number = self._branch.parent.steps, len(episode.steps)
+        if number > self._branch.steps:
+            return self._evaluator.evaluate(episode)
+        said = None
+        with self._journal.copying(self._calls(number)):
+            said = self._evaluator.evaluate(episode)
+        # The parent went on after every step but its last, and so does the copy.
+        return (
+            said if isinstance(said, Verdict) and number == len(steps) else steps[number - 1].note
+        )
+
+    def _ready_actor(self) -> Actor:
+        if self._actor is None:
+            self._actor = self._new_actor()
+        return self._actor
+
+    def _calls(self, number: int) -> list[Call]:
+        return [call for call in self._branch.calls if call.step == number]
+
+
+def _step_difference(then: Step, now: Step) -> str | None:
+    for name in _FROM_THE_ENV:
+        if (old := getattr(then, name)) != (new := getattr(now, name)):
+            return f"Its {name} differs. {_difference(str(old), str(new))}"
+    return None
+
+
+def _difference(then: str, now: str) -> str:
+    """From a little before the first character that differs."""
+    pairs = enumerate(zip(then, now, strict=False))
+    first = next((place for place, (a, b) in pairs if a != b), min(len(then), len(now)))
+    start = max(first - 40, 0)
+    old, new = ("..." * bool(start) + excerpt(text[start:], 100) for text in (then, now))
+    return f'The run has "{old}", and it now gives "{new}".'

@@ -1,0 +1,178 @@
+"""Plays forks of a run's stored episodes. One that is stored already is not played again."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from mulligan.agents.models.faults import Stopped
+from mulligan.experiments.config.arms import Arm, make_arm
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.planning import provenance
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.running.branch import Branch, NotTheSame
+from mulligan.experiments.running.ledger import RunLedger
+from mulligan.experiments.running.memories import ArmMemory
+from mulligan.experiments.running.player import Assignment, Player, break_off
+from mulligan.experiments.running.runner import Runner
+from mulligan.experiments.store.writer import Store
+from mulligan.inputs import InputError
+from mulligan.memory.records import Episode, Key
+
+ASKED = "forks_asked"  # In the run's meta table until they are all played, for a resume.
+
+
+@dataclass(frozen=True)
+class Fork:
+    """Each None stands for what the parent had."""
+
+    parent: Key
+    steps: int
+    arm: str | None = None  # Whose player goes on.
+    lessons: list[str] | None = None
+    action: str | None = None
+    uncut: bool = False  # No evaluator may end it.
+    draw: int = 1
+
+    @property
+    def key(self) -> Key:
+        """Equal forks have equal names, so that asking again costs nothing."""
+        changes = {"as": self.arm, "lessons": _digest(self.lessons), "action": _digest(self.action)}
+        words = [f"step {self.steps}", *(f"{k} {v}" for k, v in changes.items() if v)]
+        name = ", ".join([*words, *["uncut"] * self.uncut, f"time {self.draw}"])
+        return self.parent._replace(fork=name)
+
+
+class Forks:
+    def __init__(
+        self, plan: Plan, store: Store, runner: Runner, player: Player, ledger: RunLedger
+    ) -> None:
+        self._plan, self._store, self._runner = plan, store, runner
+        self._player, self._ledger = player, ledger
+        self._arms = {arm.name: arm for arm in plan.arms}
+
+    def player_of(self, parent: Episode, name: str | None) -> Arm:
+        """An arm of the run or else, with the run's settings, one that it could have had."""
+        name, settings = name or parent.arm, self._plan.settings
+        if name not in self._arms:
+            same = (a for a in self._plan.arms if a.settings.prompts == settings.prompts)
+            stored = next((a.prompts.texts for a in same), None)
+            own = "prompts" in settings.arm.get(name, {})
+            self._arms[name] = make_arm(name, settings, None if own else stored)
+        return self._arms[name]
+
+    def lessons_of(self, parent: Episode, name: str | None) -> list[str]:
+        """What that arm was given for the same trial, or for its last if it stopped sooner."""
+        arm = self.player_of(parent, name)
+        trials = self._store.trials(parent.key._replace(arm=arm.name))
+        if played := [e for e in trials if e.trial <= parent.trial and not e.broken]:
+            return played[-1].lessons
+        known = arm.settings.library in (None, *self._plan.libraries)
+        if not (arm.per_task and known) or arm.donor_task or "model" in arm.memory.asks:
+            raise InputError(
+                f"The arm {arm.name} has not played {parent.task}, so its lessons are not known. "
+                f"Add it first: mulligan resume {self._store.folder} --arms {arm.name}"
+            )
+        if arm.memory.use == "told" and not parent.secrets:
+            raise InputError(
+                f"{parent.env} states no secrets, so {arm.name} would be told nothing."
+            )
+        models = self._player.models
+        memory = ArmMemory(self._plan, arm, parent.repeat, models, self._ledger, lambda _: [])
+        lessons = memory.recall(blank := replace(_unplayed(parent), secrets=parent.secrets))
+        if blank.broken:
+            raise InputError(blank.reason)
+        return lessons
+
+    def require_same(self, forks: Sequence[Fork], accept_changes: bool) -> None:
+        """Before anything is paid for: the env replays the steps, and no code or game is new."""
+
+        def replay(fork: Fork) -> tuple[tuple[str, str], Episode]:
+            def failed(why: str) -> None:
+                raise InputError(why)
+
+            given = self._assignment(fork)
+            with self._ledger.catching(fork.key, failed):
+                self._player.start(given)
+            return (given.env.title, fork.parent.task), given.episode
+
+        started = dict(self._runner.map(replay, forks))
+        changed = provenance.changes(self._store, provenance.describe(self._plan, started))
+        if changed and not accept_changes:
+            raise InputError(
+                f"Changed since the run began: {'; '.join(changed)}. A fork would differ from its "
+                "parent in that too. Put that back, or add --accept-changes."
+            )
+
+    def play(self, forks: Sequence[Fork]) -> list[Episode]:
+        """All of them, in order. `Stopped` is raised unless all have been played to their end."""
+        if missing := [fork for fork in forks if not self._finished(fork)]:
+            self._play_all(missing)
+        played = [episode for fork in forks if (episode := self._store.episode(fork.key))]
+        if broken := [episode for episode in played if episode.broken]:
+            raise Stopped(f"{len(broken)} of the forks broke. The first: {broken[0].reason}")
+        return played
+
+    def play_asked(self) -> None:
+        """Those that the last command to ask for forks left unplayed."""
+        asked = [Fork(**f | {"parent": Key(*f["parent"])}) for f in self._store.meta(ASKED, [])]
+        if missing := [fork for fork in asked if not self._finished(fork)]:
+            self._ledger.say(f"Finishing the forks that were last asked for ({len(missing):,}).")
+            self._play_all(missing)
+
+    def _finished(self, fork: Fork) -> bool:
+        episode = self._store.episode(fork.key)
+        return not (episode is None or episode.broken)
+
+    def _play_all(self, forks: list[Fork]) -> None:
+        self._store.set_meta(**{ASKED: list(map(asdict, forks))})
+        self._ledger.attach(self._store)
+        self._ledger.keeps_notes = False  # They would pass for notes on the run's arms.
+        try:
+            with self._ledger.progress.counting(len(forks), not self._plan.settings.verbose):
+                self._runner.map(self._play, forks)
+        except InputError:  # A resume would only be refused again.
+            self._store.set_meta(**{ASKED: []})
+            raise
+        self._store.set_meta(**{ASKED: []})
+
+    def _play(self, fork: Fork) -> None:
+        given = self._assignment(fork)
+        with self._ledger.catching(fork.key, partial(break_off, given.episode)):
+            try:
+                self._player.play(given)
+            except NotTheSame as fault:
+                raise InputError(str(fault)) from None
+        self._store.add_episodes([given.episode])
+        self._ledger.progress.finished(given.episode, last=True, fresh=True)
+
+    def _assignment(self, fork: Fork) -> Assignment:
+        parent = self._store.episode(fork.parent)
+        assert parent
+        arm, episode = self.player_of(parent, fork.arm), _unplayed(parent)
+        episode.fork, episode.model = fork.key.fork, arm.player
+        if fork.lessons is None:
+            episode.lessons, episode.recalled = parent.lessons, parent.recalled
+        else:
+            episode.lessons = fork.lessons
+        # It is the parent's game, whoever plays on.
+        game: dict[str, Any] = {"strict": self._arms[parent.arm].settings.strict}
+        arm = replace(arm, settings=arm.settings.model_copy(update=game))
+        arm = replace(arm, evaluators=[Part("evaluator", "none")]) if fork.uncut else arm
+        if fork.arm:
+            branch = Branch(parent, fork.steps)
+        else:
+            branch = Branch.for_same_player(self._store, parent, fork.steps)
+        branch = replace(branch, action=fork.action, draw=fork.draw)
+        calls = self._store.calls(fork.key)
+        return Assignment(arm, self._plan.env_of(fork.parent), episode, calls, branch=branch)
+
+
+def _unplayed(parent: Episode) -> Episode:
+    kept = "env task arm repeat trial position stage frozen world objective intro max_steps"
+    return Episode(**{name: getattr(parent, name) for name in kept.split()})
+
+
+def _digest(value: object) -> str | None:
+    return None if value is None else hashlib.sha256(ascii(value).encode()).hexdigest()[:10]
