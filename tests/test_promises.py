@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from endpoint import wander
 from keepers import keeper
 from lab import DOORS, exported, learner
 
@@ -97,8 +98,12 @@ def test_a_run_of_format_1_is_left_as_it_is_until_something_is_written(format_1,
 @pytest.fixture
 def format_2(tmp_path):
     """A stream with embeddings and a frozen stage, stopped half way on its budget."""
-    (folder := tmp_path / "stream").mkdir()
-    sql = gzip.decompress((PROMISED / "format-2.sql.gz").read_bytes()).decode()
+    return restored(tmp_path / "stream", "format-2.sql.gz")
+
+
+def restored(folder, dump):
+    folder.mkdir()
+    sql = gzip.decompress((PROMISED / dump).read_bytes()).decode()
     with contextlib.closing(sqlite3.connect(folder / "run.sqlite")) as db:
         db.executescript(sql.replace("WORLDS", DOORS.rpartition(":")[0]))
     return folder
@@ -112,6 +117,43 @@ def test_a_run_of_format_2_opens_and_resumes_without_paying_again(format_2, lab,
     assert (run.stopped, len(exported(run))) == (None, 16)
     assert all(episode in exported(run) for episode in before if episode["position"] < 3)
     assert run.report()["tokens"]["calls"] == 20 + len(lab.requests) == 33
+
+
+@pytest.mark.parametrize("old", ["format_1", "format_2"])
+def test_an_older_run_can_be_forked_while_it_is_open(old, lab, request):
+    run, lab.server.script = mulligan.load(request.getfixturevalue(old)), learner
+    before, parent = exported(run), next(run.episodes())
+    settings = {"base_url": lab.server.url, "budget_calls": None, "accept_changes": True}
+    [fork] = run.fork(parent, step=0, action="open red", **settings)["episodes"]
+    assert (fork["won"], exported(run)) == (True, before)
+    assert {exchange.sent for exchange in run.exchanges(parent)} == {None}
+
+
+@pytest.fixture
+def format_3(tmp_path):
+    """`rewind` with tools over Responses, and forks, all stopped half way on their budgets."""
+    return restored(tmp_path / "forked", "format-3.sql.gz")
+
+
+def test_a_run_of_format_3_opens_and_resumes_without_paying_again(format_3, lab):
+    run, lab.server.script = mulligan.load(format_3), wander
+    first = run.exchanges(next(run.episodes()))[0]
+    assert (first.sent["store"], first.reply.message["role"]) == (False, "assistant")
+    paid, forks = run.report()["tokens"]["calls"], list(run.forks())
+    mulligan.resume(format_3, base_url=lab.server.url, budget_calls=None)
+    assert (run.stopped, len(forks), len(list(run.forks()))) == (None, 1, 6)
+    assert run.report()["tokens"]["calls"] == paid + len(lab.requests) == 52
+
+
+def test_a_run_begun_before_own_forms_were_kept_goes_on_as_it_began(
+    lab, tmp_path, as_first_release
+):
+    (folder := tmp_path / "prompts").mkdir()
+    (folder / "react.jinja").write_text("Write Reflection:, then Action:.")
+    lab.once(lambda r: "Reflection: Hm.\nAction: knock", prompts=folder, budget_calls=1)
+    as_first_release(lab.last)
+    lab.resume(lab.last, budget_calls=2)
+    assert lab.requests[0]["messages"][2]["content"] == "Thought: Reflection: Hm.\nAction: knock"
 
 
 def test_a_key_outside_a_stream_has_five_items():

@@ -1,13 +1,17 @@
 """An actor that moves by a native tool call. Its history holds calls and results as such."""
 
+import contextlib
 import json
 from functools import cached_property
 from typing import Any
 
 from mulligan.agents.actors.chat import Chat, object_of
 from mulligan.agents.actors.react import ReAct
+from mulligan.agents.models.apis.reading import text
 from mulligan.agents.protocols import Answer, Message, Turn, View
 from mulligan.agents.reply import Parsed, parse_reply, without_thinking
+from mulligan.agents.reply.commands import by_lower_case, tidy
+from mulligan.agents.reply.labels import thought_in
 
 TOOL = "act"
 _ABOUT = "Play one action in the world. The result is what you then observe."
@@ -33,13 +37,15 @@ class _ToolChat(Chat):
         admissible = view.admissible or ()
         if not (isinstance(reply, Answer) and reply.tool_calls):
             return parse_reply(reply, admissible, view.multiline)
-        # Any further call was made before the first one's result was known.
-        call, beside = reply.tool_calls[0], without_thinking(reply.message.get("content") or "")
-        thought, action = parse_reply(call["function"]["arguments"], admissible, view.multiline)
-        if call["function"]["name"] != TOOL or not _is_json(call["function"]["arguments"]):
-            return Parsed("", "")
+        call = reply.tool_calls[0]  # Any other was made before this one's result was known.
+        thought, action = _arguments(call)
+        if not view.multiline:
+            action = tidy(action.strip().partition("\n")[0], by_lower_case(admissible))
+        elif action.lstrip().startswith("```"):
+            action = parse_reply(action, multiline=True).action
+        beside = thought_in(without_thinking(reply.message.get("content") or ""))
         self._drafts[action] = reply.message | {"content": beside or None, "tool_calls": [call]}
-        return Parsed(thought or beside, action)
+        return Parsed(thought or beside, action) if action.strip() else Parsed("", "")
 
     def _history(self, view: View) -> list[Message]:
         messages, taken = super()._history(view), {""}
@@ -60,9 +66,11 @@ class _ToolChat(Chat):
         return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def _is_json(text: str) -> bool:
-    """A server would refuse a history with arguments that are not."""
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
+def _arguments(call: dict[str, Any]) -> tuple[str, str]:
+    """Its thought and its command. Each is empty if the call does not have it as text."""
+    given = None
+    with contextlib.suppress(ValueError, RecursionError):
+        given = (
+            json.loads(call["function"]["arguments"]) if call["function"]["name"] == TOOL else {}
+        )
+    return text(given, "thought").strip(), text(given, "command")

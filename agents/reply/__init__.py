@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mulligan.agents.reply import stages
+from mulligan.agents.reply.commands import by_lower_case
 from mulligan.agents.reply.labels import ECHO, THINK_TURN, thought_in
 from mulligan.agents.reply.marks import has_thinking, marked_answer, without_thinking
 
@@ -54,6 +55,6 @@ def _answer(text: str) -> str:
 
 
 def _find(text: str, admissible: Sequence[str], multiline: bool) -> stages.Found | None:
-    listed = {command.lower(): command for command in admissible}
+    listed = by_lower_case(admissible)
     found = (stage(text, listed) for stage in (SEVERAL_LINES if multiline else ONE_LINE))
     return next(filter(None, found), None)

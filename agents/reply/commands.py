@@ -1,7 +1,7 @@
 """One line as a command: its decoration taken off, and whether it reads as one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from mulligan.agents.reply.marks import ANSWER_CLOSES, ANSWER_OPENS
 
@@ -38,6 +38,10 @@ _VERB = re.compile(
     r"activate|deactivate|connect|teleport|search|lookup|finish|north|south|east|west)\b",
     re.IGNORECASE,
 )
+
+
+def by_lower_case(admissible: Iterable[str]) -> Listed:
+    return {command.lower(): command for command in admissible}
 
 
 def tidy(line: str, listed: Listed) -> str:

@@ -13,7 +13,7 @@ from mulligan.agents.models.faults import FREE
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.store.calls import Call, Exchange, Spend, Wire, exchanges_of
-from mulligan.experiments.store.schema import FILE, KEY, connect
+from mulligan.experiments.store.schema import FILE, KEY, connect, still_old
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key
@@ -28,6 +28,7 @@ class RunReader:
         self.folder = folder.parent if folder.name == FILE else folder
         self._db = connect(self.folder)
         self._db.execute("PRAGMA query_only = ON")
+        self._is_old = True  # Until it is seen not to be.
         self._db_lock = threading.Lock()
         weakref.finalize(self, self._db.close)
 
@@ -159,6 +160,7 @@ class RunReader:
     def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             with self._db_lock:
+                self._is_old = self._is_old and still_old(self._db)
                 return self._db.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise InputError(f"Cannot read {self.folder / FILE}: {error}.") from None

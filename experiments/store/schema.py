@@ -49,9 +49,9 @@ _READ_AS_TODAYS = {
 }
 _DROP_STAND_INS = """
     DROP VIEW IF EXISTS temp.episodes;
-    DROP VIEW temp.calls;
+    DROP VIEW IF EXISTS temp.calls;
     DROP TABLE IF EXISTS temp.changes;
-    DROP TABLE temp.forks;
+    DROP TABLE IF EXISTS temp.forks;
 """
 _TO_THE_NEXT = {
     1: f"""
@@ -94,6 +94,15 @@ def connect(folder: Path) -> sqlite3.Connection:
             "Upgrade Mulligan to open it."
         )
     return db
+
+
+def still_old(db: sqlite3.Connection) -> bool:
+    """If another process has migrated the file since it was opened, it is from now read as it is."""
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if version >= FORMAT:
+        [guarded] = db.execute("PRAGMA query_only").fetchone()
+        db.executescript(f"PRAGMA query_only = 0; {_DROP_STAND_INS} PRAGMA query_only = {guarded};")
+    return bool(version < FORMAT)
 
 
 def migrate(db: sqlite3.Connection) -> None:

@@ -73,6 +73,21 @@ def test_each_model_driven_option(tmp_path, settings, role):
     assert role in play(tmp_path, **settings)[1]
 
 
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("actor", ["react", "tools"])
+def test_each_way_of_asking_and_a_fork(tmp_path, api, actor):
+    """The tool is called only if the server's chat template has tools. Else the run says so."""
+    run, roles = play(tmp_path, api=api, actor=actor, trials=2, max_steps=2, evaluator="none")
+    first = next(run.episodes())
+    exchanges = run.exchanges(first)
+    assert all(x.sent and x.status == 200 for x in exchanges)
+    assert ("reflector" in roles) != first.won
+    called = any(x.reply.message for x in exchanges) or "a tool call was required" in str(run.notes)
+    assert called == (actor == "tools")
+    [fork] = run.fork(first, step=1)["episodes"]
+    assert fork["steps"][0] == first.steps[0].to_dict()
+
+
 def test_a_demonstration(tmp_path):
     shown = {"task": "attic", "won": True, "steps": [{"action": "open red", "observation": "Out."}]}
     (file := tmp_path / "demo.jsonl").write_text(json.dumps(shown))

@@ -71,6 +71,14 @@ def test_enforced_commands_are_the_tools_choices(lab):
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 1)]
 
 
+@pytest.mark.parametrize("form", ["CODE", "```python\nCODE\n```"])
+def test_a_program_is_a_command(lab, form):
+    code = 'def ordinal(number):\n    return {"action": f"{number}th"}["action"]'
+    script = in_turn(tool_call({"command": form.replace("CODE", code)}))
+    settings = {"envs": "humaneval", "options": {"run_code": True}, "tasks": "sample/ordinal"}
+    assert lab.once(script, actor="tools", **settings).steps[0].action == code
+
+
 def test_a_tool_call_that_nobody_asked_for_is_no_outage(lab):
     assert lab.once(in_turn(WIN)).won
     assert len(lab.requests) == 1

@@ -5,7 +5,7 @@ from endpoint import text_of, wander
 
 import mulligan
 
-GAMES = {"envs": "household", "tasks": 60, "trials": 1, "max_steps": 40}
+GAMES = {"envs": "household", "options": {"size": 40}, "tasks": 20, "trials": 1, "max_steps": 40}
 
 
 def test_playing_all_on_gives_what_an_uncut_run_shows(cli, tmp_path):
