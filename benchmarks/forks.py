@@ -41,9 +41,7 @@ def first_breaks(name, actor, max_steps):
     print(f"{name}: the first break named in {right} of {len(lengths)} losses, {sure} as sure")
     for bits, group in itertools.groupby(sorted(lengths), lambda pair: pair[0].bit_length()):
         forks = [count for _, count in group]
-        print(
-            f"  {len(forks)} of {2 ** (bits - 1)} to {2**bits - 1} steps: at most {max(forks)} forks"
-        )
+        print(f"  {len(forks)} of up to {2**bits - 1} steps: at most {max(forks)} forks")
 
 
 def coverage(size, max_steps):

@@ -6,7 +6,7 @@ from typing import Any
 from mulligan.agents.models.faults import excerpt
 from mulligan.experiments.analysis.blocks import Block, Table
 from mulligan.experiments.analysis.forks import heading, in_words, share_won
-from mulligan.experiments.analysis.formatting import p_value, percent, plural
+from mulligan.experiments.analysis.formatting import p_value, plural, span
 from mulligan.experiments.analysis.stats import ALPHA, fisher, holm
 from mulligan.memory.records import Episode
 
@@ -63,8 +63,8 @@ def _how_sure(after: dict[str, Any], p: float) -> str:
             "be later. Raise --times, or play on with a stronger player (--as ARM)."
         )
     return (
-        f"After it none did (p = {p_value(p)}), so with 95% confidence this player then wins under "
-        f"{percent(after['interval'][1])} of the time."
+        f"After it none did (p = {p_value(p)}), which puts this player's chance there at "
+        f"{span(after['interval'])}."
     )
 
 

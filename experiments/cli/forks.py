@@ -48,7 +48,10 @@ def fork(
     as_json: AsJson = False,
     **flags: Any,
 ) -> None:
-    """Copy an episode's first steps, change one thing, and play on."""
+    """Copy an episode's first steps, change one thing, and play on.
+
+    A setting that is not given is the run's own.
+    """
     from mulligan.experiments.analysis.forks import fork_blocks
     from mulligan.experiments.api import Run
 
@@ -76,7 +79,10 @@ def why(
     as_json: AsJson = False,
     **flags: Any,
 ) -> None:
-    """Find the step that lost an episode, or the lessons that won it."""
+    """Find the step that lost an episode, or the lessons that won it.
+
+    A setting that is not given is the run's own.
+    """
     from mulligan.experiments.analysis.causes import cause_blocks
     from mulligan.experiments.api import Run
 

@@ -97,7 +97,7 @@ def connect(folder: Path) -> sqlite3.Connection:
 
 
 def still_old(db: sqlite3.Connection) -> bool:
-    """If another process has migrated the file since it was opened, it is from now read as it is."""
+    """A file that has been migrated since it was opened is from now on read as it is."""
     [version] = db.execute("PRAGMA user_version").fetchone()
     if version >= FORMAT:
         [guarded] = db.execute("PRAGMA query_only").fetchone()

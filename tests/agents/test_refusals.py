@@ -96,10 +96,10 @@ def test_with_no_system_role_its_text_leads_the_first_user_message(lab, refusal,
         "Requested token count exceeds the model's maximum context length of 8192 tokens. You "
         "requested a total of 8600 tokens: 408 tokens from the input messages and 8192 tokens for "
         "the completion.",
-        "You passed 408 input tokens and requested 8192 output tokens. However, the model's context "
-        "length is only 8192 tokens, resulting in a maximum input length of 0 tokens.",
-        "max_tokens=8192 cannot be greater than max_model_len=max_total_tokens=4096. Please request "
-        "fewer output tokens.",
+        "You passed 408 input tokens and requested 8192 output tokens. However, the model's "
+        "context length is only 8192 tokens, resulting in a maximum input length of 0 tokens.",
+        "max_tokens=8192 cannot be greater than max_model_len=max_total_tokens=4096. Please "
+        "request fewer output tokens.",
         "max_tokens cannot be greater than max_model_len",
         "max_tokens is too large: 8192. This model supports at most 4096 completion tokens.",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 4096]",
