@@ -41,6 +41,7 @@ class View:
     admissible: Sequence[str] | None
     max_steps: int
     multiline: bool = False
+    rewound: bool = False  # A retry takes over at this step, with a new lesson.
 
     @property
     def observation(self) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ from mulligan.memory.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
     from mulligan.experiments.running.forks import Forks
+
+_GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "stage", "learn"}
 
 
 class Run(RunReader):
@@ -29,8 +32,8 @@ class Run(RunReader):
         step: int,
         times: int = 1,
         as_arm: str | None = None,
-        without_lesson: int | Sequence[int] = (),
-        lesson: str | Sequence[str] = (),
+        without_lesson: int | Sequence[int] | None = None,
+        lesson: str | Sequence[str] | None = None,
         action: str | None = None,
         accept_changes: bool = False,
         **more: Any,
@@ -41,18 +44,14 @@ class Run(RunReader):
         """
         from mulligan.experiments.analysis.forks import about, share_won
         from mulligan.experiments.running.forking import Forking
+        from mulligan.experiments.running.forks import Fork
 
         parent, result = self._parent(task, more), dict[str, Any]()
-        without = [without_lesson] if isinstance(without_lesson, int) else without_lesson
         with forks_of(self, more, accept_changes, result) as forks:
-            forking = Forking(forks, parent, as_arm, times)
-            lessons = forking.changed_lessons(
-                without, [lesson] if isinstance(lesson, str) else lesson
-            )
-            asked = forking.at(step, lessons, action)
-            result |= about(parent, forking.arm.player, forking.arm.name) | {"step": step}
-            result["unchanged"] = not (asked[0].arm or asked[0].action or lessons != parent.lessons)
-            forks.require_same(asked[:1], accept_changes)
+            forking = Forking(forks, parent, as_arm, step, accept_changes)
+            asked = forking.at(times, step, forking.changed_lessons(without_lesson, lesson), action)
+            result |= about(parent, forking.arm) | {"step": int(step), "action": asked[0].action}
+            result["unchanged"] = asked[0] == Fork(parent.key, step) and step >= parent.replayed
             forks.play(asked)
         played = [e for fork in asked if (e := self.episode(fork.key)) and not e.broken]
         result |= share_won(played) | {"episodes": [episode.to_dict() for episode in played]}
@@ -76,25 +75,20 @@ class Run(RunReader):
 
         parent, result = self._parent(task, more), dict(causes.NOTHING_FOUND)
         with forks_of(self, more, accept_changes, result) as forks:
-            forking = Forking(forks, parent, as_arm, times)
-            forks.require_same(forking.at(len(parent.steps), forking.lessons)[:1], accept_changes)
-            most = times * causes.most_rounds(parent, forking.lessons)
-            result |= about(parent, forking.arm.player, forking.arm.name) | {
-                "times": times,
-                "most_forks": most,
-            }
-            say(likely_cost(self, parent, most, forking.arm.plays_with_a_model))
+            forking = Forking(forks, parent, as_arm, len(parent.steps), accept_changes)
+            lessons = forking.lessons
+            most = len(forking.at(times, 0, lessons)) * causes.most_rounds(parent, lessons)
+            result |= about(parent, forking.arm) | {"times": int(times), "most_forks": most}
+            say(likely_cost(self, parent, forking.arm, most))
             if not dry_run:
-                result |= causes.explain(parent, forking.lessons, forking.afresh)
+                result |= causes.explain(parent, lessons, partial(forking.afresh, times))
         return result | {name: list(result[name]) for name in ("points", "lessons")}
 
     def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:
         """The episode to fork. The arguments that pick it are taken out of `more`."""
         from mulligan.experiments.viewer.selection import find_trials, pick_trials
 
-        which = {
-            name: more.pop(name, None) for name in ("env", "arm", "repeat", "position", "trial")
-        }
+        which = {name: more.pop(name, None) for name in "env arm repeat position trial".split()}
         if isinstance(task, Episode):
             if task.fork:
                 raise InputError("A fork cannot be forked. Fork its parent.")
@@ -124,12 +118,19 @@ def run(envs: Any = None, *more_envs: Any, **settings: Any) -> Run:
 
 def resume(folder: str | Path, *, accept_changes: bool = False, **settings: Any) -> Run:
     """Go on with a run, replaying what it has paid for. It can gain trials, tasks and arms."""
+    from mulligan.experiments.config.merging import respell
     from mulligan.experiments.planning.resuming import plan_resume
     from mulligan.experiments.running import launch
+    from mulligan.experiments.running.forks import ASKED
     from mulligan.experiments.store.writer import Store
 
     with Store(Path(folder)) as store:
-        launch.resume(plan_resume(store, settings, accept_changes), store, accept_changes)
+        # Forks that a command left are paid for only by a resume that has nothing else to do.
+        only_forks = store.meta(ASKED) and not (store.stopped or _GROWTH & respell(settings).keys())
+        plan = plan_resume(store, settings, accept_changes)
+        launch.resume(plan, store, accept_changes)
+        if only_forks:
+            launch.finish_forks(plan, store, accept_changes)
     return load(folder)
 
 
@@ -144,6 +145,8 @@ def forks_of(
 
     if not run.settings:
         raise InputError(f"{run.folder} holds imported episodes, so it has no game to play on in.")
+    if growth := _GROWTH & settings.keys():
+        raise InputError(f"A fork cannot change {min(growth)}. Resume the run to do that.")
     with Store(run.folder) as store:
         plan = plan_resume(store, {"cluster": None} | settings, accept_changes)
         with launch.forking(plan, store, result) as forks:

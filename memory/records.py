@@ -1,5 +1,6 @@
 """What happened in an episode. The fields are those of the export format."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
@@ -47,6 +48,10 @@ class Lesson:
     text: str
     author: str
     blamed: int | None = None  # The step at fault, from 1, for an arm that goes back to it.
+
+    def __post_init__(self) -> None:
+        if self.blamed is not None:  # Anything but a whole number fails now, and is never stored.
+            object.__setattr__(self, "blamed", operator.index(self.blamed))
 
 
 @dataclass(slots=True)

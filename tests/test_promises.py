@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import tomllib
+import zlib
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ import mulligan
 import mulligan.envs
 from mulligan import Episode
 from mulligan.envs.catalog import BUILT_IN
-from mulligan.envs.registry import accepted_options
+from mulligan.envs.registry import accepted_options, is_available
 from mulligan.experiments.cli import COMMANDS, make_app
 from mulligan.experiments.config import parts
 from mulligan.experiments.config.arms import ARMS
@@ -141,6 +142,7 @@ def test_a_run_of_format_3_opens_and_resumes_without_paying_again(format_3, lab)
     assert (first.sent["store"], first.reply.message["role"]) == (False, "assistant")
     paid, forks = run.report()["tokens"]["calls"], list(run.forks())
     mulligan.resume(format_3, base_url=lab.server.url, budget_calls=None)
+    mulligan.resume(format_3)  # With nothing else left, it finishes the forks.
     assert (run.stopped, len(forks), len(list(run.forks()))) == (None, 1, 6)
     assert run.report()["tokens"]["calls"] == paid + len(lab.requests) == 52
 
@@ -154,6 +156,30 @@ def test_a_run_begun_before_own_forms_were_kept_goes_on_as_it_began(
     as_first_release(lab.last)
     lab.resume(lab.last, budget_calls=2)
     assert lab.requests[0]["messages"][2]["content"] == "Thought: Reflection: Hm.\nAction: knock"
+
+
+@pytest.mark.parametrize(
+    ("env", "task", "checksum"),
+    [
+        ("household", "clean-00002", 158354726),
+        ("household", "clean-00008", 158354726),
+        ("household", "clean-00014", 158354726),
+        ("hotpotqa", "sample-ferry", 2584809349),
+        ("scienceworld", "boil/0021", 1954325214),
+    ],
+)
+def test_a_run_keeps_the_instructions_of_the_first_release(lab, env, task, checksum):
+    if not is_available(env):
+        pytest.skip(f"needs the engine of {env}")
+    run = lab.run(wander, env, tasks=task, trials=1, max_steps=1, budget_calls=0)
+    with contextlib.closing(sqlite3.connect(run.folder / "run.sqlite")) as db, db:
+        begun = json.dumps({env: {task: checksum}})
+        db.execute("REPLACE INTO meta VALUES ('instructions', ?)", [begun])
+        answered = "INSERT INTO calls (env, role, step, model) VALUES ('other', 'actor', 1, 'm')"
+        db.execute(answered)
+    [episode] = lab.resume(run, budget_calls=None).episodes()
+    assert zlib.crc32(ascii(episode.instructions).encode()) == checksum
+    assert episode.instructions in lab.requests[0]["messages"][0]["content"]
 
 
 def test_a_key_outside_a_stream_has_five_items():

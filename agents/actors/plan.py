@@ -15,7 +15,7 @@ class Planner(ReAct):
 
     def act(self, view: View) -> Move:
         reasks = 0
-        if self._plan and not (view.history and view.history[-1].note):
+        if self._plan and not (view.rewound or (view.history and view.history[-1].note)):
             offered = [*view.admissible, REPLAN] if view.admissible else None
             move = self._choose(replace(view, admissible=offered), plan=self._plan)
             if move.action.lower() != REPLAN:

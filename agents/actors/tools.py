@@ -38,7 +38,9 @@ class _ToolChat(Chat):
         if not (isinstance(reply, Answer) and reply.tool_calls):
             return parse_reply(reply, admissible, view.multiline)
         call = reply.tool_calls[0]  # Any other was made before this one's result was known.
-        thought, action = _arguments(call)
+        given = _arguments(call)
+        thought, action = text(given, "thought").strip(), text(given, "command")
+        call["function"]["arguments"] = json.dumps(given, ensure_ascii=False)  # As servers want.
         if not view.multiline:
             action = tidy(action.strip().partition("\n")[0], by_lower_case(admissible))
         elif action.lstrip().startswith("```"):
@@ -66,11 +68,10 @@ class _ToolChat(Chat):
         return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def _arguments(call: dict[str, Any]) -> tuple[str, str]:
-    """Its thought and its command. Each is empty if the call does not have it as text."""
-    given = None
+def _arguments(call: dict[str, Any]) -> dict[str, Any]:
+    """Models break lines inside strings, and some encode the whole twice."""
+    given = call["function"]["arguments"] if call["function"]["name"] == TOOL else None
     with contextlib.suppress(ValueError, RecursionError):
-        given = (
-            json.loads(call["function"]["arguments"]) if call["function"]["name"] == TOOL else {}
-        )
-    return text(given, "thought").strip(), text(given, "command")
+        while isinstance(given, str):
+            given = json.loads(given, strict=False)
+    return given if isinstance(given, dict) else {}

@@ -36,7 +36,7 @@ class Connection:
             )
         except httpx2.RequestError as cause:
             said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
-            said = self._without_key(said)
+            said = self.without_key(said)
             if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise Unreachable(said) from None
             return failed(Attempt(Reply(""), body), Passing(said))
@@ -44,7 +44,7 @@ class Connection:
             self._idle.append(client)
         # A key of letters alone is a placeholder, which a model may well write.
         is_answer = response.is_success and (self._key or "").isalpha()
-        text = response.text if is_answer else self._without_key(response.text)
+        text = response.text if is_answer else self.without_key(response.text)
         attempt = Attempt(Reply(""), body, response.status_code, text)
         if response.is_success:
             return attempt
@@ -54,7 +54,7 @@ class Connection:
         while self._idle:
             self._idle.pop().http.close()
 
-    def _without_key(self, text: str) -> str:
+    def without_key(self, text: str) -> str:
         # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
 

@@ -69,7 +69,7 @@ class BadRequest(Broken):
 _CONTEXT = re.compile(
     r"context_length_exceeded|maximum context length|exceed_context_size|prompt is too long|"
     r"(?:exceeds?|longer than) (?:the )?(?:available |model\\?'s )?context|input token count|"
-    r"maximum (?:model|allowed) length|context length is only|greater than max_model_len",
+    r"maximum (?:model|allowed) length|context length is only",
     re.IGNORECASE,
 )
 _FILTER = re.compile(r"content_filter|content.management|moderation|flagged", re.IGNORECASE)

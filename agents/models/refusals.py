@@ -17,16 +17,17 @@ _PARAMETER = (
     r"(?:not|n\\?'t) support(?:ed on this model:|(?: (?:the|this|setting|parameters?:?))*)"
     rf" {_Q}NAME\b",
     rf"\bNAME{_Q}(?: (?:parameter|field|argument|type|sequences?|value))?(?: and {_Q}\w+{_Q})?"
-    r"(?: (?:is|are))? (?:not (?:supported|allowed|permitted|enabled|available)|unsupported|"
+    r"(?:=\S{1,20})?(?: (?:is|are|was))?(?: (?:currently|an))? (?:unexpected|unsupported|"
+    r"not (?:currently |yet )?(?:supported|allowed|permitted|enabled|available)|"
     r"unavailable|deprecated|(?:does not|doesn\\?'t) support|(?:must|should|may only) be|"
     r"cannot (?:both )?be (?:set|used|specified))",
+    rf"\bonly {_Q}NAME{_Q} ?= ?\S{{1,20}} is (?:supported|allowed)",
 )
 _ALSO_CALLED = {
     "response_format": "response_format|json_schema",
     "text": "text.format|json_schema",
     "include": "include|encrypted content",
     "stop": "stop|stop_?sequences",
-    "tool_choice": "tool.choice",
 }
 _NO_SYSTEM_ROLE = re.compile(
     rf"system{_Q} (?:role|message|prompt|instruction)s? (?:is |are )?(?:not|un) ?"
@@ -39,8 +40,8 @@ _CONTEXT = re.compile(
     r"max_model_len(?:=max_total_tokens)?[= (]+)(\d+)"
 )
 _CAP_TOO_HIGH = re.compile(
-    r"max_(?:completion_|output_)?tokens\b[^\n]{0,200}?"
-    r"(?:too large|at most|less than|cannot be greater|valid range|> \d|<= \d)"
+    r"max_(?:completion_|output_)?tokens\b[^\n]{0,200}?(?:too large|at most|less than|"
+    r"cannot be greater|valid range|be between|should be \[|> \d|<= \d)"
 )
 _CAP_REACHED = re.compile(r"could not finish the message because max_", re.IGNORECASE)
 
@@ -52,6 +53,11 @@ def refused_parameter(said: str, names: Iterable[str]) -> str | None:
         if re.search("|".join(_PARAMETER).replace("NAME", spelt), said, re.IGNORECASE):
             return name
     return None
+
+
+def refuses_tool_choice(said: str) -> bool:
+    """Servers word it in many ways, and nothing else that they say has this name in it."""
+    return bool(re.search(r"tool.choice", said, re.IGNORECASE))
 
 
 def refuses_system_role(said: str) -> bool:

@@ -11,8 +11,9 @@ from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.memory.records import Episode, Lesson, ended_by_evaluator
 
 _BLAME = re.compile(
-    r"[*_#`]{0,4}\b(?:step to )?blamed?(?: step)?[*_ ]{0,3}:[*_ `]{0,4}(?:step ?#?)?(\d{1,6})\b.*",
-    re.IGNORECASE,
+    r"[*_#`]{0,4}(?:\b(?:step to )?blamed?(?: step)?[*_ ]{0,3}:|^blame(?= step))"
+    r"[*_`\s]{0,6}(?:steps?)?[*_ #]{0,4}(\d{1,6})\b(?:-\d+)?[*_`.]{0,4}",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 

@@ -10,12 +10,18 @@ from typing import NamedTuple
 
 from mulligan.agents.reply import stages
 from mulligan.agents.reply.commands import by_lower_case
-from mulligan.agents.reply.labels import ECHO, THINK_TURN, thought_in
-from mulligan.agents.reply.marks import has_thinking, marked_answer, without_thinking
+from mulligan.agents.reply.labels import ACTION, ECHO, OBSERVATION, THINK_TURN, thought_in
+from mulligan.agents.reply.marks import THOUGHT_BLOCK, marked_answer, without_thinking
 
-__all__ = ["Parsed", "has_thinking", "own_words", "parse_reply", "without_thinking"]
+__all__ = ["Parsed", "own_words", "parse_reply", "without_thinking"]
 
-ONE_LINE = (stages.json_object, stages.labelled_line, stages.boxed_answer, stages.bare_line)
+ONE_LINE = (
+    stages.json_object,
+    stages.tagged_parameter,
+    stages.labelled_line,
+    stages.boxed_answer,
+    stages.bare_line,
+)
 SEVERAL_LINES = (
     stages.json_block,
     stages.bare_code,
@@ -42,12 +48,12 @@ def parse_reply(text: str, admissible: Sequence[str] = (), multiline: bool = Fal
 
 
 def own_words(text: str, admissible: Sequence[str] = (), multiline: bool = False) -> str:
-    """The reply as the model wrote it, up to the end of its move and with the tags that follow."""
-    text = _answer(text)
-    end = found.end if (found := _find(text, admissible, multiline)) else 0
-    closings = re.match(r"(?:\s*</\w+>|\s*```(?!\w)|[$.])*", text[end:])
-    assert closings
-    return ECHO.sub("", text[:end] + closings[0]).strip()
+    """The reply as the model wrote it, less all from a second move or a made-up observation on."""
+    asked_for = re.match(r"\s*<(reasoning|thinking)>.*?</\1>\s*", text, re.DOTALL)
+    answer = _answer(text)
+    end = found.end if (found := _find(answer, admissible, multiline)) else 0
+    after = ACTION.split(OBSERVATION.split(answer[end:])[0])[0]
+    return ((asked_for[0] if asked_for else "") + ECHO.sub("", answer[:end]) + after).strip()
 
 
 def _answer(text: str) -> str:
@@ -55,6 +61,13 @@ def _answer(text: str) -> str:
 
 
 def _find(text: str, admissible: Sequence[str], multiline: bool) -> stages.Found | None:
-    listed = by_lower_case(admissible)
-    found = (stage(text, listed) for stage in (SEVERAL_LINES if multiline else ONE_LINE))
-    return next(filter(None, found), None)
+    def first_stage(text: str) -> stages.Found | None:
+        found = (stage(text, listed) for stage in (SEVERAL_LINES if multiline else ONE_LINE))
+        return next(filter(None, found), None)
+
+    listed, block = by_lower_case(admissible), THOUGHT_BLOCK.match(text)
+    if not (block and (found := first_stage(text[block.end() :]))):
+        return first_stage(text)
+    is_draft = ACTION.search(block[1]) or "{" in block[1]
+    thought = thought_in(f"{'' if is_draft else block[1]}\n{found.thought}")
+    return stages.Found(thought, found.action, block.end() + found.end)

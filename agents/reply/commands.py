@@ -17,6 +17,7 @@ _CALL = re.compile(r"\w+\[.+\]")  # As in search[Paris].
 
 # The first that fits is taken off, again and again, until none does or the command is a listed one.
 _DECORATIONS = {
+    "a second label": (r"(?i)action: *(.+)", r"\1"),
     "a tag": (r"<action>(.*)", r"\1"),
     "LaTeX": (r"\\(?:text|texttt|textbf|mathrm)\{(.*)\}", r"\1"),
     "quotes or emphasis, and a remark after them": (r"(`+|\*+|_+|\")(.+?)\1(?:[ .,;:].*)?", r"\2"),
@@ -77,7 +78,10 @@ def reads_as_command(action: str, line: str) -> bool:
 
 def _undecorated(action: str, listed: Listed) -> str:
     if box := BOX.search(action):
-        return BOX.sub(inside, action) if _CALL.fullmatch(action) else inside(box)
+        if _CALL.fullmatch(action):
+            return BOX.sub(inside, action)
+        if not box.start() or _CHATTER.match(action):  # Else the box is a part of the command.
+            return inside(box)
     if _PARTLY_BOLD.match(action):
         return action.replace("**", "")
     if action.endswith(")") and (command := action.partition(" (")[0]).lower() in listed:

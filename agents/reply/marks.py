@@ -41,11 +41,11 @@ REASONING = {
         r"<\|channel\|>analysis", r"<\|channel\|>final ?(?:<\|constrain\|>\w{1,12})?<\|message\|>"
     ),
     "gpt-oss with its tokens stripped": Marks(
-        r"(?-i:\A\s*(?:assistant)?analysis(?=[^\s:,.])|assistantanalysis)",
+        r"(?-i:\A\s*(?:assistant)?analysis(?=[^\s:,.]| [A-Z])|assistantanalysis)",
         r"(?-i:assistantfinal|\Afinal(?=[A-Z{*]))",
     ),
 }
-# Any model might write one of these, so they count only as a pair.
+# Any model might write one of these, so they count only as a pair that starts the reply.
 REASONING_IN_WORDS = {
     "Granite 3": Marks("Here(?:'s| is) my thought process:", "Here(?:'s| is) my response:"),
 }
@@ -58,11 +58,15 @@ ANSWER = {
     "OpenThinker": Marks(r"<\|begin_of_solution\|>", r"<\|end_of_solution\|>"),
 }
 STARTS_A_TURN = (r"<\|start\|>assistant", r"<\|message_model\|>", "<ctrl0>", r"(?-i:thought\n)")
-ENDS_A_TURN = (
-    r"<\|(?:\w{0,16}end\w{0,12}|eot_id|eom_id|eo[mt]|return|call|im_start|message_sep|user)\|>",
-    r"<\|(?:ernie:im_end|plamo:tag)\|>|<\|close\|> ?message|<\uff5cend▁of▁sentence\uff5c>",
-    r"<end_of_turn>|<turn\|>|</s>|<(?:seed:)?eos>|<ctrl4>|(?-i:\[EO[ST]\])",
+ENDS_A_TURN = (r"<\|(?:\w{0,16}end\w{0,12}|eot_id|return|im_start)\|>", "<end_of_turn>", "</s>")
+# Code may well hold one of these, so they count only at the very end.
+ENDS_THE_REPLY = (
+    r"<\|(?:eom_id|eo[mt]|call|message_sep|user|observation|ernie:im_end|plamo:tag)\|>",
+    r"<\|close\|> ?message ?<\|sep\|>|<\uff5cend▁of▁sentence\uff5c>",
+    r"<turn\|>|<(?:seed:)?eos>|\[EO[ST]\]",
 )
+# The reasoning of Gemma on Google's API and of EXAONE. Prompts also ask for a thought in these.
+THOUGHT_BLOCK = re.compile(r"\s*<thought>(.*?)</thought>(?=\s*\S)", re.IGNORECASE | re.DOTALL)
 
 
 def _any(patterns: Iterable[str]) -> str:
@@ -78,24 +82,42 @@ ANSWER_OPENS = re.compile(_any(marks.opens for marks in ANSWER.values()), re.I)
 ANSWER_CLOSES = re.compile(_any(marks.closes for marks in ANSWER.values()), re.I)
 _START = re.compile(rf"\A(?:\s*{_any(STARTS_A_TURN)})+", re.I)
 _END = re.compile(_any(ENDS_A_TURN), re.I)
+_LAST = re.compile(rf"(?:{_any(ENDS_THE_REPLY)}\s*){{1,4}}\Z")
+_PAIRS = re.compile(
+    _any(f"(?:{opens}).*?(?:{closes})" for opens, closes in REASONING.values()), re.I | re.S
+)
+_OPENS_IN_WORDS = re.compile(_any(marks.opens for marks in REASONING_IN_WORDS.values()))
 
 
 def has_thinking(text: str) -> bool:
-    return bool(_OPENS.search(text) or _CLOSES.search(text) or _IN_WORDS.match(text))
+    return bool(_OPENS.search(text) or _CLOSES.search(text) or _OPENS_IN_WORDS.match(text))
+
+
+def ends_in_thinking(text: str) -> bool:
+    """Whether it may have been cut off before its answer."""
+    return not without_thinking(text) or bool(
+        _OPENS_IN_WORDS.match(text) and not _IN_WORDS.match(text)
+    )
 
 
 def without_thinking(text: str) -> str:
     """The answer alone, out of the marks that hold all of it."""
     answer = marked_answer(text)
+    if block := THOUGHT_BLOCK.match(answer):
+        answer = answer[block.end() :].strip()
     if wrapped := ANSWER_OPENS.match(answer):
-        return ANSWER_CLOSES.split(answer[wrapped.end() :])[0].strip()
+        said, *after = ANSWER_CLOSES.split(answer[wrapped.end() :])
+        return answer if "".join(after).strip() else said.strip()
     return answer
 
 
 def marked_answer(text: str) -> str:
     """Some chat templates swallow the mark that opens reasoning, and a cap the closing one."""
-    first, *after_closings = _CLOSES.split(_IN_WORDS.sub("", text))
-    if after_closings and not _OPENS.search(first):
-        first = ""
-    answer = "".join(_OPENS.split(part)[0] for part in (first, *after_closings))
-    return _END.split(_START.sub("", answer))[0].strip()
+    text = _IN_WORDS.sub("", text)
+    opening, closing = _OPENS.search(text), _CLOSES.search(text)
+    if closing and not (opening and opening.start() < closing.start()):
+        text = text[closing.end() :]
+    elif opening and (pair := _PAIRS.match(text, opening.start())):
+        text = text[: pair.start()] + text[pair.end() :]  # It may quote another family's marks.
+    answer = "".join(_OPENS.split(part)[0] for part in _CLOSES.split(text))
+    return _LAST.sub("", _END.split(_START.sub("", answer))[0]).strip()

@@ -19,7 +19,9 @@ from mulligan.agents.reply.marks import ANSWER_CLOSES, ANSWER_OPENS
 
 MOST_LABELS, MOST_CHARACTERS = 50, 50_000  # That are searched for a move.
 _FENCED = re.compile(r"^[ \t]{0,12}```[\w+-]{0,20}[ \t]*\n(.*?)(?:^[ \t]{0,12}```|\Z)", re.M | re.S)
+_ONLY_OPENS = re.compile(rf" *(?:```\w*|\$\$|\\\[|{ANSWER_OPENS.pattern}) *")
 _OUTPUT = re.compile(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>")
+_PARAMETER = re.compile(r'<parameter(?:=| name=")(\w+)"?>([^<]*)')
 _CODE = re.compile(r"def \w+\(|import \w|from [\w.]+ import |class \w")
 
 
@@ -34,11 +36,20 @@ def json_object(text: str, listed: Listed) -> Found | None:
     return found and found._replace(action=tidy(found.action, listed))
 
 
+def tagged_parameter(text: str, listed: Listed) -> Found | None:
+    """A tool call in the tags of Qwen and others, which the server left in the text."""
+    given = {found[1]: found for found in reversed([*_PARAMETER.finditer(text)])}
+    if not (command := given.get("command")):
+        return None
+    thought = given["thought"][2].strip() if "thought" in given else ""
+    return Found(thought, tidy(command[2], listed), command.end())
+
+
 def labelled_line(text: str, listed: Listed) -> Found | None:
     """A plain label at the start of a line outranks one in passing, as in "my last Action: ..."."""
-    end, drafts = _before_inventions(text, listed), text.rfind("</thought>")
-    every = list(itertools.islice(ACTION.finditer(text, 0, end), MOST_LABELS))
-    labels = [label for label in every if label.start() > drafts] or every
+    labels = itertools.islice(
+        ACTION.finditer(text, 0, _before_inventions(text, listed)), MOST_LABELS
+    )
     for label in sorted(labels, key=lambda label: not PLAIN_ACTION.match(text, label.start())):
         line, length = _after_label(text[label.end() : label.end() + 2 * MAX_ACTION])
         if not THINK_TURN.match(line):
@@ -50,7 +61,7 @@ def labelled_line(text: str, listed: Listed) -> Found | None:
 def boxed_answer(text: str, listed: Listed) -> Found | None:
     """The last box, as gyms that train on boxes take it."""
     first = BOX.search(text, 0, MOST_CHARACTERS)
-    if not first:
+    if not first or text.partition("\n")[0].strip().lower() in listed:
         return None
     made_up = OBSERVATION.search(text, first.end())
     *_, box = BOX.finditer(text, 0, made_up.start() if made_up else MOST_CHARACTERS)
@@ -78,10 +89,11 @@ def json_block(text: str, listed: Listed) -> Found | None:
         record, end = json.JSONDecoder(strict=False).raw_decode(text, start)
     except (ValueError, RecursionError):
         return None
-    if "name" in record and isinstance(given := record.get("arguments"), dict):
-        record = given
+    name = "action"
+    if record.get("name") == "act" and isinstance(given := record.get("arguments"), dict):
+        record, name = given, "command"
     fields = {key.lower(): value for key, value in record.items() if isinstance(value, str)}
-    if (action := fields.get("action", fields.get("command"))) is None:
+    if (action := fields.get(name)) is None:
         return None
     return Found(fields.get("thought", fields.get("reasoning", "")).strip(), action, end)
 
@@ -140,7 +152,7 @@ def _before_inventions(text: str, listed: Listed) -> int:
 def _after_label(rest: str) -> tuple[str, int]:
     """The action, on the label's line or the next and perhaps in a fence, and where it ends."""
     every = re.finditer(r"^.*$", OBSERVATION.split(rest)[0], re.MULTILINE)
-    lines = [m for m in every if m[0].strip(" *_") and not re.fullmatch(r" *```\w* *", m[0])]
+    lines = [m for m in every if m[0].strip(" *_") and not _ONLY_OPENS.fullmatch(m[0])]
     line = _before_closing_tag(lines[0][0]).strip() if lines else ""
     if not lines or (THOUGHT.match(line) and not THINK_TURN.match(line)):
         return "", 0

@@ -7,6 +7,7 @@ from mulligan.agents.models.faults import excerpt
 from mulligan.experiments.analysis.blocks import Block, Table
 from mulligan.experiments.analysis.forks import heading, in_words, share_won
 from mulligan.experiments.analysis.formatting import p_value, plural, span
+from mulligan.experiments.analysis.judge import was_cut
 from mulligan.experiments.analysis.stats import ALPHA, fisher, holm
 from mulligan.memory.records import Episode
 
@@ -45,6 +46,13 @@ def _of_loss(parent: Episode, lessons: list[str], play: Play) -> dict[str, Any]:
         )
         return found | {"finding": finding}
     before, after = points[wins_after], points.get(lost_after)
+    if not after and was_cut(parent):
+        finding = (
+            f"The evaluator cut the episode at step {lost_after}, and just before it "
+            f"{in_words(before)[0]} forks won. So the cut may be the cause, and not the move. To "
+            "see what would have followed, use `mulligan judge RUN --play-on N`."
+        )
+        return found | {"decisive_step": lost_after, "sure": False, "finding": finding}
     # The search chose this split among all its points, so p is corrected for their number.
     p = min(1.0, len(points) * _ahead(before, after)) if after else 0.0
     action, doubt = excerpt(parent.steps[wins_after].action, 80), "perhaps " * (p >= ALPHA)

@@ -7,6 +7,7 @@ from mulligan.agents.models.faults import excerpt
 from mulligan.experiments.analysis.blocks import Block, Table
 from mulligan.experiments.analysis.formatting import percent, plural, span
 from mulligan.experiments.analysis.stats import wilson
+from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.records import BASELINE, Episode
@@ -14,10 +15,15 @@ from mulligan.memory.records import BASELINE, Episode
 MOST_LISTED = 20
 
 
-def about(parent: Episode, player: str, arm: str) -> dict[str, Any]:
+def about(parent: Episode, arm: Arm) -> dict[str, Any]:
     """Which episode is forked, and who plays on."""
     ending = {"outcome": parent.outcome, "solved": parent.solved, "steps": len(parent.steps)}
-    return {"parent": parent.key._asdict() | ending, "player": player, "as": arm, "stopped": None}
+    return {
+        "parent": parent.key._asdict() | ending,
+        "player": arm.player,
+        "as": arm.name,
+        "stopped": None,
+    }
 
 
 def share_won(forks: Sequence[Episode]) -> dict[str, Any]:
@@ -53,26 +59,32 @@ def fork_blocks(result: dict[str, Any]) -> Iterator[Block]:
     first = f" (the first {MOST_LISTED})" * (result["times"] > MOST_LISTED)
     title = f"Forks after {plural(result['step'], 'copied step')}{first}"
     yield Table(title, ["time", "verdict", "then played", "steps"], rows, labels=3)
+    if result["action"] and result["episodes"][0]["steps"][result["step"]].get("rejected"):
+        yield f'Note: The game refused "{excerpt(result["action"], 80)}", so it had no effect.'
     if result["unchanged"]:
         yield "Note: Nothing was changed, and time 1 has the parent's seeds, so it is no new try."
     share = percent(result["wins"] / result["times"])
     yield f"Won {in_words(result)[0]}: {share} (95% interval {span(result['interval'])})."
 
 
-def likely_cost(run: RunReader, parent: Episode, forks: int, has_model: bool) -> str:
-    """Going by what the parent's own steps cost."""
+def likely_cost(run: RunReader, parent: Episode, arm: Arm, forks: int) -> str:
+    """Going by what a step of this task has cost the arm that plays on."""
     lead, steps = f"This plays at most {plural(forks, 'fork')}", len(parent.steps)
-    if not (has_model and forks):
-        return f"{lead}, and calls no model."
-    calls = [call for call in run.calls(parent.paid_by) if call.step and call.is_billed]
+    if not (forks and arm.plays_with_a_model):
+        metered = " of the run's. Any call of the actor's own is not metered"
+        return f"{lead}, and calls no model{metered * bool(forks and arm.player != BASELINE)}."
+    own = [e for e in run.trials(parent.key._replace(arm=arm.name)) if not e.broken]
+    like = min(own, key=lambda episode: abs(episode.trial - parent.trial), default=parent)
+    calls = [call for call in run.calls(like.paid_by) if call.step and call.is_billed]
     paid = sum((Spend.of(call.reply.usage) for call in calls), Spend())
-    scale = forks * steps / (steps - parent.replayed)
+    scale = forks * steps / (len(like.steps) - like.replayed)
     likely = paid.calls * scale or forks * steps
     sums = [f"{likely:,.0f} calls"]
     sums += [f"{paid.tokens * scale:,.0f} tokens"] * bool(calls and not paid.unknown_tokens)
-    sums += [f"a cost of {paid.cost * scale:,.4f}"] * bool(calls and not paid.unknown_cost)
+    sums += [f"a cost of {paid.cost * scale:,.4f}"] * bool(own and calls and not paid.unknown_cost)
+    guess = f" That goes by {parent.arm}: {arm.name} has not played this task, and may need more."
     return (
         f"{lead}. If each chooses {plural(steps, 'step')}, as many as the episode has, that is "
-        f"about {', '.join(sums)}. If each goes on to the step limit, it is up to "
-        f"{likely / steps * (parent.max_steps or steps):,.0f} calls."
+        f"about {', '.join(sums)}. If each goes on to the step limit, it is about "
+        f"{likely / steps * (parent.max_steps or steps):,.0f} calls.{guess * (not own)}"
     )

@@ -56,7 +56,7 @@ def fork(
     from mulligan.experiments.api import Run
 
     which = {"trial": trial, "arm": arm, "env": env, "repeat": repeat, "position": position}
-    change = {"without_lesson": without_lesson or (), "lesson": lesson or (), "action": action}
+    change = {"without_lesson": without_lesson, "lesson": lesson, "action": action}
     how: dict[str, Any] = which | change | given(flags) | {"accept_changes": accept_changes}
     with leaving_when_interrupted():
         result = Run(folder).fork(task, step=step, times=times, as_arm=as_arm, **how)

@@ -23,6 +23,7 @@ def import_episodes(
     episodes, notes = import_files([file.expanduser() for file in files], out.expanduser())
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
+    episodes = [episode for episode in episodes if not episode.fork]
     tasks = len({episode.key[:2] for episode in episodes})
     won = sum(episode.won for episode in episodes)
     arms = len({episode.arm for episode in episodes})

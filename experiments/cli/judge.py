@@ -109,7 +109,7 @@ def _play_on(
         episodes = play_on.judged_episodes(run, arm)
         cut = play_on.sample(episodes, size, run.settings["seed"])
         asked = [Fork(episode.paid_by, len(episode.steps), uncut=True) for episode in cut]
-        forks.require_same(asked, accept)
+        asked = forks.checked(asked, accept)
         steps = sum((episode.max_steps or 0) - len(episode.steps) for episode in cut)
         say(f"This plays on {len(cut):,} of the cut episodes, for at most {steps:,} steps in all.")
         result |= play_on.cost_of_cuts(episodes, forks.play(asked))

@@ -27,6 +27,7 @@ class EnvSpec:
     patience: int | None = None
     has_worlds: bool = False  # It has secrets, which its option `world` draws.
     variant: str = ""  # The stage and world, where a run has the env in several.
+    instructions: frozenset[int] = frozenset()  # The checksums of those that a run began with.
 
     @property
     def title(self) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import importlib.metadata
 import os
 import platform
-import zlib
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -13,12 +12,14 @@ from mulligan.agents.prompts import Prompts
 from mulligan.envs import registry
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.files import stands_for_python, storable
+from mulligan.experiments.config.old_wording import checksum
 from mulligan.experiments.planning import user_code
 from mulligan.experiments.planning.caveats import paper_differences
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
 
+CHANGED = "Changed while the run was under way"  # How a note on an accepted change begins.
 _PACKAGES = ("mulligan", "gymnasium", "textworld", "jericho", "scienceworld")
 
 
@@ -31,7 +32,7 @@ def describe(plan: Plan, started: Started) -> dict[str, Any]:
     for (title, task), episode in started.items():
         if not episode.broken:
             fingerprints[title][task] = episode.fingerprint
-            instructions[title][task] = zlib.crc32(ascii(episode.instructions).encode())
+            instructions[title][task] = checksum(episode.instructions)
     settings = plan.settings
     whole_run = {
         "envs": [*map(registry.portable, settings.envs)] if settings.stage else [*names.values()],

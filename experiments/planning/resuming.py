@@ -95,6 +95,7 @@ def _frozen(run: Store, settings: Settings, keep_prompts: bool) -> Frozen:
     passed = {registry.portable(env): env for env in named if callable(env)}
     options, limits = run.meta("env_options"), run.meta("env_limits")
     patience, with_worlds = run.meta("env_patience", {}), run.meta("envs_with_worlds", [])
+    begun_with = run.meta("instructions") if keep_prompts else {}
     envs = {
         env: EnvSpec(
             env,
@@ -103,6 +104,7 @@ def _frozen(run: Store, settings: Settings, keep_prompts: bool) -> Frozen:
             limits[env],
             patience.get(env),
             env in with_worlds,
+            instructions=frozenset(begun_with.get(env, {}).values()),
         )
         for env, name in run.meta("env_names").items()
     }

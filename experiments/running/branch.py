@@ -1,7 +1,7 @@
 """An episode that starts as a copy of another's first steps, as forks and the arm `rewind` do."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from mulligan.agents.models.faults import Broken, excerpt
 from mulligan.agents.protocols import Actor, Evaluator, Move, View
@@ -23,25 +23,25 @@ class Branch:
 
     parent: Episode
     steps: int
-    # Where the same player goes on: the answers that it got in those steps, and after how many
-    # steps each episode that played some of them began.
-    calls: Sequence[Call] = ()
-    starts: Sequence[int] = ()
+    calls: Sequence[Call] | None = None  # Those of the steps, where the same player goes on.
+    rewound_at: Collection[int] = ()  # After so many steps, a retry of `rewind` took over.
     action: str | None = None  # To be played next, in place of the actor's choice.
     draw: int = 1  # The first has the seeds that the episode's key gives.
 
     @classmethod
-    def for_same_player(cls, run: RunReader, parent: Episode, steps: int) -> "Branch":
-        calls, starts = list[Call](), list[int]()
+    def for_same_player(
+        cls, run: RunReader, parent: Episode, steps: int, is_retry: bool = False
+    ) -> "Branch":
+        calls, rewound_at = list[Call](), {steps} if is_retry or steps == parent.replayed else set()
         played, end = parent, steps
         while end:
             if played.replayed < end:
                 latest = {(c.role, c.number): c for c in replayable(run.calls(played.paid_by))}
                 calls += [c for _, c in sorted(latest.items()) if played.replayed < c.step <= end]
-                starts.append(end := played.replayed)
+                rewound_at.add(end := played.replayed)
             if end:  # Those steps were copied in their turn, from the trial before.
                 [played] = run.episodes(**played.key._replace(trial=played.trial - 1)._asdict())
-        return cls(parent, steps, calls, starts)
+        return cls(parent, steps, calls, rewound_at - {0})
 
     def move(self, number: int) -> Move:
         step = self.parent.steps[number - 1]
@@ -69,29 +69,26 @@ class Copier:
     """Stands in for the actor and the evaluator, and hands over to them after the copied steps.
 
     Both are taken through those steps on the answers that are on record, so that they have their
-    plans and counts. An actor that then moves otherwise is dropped, and a new one takes over.
+    plans and counts. What they make of them is passed over. Another player's actor is not.
     """
 
     def __init__(
-        self, branch: Branch, journal: Journal, new_actor: Callable[[], Actor], evaluator: Evaluator
+        self, branch: Branch, journal: Journal, actor: Actor, evaluator: Evaluator
     ) -> None:
         self._branch, self._journal = branch, journal
-        self._new_actor, self._evaluator = new_actor, evaluator
-        self._actor: Actor | None = None
+        self._actor, self._evaluator = actor, evaluator
 
     def act(self, view: View) -> Move | str:
-        branch, number = self._branch, len(view.history) + 1
-        if number > branch.steps:
-            if number == branch.steps + 1 and branch.action is not None:
-                return branch.action
-            return self._ready_actor().act(view)
-        copied, own = branch.move(number), None
-        with self._journal.copying(self._calls(number)):
-            if self._actor is not None or number - 1 in branch.starts:
-                own = self._ready_actor().act(view)
-        if getattr(own, "action", own) != copied.action:
-            self._actor = None
-        return copied
+        branch, taken = self._branch, len(view.history)
+        view = replace(view, rewound=True) if taken in branch.rewound_at else view
+        if taken == branch.steps and branch.action is not None:
+            return branch.action
+        if taken >= branch.steps:
+            return self._actor.act(view)
+        if branch.calls is not None:
+            with self._journal.copying(self._calls(taken + 1)):
+                self._actor.act(view)
+        return branch.move(taken + 1)
 
     def evaluate(self, episode: Episode) -> Verdict | str | None:
         steps, number = self._branch.parent.steps, len(episode.steps)
@@ -101,17 +98,11 @@ class Copier:
         with self._journal.copying(self._calls(number)):
             said = self._evaluator.evaluate(episode)
         # The parent went on after every step but its last, and so does the copy.
-        return (
-            said if isinstance(said, Verdict) and number == len(steps) else steps[number - 1].note
-        )
-
-    def _ready_actor(self) -> Actor:
-        if self._actor is None:
-            self._actor = self._new_actor()
-        return self._actor
+        ends = isinstance(said, Verdict) and number == len(steps)
+        return said if ends else steps[number - 1].note
 
     def _calls(self, number: int) -> list[Call]:
-        return [call for call in self._branch.calls if call.step == number]
+        return [call for call in self._branch.calls or () if call.step == number]
 
 
 def _step_difference(then: Step, now: Step) -> str | None:

@@ -115,7 +115,7 @@ class Episodes:
     def _branch(self, memory: ArmMemory, key: Key) -> Branch | None:
         trials = [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
         steps = memory.steps_to_copy(trials) if trials else 0
-        return Branch.for_same_player(self._store, trials[-1], steps) if steps else None
+        return Branch.for_same_player(self._store, trials[-1], steps, True) if steps else None
 
     def _judged(self, arm: Arm, episode: Episode) -> Episode:
         def failed(why: str) -> None:

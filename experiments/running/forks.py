@@ -1,6 +1,7 @@
 """Plays forks of a run's stored episodes. One that is stored already is not played again."""
 
 import hashlib
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ from mulligan.agents.models.faults import Stopped
 from mulligan.experiments.config.arms import Arm, make_arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.planning import provenance
-from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running.branch import Branch, NotTheSame
 from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.memories import ArmMemory
@@ -34,11 +35,13 @@ class Fork:
     action: str | None = None
     uncut: bool = False  # No evaluator may end it.
     draw: int = 1
+    version: str | None = None  # Of its code and game, unless they are those the run began with.
 
     @property
     def key(self) -> Key:
         """Equal forks have equal names, so that asking again costs nothing."""
         changes = {"as": self.arm, "lessons": _digest(self.lessons), "action": _digest(self.action)}
+        changes["version"] = self.version
         words = [f"step {self.steps}", *(f"{k} {v}" for k, v in changes.items() if v)]
         name = ", ".join([*words, *["uncut"] * self.uncut, f"time {self.draw}"])
         return self.parent._replace(fork=name)
@@ -85,25 +88,37 @@ class Forks:
             raise InputError(blank.reason)
         return lessons
 
-    def require_same(self, forks: Sequence[Fork], accept_changes: bool) -> None:
-        """Before anything is paid for: the env replays the steps, and no code or game is new."""
+    def checked(self, forks: Sequence[Fork], accept_changes: bool) -> list[Fork]:
+        """Each with its version, once the env is seen to replay its steps. Nothing is paid for."""
 
-        def replay(fork: Fork) -> tuple[tuple[str, str], Episode]:
+        def replay(fork: Fork) -> Started:
             def failed(why: str) -> None:
                 raise InputError(why)
 
             given = self._assignment(fork)
             with self._ledger.catching(fork.key, failed):
                 self._player.start(given)
-            return (given.env.title, fork.parent.task), given.episode
+            return {(given.env.title, fork.parent.task): given.episode}
 
-        started = dict(self._runner.map(replay, forks))
-        changed = provenance.changes(self._store, provenance.describe(self._plan, started))
-        if changed and not accept_changes:
+        each = self._runner.map(replay, forks)
+        now = provenance.describe(self._plan, dict(ChainMap(*each)))
+        if (changed := provenance.changes(self._store, now)) and not accept_changes:
             raise InputError(
                 f"Changed since the run began: {'; '.join(changed)}. A fork would differ from its "
                 "parent in that too. Put that back, or add --accept-changes."
             )
+        mixed = changed or any(note.startswith(provenance.CHANGED) for note in self._store.notes)
+        on_record = () if mixed else (None, *self._store.arms)
+        return [
+            replace(fork, version=None if fork.arm in on_record else self._version(fork, started))
+            for fork, started in zip(forks, each, strict=True)
+        ]
+
+    def _version(self, fork: Fork, started: Started) -> str | None:
+        arm = self._arms[fork.arm or fork.parent.arm]
+        now = provenance.describe(replace(self._plan, arms=[arm]), started)
+        facts = "sources", "arguments", "prompts", "fingerprints", "instructions"
+        return _digest([now["settings"]["arm"].get(arm.name), *map(now.get, facts)])
 
     def play(self, forks: Sequence[Fork]) -> list[Episode]:
         """All of them, in order. `Stopped` is raised unless all have been played to their end."""
@@ -114,12 +129,10 @@ class Forks:
             raise Stopped(f"{len(broken)} of the forks broke. The first: {broken[0].reason}")
         return played
 
-    def play_asked(self) -> None:
-        """Those that the last command to ask for forks left unplayed."""
+    def left_unplayed(self) -> list[Fork]:
+        """By the last command to ask for forks."""
         asked = [Fork(**f | {"parent": Key(*f["parent"])}) for f in self._store.meta(ASKED, [])]
-        if missing := [fork for fork in asked if not self._finished(fork)]:
-            self._ledger.say(f"Finishing the forks that were last asked for ({len(missing):,}).")
-            self._play_all(missing)
+        return [fork for fork in asked if not self._finished(fork)]
 
     def _finished(self, fork: Fork) -> bool:
         episode = self._store.episode(fork.key)

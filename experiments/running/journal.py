@@ -106,7 +106,9 @@ class Journal:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
         if reply.fault:
             raise BadReply(f"The model gave no whole reply in {MOST_USELESS} tries.")
-        return Answer.of(reply) if tools else reply.text
+        if tools:
+            return Answer.of(reply)
+        return str(reply.message.get("content") or "") if reply.message else reply.text
 
     def _copy(self, role: Role) -> Reply:
         assert self._copied is not None

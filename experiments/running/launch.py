@@ -29,6 +29,7 @@ from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.library_learning import learn, learnt_before
 from mulligan.experiments.running.player import Player
 from mulligan.experiments.running.preflight import start_tasks
+from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
 from mulligan.experiments.store.writer import Store, StoreError, require_free
 from mulligan.inputs import InputError
@@ -65,13 +66,21 @@ def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
                 f"Changed since the run began: {'; '.join(changed)}. Put that back, or add "
                 "--accept-changes to mix old and new episodes; the report will say so."
             )
-        notes = [f"Changed while the run was under way: {change}." for change in changed]
+        notes = [f"{provenance.CHANGED}: {change}." for change in changed]
         for note in dict.fromkeys([*notes, *provenance.harmless_changes(store, plan)]):
             launch.ledger.say(f"Note: {note}")
             store.add_note(note)
         meta = provenance.carried_over(store, meta)
         store.set_meta(**meta, learnt=learnt_before(store), stopped=UNFINISHED)
         launch.play(store, started)
+
+
+def finish_forks(plan: Plan, store: Store, accept_changes: bool) -> None:
+    """Those that a command left. However that goes, the run stays complete."""
+    with forking(plan, store, {}) as forks:
+        if left := forks.left_unplayed():
+            say(f"Finishing the forks that were last asked for ({len(left):,}).")
+            forks.play(forks.checked(left, accept_changes))
 
 
 @contextlib.contextmanager
@@ -83,7 +92,8 @@ def forking(plan: Plan, store: Store, result: dict[str, Any]) -> Iterator[Forks]
             yield launch.forks(store)
         except (Stopped, KeyboardInterrupt) as stop:
             result["stopped"] = reason = str(stop) or INTERRUPTED
-            budget = _more_budget(reason)
+            budget, calls = _more_budget(reason), launch.ledger.budget.spend.calls
+            reason += f" It covers the whole run, which has made {calls:,} calls." * bool(budget)
             launch.ledger.say(
                 f"Stopped early. {reason}\nAll that was paid for is stored. To go on, give the "
                 f"same command again{f' with{budget}' if budget else ''}."
@@ -139,7 +149,6 @@ class Launch:
                 )
             if plan.settings.learn:
                 ledger.say(learn(plan, store, self._runner, self._player.models, ledger))
-            self.forks(store).play_asked()
             if count := len(episodes.broken):
                 broke = f"{count} episode{'s' * (count > 1)} broke and will be played again."
                 self._stop.set(broke + " A stream waits where it broke." * plan.is_stream)

@@ -12,10 +12,11 @@ from mulligan.agents.protocols import Evaluator, View
 from mulligan.agents.reflectors.person import review
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.old_wording import as_begun
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.running.branch import Branch, Copier
-from mulligan.experiments.running.env_pool import EnvPool
+from mulligan.experiments.running.env_pool import Env, EnvPool
 from mulligan.experiments.running.feedback import as_seen
 from mulligan.experiments.running.journal import Journal, Ledger
 from mulligan.experiments.running.models import Models
@@ -52,8 +53,7 @@ class Player:
         """Reset the env to the task and replay the steps that it starts with, with no part."""
         episode, branch = given.episode, given.start
         with self._envs.borrow(given.env, given.arm.settings) as env:
-            info = loop.begin(env, episode)
-            branch.check(episode)
+            info = _begin(env, given)
             for number in range(1, branch.steps + 1):
                 info = loop.take_step(env, episode, branch.move(number), info)
                 branch.check(episode)
@@ -67,10 +67,9 @@ class Player:
         offered = self._offer(arm, Role.ACTOR, journal) | _baseline_for(arm.actor, given.env)
         with self._envs.borrow(given.env, arm.settings) as env:
             self._stop.check()
-            info, episode.replayed = loop.begin(env, episode), branch.steps
-            branch.check(episode)
+            info, episode.replayed = _begin(env, given), branch.steps
             evaluator = self.evaluator(arm, journal, given.env.patience)
-            parts = Copier(branch, journal, partial(arm.actor.build, offered | critic), evaluator)
+            parts = Copier(branch, journal, arm.actor.build(offered | critic), evaluator)
             loop.act_and_evaluate(
                 env,
                 parts,
@@ -120,6 +119,13 @@ class Player:
         self._ledger.watch(episode)
         if episode.outcome is None:
             self._stop.check()
+
+
+def _begin(env: Env, given: Assignment) -> loop.Info:
+    info = loop.begin(env, episode := given.episode)
+    episode.instructions = as_begun(episode.instructions, given.env.instructions)
+    given.start.check(episode)
+    return info
 
 
 def _baseline_for(part: Part, env: EnvSpec) -> dict[str, Any]:

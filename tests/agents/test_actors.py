@@ -158,6 +158,8 @@ def test_a_replaced_prompt(lab, tmp_path, encoding):
         ("react", "Write Reflection:, then Action:.", "Reflection: Nobody came.\nAction: knock"),
         ("react", "Write three lines.", "Reflection: No.\nThought: Again.\nAction: knock"),
         ("react", "Use tags.", "<why>Nobody came.</why>\n<action>knock</action>"),
+        ("react", "Then predict.", "Action: knock\nExpect: an echo."),
+        ("react", "Reason in tags.", "<reasoning>Hm.</reasoning>\n<action>knock</action>"),
         ("react", "Box it.", "So I play $\\boxed{knock}$."),
         ("system", "Reason, then act.", "Reasoning: Nobody came.\nAction: knock"),
         ("closing", "Start with Reflection:", "Reflection: Nobody came.\nAction: knock"),
@@ -166,7 +168,8 @@ def test_a_replaced_prompt(lab, tmp_path, encoding):
 def test_a_replaced_form_survives_in_the_history(lab, tmp_path, name, text, said):
     (folder := tmp_path / "prompts").mkdir()
     (folder / f"{name}.jinja").write_text(text)
-    reply = f"<think>DRAFT</think>{said}\nObservation: INVENTED\nAction: open blue"
+    draft = "" if "<reasoning>" in said else "<think>DRAFT</think>"
+    reply = f"{draft}{said}\nObservation: INVENTED\nAction: open blue"
     assert lab.once(in_turn(reply, reply, WIN), prompts=folder).won
     assert [m["content"] for m in lab.requests[-1]["messages"][2::2]] == [said, said]
 

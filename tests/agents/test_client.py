@@ -58,8 +58,17 @@ def test_a_prompt_that_leaves_no_room_for_the_reply_is_cut(lab):
     assert (episode.outcome, episode.steps[-1].forgotten > 0) == ("out_of_steps", True)
 
 
-def test_a_stop_string_inside_the_thinking_is_not_blamed_on_the_agent(lab):
-    episode = lab.once(lambda r: "<think>Last time" if "stop" in r else f"<think>x</think>{WIN}")
+@pytest.mark.parametrize(
+    ("opens", "closes"),
+    [
+        ("<think>", "</think>"),
+        ("analysis We could", "assistantfinal"),
+        ("Here is my thought process:", "Here is my response:"),
+    ],
+)
+def test_a_stop_string_inside_the_thinking_is_not_blamed_on_the_agent(lab, opens, closes):
+    draft = f"{opens}\nAction: open blue"
+    episode = lab.once(lambda r: draft if "stop" in r else f"{draft}\nObservation:{closes}{WIN}")
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
 
 
@@ -68,6 +77,13 @@ def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
     with Endpoint(learner) as other:
         lab.run(arm={"local": {"base_url": other.url}}, tasks="attic")
     assert (set(other.keys), set(lab.server.keys)) == ({"Bearer none"}, {f"Bearer {KEY}"})
+
+
+def test_a_key_of_letters_is_kept_out_of_an_error_in_a_200(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "verysecretletters")
+    run = lab.run(in_turn(Response(200, {"error": {"code": 401, "message": f"Bad key {key}"}})))
+    assert "Bad key [key]" in run.stopped
+    assert not any(key.encode() in file.read_bytes() for file in run.folder.iterdir())
 
 
 def test_a_gateway_gets_the_custom_headers_and_not_the_openai_account(lab, monkeypatch):

@@ -22,6 +22,10 @@ KNOCK, WIN = "Action: knock", "Action: open red"
             Response(400, [{"error": {"message": 'Unknown name "seed": Cannot find field.'}}]),
         ),
         ("seed", error(400, "seed: Extra inputs are not permitted")),
+        ("seed", error(400, "Parameter 'seed' is currently not supported")),
+        ("seed", error(400, "seed is an unsupported parameter")),
+        ("seed", error(400, "Additional properties are not allowed ('seed' was unexpected)")),
+        ("temperature", error(400, "Only temperature=1 is supported")),
         ("seed", error(400, "property 'seed' is unsupported")),
         ("seed", error(400, "bedrock does not support parameters: ['seed'], for model=m")),
         ("seed", Response(422, {"detail": [{"loc": ["body", "seed"], "input": {"stop": "x"}}]})),
@@ -56,8 +60,38 @@ def test_what_was_accepted_is_never_dropped(lab):
     assert sorted(episode.outcome for episode in run.episodes()) == ["error", "won", "won", "won"]
 
 
-def test_a_forced_tool_call_may_be_dropped_but_never_the_tool(lab):
-    forced = error(400, "deepseek-reasoner does not support this tool_choice")
+class Fitful:
+    def __init__(self, model):
+        self.model = model
+
+    def act(self, view):
+        return [self.model("Move.", temperature=t) for t in (1.5, 0, None)][-1]
+
+
+def test_a_refused_temperature_of_one_call_leaves_the_others_theirs(lab):
+    refusal = error(400, "temperature: range: 0..1")
+    lab.once(lambda r: refusal if r["temperature"] > 1 else "open red", actor=Fitful)
+    assert [request["temperature"] for request in lab.requests] == [1.5, 0.7, 0, 0.7]
+
+
+def test_a_cap_of_the_users_own_keeps_its_size(lab):
+    renamed = error(400, "Unsupported parameter: 'max_tokens'")
+    lab.once(lambda r: renamed if "max_tokens" in r else WIN, extra={"max_tokens": 200})
+    assert lab.requests[-1]["max_completion_tokens"] == 200
+    too_high = error(400, "max_tokens=9000 cannot be greater than max_model_len=4096")
+    run = lab.run(in_turn(too_high), extra={"max_tokens": 9000})
+    assert (len(lab.requests), "max_model_len" in run.stopped) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "forced",
+    [
+        error(400, "deepseek-reasoner does not support this tool_choice"),
+        error(400, "tool_choice 'required' is incompatible with thinking enabled"),
+        error(404, "No endpoints found that support the provided 'tool_choice' value."),
+    ],
+)
+def test_a_forced_tool_call_may_be_dropped_but_never_the_tool(lab, forced):
     assert lab.once(lambda r: forced if "tool_choice" in r else WIN, actor="tools").won
     run = lab.run(in_turn(error(400, "m does not support tools", param="tools")), actor="tools")
     assert (len(lab.requests), "does not support tools" in run.stopped) == (1, True)
@@ -102,6 +136,8 @@ def test_with_no_system_role_its_text_leads_the_first_user_message(lab, refusal,
         "request fewer output tokens.",
         "max_tokens cannot be greater than max_model_len",
         "max_tokens is too large: 8192. This model supports at most 4096 completion tokens.",
+        "Range of max_tokens should be [1, 4096]",
+        "max_tokens must be between 1 and 4096",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 4096]",
     ],
 )

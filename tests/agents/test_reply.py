@@ -63,6 +63,15 @@ from mulligan.agents.reply import parse_reply, without_thinking
         ("It must be there.\n<answer>New York</answer>", "New York"),
         ("I choose <|begin_of_box|>go east<|end_of_box|>.", "go east"),
         ('<tool_call>{"name": "act", "arguments": {"command": "look"}}</tool_call>', "look"),
+        ("<thought>Or\nAction: go west\nNo.</thought>Action: look", "look"),
+        ("<think>No <reasoning>x</reasoning>.\nAction: go west\n</think>Action: look", "look"),
+        ('Thought: {"command": "go west"} did nothing.\nAction: look', "look"),
+        ("Action: write \\boxed{5} on paper", "write \\boxed{5} on paper"),
+        ("Action:\n$$\n\\boxed{look}\n$$", "look"),
+        ("Action: <answer>\nlook\n</answer>", "look"),
+        ("\\boxed{\\text{Action: look}}", "look"),
+        ("Action: look<|observation|>", "look"),
+        ("<parameter=thought>\nlook first\n</parameter><parameter=command>\nwait\n</", "wait"),
         ("analysisWe could\nAction: go west", ""),
         ("<response>I cannot help with that.</response>", ""),
         ("<think>Action: go west", ""),
@@ -111,6 +120,12 @@ def test_a_listed_command_keeps_its_own_spelling():
 def test_an_action_of_several_lines(reply):
     code = "def f(x):\n    # Action: add one\n    return {'action': x + 1}"
     assert parse_reply(reply.replace("CODE", code), multiline=True).action == code
+
+
+def test_marks_inside_code_or_a_lesson_are_text():
+    code = 'ENDS = {"command": "<eos>"}, "[EOS]", "<|user|>"\ndef f():\n    return "<answer>"'
+    assert parse_reply(f"```python\n{code}\n```", multiline=True).action == code
+    assert without_thinking(lesson := "<answer>look</answer> was wrong.") == lesson
 
 
 def test_real_completions_give_their_first_command(shared):
@@ -174,6 +189,7 @@ TURNS = [
     "<|start|>assistant<|channel|>analysis<|message|>DRAFT<|end|><|start|>assistant"
     "<|channel|>final <|constrain|>json<|message|>MOVE",
     "analysisDRAFTassistantfinalMOVE",
+    "<thought>DRAFT</thought>MOVE",
     "Here is my thought process:\nDRAFT\nHere is my response:\nMOVE",
     "Here's my thought process: DRAFT Here's my response: MOVE",
 ]
@@ -194,4 +210,5 @@ def test_a_decoy_in_the_reasoning_is_never_the_move(turn, command, form, decoy, 
     move, draft = form.replace("X", command), f"{before}\n{decoy.replace('X', 'go west')}\n{after}"
     reply = turn.replace("DRAFT", draft).replace("MOVE", move)
     thought, action = parse_reply(reply, ["go west"])
-    assert (action, "west" in thought, without_thinking(reply)) == (command, False, move)
+    assert (action, without_thinking(reply)) == (command, move)
+    assert "west" not in thought or ("<thought>" in turn and decoy == "X")  # Prose is a thought.

@@ -80,8 +80,19 @@ def test_a_program_is_a_command(lab, form):
 
 
 def test_a_tool_call_that_nobody_asked_for_is_no_outage(lab):
-    assert lab.once(in_turn(WIN)).won
-    assert len(lab.requests) == 1
+    episode = lab.once(in_turn(tool_call({"command": "ls"}, name="exec")), max_steps=1)
+    assert [(step.action, step.reasks) for step in episode.steps] == [("", 2)]
+    assert len(lab.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ['{"thought": "a\nb", "command": "knock"}', json.dumps('{"command": "Action: knock"}')],
+)
+def test_loose_arguments_are_read_and_go_back_as_json(lab, arguments):
+    assert lab.once(in_turn(tool_call(arguments), WIN), actor="tools").steps[0].action == "knock"
+    [call] = lab.requests[1]["messages"][2]["tool_calls"]
+    assert "knock" in json.loads(call["function"]["arguments"])["command"]
 
 
 class Asker:

@@ -54,10 +54,10 @@ class Whimsical:
     """It has a random state, and a count of its own."""
 
     def __init__(self, seed):
-        self.rng, self.moves = random.Random(seed), 0
+        self.rng = random.Random(seed)
 
     def act(self, view):
-        self.moves += 1
+        self.moves = self.moves + 1 if view.history else 1
         return mulligan.Move(self.rng.choice(view.admissible), f"Move {self.moves}.")
 
 
@@ -93,11 +93,15 @@ def test_a_stream_of_worlds_is_forked_in_the_parents_own_world(tmp_path):
         assert played(run.fork(parent, step=2)["episodes"][0]) == played(parent)
 
 
-@pytest.mark.parametrize("settings", [{}, {"actor": "rules", "envs": "oddhouse"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"actor": "rules", "envs": "oddhouse"}, {"actor": Whimsical}]
+)
 def test_further_times_have_seeds_of_their_own(lab, settings):
     run = lab.run(wander, **HOUSE | {"trials": 1, "max_steps": 12} | settings)
     [parent] = run.episodes()
-    forks = run.fork(step=1, times=8)["episodes"]
+    forks = run.fork(step=1, times=8, **{k: v for k, v in settings.items() if v is Whimsical})
+    forks = forks["episodes"]
+    assert len(forks) == 8
     assert all(fork["steps"][0] == parent.steps[0].to_dict() for fork in forks)
     assert len({json.dumps(fork["steps"]) for fork in forks}) > 2
 
@@ -179,6 +183,37 @@ def test_forks_keep_to_the_budget_and_go_on_without_paying_again(lab, cli, way, 
     assert ([f.to_dict() for f in run.forks()], len(lab.requests)) == (whole["episodes"], needed)
 
 
+def test_a_resume_with_other_work_leaves_forks_alone_and_none_stops_the_run(lab):
+    run = lab.run(tasks="attic", trials=1, budget_calls=3)
+    assert "budget" in run.fork(step=0, times=50)["stopped"]
+    assert (lab.resume(run).stopped, lab.requests) == (None, [])
+    assert (lab.resume(run, trials=2, budget_calls=None).stopped, len(lab.requests)) == (None, 2)
+
+
+def test_forks_of_other_code_are_not_mixed_with_these(lab, cli, tmp_path):
+    def plays(door):
+        file.write_text(f"class Mine:\n    def act(self, view):\n        return 'open {door}'\n")
+
+    def wins(*flags):
+        done = cli("fork", run.folder, "--step=0", "--times=2", "--json", *flags)
+        return json.loads(done.stdout)["wins"]
+
+    file = tmp_path / "mine.py"
+    plays("blue")
+    arms = {name: {"actor": f"{file}:Mine"} for name in ("played", "unplayed")}
+    run = lab.run(tasks="attic", trials=1, arm=arms, arms="played")
+    assert (wins(), wins("--as=unplayed")) == (0, 0)
+    plays("red")
+    assert (wins("--accept-changes"), wins("--accept-changes", "--as=unplayed")) == (2, 2)
+    plays("blue")
+    assert (wins(), wins("--as=unplayed"), len(list(run.forks()))) == (0, 0, 8)
+
+
+def test_a_refused_action_is_pointed_out(lab, cli):
+    said = cli("fork", lab.run(tasks=1).folder, "--step=0", "--action=opn red").stdout
+    assert 'refused "opn red"' in said
+
+
 def test_a_kill_costs_only_the_call_in_flight(lab):
     whole = lab.run(wander, **HOUSE).fork(step=1, times=3)
     needed, run = len(lab.requests), lab.run(wander, **HOUSE)
@@ -234,6 +269,8 @@ def test_a_changed_game_names_its_step_or_needs_consent(lab, tmp_path):
         ({"as_arm": "told"}, "no secrets"),
         ({"as_arm": "ace"}, "--arms ace"),
         ({"window": 1}, "cannot change window"),
+        ({"trials": 9}, "cannot change trials"),
+        ({"action": 3}, "takes a command"),
     ],
 )
 def test_a_wrong_call_is_refused_for_free(lab, wrong, said):

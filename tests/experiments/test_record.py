@@ -41,7 +41,8 @@ def test_a_request_that_was_never_made_is_not_listed(lab):
 
 def test_a_refusal_a_tool_call_and_a_long_body_are_kept_whole(lab):
     call = tool_call({"command": "open red"})
-    episode = lab.once(in_turn(completion(None, refusal="I will not."), Response(200, PAGE), call))
+    script = in_turn(completion(None, refusal="I will not."), Response(200, PAGE), call)
+    episode = lab.once(script, actor="tools")
     texts = [x.reply.text for x in lab.last.exchanges(episode)]
     assert texts == ["I will not.", PAGE, '{"command": "open red"}']
     assert json.loads(lab.last.exchanges(episode)[-1].received) == call.body

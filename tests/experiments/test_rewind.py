@@ -72,6 +72,36 @@ def test_it_goes_back_when_every_new_try_at_one_place_has_failed(lab):
     assert "very beginning" not in lab.reflections[0]
 
 
+@pytest.mark.parametrize(
+    "blame",
+    ["Blame: step 2.", "Blame: step **2**", "Blame: #2", "Blame:\nstep 2", "Blame: steps 2-3"],
+)
+def test_the_blame_is_taken_out_of_the_lesson_and_no_more(lab, blame):
+    script = lambda r: f"I knocked. {blame} Plan: red." if is_reflection(r) else "Action: knock"  # noqa: E731
+    first, second = lab.run(script, tasks=1, max_steps=3, arms="rewind").episodes()
+    assert (first.lesson.split(), second.replayed) == ("I knocked. Plan: red.".split(), 1)
+
+
+def test_a_blame_that_is_no_number_is_never_stored():
+    with pytest.raises(TypeError, match="integer"):
+        mulligan.Lesson("text", "mine", "3")
+
+
+def test_a_planner_plans_again_with_its_lesson_and_its_forks_do_the_same(lab):
+    def script(request):
+        text = text_of(request)
+        if is_reflection(request):
+            return "Knock less.\nBlame: step 3"
+        return f"1. Plan {request['seed']}" if "the plan alone" in text else "Action: knock"
+
+    run = lab.run(script, tasks=1, trials=2, max_steps=4, arms="rewind", actor="plan")
+    _, retry = run.episodes()
+    assert [step.thought.startswith("Plan:") for step in retry.steps] == [True, False, True, False]
+    for step in (2, 3):
+        assert run.fork(step=step)["episodes"][0]["steps"] == retry.to_dict()["steps"]
+    assert not run.fork(step=1)["unchanged"]
+
+
 def blaming(request):
     said = wander(request)
     return (

@@ -66,6 +66,9 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
             "output": content,
         }
         return
+    if isinstance(content, list):
+        kind = "output_text" if message["role"] == "assistant" else "input_text"
+        content = [part | {"type": kind} if part["type"] == "text" else part for part in content]
     yield from message.get("reasoning_items", [])
     if content or not calls:
         yield {"type": "message", "role": message["role"], "content": content}

@@ -43,6 +43,25 @@ def test_it_says_so_when_no_fork_wins(lab, cli):
     assert (result["decisive_step"], "No fork won" in result["finding"]) == (None, True)
 
 
+def test_another_arms_cost_is_its_own(lab, cli):
+    arms = {"big": {"model": "big", "critique": True}}
+    run = lab.run(tasks=1, trials=1, arm=arms, prices={"m": [1, 1], "big": [500, 500]})
+    cost = run.report()["arms"]["big"]["tokens"]["cost"]
+    said = cli("why", run.folder, "--as=big", "--times=2", "--dry-run").stderr
+    assert ("about 6 calls" in said, f"a cost of {2 * cost:,.4f}" in said) == (True, True)
+
+
+def test_a_cut_is_not_put_down_to_the_move(lab):
+    run = lab.run(
+        in_turn(*["Action: knock"] * 2, "Action: open red"), tasks=1, trials=1, evaluator="repeat"
+    )
+    result = run.why()
+    assert (result["sure"], "The evaluator cut the episode at step 2" in result["finding"]) == (
+        False,
+        True,
+    )
+
+
 def reader(needs):
     """It writes a lesson a trial, and wins at trial 4, or after that with what it `needs`."""
 
