@@ -95,9 +95,8 @@ def has_thinking(text: str) -> bool:
 
 def ends_in_thinking(text: str) -> bool:
     """Whether it may have been cut off before its answer."""
-    return not without_thinking(text) or bool(
-        _OPENS_IN_WORDS.match(text) and not _IN_WORDS.match(text)
-    )
+    unclosed = _OPENS_IN_WORDS.match(text) and not _IN_WORDS.match(text)
+    return bool(unclosed) or not without_thinking(text)
 
 
 def without_thinking(text: str) -> str:

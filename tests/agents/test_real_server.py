@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(not SERVER, reason="needs a model server: set MU
 
 def play(tmp_path, envs=DOORS, **settings):
     defaults = {"tasks": 1, "trials": 1, "max_steps": 1, "reasks": 1, "output_cap": 400}
-    defaults["extra"] = {"repeat_penalty": 1.2}  # Or a tiny model repeats itself up to the cap.
+    # Or a tiny model runs on up to the cap. Token 2 ends a turn of SmolLM2.
+    defaults["extra"] = {"repeat_penalty": 1.1, "logit_bias": {"2": 4}}
     run = mulligan.run(
         envs, model="small", base_url=SERVER, out=tmp_path / "run", **defaults | settings
     )

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from endpoint import Response, completion, text_of, tool_call
+from endpoint import Response, completion, error, text_of, tool_call
 from lab import in_turn
 
 import mulligan
@@ -112,6 +112,22 @@ def test_a_part_gives_a_temperature_and_tools_for_one_call(lab):
     assert lab.requests[1]["tools"][0]["function"]["name"] == "pick"
     [episode] = lab.resume(lab.last, actor=Asker, budget_calls=None).episodes()
     assert (episode.won, len(lab.requests)) == (True, 2)
+
+
+class Parted:
+    def __init__(self, model):
+        self.model = model
+
+    def act(self, view):
+        asked = {"role": "user", "content": [{"type": "text", "text": "Move."}]}
+        return self.model([{"role": "system", "content": "Play."}, asked])
+
+
+def test_content_in_parts_is_fitted_to_the_api_and_the_server(lab):
+    script = in_turn(error(400, "System role not supported"), completion("open red"))
+    assert lab.once(script, actor=Parted, api="responses").won
+    parts = [{"type": "input_text", "text": text} for text in ("Play.", "Move.")]
+    assert lab.server.bodies[-1]["input"] == [{"type": "message", "role": "user", "content": parts}]
 
 
 def output(*items, **more):

@@ -1,0 +1,100 @@
+"""What one server has refused and accepted, and so how a request to it is written."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mulligan.agents.models import refusals
+from mulligan.agents.models.apis import Api
+from mulligan.agents.models.faults import BadRequest, ContextFull, Passing
+from mulligan.agents.protocols import Message, Request
+
+_SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
+
+
+class Fitted(NamedTuple):
+    fields: dict[str, Any]
+    optional: list[str]  # The names of what it could do without.
+    cap: int | None
+
+
+class Fitting:
+    def __init__(self, api: Api, fields: dict[str, Any], output_cap: int) -> None:
+        """`fields` go into every request."""
+        self._api, self._fields, self._cap = api, fields, output_cap
+        self._dropped: set[str] = set()
+        self._accepted: set[str] = set()
+        self._refused_temperatures: set[float] = set()  # Of single calls.
+
+    def fit(self, request: Request) -> Fitted:
+        messages = request.messages
+        messages = _without_system(messages) if _SYSTEM in self._dropped else messages
+        required, optional = self._api.required(request, messages), self._optional(request)
+        names = [name for name in optional if name not in required]
+        names += [_SYSTEM] * any(message.get("role") == "system" for message in messages)
+        cap = next((optional[name] for name in self._api.caps if name in optional), None)
+        return Fitted(required | optional, names, cap)
+
+    def accept(self, fitted: Fitted) -> None:
+        self._accepted.update(fitted.optional)
+
+    def give_up_stop(self, fitted: Fitted) -> bool:
+        """Send no stop string from now on. Says whether this request had one of ours."""
+        if ours := "stop" in fitted.fields and "stop" not in self._fields:
+            self._dropped.add("stop")
+        return ours
+
+    def refit(self, fitted: Fitted, error: BaseException, said: str) -> str | None:
+        """Change what the server has refused, and say how. What it once accepted stays."""
+        untried = [name for name in fitted.optional if name not in self._accepted]
+        if _SYSTEM in untried and refusals.refuses_system_role(said):  # llama.cpp gives it a 500.
+            self._dropped.add(_SYSTEM)
+            return "has no system role, so that text leads the first user message"
+        is_final = not isinstance(error, Passing | ContextFull)  # OpenRouter gives it a 404.
+        if "tool_choice" in untried and is_final and refusals.refuses_tool_choice(said):
+            return self._drop("tool_choice", fitted)
+        if not isinstance(error, BadRequest | ContextFull):
+            return None
+        if fitted.cap and (lower := refusals.lower_cap(said, fitted.cap)):
+            if self._fields.keys() & self._api.caps:
+                return None  # It is the user's own.
+            self._cap = min(self._cap, lower)
+            return f"has no room for an output cap of {fitted.cap}; it is now {lower}"
+        name = refusals.refused_parameter(said, untried) if is_final else None
+        return name and self._drop(name, fitted)
+
+    def _optional(self, request: Request) -> dict[str, Any]:
+        fields = self._api.optional(request) | self._fields
+        if request.temperature not in (None, *self._refused_temperatures):
+            fields["temperature"] = request.temperature
+        caps = [name for name in self._api.caps if name not in self._dropped]
+        size = next((fields[name] for name in self._api.caps if name in fields), self._cap)
+        fields = ({} if fields.keys() & caps else dict.fromkeys(caps[:1], size)) | fields
+        return {name: value for name, value in fields.items() if name not in self._dropped}
+
+    def _drop(self, name: str, fitted: Fitted) -> str:
+        if name == "temperature" and (own := fitted.fields[name]) != self._fields[name]:
+            self._refused_temperatures.add(own)
+            return f"refused a call's temperature of {own}, so such calls get the run's"
+        self._dropped.add(name)
+        others = self._api.caps[1:] if name == self._api.caps[0] else ()
+        then = f"{others[0]} is sent in its place" if others else "it is left out"
+        return f"refused the parameter {name}, so {then}"
+
+
+def _without_system(messages: Sequence[Message]) -> list[Message]:
+    """A system message becomes the user's, and leads the user's message that follows it."""
+    folded: list[Message] = []
+    for before, message in zip([{}, *messages], messages, strict=False):
+        if before.get("role") == "system" and message["role"] in ("system", "user"):
+            folded[-1]["content"] = _joined(folded[-1]["content"], message["content"])
+        else:
+            folded.append(message | {"role": "user"} if message["role"] == "system" else message)
+    return folded
+
+
+def _joined(*contents: Any) -> Any:
+    """Each is a text, or a list of parts."""
+    if all(isinstance(content, str) for content in contents):
+        return "\n\n".join(contents)
+    lists = ([{"type": "text", "text": c}] if isinstance(c, str) else c for c in contents)
+    return [part for parts in lists for part in parts]
