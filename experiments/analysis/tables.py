@@ -38,6 +38,8 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     if brief:
         yield from [_solved(report)] if several or report["stages"] else _results(report)
         yield from (memory_tables.memory(report), _verdicts(report), _tokens(report))
+        if any(arm["replayed_steps"] for arm in report["arms"].values()):
+            yield _for_each_solved(report)
     else:
         yield from _section(report, by_type=not several)
         yield from (_differences(report), _part_settings(report))
@@ -64,7 +66,7 @@ def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
     if by_type:
         yield _types(section)
     yield from (_verdicts(section), _steps(section), _tokens(section), _spent(section))
-    yield _audit(section)
+    yield from (_for_each_solved(section), _audit(section))
 
 
 def _solved(section: Section) -> Table:
@@ -172,13 +174,10 @@ def _verdicts(section: Section) -> Table:
 
 
 def _steps(section: Section) -> Table:
-    copies = any(arm["replayed_steps"] for arm in section["arms"].values())
     rows = [
         [
             name,
             count(arm["steps"]),
-            *[count(arm["replayed_steps"])] * copies,
-            "-" if arm["steps_per_task_solved"] is None else count(arm["steps_per_task_solved"]),
             "-" if arm["steps_to_win"] is None else count(arm["steps_to_win"]),
             percent(arm["score"]),
             percent(arm["rejected"], 1),
@@ -188,8 +187,8 @@ def _steps(section: Section) -> Table:
         for name, arm in section["arms"].items()
         if arm["steps"]
     ]
-    header = ["arm", *(["chosen", "copied"] if copies else ["steps"]), "per task solved", "to win"]
-    return Table("Steps", [*header, "score", "rejected", "repaired", "re-asked"], rows)
+    header = ["arm", "steps", "to win", "score", "rejected", "repaired", "re-asked"]
+    return Table("Steps", header, rows)
 
 
 def _tokens(section: Section) -> Table:
@@ -199,14 +198,21 @@ def _tokens(section: Section) -> Table:
         roles = tokens["by_role"]
         for role, part in (roles | {"all": tokens} if len(roles) > 1 else roles).items():
             figures = [amount(part, key) for key in ("input", "cached", "output", "cost")]
-            rows.append([name, role, count(part["calls"]), *figures, "", ""])
-        if roles and (calls := tokens["calls_per_task_solved"]):
-            rows[-1][-2:] = amount(tokens, "per_task_solved"), count(calls)
-        elif roles:
-            rows[-1][-2:] = "-", "-"
-    header = ["arm", "role", "calls", "input", "cached", "output", "cost"]
-    header += ["per task solved", "calls for each"]
+            rows.append([name, role, count(part["calls"]), *figures, ""])
+        if roles:
+            solved_any = tokens["per_task_solved_at_least"] is not None
+            rows[-1][-1] = amount(tokens, "per_task_solved") if solved_any else "-"
+    header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
     return Table("Tokens (cached is part of input)", header, rows, labels=2)
+
+
+def _for_each_solved(section: Section) -> Table:
+    rows = []
+    for name, arm in section["arms"].items():
+        if (steps := arm["steps_per_task_solved"]) and (tokens := arm["tokens"]):
+            calls = count(tokens["calls_per_task_solved"])
+            rows.append([name, count(steps), calls, amount(tokens, "per_task_solved")])
+    return Table("For each task solved", ["arm", "chosen steps", "calls", "tokens"], rows)
 
 
 def _spent(section: Section) -> Table:

@@ -27,6 +27,16 @@ def test_a_cluster_plays_the_same_episodes_and_returns_their_calls(lab, cluster)
     assert (exported(there), there.spend()) == (exported(here), here.spend())
 
 
+def test_a_cluster_rewinds_and_its_run_is_forked_here(lab, cluster):
+    settings = {"arms": "rewind", "actor": "tools", "trials": 4, "repeats": 2}
+    here = lab.run(wander, **settings)
+    there = lab.run(wander, cluster=cluster.scheduler_address, **settings)
+    assert (exported(there), there.spend()) == (exported(here), here.spend())
+    retry = next(episode for episode in there.episodes() if episode.replayed)
+    assert there.exchanges(retry) == here.exchanges(retry)
+    assert there.fork(retry, step=1, times=2) == here.fork(retry, step=1, times=2)
+
+
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="only Python 3.11 can be frozen by it")
 def test_no_stack_is_sampled_while_an_episode_plays(lab, cluster, tmp_path):
     (tmp_path / "mine.py").write_text(

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import pytest
 from endpoint import is_reflection, text_of, wander
@@ -129,6 +130,9 @@ def test_the_report_gives_calls_and_tokens_for_each_solved_task(lab, cli):
     run = lab.run(script, tasks=1, arms="rewind")
     tokens = run.report()["arms"]["rewind"]["tokens"]
     assert (tokens["calls_per_task_solved"], tokens["per_task_solved"]) == (5, tokens["total"])
+    assert re.search(
+        r"For each task solved\n.*\n.*\nrewind +4 +5 ", cli("report", run.folder).stdout
+    )
     assert "Copied the first 2 steps of trial 1" in cli("show", run.folder).stdout
 
 
