@@ -182,6 +182,12 @@ def test_a_draft_is_neither_played_nor_kept_in_a_lesson(lab, turn):
     assert first.lesson.startswith("LESSON")
 
 
+def test_a_boxed_move_in_a_sentence_is_played_without_a_reask(lab):
+    episode = lab.once(in_turn("So I will play \\boxed{look}.", WIN))
+    assert [step.action for step in episode.steps] == ["look", "open red"]
+    assert len(lab.requests) == 2
+
+
 def test_a_prompt_without_a_last_line_end_stays_a_line_of_its_own(lab, tmp_path):
     (folder := tmp_path / "prompts").mkdir()
     (folder / "react.jinja").write_text("MINE")
