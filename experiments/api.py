@@ -86,7 +86,7 @@ class Run(RunReader):
 
     def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:
         """The episode to fork. The arguments that pick it are taken out of `more`."""
-        from mulligan.experiments.viewer.selection import find_trials, pick_trials
+        from mulligan.experiments.viewer.selection import find_trials, pick_trial
 
         which = {name: more.pop(name, None) for name in "env arm repeat position trial".split()}
         if isinstance(task, Episode):
@@ -94,7 +94,7 @@ class Run(RunReader):
                 raise InputError("A fork cannot be forked. Fork its parent.")
             which |= task.key._asdict()
         trial, which["task"] = which.pop("trial"), which.get("task", task)
-        return pick_trials(find_trials(self, **which), [] if trial is None else [trial])[-1]
+        return pick_trial(find_trials(self, **which), trial)
 
     def _repr_html_(self) -> str:
         from mulligan.experiments.viewer.web.notebook import run_html

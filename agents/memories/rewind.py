@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from mulligan.agents.evaluators.simple import command
 from mulligan.memory.records import Episode
 from mulligan.memory.window import Window
 
@@ -41,5 +42,5 @@ def _blamed(episode: Episode) -> int:
 def _repeats(trials: Sequence[Episode], number: int) -> bool:
     """Whether that trial, up to its blamed step, did nothing but what an earlier one had done."""
     length = _blamed(trials[number])
-    *earlier, own = ([s.sent or s.action for s in t.steps[:length]] for t in trials[: number + 1])
+    *earlier, own = ([command(s) for s in t.steps[:length]] for t in trials[: number + 1])
     return own in earlier

@@ -115,7 +115,7 @@ class Retrier:
         fault, tries = _fault(state), state.attempt_number
         if fault.wait and fault.wait > LONGEST_PAUSE:
             raise Stopped(f"The endpoint asks for a pause of {fault.wait:.0f} s. {fault}")
-        longest = 60 if self._proven or self._address.is_right else 5
+        longest = 60 if self._address.is_right else 5
         backoff = min(0.2 * 2.0 ** min(tries - 1, 10), longest) * random.uniform(0.75, 1)
         pause = max(fault.wait or 0, backoff)
         # One stray fault is this worker's bad luck; a crowded or failing server is everyone's.

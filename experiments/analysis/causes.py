@@ -80,9 +80,11 @@ def _of_win(parent: Episode, lessons: list[str], play: Play) -> dict[str, Any]:
     if not lessons:
         return {"finding": "It was given no lesson, so none can have caused the win."}
     start = parent.replayed  # Its lessons had no part in the steps before.
-    with_all, with_none = (share_won(play(start, given)) for given in (lessons, []))
+    with_all = share_won(play(start, lessons))
+    # Leaving out an only lesson is already the test with none.
+    without_all = [share_won(play(start, []))] if len(lessons) > 1 else []
     left_out = [share_won(play(start, lessons[:n] + lessons[n + 1 :])) for n in range(len(lessons))]
-    tested = left_out + [with_none] * (len(lessons) > 1)
+    tested = left_out + without_all
     two_sided = [min(1.0, 2 * _ahead(with_all, t), 2 * _ahead(t, with_all)) for t in tested]
     for share, p in zip(tested, holm(two_sided), strict=True):
         share |= {"p": p, "mattered": p < ALPHA and share["wins"] < with_all["wins"]}

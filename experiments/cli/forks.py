@@ -8,7 +8,7 @@ import typer
 
 from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import AcceptChanges, RunFolder
 
 if TYPE_CHECKING:
     from mulligan.experiments.analysis.blocks import Block
@@ -18,9 +18,6 @@ LIMITS = ("workers", "timeout", "budget_calls", "budget_tokens", "budget_cost")
 Trial = Annotated[int | None, typer.Option(metavar="N", help="The trial. Default: the last.")]
 AsArm = Annotated[
     str | None, typer.Option("--as", metavar="ARM", help="Play on with its player and lessons.")
-]
-AcceptChanges = Annotated[
-    bool, typer.Option("--accept-changes", help="Go on though games or code have changed.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

@@ -8,7 +8,8 @@ import typer
 
 from mulligan.experiments.cli.episode_filters import Arm
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.forks import LIMITS, AcceptChanges, conclude
+from mulligan.experiments.cli.forks import LIMITS, conclude
+from mulligan.experiments.cli.options import AcceptChanges
 from mulligan.inputs import InputError
 
 

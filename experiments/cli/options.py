@@ -13,6 +13,9 @@ EnvOptions = Annotated[
     list[str] | None,
     typer.Option("--options", "-o", metavar="KEY=VALUE", help="An option for the env."),
 ]
+AcceptChanges = Annotated[
+    bool, typer.Option("--accept-changes", help="Go on though games or code have changed.")
+]
 
 
 def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str, Any]:

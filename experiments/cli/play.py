@@ -33,7 +33,7 @@ def play(
     from mulligan.experiments.store.reader import RunReader
     from mulligan.experiments.store.schema import FILE
     from mulligan.experiments.viewer import manual_play, output
-    from mulligan.experiments.viewer.selection import find_trials, pick_trials
+    from mulligan.experiments.viewer.selection import find_trials, pick_trial
 
     out = out and out.expanduser()
     if out:
@@ -41,8 +41,7 @@ def play(
     path = Path(source).expanduser()
     if path.name == FILE or (path / FILE).exists():
         run = RunReader(path)
-        trials = find_trials(run, task, env, arm, repeat, position)
-        stored = pick_trials(trials, [] if trial is None else [trial])[-1]
+        stored = pick_trial(find_trials(run, task, env, arm, repeat, position), trial)
         manual_play.take_over(run, stored, step, parse_pairs(options), out)
     elif any(given is not None for given in (trial, step, arm, env, repeat, position)):
         raise InputError(f"{source} is not a run, which --trial, --step, --arm and the like need.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import AcceptChanges, RunFolder
 from mulligan.experiments.config.merging import overlay
 from mulligan.experiments.config.settings import RESUME, SETTINGS, Group, names_with
 from mulligan.inputs import printable
@@ -79,9 +79,7 @@ def resume(
             help="More settings, such as new arms. Its envs and options are not read.",
         ),
     ] = None,
-    accept_changes: Annotated[
-        bool, typer.Option("--accept-changes", help="Go on though games or code have changed.")
-    ] = False,
+    accept_changes: AcceptChanges = False,
     sets: Sets = None,
     **flags: Any,
 ) -> None:

@@ -113,7 +113,7 @@ class Episodes:
         return episode
 
     def _branch(self, memory: ArmMemory, key: Key) -> Branch | None:
-        trials = [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
+        trials = self._trials_before(key)
         steps = memory.steps_to_copy(trials) if trials else 0
         return Branch.for_same_player(self._store, trials[-1], steps, True) if steps else None
 
@@ -144,7 +144,7 @@ class Episodes:
             and not (arm.per_task and self._plan.comes_again(key))
         ):
             return None  # Nothing would read it, until a resume adds trials or stages.
-        past = [self._read(key._replace(trial=n)) for n in range(1, key.trial) if "past" in asks]
+        past = self._trials_before(key) if "past" in asks else []
         shown = self._plan.demonstration(arm, key[:2])
         with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
             return self._player.reflect(self._assignment(arm, episode, past, shown))
@@ -190,6 +190,9 @@ class Episodes:
         episode = self._store.episode(key)
         assert episode, "The schedule names only episodes that have finished."
         return episode
+
+    def _trials_before(self, key: Key) -> list[Episode]:
+        return [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
 
     def _keep(self, episode: Episode) -> None:
         if episode.key not in self._stored or episode != self._read(episode.key):

@@ -91,9 +91,8 @@ class Progress:
 
 def name_of(key: Key) -> str:
     place = f", repeat {key.repeat}, position {key.position}" * bool(key.position)
-    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}" + f" ({key.fork})" * bool(
-        key.fork
-    )
+    fork = f" ({key.fork})" if key.fork else ""
+    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}{fork}"
 
 
 def _indented(title: str, lines: list[str]) -> str:

@@ -69,7 +69,7 @@ class RunReader:
         position: int | None = None,
     ) -> Iterator[Episode]:
         """By env, task, arm, repeat and trial. A stream is in its order, and so is an import."""
-        asked = dict(zip(Key._fields, (env, task, arm, repeat, trial, position), strict=False))
+        asked = dict(zip(Key._fields[:6], (env, task, arm, repeat, trial, position), strict=True))
         asked = {name: value for name, value in asked.items() if value is not None}
         where = " AND ".join(f"{name} = ?" for name in asked) or "1"
         order = "rowid"

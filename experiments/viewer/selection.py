@@ -59,6 +59,11 @@ def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Epi
     return [episode for episode in episodes if episode.trial in numbers or not numbers]
 
 
+def pick_trial(episodes: Sequence[Episode], number: int | None) -> Episode:
+    """The last, unless a number is given."""
+    return pick_trials(episodes, [] if number is None else [number])[-1]
+
+
 def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
     place = {arm: number for number, arm in enumerate(run.arms)}
     return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key.series, key))

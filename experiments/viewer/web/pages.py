@@ -12,7 +12,7 @@ from mulligan.agents.protocols import Message
 from mulligan.experiments.store.calls import Exchange
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.graphs.drawing import trial_roles
-from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trials
+from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.overview import overview_values
 from mulligan.experiments.viewer.web.rendering import address, picture, render
@@ -87,7 +87,7 @@ class Pages:
 
     def episode(self, key: Key) -> str:
         siblings = self._trials(key)
-        [episode] = pick_trials(siblings, [key.trial])
+        episode = pick_trial(siblings, key.trial)
         paid = self.run.calls(episode.paid_by) if episode.shared_from else []
         asked = {call.step for call in self.run.calls(key)} | {c.step for c in paid if c.step}
         return render(
@@ -100,7 +100,7 @@ class Pages:
         )
 
     def calls(self, key: Key) -> str:
-        [episode] = pick_trials(self._trials(key), [key.trial])
+        episode = pick_trial(self._trials(key), key.trial)
         return html.escape(json.dumps(list(_packed(self.run.exchanges(episode)))), quote=False)
 
     def search(self, text: str) -> list[str]:
