@@ -58,7 +58,10 @@ ANSWER = {
     "OpenThinker": Marks(r"<\|begin_of_solution\|>", r"<\|end_of_solution\|>"),
 }
 STARTS_A_TURN = (r"<\|start\|>assistant", r"<\|message_model\|>", "<ctrl0>", r"(?-i:thought\n)")
-ENDS_A_TURN = (r"<\|(?:\w{0,16}end\w{0,12}|eot_id|return|im_start)\|>", "<end_of_turn>", "</s>")
+ENDS_A_TURN = (
+    r"<\|(?:\w{0,16}end\w{0,12}|eot_id|return|im_start)\|>",
+    "(?-i:<end_of_turn>|</s>)",  # In capitals, </S> is some world's own markup.
+)
 # Code may well hold one of these, so they count only at the very end.
 ENDS_THE_REPLY = (
     r"<\|(?:eom_id|eo[mt]|call|message_sep|user|observation|ernie:im_end|plamo:tag)\|>",

@@ -212,3 +212,7 @@ def test_a_decoy_in_the_reasoning_is_never_the_move(turn, command, form, decoy, 
     thought, action = parse_reply(reply, ["go west"])
     assert (action, without_thinking(reply)) == (command, move)
     assert "west" not in thought or ("<thought>" in turn and decoy == "X")  # Prose is a thought.
+
+
+def test_markup_in_capitals_ends_no_turn():
+    assert parse_reply("Action: type <S>old</S> new</s>").action == "type <S>old</S> new"
