@@ -1,7 +1,7 @@
-"""`mulligan.run`, `resume`, `load` and `Run`. Each imports what it needs only when it is called."""
+"""`mulligan.run`, `dry_run`, `resume`, `load` and `Run`. Each imports what it needs when called."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,19 +11,28 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
+    import pandas
+
     from mulligan.experiments.running.forks import Forks
 
-_GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "stage", "learn"}
+_GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "sweep", "stage", "learn"}
+OnEpisode = Callable[[Episode], object] | None
 
 
 class Run(RunReader):
     """An experiment's folder: its settings and all that happened."""
 
-    def report(self) -> dict[str, Any]:
-        """What `mulligan report --json` prints."""
+    def report(self, against: str | None = None) -> dict[str, Any]:
+        """What `mulligan report --json` prints. Arms are compared with the first, or `against`."""
         from mulligan.experiments.analysis.report import build_report
 
-        return build_report([self])
+        return build_report([self], against=against)
+
+    def frame(self) -> "pandas.DataFrame":
+        """A row for each episode, with the same columns for every run."""
+        from mulligan.experiments.analysis.frame import frame_of
+
+        return frame_of(self)
 
     def fork(
         self,
@@ -105,18 +114,42 @@ class Run(RunReader):
         return f"mulligan.load({str(self.folder)!r})"
 
 
-def run(envs: Any = None, *more_envs: Any, **settings: Any) -> Run:
+def run(envs: Any = None, *more_envs: Any, on_episode: OnEpisode = None, **settings: Any) -> Run:
     """Run an experiment on the envs, or as a TOML file describes it, and return it for reading.
 
     The keyword arguments are the settings. If it stops early, the result's `stopped` says why.
+    `on_episode` is called, on this thread, with each episode once it is stored.
     """
     from mulligan.experiments.planning.planner import plan_run
     from mulligan.experiments.running import launch
 
-    return load(launch.start(plan_run(envs, *more_envs, **settings)))
+    return load(launch.start(plan_run(envs, *more_envs, **settings), on_episode))
 
 
-def resume(folder: str | Path, *, accept_changes: bool = False, **settings: Any) -> Run:
+def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any]:
+    """What `run` would play, what that may cost and what it could detect. No model is called."""
+    from mulligan.experiments.analysis.power import detectable
+    from mulligan.experiments.planning import caveats
+    from mulligan.experiments.planning.estimate import designs, estimate
+    from mulligan.experiments.planning.planner import plan_run
+
+    plan = plan_run(envs, *more_envs, **settings)
+    return {
+        "arms": [arm.name for arm in plan.arms],
+        "summary": list(caveats.summary(plan)),
+        "notes": list(dict.fromkeys(caveats.warnings(plan))),
+        **estimate(plan),
+        "detectable": [design | detectable(**design) for design in designs(plan)],
+    }
+
+
+def resume(
+    folder: str | Path,
+    *,
+    accept_changes: bool = False,
+    on_episode: OnEpisode = None,
+    **settings: Any,
+) -> Run:
     """Go on with a run, replaying what it has paid for. It can gain trials, tasks and arms."""
     from mulligan.experiments.config.merging import respell
     from mulligan.experiments.planning.resuming import plan_resume
@@ -128,7 +161,7 @@ def resume(folder: str | Path, *, accept_changes: bool = False, **settings: Any)
         # Forks that a command left are paid for only by a resume that has nothing else to do.
         only_forks = store.meta(ASKED) and not (store.stopped or _GROWTH & respell(settings).keys())
         plan = plan_resume(store, settings, accept_changes)
-        launch.resume(plan, store, accept_changes)
+        launch.resume(plan, store, accept_changes, on_episode)
         if only_forks:
             launch.finish_forks(plan, store, accept_changes)
     return load(folder)

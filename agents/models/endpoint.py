@@ -32,6 +32,7 @@ class Endpoint:
         self._model, self._api, self._note = model, APIS[api], note
         self._fitting = Fitting(self._api, fields, output_cap)
         self._connection = Connection(base_url, self._api.path, api_key, timeout)
+        self._changes: dict[str, None] = {}
 
     def attempt(self, request: Request) -> Attempt:
         fitted = self._fitting.fit(request)
@@ -40,11 +41,13 @@ class Endpoint:
         if not attempt.error:
             if attempt.reply.fault != Fault.NO_ANSWER:
                 self._fitting.accept(fitted)
-            return replace(attempt, reply=self._mind_the_thinking(attempt.reply, fitted))
+            reply = self._mind_the_thinking(attempt.reply, fitted)
+            return replace(attempt, reply=reply, changes=tuple(self._changes))
         if reached_the_cap(said := attempt.received or ""):
             return replace(attempt, reply=replace(attempt.reply, fault=Fault.CUT_SHORT), error=None)
         if change := self._fitting.refit(fitted, attempt.error, said):
-            self._note(f"{self._model} {change}.")
+            self._note(note := f"{self._model} {change}.")
+            self._changes[note] = None
             return failed(attempt, Refitted(str(attempt.error)))
         return attempt
 

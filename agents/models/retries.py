@@ -9,6 +9,7 @@ from functools import partial
 
 import tenacity
 
+from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.faults import (
     BadRequest,
     Broken,
@@ -19,7 +20,6 @@ from mulligan.agents.models.faults import (
     Unreachable,
 )
 from mulligan.agents.models.stop_signal import StopSignal
-from mulligan.agents.protocols import Reply
 
 LONGEST_PAUSE = 900  # Seconds. A longer Retry-After stops the run, rather than idle a machine.
 WAIT_FOR_SERVER = 3600
@@ -52,16 +52,16 @@ class Retrier:
         self._not_before = 0.0
         self._broken = 0
 
-    def call(self, send: Callable[[], Reply], retries: int) -> Reply:
+    def call(self, send: Callable[[], Attempt], retries: int) -> Attempt:
         if not self._proven:
             with self._first_call:
                 if not self._proven:
                     return self._call(send, retries)
         return self._call(send, retries)
 
-    def _call(self, send: Callable[[], Reply], retries: int) -> Reply:
+    def _call(self, send: Callable[[], Attempt], retries: int) -> Attempt:
         try:
-            reply = self._with_retries(send, retries)
+            answered = self._with_retries(send, retries)
         except Stopped as stop:
             self._stop.set(str(stop))  # Before the next worker gets its turn at a first call.
             raise
@@ -71,7 +71,7 @@ class Retrier:
         except (Broken, Passing) as fault:
             raise self._give_up(fault) from None
         self._proven, self._address.is_right, self._broken = True, True, 0
-        return reply
+        return answered
 
     def _give_up(self, fault: Exception) -> BaseException:
         refused = isinstance(fault, BadRequest)
@@ -88,8 +88,8 @@ class Retrier:
             self._stop.set(f"{self._broken} episodes in a row broke. The last: {fault}")
         return Stopped(self._stop.reason) if self._stop.reason else Broken(str(fault))
 
-    def _with_retries(self, send: Callable[[], Reply], retries: int) -> Reply:
-        def attempt() -> Reply:
+    def _with_retries(self, send: Callable[[], Attempt], retries: int) -> Attempt:
+        def attempt() -> Attempt:
             while (pause := self._not_before - time.monotonic()) > 0:
                 self._stop.sleep(pause)
             self._stop.check()

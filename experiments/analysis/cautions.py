@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.analysis.formatting import percent, plural
+from mulligan.experiments.analysis.power import POWER
 from mulligan.experiments.analysis.results import Arm
 from mulligan.experiments.config.merging import as_table
 from mulligan.memory.records import BASELINE
@@ -41,6 +42,27 @@ def cautions(arms: dict[str, Arm], whole: Section, envs: dict[str, Section]) -> 
     yield from _evaluator(arms, whole, envs)
     if repaired := _by_arm(figures, "repaired_steps"):
         yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
+
+
+def to_settle(sections: list[Section]) -> Iterator[str]:
+    """For the sections that give the finding."""
+    for section in sections:
+        wanted = [_wanted(c) for c in section["comparisons"] if c["to_settle"]]
+        if wanted:
+            where = f" in stage {section['stage']}" if "stage" in section else ""
+            yield (
+                f"To settle a difference of the size seen{where}, with a chance of "
+                f"{percent(POWER)}, a new run of {section['comparisons'][0]['a']} and one other "
+                f"arm needs about {'; '.join(wanted)}. Give it another --seed: adding to this run "
+                "until p is small spoils p."
+            )
+
+
+def _wanted(c: dict[str, Any]) -> str:
+    unit, needed = c["unit"], c["to_settle"]
+    more = needed - c[f"{unit}s"]
+    than = f"{more:,} more" if more > 0 else "no more"
+    return f"{plural(needed, unit)} ({than}) for {c['b']}"
 
 
 def _memories(arms: dict[str, Arm], whole: Section) -> Iterator[str]:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from mulligan.experiments.analysis import stats
+from mulligan.experiments.analysis import power, stats
+from mulligan.experiments.analysis.conclusion import is_undecided
 from mulligan.experiments.analysis.results import Arm, Series
 from mulligan.experiments.analysis.stats import ALPHA, holm
 from mulligan.memory.records import Outcome, Task
 
 Measure = Callable[[Series], int | None]
+Rivals = Sequence[tuple[Arm, Arm]]
 
 
 class Pair(NamedTuple):
@@ -40,7 +42,7 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
     tested = [c for c in found if c["tasks"] and c["p"] is not None]
     p_values = [comparison["p"] for comparison in tested]
     for index, (comparison, p) in enumerate(zip(tested, holm(p_values), strict=True)):
-        lucky = _could_be_luck(comparison, arms[comparison["a"]], arms[comparison["b"]])
+        lucky = _could_be_luck(comparison, [(arms[comparison["a"]], arms[comparison["b"]])])
         comparison |= {"p_holm": p, "significant": p < ALPHA and not lucky}
         if comparison["errors"]:
             leads = {_lead(comparison["difference"], p)}
@@ -51,6 +53,10 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
                 others = [*p_values[:index], test["p"], *p_values[index + 1 :]]
                 leads.add(_lead(test["difference"], holm(others)[index]))
             comparison["errors_could_change"] = len(leads) > 1
+    for c in found:
+        c["to_settle"] = (
+            _to_settle(pairs[c["b"]], c["trial"], c["unit"]) if is_undecided(c) else None
+        )
     firsts = [c["first_trial"] for c in found if c["first_trial"]]
     for family in (firsts, [first["steps"] for first in firsts if first["steps"]]):
         family = [test for test in family if test["p"] is not None]
@@ -59,19 +65,31 @@ def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
     return found
 
 
-def _could_be_luck(comparison: dict[str, Any], a: Arm, b: Arm) -> bool:
-    """Whether a few repeats could all have fallen one way, from a memory with no effect on average.
+def compare_pooled(families: Sequence[Rivals], envs: Sequence[str]) -> list[dict[str, Any]]:
+    """One test for each list of rivals, on the mean of its pairs. Each arm counts at its end."""
+    found: list[dict[str, Any]] = []
+    for rivals in families:
+        unit = "repeat" if any(arm.by_repeat for pair in rivals for arm in pair) else "task"
+        measured = [each for a, b in rivals for each in _at_their_ends(a, b, envs, unit)]
+        found.append({"unit": unit, "significant": False} | _test(measured, unit))
+    tested = [pair for pair in zip(found, families, strict=True) if pair[0]["interval"]]
+    for (test, rivals), p in zip(tested, holm([test["p"] for test, _ in tested]), strict=True):
+        test |= {"p_holm": p, "significant": p < ALPHA and not _could_be_luck(test, rivals)}
+    return found
 
-    Student's t cannot see that. A gain must be balanced by losses, and a share has only so much
-    room to fall, so by Markov's inequality a repeat gains this much at most room / (room + gain)
-    of the time.
-    """
-    if comparison["unit"] != "repeat" or comparison["repeats"] >= stats.ENOUGH_REPEATS:
+
+def _at_their_ends(a: Arm, b: Arm, envs: Sequence[str], unit: str) -> list[Measured]:
+    ours, theirs = int(a.limit(envs)), int(b.limit(envs))
+    pairs = _counted(_pair(a, b, envs), min(ours, theirs), unit)
+    return _measure(pairs, lambda s: s.solved_by(ours), lambda s: s.solved_by(theirs))
+
+
+def _could_be_luck(test: dict[str, Any], rivals: Rivals) -> bool:
+    if test["unit"] != "repeat":
         return False
-    shares = [comparison[key] / comparison["tasks"] for key in ("solved_a", "solved_b")]
-    (low, behind), (high, ahead) = sorted(zip(shares, (a, b), strict=True), key=lambda x: x[0])
-    room = max(low * ahead.by_repeat, (1 - high) * behind.by_repeat)
-    return bool(high == low or (room / (room + high - low)) ** comparison["repeats"] >= ALPHA)
+    shares = [test[key] / test["tasks"] for key in ("solved_a", "solved_b")]
+    swayed = [any(arm.by_repeat for arm in side) for side in zip(*rivals, strict=True)]
+    return stats.could_be_luck(shares, swayed, test["repeats"])
 
 
 def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
@@ -103,6 +121,14 @@ def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: list[Pair]) -> dict[str
         "one_library": a.settings.get("library") != b.settings.get("library"),
         "first_trial": first_trial,
     }
+
+
+def _to_settle(pairs: list[Pair], trial: int, unit: str) -> int | None:
+    """The tasks, or repeats, with which a new run would likely find a difference like this."""
+    measured = _measure(_counted(pairs, trial, unit), lambda series: series.solved_by(trial))
+    if unit == "task":
+        return power.tasks_needed([a - b for a, b in _means(measured, unit)])
+    return power.repeats_needed(*_repeats(measured))
 
 
 def _counted(pairs: list[Pair], trial: int, unit: str) -> list[Pair]:
@@ -177,15 +203,16 @@ def _test(measured: list[Measured], unit: str) -> dict[str, Any]:
 
 
 def _by_repeat(measured: list[Measured]) -> tuple[list[float] | None, float | None]:
-    """Student's t on the repeats' differences, of which it needs two.
+    """Student's t on the repeats' differences, of which it needs two."""
+    differences, least_variance = _repeats(measured)
+    return stats.student(differences, least_variance) if differences[1:] else (None, None)
 
-    A few repeats can agree by luck, so they are taken to vary at least as their tasks make them.
-    """
+
+def _repeats(measured: list[Measured]) -> tuple[list[float], float]:
+    """Each one's difference, and the variance that its tasks give it: a few can agree by luck."""
     repeats = [[Fraction(p.a - p.b) for p in group] for group in _groups(measured, "repeat")]
-    if len(repeats) < 2:
-        return None, None
-    least = sum(map(stats.variance_of_mean, repeats)) / len(repeats)
-    return stats.student([float(sum(repeat) / len(repeat)) for repeat in repeats], least)
+    least = stats.mean(map(stats.variance_of_mean, repeats)) or 0.0
+    return [float(sum(repeat) / len(repeat)) for repeat in repeats], least
 
 
 def _number(value: Fraction) -> float:

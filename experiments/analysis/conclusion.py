@@ -49,6 +49,11 @@ def finding(section: dict[str, Any], where: str = "") -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
+def is_undecided(c: Comparison) -> bool:
+    """Whether it shows neither a difference, nor that any is negligible."""
+    return not c["significant"] and (c["interval"] is None or _reach([c]) >= _NEGLIGIBLE)
+
+
 def _worlds(numbers: list[Any]) -> str:
     first, *others = numbers
     if others[1:] and type(first) is int and numbers == list(range(first, first + len(numbers))):

@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from mulligan.experiments.analysis.blocks import Heading, Table
+from mulligan.experiments.analysis.latex import as_latex
 from mulligan.experiments.analysis.tables import blocks
+from mulligan.experiments.analysis.wide import Wide, wide_table
 from mulligan.inputs import InputError, printable
 
 _PICTURES = (".png", ".svg", ".pdf")
@@ -20,18 +22,24 @@ _MEMORY = ("entries", "size", "recalled", "spent", "bad_replies")
 _TEST_COLUMNS = ("tasks", "only_a", "only_b", "difference", "p", "p_holm")
 
 
-def check_ending(file: Path) -> None:
-    if file.suffix.lower() not in (*_TEXTS, *_PICTURES):
-        endings = ", ".join([*_TEXTS, *_PICTURES])
-        raise InputError(
-            f"Cannot tell what to write to {file}. End its name with one of {endings}."
-        )
+def check_endings(files: Sequence[Path], by: str | None) -> None:
+    for file in files:
+        if file.suffix.lower() not in (endings := [*_TEXTS, ".tex", *_PICTURES]):
+            raise InputError(
+                f"Cannot tell what to write to {file}. End its name with one of "
+                f"{', '.join(endings)}."
+            )
+    if by and not any(file.suffix.lower() in (".tex", ".csv") for file in files):
+        raise InputError("--by is for a table in a file. Add --out table.tex or --out table.csv.")
 
 
-def write_report(report: dict[str, Any], file: Path) -> None:
-    check_ending(file)
+def write_report(report: dict[str, Any], file: Path, by: str | None = None) -> None:
     ending = file.suffix.lower()
-    if ending in _PICTURES:
+    if ending == ".tex":
+        data = as_latex(wide_table(report, by)).encode()
+    elif ending == ".csv" and by:
+        data = as_wide_csv(wide_table(report, by)).encode()
+    elif ending in _PICTURES:
         from mulligan.experiments.analysis.curves import draw_curves
 
         data = draw_curves(report, ending[1:])
@@ -85,6 +93,27 @@ def as_csv(report: dict[str, Any]) -> str:
     for env, section in sections:
         for row in _rows(section):
             writer.writerow({key: _cell(value) for key, value in ({"env": env} | row).items()})
+    return out.getvalue()
+
+
+def as_wide_csv(table: Wide) -> str:
+    """Each env or type has four columns: the share, the ends of its interval, and the tasks."""
+    labels = [] if table.labels == ["arm"] else table.labels
+    header = ["name" if "arm" in labels else "arm", *labels, "player", "trial", "repeats"]
+    header += [f"{c}{part}" for c in table.columns for part in ("", " low", " high", " tasks")]
+    rows: list[list[Any]] = [header]
+    for name, levels, arm, cells in table.rows:
+        row = [
+            name,
+            *levels[: len(labels)],
+            ", ".join(arm["models"]),
+            arm["trials"],
+            arm["repeats"],
+        ]
+        for c in cells:
+            row += [c["solved"] / c["tasks"], *c["interval"], c["tasks"]] if c else [None] * 4
+        rows.append(row)
+    csv.writer(out := io.StringIO()).writerows(map(_cell, row) for row in rows)
     return out.getvalue()
 
 

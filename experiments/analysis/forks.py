@@ -75,7 +75,7 @@ def likely_cost(run: RunReader, parent: Episode, arm: Arm, forks: int) -> str:
         return f"{lead}, and calls no model{metered * bool(forks and arm.player != BASELINE)}."
     own = [e for e in run.trials(parent.key._replace(arm=arm.name)) if not e.broken]
     like = min(own, key=lambda episode: abs(episode.trial - parent.trial), default=parent)
-    calls = [call for call in run.calls(like.paid_by) if call.step and call.is_billed]
+    calls = [c for c in run.calls(like.paid_by) if c.step and (c.is_billed or c.from_cache)]
     paid = sum((Spend.of(call.reply.usage) for call in calls), Spend())
     scale = forks * steps / (len(like.steps) - like.replayed)
     likely = paid.calls * scale or forks * steps

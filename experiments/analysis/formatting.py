@@ -40,6 +40,12 @@ def points(*differences: float) -> str:
     return " to ".join(f"{round(100 * difference):+d}" for difference in differences)
 
 
+def tested(test: Mapping[str, Any]) -> list[str]:
+    """A difference with its interval, its p, and its p after Holm's correction."""
+    interval = f" ({points(*test['interval'])})" if test["interval"] else ""
+    return [points(test["difference"]) + interval, p_value(test["p"]), p_value(test["p_holm"])]
+
+
 def p_value(p: float | None) -> str:
     if p is None:
         return "-"

@@ -60,6 +60,8 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
             _keep_common_start(arm)
         else:
             _keep_fair_sample(arm, side_by_side=(settings.get("workers") or 8) // len(arms))
+        if not settings:
+            _skip_missing_start(arm)
         mark_repeated(arm)
     return arms
 
@@ -119,6 +121,14 @@ def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:
             complete_to = min(complete_to, trial)
             if series:
                 series.counts_to = complete_to
+
+
+def _skip_missing_start(arm: Arm) -> None:
+    """Where a log begins at a later trial, none before it is known to have solved nothing."""
+    for env in {env for env, _ in arm.series}:
+        first = min(series.trials[0].number for _, series in arm.every([env]))
+        for _, series in arm.every([env]):
+            series.counts_from = first
 
 
 def _keep_common_start(arm: Arm) -> None:

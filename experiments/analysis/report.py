@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mulligan.experiments.analysis.cautions import cautions
+from mulligan.experiments.analysis.cautions import cautions, to_settle
 from mulligan.experiments.analysis.compare import compare
 from mulligan.experiments.analysis.conclusion import finding
 from mulligan.experiments.analysis.differences import differences
@@ -11,27 +11,29 @@ from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import Arm
 from mulligan.experiments.analysis.secrets import between_the_lines
 from mulligan.experiments.analysis.summary import AFTERWARDS, describe_spend, summarise
+from mulligan.experiments.analysis.sweep import describe_sweep
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 
 
-def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[str, Any]:
+def build_report(
+    runs: Sequence[RunReader], only: Sequence[str] = (), against: str | None = None
+) -> dict[str, Any]:
     """The figures for all envs together, and under `envs` the same for each one.
 
-    With several runs, an arm is named `run/arm`. `only` picks arms, and their order.
+    With several runs, an arm is named `run/arm`. `only` picks arms, and their order. The
+    first is compared with the others, unless `against` names another.
     """
     arms: dict[str, Arm] = {}
-    paid, notes = [], []
+    notes = []
     for label, run in _labelled(runs).items():
-        spend = run.spend()
         prefix = f"{label}/" if len(runs) > 1 else ""
-        arms |= {prefix + name: arm for name, arm in read_arms(run, spend).items()}
-        for key, roles in spend.items():
-            paid += [(AFTERWARDS if key.fork else role, part) for role, part in roles.items()]
+        arms |= {prefix + name: arm for name, arm in read_arms(run, run.spend()).items()}
         notes += [f"{label}: {note}" if prefix else note for note in _run_notes(run)]
-    if strangers := set(only) - set(arms):
+    names = [*filter(None, [against]), *(only or arms)]
+    if strangers := set(names) - set(arms):
         raise unknown("arm", min(strangers), arms)
-    arms = {name: arms[name] for name in only or arms}
+    arms = {name: arms[name] for name in names}
     planned = [env for run in runs for env in run.tasks]
     envs = list(dict.fromkeys(planned + [env for arm in arms.values() for env, _ in arm.series]))
     differing = {
@@ -42,18 +44,30 @@ def build_report(runs: Sequence[RunReader], only: Sequence[str] = ()) -> dict[st
         comparison["differences"] = differing[comparison["b"]]
     sections = {env: whole if len(envs) == 1 else _section(arms, [env]) for env in envs}
     stages = _stages(arms, envs)
-    tests = " ".join(stage["finding"] for stage in stages if stage["frozen"] and _has_begun(stage))
+    tests = [stage for stage in stages if stage["frozen"] and _has_begun(stage)]
     return {
         "runs": [str(run.folder) for run in runs],
         "models": sorted({model for arm in arms.values() for model in arm.models}),
         **whole,
-        "finding": tests or whole["finding"],
+        "finding": " ".join(section["finding"] for section in tests or [whole]),
         "envs": sections,
         "stages": stages,
-        "tokens": describe_spend(paid) if any(run.settings for run in runs) else None,
+        "tokens": _spent(runs, from_cache=False),
+        "from_cache": _spent(runs, from_cache=True),
         "sample_lesson": _sample(arms),
-        "notes": [*cautions(arms, whole, sections), *notes],
+        "notes": [*cautions(arms, whole, sections), *to_settle(tests or [whole]), *notes],
     }
+
+
+def _spent(runs: Sequence[RunReader], from_cache: bool) -> dict[str, Any] | None:
+    if not any(run.settings for run in runs):
+        return None
+    return describe_spend(
+        (AFTERWARDS if key.fork else role, part)
+        for run in runs
+        for key, roles in run.spend(from_cache).items()
+        for role, part in roles.items()
+    )
 
 
 def _labelled(runs: Sequence[RunReader]) -> dict[str, RunReader]:
@@ -93,6 +107,7 @@ def _section(arms: dict[str, Arm], envs: list[str], where: str = "") -> dict[str
     comparisons = compare(present, envs)
     secrets = between_the_lines(present, summaries, envs)
     section = {"arms": summaries, "comparisons": comparisons, "secrets": secrets}
+    section["sweep"] = describe_sweep(present, summaries, envs)
     where = where or "along the stream" * any(arm.stages for arm in present.values())
     return {"finding": finding(section, where), **section}
 

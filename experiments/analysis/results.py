@@ -58,6 +58,7 @@ class Series:
     task_type: str | None
     marks: list[Mark]
     counts_to: float = math.inf  # The last trial whose figures may rest on it.
+    counts_from: int = 1  # The first. An import may lack the early ones.
     position: int = 0
     stage: int = 0
     frozen: bool = False
@@ -87,7 +88,7 @@ class Series:
 
     def solved_by(self, number: int) -> bool | None:
         """None too where it is outside the fair sample."""
-        return None if number > self.counts_to else self.result(number)
+        return self.result(number) if self.counts_from <= number <= self.counts_to else None
 
     def result(self, number: int) -> bool | None:
         """None where an error or a stop came first. The latest answer counts, if it is marked."""

@@ -47,11 +47,14 @@ def sign_flip(differences: Sequence[Fraction]) -> float:
 
         ahead = sum(difference > 0 for difference in changed)
         return min(1.0, 2 * float(bdtr(min(ahead, len(changed) - ahead), len(changed), 0.5)))
-    import numpy
-
     grid = min(math.lcm(*(difference.denominator for difference in changed)), _FINEST)
     scale = min(Fraction(grid), _WIDEST / sum(map(abs, changed), Fraction()))
-    sizes = [round(difference * scale) for difference in changed]
+    return sign_flip_of_whole([round(difference * scale) for difference in changed])
+
+
+def sign_flip_of_whole(sizes: Sequence[int]) -> float:
+    import numpy
+
     tail = min(sum(size for size in sizes if size > 0), -sum(size for size in sizes if size < 0))
     chances = numpy.zeros(tail + 1)  # Of each sum of the sizes whose coin came up heads.
     chances[0] = 1
@@ -78,6 +81,20 @@ def student(values: Sequence[float], least_variance: float = 0) -> tuple[list[fl
     half = error * float(stdtrit(freedom, 1 - ALPHA / 2))
     p = 2 * float(stdtr(freedom, -abs(centre) / error)) if error else float(not centre)
     return [centre - half, centre + half], p
+
+
+def could_be_luck(shares: Sequence[float], swayed: Sequence[bool], repeats: int) -> bool:
+    """Whether a few repeats could all have fallen one way, from a memory with no effect on average.
+
+    Student's t cannot see that. A gain must be balanced by losses, and a share has only so much
+    room to fall, so by Markov's inequality a repeat gains this much at most room / (room + gain)
+    of the time. `swayed` says which of the two arms has such a memory.
+    """
+    if repeats >= ENOUGH_REPEATS:
+        return False
+    (low, behind), (high, ahead) = sorted(zip(shares, swayed, strict=True))
+    room = max(low * ahead, (1 - high) * behind)
+    return bool(high == low or (room / (room + high - low)) ** repeats >= ALPHA)
 
 
 def variance_of_mean(differences: Sequence[Fraction]) -> float:

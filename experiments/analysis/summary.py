@@ -51,7 +51,9 @@ def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
         "known_by_trial": [known for _, known in curve],
         "interval_by_trial": [_interval(arm, tasks, trial) for trial in trials],
         "visible_by_trial": [_count(tasks, _visible, t)[0] for t in trials] if marked else None,
+        "share_by_repeat": _shares_by_repeat(tasks, last),
         "by_type": _by_type(arm, tasks, last),
+        "by_env": {env: _in_env(arm, env, last) for env in envs if arm.tasks([env])},
         "verdicts": dict(Counter(trial.outcome for trial in episodes).most_common()),
         "episodes": len(episodes),
         "ended_by_evaluator": sum(trial.cut for trial in episodes),
@@ -84,12 +86,27 @@ def _interval(arm: Arm, tasks: Sequence[Repeats], trial: int) -> list[float] | N
     interval = wilson(*_count(tasks, Series.solved_by, trial))
     if interval is None or not arm.by_repeat:
         return interval
+    shares = _shares_by_repeat(tasks, trial)
+    low, high = student(shares)[0] if len(shares) > 1 else interval
+    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
+
+
+def _shares_by_repeat(tasks: Sequence[Repeats], trial: int) -> list[float]:
     results = defaultdict(list)
     for number, series in (item for repeats in tasks for item in repeats.items()):
         results[number].append(series.solved_by(trial))
-    shares = [share for share in map(mean, results.values()) if share is not None]
-    low, high = student(shares)[0] if len(shares) > 1 else interval
-    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
+    shares = (mean(results[number]) for number in sorted(results))
+    return [share for share in shares if share is not None]
+
+
+def _in_env(arm: Arm, env: str, trial: int) -> dict[str, Any]:
+    tasks = list(arm.tasks([env]).values())
+    return _solved(arm, tasks, trial) | {"by_type": _by_type(arm, tasks, trial)}
+
+
+def _solved(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
+    solved, known = _count(tasks, Series.solved_by, trial)
+    return {"tasks": known, "solved": solved, "interval": _interval(arm, tasks, trial)}
 
 
 def _prompts(arm: Arm) -> dict[str, Any] | None:
@@ -108,11 +125,7 @@ def _by_type(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
     for repeats in _placed_by_type(tasks) if arm.stages else tasks:
         if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
             groups[kind].append(repeats)
-    counts = {kind: _count(groups[kind], Series.solved_by, trial) for kind in sorted(groups)}
-    return {
-        kind: {"tasks": known, "solved": solved, "interval": _interval(arm, groups[kind], trial)}
-        for kind, (solved, known) in counts.items()
-    }
+    return {kind: _solved(arm, groups[kind], trial) for kind in sorted(groups)}
 
 
 def _placed_by_type(places: list[Repeats]) -> list[Repeats]:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from mulligan.experiments.analysis import memory_tables
+from mulligan.experiments.analysis import memory_tables, sweep_tables
 from mulligan.experiments.analysis.blocks import Block, Heading, Table
-from mulligan.experiments.analysis.formatting import amount, count, p_value, percent, points, span
+from mulligan.experiments.analysis.formatting import amount, count, p_value, percent, span, tested
 from mulligan.experiments.analysis.summary import AFTERWARDS
 from mulligan.memory.records import Outcome
 
@@ -43,7 +43,7 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
     else:
         yield from _section(report, by_type=not several)
         yield from (_differences(report), _part_settings(report))
-    yield from _total(report["tokens"])
+    yield from _total(report["tokens"], report["from_cache"])
     yield from _prompts(report)
     if brief and (sample := report["sample_lesson"]):
         where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
@@ -57,7 +57,8 @@ def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
 
 
 def _results(section: Section) -> list[Table]:
-    return [_solved(section), memory_tables.orders(section), memory_tables.secrets(section)]
+    swept = sweep_tables.grid(section), sweep_tables.effects(section)
+    return [_solved(section), *swept, memory_tables.orders(section), memory_tables.secrets(section)]
 
 
 def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
@@ -76,8 +77,9 @@ def _solved(section: Section) -> Table:
     rows = []
     for name, arm in arms.items():
         solved, known = arm["solved_by_trial"], arm["known_by_trial"]
-        steady = len(set(known)) == 1
-        curve = [count(s) + ("" if steady else f"/{n}") for s, n in zip(solved, known, strict=True)]
+        steady = len(set(known) - {0}) == 1 and known[-1]
+        pairs = zip(solved, known, strict=True)
+        curve = [count(s) + ("" if steady else f"/{n}") if n else "-" for s, n in pairs]
         curve = curve if any(known) else ["not played"]
         if in_stream and any(known):
             curve = [count(order["solved"]) for order in arm["stream"]["by_repeat"]]
@@ -104,14 +106,7 @@ def _share(solved: float, tasks: int, interval: list[float] | None) -> str:
 def _paired(test: dict[str, Any]) -> list[str]:
     if not test["tasks"]:
         return ["0", *["-"] * 4]
-    return [
-        count(test["tasks"]),
-        f"{test['only_a']} / {test['only_b']}",
-        points(test["difference"])
-        + (f" ({points(*test['interval'])})" if test["interval"] else ""),
-        p_value(test["p"]),
-        p_value(test["p_holm"]),
-    ]
+    return [count(test["tasks"]), f"{test['only_a']} / {test['only_b']}", *tested(test)]
 
 
 _PAIRED = ["tasks", "better / worse", "points (95%)", "p", "Holm p"]
@@ -203,7 +198,9 @@ def _tokens(section: Section) -> Table:
             solved_any = tokens["per_task_solved_at_least"] is not None
             rows[-1][-1] = amount(tokens, "per_task_solved") if solved_any else "-"
     header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
-    return Table("Tokens (cached is part of input)", header, rows, labels=2)
+    return Table(
+        "Tokens used (cached is the server's own figure, and part of input)", header, rows, labels=2
+    )
 
 
 def _for_each_solved(section: Section) -> Table:
@@ -224,7 +221,7 @@ def _spent(section: Section) -> Table:
     return Table("Tokens spent by trial (in one repeat)", ["arm", "trial 1, 2, ..."], rows, 2)
 
 
-def _total(tokens: dict[str, Any] | None) -> Iterator[str]:
+def _total(tokens: dict[str, Any] | None, cached: dict[str, Any] | None) -> Iterator[str]:
     if tokens is None:
         yield "Tokens: unknown for imported episodes."
     elif not tokens["calls"]:
@@ -234,6 +231,11 @@ def _total(tokens: dict[str, Any] | None) -> Iterator[str]:
             f"Tokens paid for: {amount(tokens, 'total')}; calls: {tokens['calls']:,}; cost: "
             f"{amount(tokens, 'cost')}. A shared first trial counts once here, and in each "
             "arm above."
+        )
+    if cached and cached["calls"]:
+        yield (
+            f"Taken from the cache, and not paid for: {amount(cached, 'total')} tokens; calls: "
+            f"{cached['calls']:,}. The arms above count them as used."
         )
     if apart := tokens and tokens["by_role"].get(AFTERWARDS):
         yield (

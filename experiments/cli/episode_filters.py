@@ -1,4 +1,4 @@
-"""The options with which `show`, `graph`, `view` and `play` pick episodes out of a run."""
+"""The options with which commands pick episodes out of a run."""
 
 from typing import Annotated
 

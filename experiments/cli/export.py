@@ -2,20 +2,66 @@
 
 import itertools
 import json
-from typing import Annotated
+import sys
+from typing import Annotated, Any
 
 import typer
 
+from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.options import RunFolder
+from mulligan.inputs import InputError, unknown
+
+FORMATS = ("episodes", "chat")
 
 
 def export(
     folder: RunFolder,
+    form: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="episodes, or chat for a step a line.")
+    ] = "episodes",
+    env: Env = None,
+    task: Task = None,
+    arm: Arm = None,
+    repeat: Repeat = None,
+    position: Position = None,
+    trial: Annotated[int | None, typer.Option(metavar="N", help="Only this trial.")] = None,
+    stage: Annotated[int | None, typer.Option(metavar="N", help="Only this stage.")] = None,
+    won: Annotated[
+        bool | None, typer.Option("--won/--lost", help="Only solved episodes, or only failed ones.")
+    ] = None,
+    no_lessons: Annotated[
+        bool, typer.Option("--no-lessons", help="Leave lessons out of the chat's prompts.")
+    ] = False,
     forks: Annotated[bool, typer.Option("--forks", help="Write its forks after them.")] = False,
 ) -> None:
     """Write a run's episodes as JSON Lines, on standard output."""
+    from mulligan.experiments.analysis.training_data import conversations
     from mulligan.experiments.store.reader import RunReader
+    from mulligan.experiments.viewer.selection import find_keys
 
+    if form not in FORMATS:
+        raise unknown("format", form, FORMATS)
+    if no_lessons and form != "chat":
+        raise InputError("--no-lessons is for prompts. Add --format chat.")
     run = RunReader(folder)
-    for episode in itertools.chain(run.episodes(), run.forks() if forks else ()):
-        print(json.dumps(episode.to_dict()))
+    # Where there are several, a table that is grouped by repeat must find one in every line.
+    says_repeat = any(key.repeat != 1 for key in run.keys())  # noqa: SIM118 - it is no dict.
+    wanted = None
+    if {task, env, arm, repeat, position} != {None}:
+        tasks = [] if task is None else [task]
+        wanted = {key.row for key in find_keys(run, tasks, env, arm, repeat, position)}
+    episodes = (
+        episode
+        for episode in itertools.chain(run.episodes(), run.forks() if forks else ())
+        if wanted is None or episode.key.row in wanted
+        if trial in (None, episode.trial) and stage in (None, episode.stage)
+        if won is None or (episode.solved == won and not episode.broken)
+    )
+    lines: Any = (e.to_dict() | ({"repeat": e.repeat} if says_repeat else {}) for e in episodes)
+    count = 0
+    for line in conversations(run, episodes, not no_lessons) if form == "chat" else lines:
+        print(json.dumps(line))
+        count += 1
+    if not count:
+        what = "step that a model of this run chose" if form == "chat" else "episode"
+        print(f"Note: There is no such {what}, so nothing was written.", file=sys.stderr)

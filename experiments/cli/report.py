@@ -16,25 +16,34 @@ def report(
     arms: Annotated[
         str, typer.Option(metavar="A,B", help="Only these arms; the first against each other.")
     ] = "",
+    against: Annotated[
+        str | None, typer.Option(metavar="ARM", help="The arm to compare the others with.")
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write .md, .csv or .json, or curves: .png, .svg, .pdf."),
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write .md, .tex, .csv or .json, or curves: .png, .svg, .pdf. Repeat it for more.",
+        ),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="env|type", help="The columns of a .tex table. It makes .csv wide."),
     ] = None,
 ) -> None:
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
-    from mulligan.experiments.analysis.files import as_json, check_ending, write_report
+    from mulligan.experiments.analysis.files import as_json, check_endings, write_report
     from mulligan.experiments.analysis.report import build_report
     from mulligan.experiments.analysis.terminal import print_report
     from mulligan.experiments.store.reader import RunReader
 
-    if out:
-        check_ending(out)
+    check_endings(out or [], by)
     only = [name.strip() for name in arms.split(",") if name.strip()]
-    figures = build_report([RunReader(run) for run in runs], only)
-    if out:
-        write_report(figures, out.expanduser())
-        print(f"Wrote {printable(str(out))}", file=sys.stderr)
+    figures = build_report([RunReader(run) for run in runs], only, against)
+    for file in out or []:
+        write_report(figures, file.expanduser(), by)
+        print(f"Wrote {printable(str(file))}", file=sys.stderr)
     if json:
         print(as_json(figures), end="")
     elif not out:

@@ -47,7 +47,10 @@ HelpAll = Annotated[
 def run(
     envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV...|FILE.toml]")] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the first prompt and an estimate of the cost.")
+        bool,
+        typer.Option(
+            "--dry-run", help="Print the first prompt, the cost and what can be detected."
+        ),
     ] = False,
     help_all: HelpAll = False,
     sets: Sets = None,
@@ -60,10 +63,9 @@ def run(
     from mulligan.experiments import api
 
     if dry_run:
-        from mulligan.experiments.planning.estimate import dry_run as estimate
-        from mulligan.experiments.planning.planner import plan_run
+        from mulligan.experiments.cli.dry_run import lines_of
 
-        print(printable("\n".join(estimate(plan_run(envs, **given(flags, sets))))))
+        print(printable("\n".join(lines_of(api.dry_run(envs, **given(flags, sets))))))
         return
     with leaving_when_interrupted():
         _conclude(api.run(envs, **given(flags, sets)))

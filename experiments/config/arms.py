@@ -1,15 +1,16 @@
 """An arm is the run's settings with a few of them replaced."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.prompts import AFTER_PLAY, Prompts
 from mulligan.experiments.config.merging import as_table, overlay, respell, validate
-from mulligan.experiments.config.parts import Part, evaluators_of
+from mulligan.experiments.config.parts import Kind, Part, evaluators_of
 from mulligan.experiments.config.settings import (
     ARM,
     FIRST,
@@ -43,7 +44,7 @@ ARMS: dict[str, dict[str, Any]] = _FIRST_ARMS | {
 _IN_A_STREAM: dict[str, dict[str, Any]] = {"baseline": ARMS["relevant"], "expel": {"trials": 4}}
 _SETTINGS_OF_ENTRIES = {"ranker", "feedback", "embedding_model", "frozen_memory"}
 # What a constructor may ask for, beside the settings.
-HANDED = {
+HANDED: dict[Kind, set[str]] = {
     "actor": {"critic"},
     "reflector": {"past", "demonstration", "rewinds"},
     "memory": {"entries", "embed"},
@@ -53,8 +54,24 @@ ALL_MODELS = (*MODEL_SETTINGS, "embedding_model")
 
 
 @dataclass(frozen=True)
+class Cell:
+    """What makes an arm: the name of a built-in one or of a table, and its place in a sweep."""
+
+    PLAIN: ClassVar[str] = "reflexion"  # It replaces nothing, so a sweep need not name it.
+
+    arm: str
+    labels: dict[str, str]  # Its level of each factor that it takes.
+    replaced: dict[str, Any]  # The settings that it has in place of the run's.
+
+    @property
+    def name(self) -> str:
+        levels = [f"{factor}={label}" for factor, label in self.labels.items()]
+        return " ".join([self.arm] * (self.arm != self.PLAIN or not levels) + levels)
+
+
+@dataclass(frozen=True)
 class Arm:
-    name: str
+    cell: Cell
     settings: Settings
     prompts: Prompts
     actor: Part
@@ -62,6 +79,10 @@ class Arm:
     reflector: Part
     memory: Part
     models: dict[str, Part | str]  # By setting: a user's own model, or an endpoint's name for one.
+
+    @cached_property
+    def name(self) -> str:
+        return self.cell.name
 
     @property
     def parts(self) -> list[Part]:
@@ -171,62 +192,45 @@ def is_own_model(model: Any) -> bool:
     return use is not None and (not isinstance(use, str) or bool(re.search(r"\.py:|^<", use)))
 
 
-def make_arms(settings: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> list[Arm]:
-    names = list(dict.fromkeys(settings.arms or _default_arms(settings)))
-    # Arms that are defined but not run are checked too, since a resume may add them.
-    arms = {n: make_arm(n, settings, stored_prompts.get(n)) for n in [*names, *settings.arm]}
-    for arm in (arms[name] for name in names):
-        donor = arm.settings.donor_arm
-        if arm.in_stream and arm.donor_task == "other":
-            raise InputError(
-                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
-                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
-            )
-        if arm.donor_task and (donor not in names or arms[donor].donor_task):
-            raise InputError(
-                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
-                "set donor_arm to an arm that writes lessons."
-            )
-    return [arms[name] for name in names]
-
-
-def _default_arms(settings: Settings) -> list[str]:
-    """A window carries nothing to the next task, so a stream needs another first arm."""
-    if settings.protocol == "stream" and not settings.arm and settings.memory == "window":
-        return ["relevant", "no-memory"]
-    return ["reflexion", *settings.arm]
-
-
-def make_arm(name: str, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
-    own = _own_settings(name, run)
+def make_arm(cell: Cell, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
     texts = Prompts(Prompts.load().texts | prompts) if prompts else None
-    try:
-        settings = _with_defaults(validate(own, base=dict(run)))
+    with blaming(cell.name, run):
+        settings = settings_with(cell.replaced, run)
         arm = Arm(
-            name,
+            cell,
             settings,
             texts or Prompts.load(settings.prompts),
             Part.of("actor", settings.actor),
             evaluators_of(settings.evaluator),
             Part.of("reflector", settings.reflector),
             Part.of("memory", settings.memory),
-            {
-                key: _model(key, v)
-                for key in MODEL_SETTINGS
-                if (v := getattr(settings, key)) is not None
-            },
+            _models(settings),
         )
         for part in arm.parts:
             _check_constructor(arm, part)
         _check_models(arm)
-    except InputError as error:
-        if name in run.arm:
-            raise InputError(f"In the arm {name}: {error}") from error.__cause__
-        raise
     return arm
 
 
-def _own_settings(name: str, run: Settings) -> dict[str, Any]:
+@contextlib.contextmanager
+def blaming(name: str, run: Settings) -> Iterator[None]:
+    """Name the arm in an error, unless the setting at fault can only be the whole run's."""
+    try:
+        yield
+    except InputError as error:
+        if name in run.arm or run.sweep:
+            raise InputError(f"In the arm {name}: {error}") from error.__cause__
+        raise
+
+
+def parts_of(settings: Settings) -> list[tuple[str, Part]]:
+    """Each with the setting that names it."""
+    single = [(kind, Part.of(kind, getattr(settings, kind))) for kind in HANDED]
+    models = [(name, m) for name, m in _models(settings).items() if isinstance(m, Part)]
+    return [*single, *(("evaluator", part) for part in evaluators_of(settings.evaluator)), *models]
+
+
+def own_settings(name: str, run: Settings) -> dict[str, Any]:
     if name not in ARMS and name not in run.arm:
         raise unknown("arm", name, {*ARMS, *run.arm})
     if not re.fullmatch(r"[^\x00-\x1f,]{1,80}", name):
@@ -243,7 +247,8 @@ def _own_settings(name: str, run: Settings) -> dict[str, Any]:
     if name == "no-library" and not run.library:
         raise InputError("The arm no-library is a control for a library. Give --library FILE.")
     own = overlay(built_in, given)
-    if run.model is not None and own.get("base_url", run.base_url) != run.base_url:
+    has_model = run.model is not None or "model" in run.sweep
+    if has_model and own.get("base_url", run.base_url) != run.base_url:
         own = {"api_key_env": None} | own  # The run's key is for the run's own address.
     return own
 
@@ -262,7 +267,9 @@ def shadows_built_in(name: str, run: Settings) -> bool:
     return not _SETTINGS_OF_ENTRIES & respell(run.arm[name]).keys()
 
 
-def _with_defaults(settings: Settings) -> Settings:
+def settings_with(replaced: dict[str, Any], run: Settings) -> Settings:
+    """The run's settings with these in their place, and a name for each part that has none."""
+    settings = validate(replaced, base=dict(run))
     has_model = settings.model is not None or settings.reflector_model is not None
     defaults = {
         "actor": "rules" if settings.model is None else "react",
@@ -278,6 +285,11 @@ def _with_defaults(settings: Settings) -> Settings:
     if as_table(chosen.get("actor", settings.actor))["use"] == "rules":
         chosen["admissible"] = "shown"
     return settings.model_copy(update=chosen)
+
+
+def _models(settings: Settings) -> dict[str, Part | str]:
+    named = {name: getattr(settings, name) for name in MODEL_SETTINGS}
+    return {name: _model(name, value) for name, value in named.items() if value is not None}
 
 
 def _model(setting: str, value: Any) -> Part | str:

@@ -44,7 +44,9 @@ def anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with absolute paths, so that a run can be resumed from anywhere."""
     given = respell(given)
     for name, value in given.items():
-        if name in names_with(PATH) and value and isinstance(value, str | os.PathLike):
+        if name == "cache" and value == "none":
+            given[name] = None
+        elif name in names_with(PATH) and value and isinstance(value, str | os.PathLike):
             given[name] = str(folder / Path(value).expanduser())
         elif name in names_with(PART):
             given[name] = _anchor_part(value, folder)
@@ -53,6 +55,8 @@ def anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
                 _anchor_games(dict(table), folder) if isinstance(table, Mapping) else table
                 for table in ([value] if isinstance(value, Mapping) else value)
             ]
+        elif name == "sweep":
+            given[name] = {f: [_anchor_level(f, v, folder) for v in value[f]] for f in value}
         elif name == "arm" and isinstance(value, Mapping):
             given[name] = {
                 arm: anchored(table, folder) if isinstance(table, Mapping) else table
@@ -98,6 +102,12 @@ def _flat_part(name: str, value: Any) -> dict[str, Any]:
     each = [_flat_part(name, item) for item in value]
     own = {f"{k} ({part[name]})": v for part in each for k, v in part.items() if k != name}
     return {name: [part[name] for part in each]} | own
+
+
+def _anchor_level(factor: str, value: Any, folder: Path) -> Any:
+    if "." not in factor:
+        return anchored({factor: value}, folder)[factor]
+    return _anchor_file(value, folder) if factor.split(".")[0] in names_with(PART) else value
 
 
 def _anchor_part(part: Any, folder: Path) -> Any:
@@ -149,6 +159,8 @@ def _for_toml(settings: Mapping[str, Any], in_arm: bool = False) -> dict[str, An
     for name, value in settings.items():
         if name == "arm":
             written[name] = {arm: _for_toml(table, in_arm=True) for arm, table in value.items()}
+        elif name == "sweep":
+            written[name] = {f: [_for_toml({f: v}, True)[f] for v in value[f]] for f in value}
         elif name.endswith("extra") and value and "null" in json.dumps(value):
             written[name] = json.dumps(value)
         elif value is not None or in_arm or SETTINGS[name].default is not None:

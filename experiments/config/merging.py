@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from mulligan.experiments.config.factors import read_factors
 from mulligan.experiments.config.settings import MERGED, PART, SETTINGS, Settings, names_with
 from mulligan.inputs import InputError, require_shallow, unknown
 
@@ -81,5 +82,5 @@ def respell(given: Mapping[str, Any]) -> dict[str, Any]:
         require_shallow(value, f"The setting {name}")
         if name in names_with(PART) and isinstance(value, Mapping):
             value = {str(k).strip().replace("-", "_"): item for k, item in value.items()}
-        spelt[name] = value
+        spelt[name] = read_factors(value) if name == "sweep" else value
     return spelt

@@ -126,6 +126,10 @@ class Part:
         """Whether it asks the run for this. A default other than None shows another meaning."""
         return name in self.asks and (self.asks[name] or self.parameters[name].default is None)
 
+    def accepts(self, key: str) -> bool:
+        """Whether its own table may have this key."""
+        return key in self.parameters or self._signature[1]
+
     @functools.cached_property
     def own(self) -> dict[str, Any]:
         """Its own settings, each checked and converted as its constructor's annotation says."""

@@ -83,6 +83,9 @@ class Settings(BaseModel):
     arm: dict[str, dict[str, Any]] = _run(
         {}, "Arms of your own, each a table of settings.", ROUTE | MERGED
     )
+    sweep: dict[str, list[Any]] = _run(
+        {}, "Play each arm at every combination of these.", ROUTE | MERGED | UNSEEN, "KEY=A,B"
+    )
     seed: int = _run(0, "Seeds the sample of tasks and every choice.", HEADER, "N")
     repeats: int = _run(
         1, "Play everything this many times, with new seeds.", RESUME | HEADER, ge=1, le=1000
@@ -207,6 +210,9 @@ class Settings(BaseModel):
         False, "Keep each env in a child process, in case it crashes.", ROUTE | UNSEEN
     )
     engine_timeout: float = _run(60, "Seconds for a step of your own env.", RESUME, gt=0, le=86_400)
+    cache: Location = _run(
+        None, "A file of replies, so that no call is paid for twice.", ROUTE | PATH | UNSEEN, "FILE"
+    )
     budget_calls: OrNone[int] = _run(None, "Stop, resumably, after this many calls.", ROUTE, ge=0)
     budget_tokens: OrNone[int] = _run(None, "Stop, resumably, after this many tokens.", ROUTE, ge=0)
     budget_cost: OrNone[float] = _run(None, "Stop, resumably, at this cost.", ROUTE, "X", ge=0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mulligan.agents.models.roles import Role
 from mulligan.experiments.config.arms import Arm, shadows_built_in
 from mulligan.experiments.config.files import flattened, storable
-from mulligan.experiments.config.merging import PRESETS, as_table, respell
+from mulligan.experiments.config.merging import PRESETS, as_table, respell, validate
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.planning.plan import Plan
@@ -52,7 +52,11 @@ def summary(plan: Plan) -> Iterator[str]:
     names = [n for n in names_with(HEADER) if settings.model or SETTINGS[n].group != "model"]
     shown = flattened({name: storable(getattr(settings, name)) for name in names})
     shown["workers"] = plan.workers
-    pairs = ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
+    pairs = ", ".join(
+        f"{name}={value}"
+        for name, value in shown.items()
+        if value is not None and name not in plan.settings.sweep
+    )
     yield textwrap.fill(f"Settings: {pairs}", 79, subsequent_indent="  ", break_on_hyphens=False)
 
 
@@ -68,8 +72,14 @@ def warnings(plan: Plan) -> Iterator[str]:
                 yield f"{env} has only {len(ids)} tasks, fewer than the {asked} asked for."
     yield from _about_stream(plan)
     yield from _about_memories(plan)
-    if unused := set(settings.arm) - {arm.name for arm in plan.arms}:
+    if unused := set(settings.arm) - {arm.cell.arm for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
+    defaults = validate({"protocol": settings.protocol, "preset": settings.preset})
+    for name in settings.sweep:
+        if name in SETTINGS and getattr(settings, name) != getattr(defaults, name):
+            yield f"The setting {name} is in the sweep too, and the sweep's values are used."
+    if settings.cache and any(part.kind == "model" for arm in plan.arms for part in arm.parts):
+        yield "The cache is for endpoints. A model class of your own is asked every time."
     for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
         asking = [arm for arm in plan.arms if getattr(arm.settings, name)]
         if asking and not any(argument in arm.reflector.parameters for arm in asking):
@@ -114,11 +124,12 @@ def _about_stream(plan: Plan) -> Iterator[str]:
 
 def _about_memories(plan: Plan) -> Iterator[str]:
     settings = plan.settings
-    for arm in plan.arms:
-        if shadows_built_in(arm.name, settings) and "memory" not in settings.arm[arm.name]:
-            yield f"The arm {arm.name} is your own table, and not the built-in arm of that name."
+    for name in dict.fromkeys(arm.cell.arm for arm in plan.arms):
+        if shadows_built_in(name, settings) and "memory" not in settings.arm[name]:
+            yield f"The arm {name} is your own table, and not the built-in arm of that name."
     used = [as_table(arm.settings.memory) for arm in plan.arms]
-    if as_table(settings.memory) not in [{"use": "window"}, {"use": None}, *used]:
+    is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
+    if as_table(settings.memory) not in [{"use": "window"}, {"use": None}, *used] and not is_swept:
         yield "The setting memory has no effect, since each arm has its own. Set it in an arm."
     here = {spec.world for spec, _ in plan.games} - {None}
     for path, saved in plan.memories.items():
@@ -149,7 +160,7 @@ def _about_arm(arm: Arm) -> Iterator[str]:
 def _about_names(plan: Plan, arm: Arm, part: Part) -> Iterator[str]:
     """Where an argument of a part and a setting of the run have one name."""
     group = "memory" if part.kind == "reflector" else part.kind
-    in_arm = respell(plan.settings.arm.get(arm.name, {}))
+    in_arm = respell(plan.settings.arm.get(arm.cell.arm, {})) | arm.cell.labels
     for name in (name for name in part.table if name in SETTINGS and SETTINGS[name].group == group):
         for_run = part.kind not in in_arm and getattr(plan.settings, name) != SETTINGS[name].default
         if name in in_arm or for_run:

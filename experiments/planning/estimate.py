@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from mulligan.agents.models.faults import Stopped
@@ -11,7 +12,6 @@ from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Message, View
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
-from mulligan.experiments.planning import caveats
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.planning.stages import Stage
@@ -32,42 +32,60 @@ class _Game(NamedTuple):
     view: View
 
 
-def dry_run(plan: Plan) -> Iterator[str]:
-    yield from caveats.summary(plan)
-    yield from (f"Note: {text}" for text in dict.fromkeys(caveats.warnings(plan)))
+def estimate(plan: Plan) -> dict[str, Any]:
+    """The first prompt, and the calls, tokens and cost of each scenario."""
     games = [
         _Game(stage, env, _first_view(plan, spec.at(number, plan.worlds[0]), stage.tasks[env][0]))
         for number, stage in enumerate(plan.stages, 1)
         for env, spec in stage.envs.items()
     ]
-    prompts = [(a, game, _first_prompt(plan, a, game.view)) for a in plan.arms for game in games]
-    if not (first := next((prompt for *_, prompt in prompts if prompt), None)):
-        yield "\nThe actor calls no model, so there is no prompt and no cost to estimate."
-        return
-    for message in first:
-        yield f"\n--- {message['role']} ---\n{message['content']}"
-    yield "\n--- estimate ---"
-    for scenario, (solved, length) in SCENARIOS.items():
-        sums = [
-            _estimate(plan, arm, game, prompt, solved, length)
-            for arm, game, prompt in prompts
-            if prompt
-        ]
+    asking = [
+        (a, game, p)
+        for a in plan.arms
+        for game in games
+        if (p := _first_prompt(plan, a, game.view))
+    ]
+    estimates = []
+    for scenario, (solved, length) in SCENARIOS.items() if asking else ():
+        sums = [_estimate(plan, *each, solved, length) for each in asking]
         calls, read, written, cost = (sum(column) for column in zip(*sums, strict=True))
-        priced = "cost unknown without --prices" if math.isnan(cost) else f"cost {cost:,.2f}"
-        yield (
-            f"{scenario}: {calls:,.0f} calls, {read:,.0f} input tokens, "
-            f"{written:,.0f} output tokens, {priced}"
+        needed = {"calls": calls, "tokens": read + written, "cost": cost}
+        budgets = {name: getattr(plan.settings, f"budget_{name}") or math.inf for name in needed}
+        estimates.append(
+            {"scenario": scenario, "calls": round(calls), "input": round(read)}
+            | {"output": round(written), "cost": None if math.isnan(cost) else cost}
+            | {"over_budget": [name for name in needed if needed[name] > budgets[name]]}
         )
-        for name, needed in (("calls", calls), ("tokens", read + written), ("cost", cost)):
-            if needed > (getattr(plan.settings, f"budget_{name}") or math.inf):
-                yield f"  That is over --budget-{name}, so the run would stop early."
-    yield (
+    assumed = [
         f"Assumed: {REPLY} tokens a reply, {OBSERVATION} an observation, {LESSON} a lesson. Not "
         "counted: cache discounts, hidden reasoning, re-asks, plans, critiques and opinions."
-    )
+    ]
     if any(arm.has_entries for arm in plan.arms):
-        yield "A memory of entries is taken to fill window_tokens. Embeddings are not counted."
+        assumed += [
+            "A memory of entries is taken to fill window_tokens. Embeddings are not counted."
+        ]
+    if plan.settings.cache:
+        assumed += ["Every call is counted, though those that the cache holds will cost nothing."]
+    return {"prompt": asking[0][2] if asking else None, "estimates": estimates, "assumed": assumed}
+
+
+def designs(plan: Plan) -> Iterator[dict[str, Any]]:
+    """The size and the unit of each kind of comparison that the finding will rest on."""
+    arms, (first, *others) = {arm.name: arm for arm in plan.arms}, plan.arms
+
+    def by_repeat(arm: Arm) -> bool:
+        return (
+            plan.is_stream or (arms[arm.settings.donor_arm] if arm.donor_task else arm).across_tasks
+        )
+
+    units = (
+        "repeat" if by_repeat(first) or by_repeat(arm) else "task" for arm in others or [first]
+    )
+    frozen = {n: stage.length for n, stage in enumerate(plan.stages, 1) if stage.frozen}
+    whole = {None: sum(stage.length for stage in plan.stages)}
+    for unit, (stage, tasks) in product(dict.fromkeys(units), (frozen or whole).items()):
+        size = {"tasks": tasks, "repeats": plan.settings.repeats}
+        yield {"stage": stage, "unit": unit, **size, "comparisons": len(others) or 1}
 
 
 def _first_view(plan: Plan, spec: EnvSpec, task: str) -> View:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.agents.prompts import Prompts
-from mulligan.experiments.config.arms import ALL_MODELS, Arm, make_arms
+from mulligan.experiments.config.arms import ALL_MODELS, Arm
 from mulligan.experiments.config.compatibility import Rules, old_defaults
 from mulligan.experiments.config.files import anchored, read_settings
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import Settings
+from mulligan.experiments.config.sweep import make_arms
 from mulligan.experiments.planning.envs import EnvSpec, env_specs
 from mulligan.experiments.planning.first_run import first_run
 from mulligan.experiments.planning.plan import Plan, all_tasks
@@ -130,7 +131,11 @@ def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedM
 
 def _address_from_environment(given: dict[str, Any]) -> str | None:
     tables = given["arm"].values() if isinstance(given.get("arm"), dict) else []
-    anywhere = [given, *(table for table in tables if isinstance(table, dict))]
+    anywhere = [
+        given,
+        given.get("sweep", {}),
+        *(table for table in tables if isinstance(table, dict)),
+    ]
     has_model = any(table.get(name) for table in anywhere for name in ALL_MODELS)
     return os.environ.get("OPENAI_BASE_URL") if has_model else None
 

@@ -13,6 +13,7 @@ from mulligan.envs import registry
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.files import stands_for_python, storable
 from mulligan.experiments.config.old_wording import checksum
+from mulligan.experiments.config.sweep import listed_arms
 from mulligan.experiments.planning import user_code
 from mulligan.experiments.planning.caveats import paper_differences
 from mulligan.experiments.planning.plan import Plan, Started
@@ -38,11 +39,12 @@ def describe(plan: Plan, started: Started) -> dict[str, Any]:
         "envs": [*map(registry.portable, settings.envs)] if settings.stage else [*names.values()],
         "options": {label: given for label, given in options.items() if given},
         "stage": [_portable(table) for table in settings.stage],
-        "arms": [arm.name for arm in plan.arms],
+        "arms": listed_arms(settings),
     }
     return {
         "settings": storable(settings) | whole_run,
         "arms": {arm.name: storable(arm.settings) | whole_run for arm in plan.arms},
+        "sweep": {a.name: {"arm": a.cell.arm} | a.cell.labels for a in plan.arms if settings.sweep},
         "tasks": plan.tasks,
         "stages": [stage.to_dict() for stage in plan.stages if plan.is_stream],
         "worlds": plan.worlds,
@@ -139,7 +141,8 @@ def changes(run: RunReader, now: dict[str, Any]) -> list[str]:
         ]
         found += [f"the {name} of {part}" for name in edited]
     for arm, texts in run.meta("prompts").items():
-        edited = [name for name in texts if now["prompts"][arm].get(name) != texts[name]]
+        after = now["prompts"].get(arm, texts)
+        edited = [name for name in texts if after.get(name) != texts[name]]
         found += [f"the prompt {name}.jinja" for name in edited]
     return list(dict.fromkeys(found))
 

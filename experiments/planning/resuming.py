@@ -50,13 +50,35 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
     if given.get("preset") == before["preset"]:
         given.pop("preset", None)
+    if "sweep" in given and run.has_results():
+        given["sweep"] = _larger_sweep(before["sweep"], given["sweep"], run.models_that_answered())
     kept = {k: v for k, v in before.items() if k not in ("preset", *names_with(ONCE))}
-    after = validate(overlay(kept, given))
+    after = validate(overlay(kept | ({"sweep": {}} if "sweep" in given else {}), given))
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
     _require_same_experiment(run, before, storable(after))
     added = [name for name in after.arm if name not in before["arm"] and "arms" not in given]
-    arms = list(dict.fromkeys([*run.arms, *(after.arms or []), *added]))
+    arms = list(dict.fromkeys([*before["arms"], *(after.arms or []), *added]))
     return after.model_copy(update={"arms": arms})
+
+
+def _larger_sweep(
+    before: dict[str, list[Any]], given: dict[str, list[Any]], answered: set[str]
+) -> dict[str, list[Any]]:
+    """New levels go after the old ones, less the name of a model that has never answered."""
+    if new := given.keys() - before.keys():
+        raise InputError(
+            f"A resume can add values to a sweep, but not the setting {min(new)}. Start a new run."
+        )
+    sweep = dict(before)
+    for factor, values in given.items():
+        old = before[factor]
+        if factor in ALL_MODELS:
+            old = [m for m in old if m in values or is_own_model(m) or str(m) in answered]
+        again = [value for value in values if storable(value) in old]
+        # Objects from Python take the place of the names that they were stored under.
+        sweep[factor] = [*(again if storable(again) == old else old)]
+        sweep[factor] += [value for value in values if storable(value) not in old]
+    return sweep
 
 
 def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str, Any]) -> None:
@@ -82,7 +104,7 @@ def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str
     for name in ("trials", "repeats"):
         if after[name] < before[name]:
             raise InputError(f"The run has {before[name]} {name}. A resume can only add to them.")
-    for name in run.arms:
+    for name in {*run.arms, *(cell["arm"] for cell in run.meta("sweep", {}).values())}:
         old, new = (settings["arm"].get(name, {}) for settings in (before, after))
         changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
         if changed - ({*names_with(RESUME)} - {"trials"}):

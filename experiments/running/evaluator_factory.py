@@ -10,7 +10,7 @@ from mulligan.agents.models.faults import Stopped
 from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import Evaluator
 from mulligan.errors import PlainError, explain
-from mulligan.experiments.config.arms import make_arm
+from mulligan.experiments.config.arms import Cell, make_arm
 from mulligan.experiments.config.files import anchored
 from mulligan.experiments.config.merging import validate
 from mulligan.experiments.running.journal import Journal
@@ -40,7 +40,7 @@ class EvaluatorFactory:
         given = {"evaluator": evaluator, "patience": patience, "model": model, "base_url": address}
         settings, stop = validate(anchored(given, Path.cwd())), StopSignal()
         self._env_patience = env_patience or {}
-        self._arm = make_arm("reflexion", settings)
+        self._arm = make_arm(Cell(Cell.PLAIN, {}, {}), settings)
         self._ledger = RunLedger(settings, stop)
         self._player, self._spent_before = Player(stop, self._ledger), Spend()
 

@@ -26,10 +26,10 @@ class Forking:
                 f"--step is how many steps to copy, so from 0 to {len(parent.steps)} in trial "
                 f"{parent.trial}, and not {steps!r}."
             )
-        other = None if as_arm == parent.arm else as_arm
         self._forks: Forks = forks
         self._parent: Episode = parent
-        self.arm: Arm = forks.player_of(parent, other)
+        self.arm: Arm = forks.player_of(parent, as_arm)
+        other = None if self.arm.name == parent.arm else self.arm.name
         self.lessons: list[str] = forks.lessons_of(parent, other)
         [self._plain] = forks.checked([Fork(parent.key, int(steps), other)], accept_changes)
 

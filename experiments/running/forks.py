@@ -10,6 +10,7 @@ from typing import Any
 from mulligan.agents.models.faults import Stopped
 from mulligan.experiments.config.arms import Arm, make_arm
 from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.sweep import Sweep
 from mulligan.experiments.planning import provenance
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running.branch import Branch, NotTheSame
@@ -53,17 +54,18 @@ class Forks:
     ) -> None:
         self._plan, self._store, self._runner = plan, store, runner
         self._player, self._ledger = player, ledger
-        self._arms = {arm.name: arm for arm in plan.arms}
+        self._arms, self._sweep = {arm.name: arm for arm in plan.arms}, Sweep(plan.settings)
 
     def player_of(self, parent: Episode, name: str | None) -> Arm:
         """An arm of the run or else, with the run's settings, one that it could have had."""
-        name, settings = name or parent.arm, self._plan.settings
-        if name not in self._arms:
-            same = (a for a in self._plan.arms if a.settings.prompts == settings.prompts)
-            stored = next((a.prompts.texts for a in same), None)
-            own = "prompts" in settings.arm.get(name, {})
-            self._arms[name] = make_arm(name, settings, None if own else stored)
-        return self._arms[name]
+        settings = self._plan.settings
+        cell = self._sweep.beside(name or parent.arm, self._arms[parent.arm].cell)
+        if cell.name not in self._arms:
+            folder = cell.replaced.get("prompts", settings.prompts)
+            same = (a.prompts.texts for a in self._plan.arms if a.settings.prompts == folder)
+            own = "prompts" in settings.arm.get(cell.arm, {})
+            self._arms[cell.name] = make_arm(cell, settings, None if own else next(same, None))
+        return self._arms[cell.name]
 
     def lessons_of(self, parent: Episode, name: str | None) -> list[str]:
         """What that arm was given for the same trial, or for its last if it stopped sooner."""
@@ -118,7 +120,7 @@ class Forks:
         arm = self._arms[fork.arm or fork.parent.arm]
         now = provenance.describe(replace(self._plan, arms=[arm]), started)
         facts = "sources", "arguments", "prompts", "fingerprints", "instructions"
-        return _digest([now["settings"]["arm"].get(arm.name), *map(now.get, facts)])
+        return _digest([now["settings"]["arm"].get(arm.cell.arm), *map(now.get, facts)])
 
     def play(self, forks: Sequence[Fork]) -> list[Episode]:
         """All of them, in order. `Stopped` is raised unless all have been played to their end."""

@@ -15,6 +15,7 @@ from mulligan.agents.models.faults import BadReply, ContextFull, Fault, Refitted
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Message, Reply, Request, Tool
 from mulligan.agents.seeds import seed_for
+from mulligan.experiments.running.cache import Kept, key_of
 from mulligan.experiments.running.source import Source
 from mulligan.experiments.store.calls import Call, Wire, common_length
 from mulligan.memory.records import Episode
@@ -127,9 +128,25 @@ class Journal:
             self._last_asked[role] = digest, asked
         else:
             record = partial(self._record, role, number, source, request, digest, asked)
-            reply = self._fetch(role, source, request, record, digest)
+            fetch = partial(self._fetch, role, source, request, record, digest)
+            reply = self._through_cache(source, asked, fetch, record)
         if role != Role.EMBEDDING and not reply.fault:
             self._notice_quiet_faults(role, source, request, reply)
+        return reply
+
+    def _through_cache(
+        self, source: Source, asked: str, fetch: Callable[[], Attempt], record: Callable[..., None]
+    ) -> Reply:
+        if not source.cache:
+            return fetch().reply
+        with source.cache.claim(key := key_of(source.address, asked)) as kept:
+            if not kept:
+                if not (attempt := fetch()).reply.fault:
+                    source.cache.keep(key, Kept(attempt.reply, attempt.changes))
+                return attempt.reply
+        for note in kept.notes:
+            self._ledger.note(note)
+        record(Attempt(reply := source.priced(kept.reply)), from_cache=True)
         return reply
 
     def _fetch(
@@ -139,13 +156,13 @@ class Journal:
         request: Request,
         record: Callable[[Attempt], None],
         digest: str,
-    ) -> Reply:
+    ) -> Attempt:
         faults, spoilt, refusal = Counter[str](), self._spoilt[digest], None
 
         def given_up() -> bool:
             return source.forgiving and self._useless[digest] >= MOST_USELESS
 
-        def send() -> Reply:
+        def send() -> Attempt:
             nonlocal refusal
             # A seed that ran on, or keeps giving nothing, would only be paid for again.
             futile = (
@@ -165,19 +182,19 @@ class Journal:
             if reply.fault and not given_up():
                 faults[reply.fault] += 1
                 raise source.fault_of(reply, faults[reply.fault])
-            return reply
+            return attempt
 
         if given_up():
-            return Reply("", fault=Fault.NO_ANSWER)
+            return Attempt(Reply("", fault=Fault.NO_ANSWER))
         try:
             source.require_room(request)
             return source.retrier.call(send, source.retries)
         except ContextFull as full:
-            reply = Reply(str(full), fault=Fault.CONTEXT_FULL)
+            attempt = Attempt(Reply(str(full), fault=Fault.CONTEXT_FULL))
             if full is not refusal:  # A server's is on record already.
-                record(Attempt(reply))
+                record(attempt)
             self._ledger.note(f"The {role}'s context was full at times, so old steps were cut.")
-            return reply
+            return attempt
 
     def _record(
         self,
@@ -188,13 +205,15 @@ class Journal:
         digest: str,
         asked: str,
         attempt: Attempt,
+        from_cache: bool = False,
     ) -> None:
         step = len(self._episode.steps) + (role != Role.EVALUATOR) if role in PLAYING_ROLES else 0
         about = (self._episode.key, role, number, step, source.name, digest)
         with self._recording:
             base, before = self._last_asked.get(role, ("", ""))
             kept, wire = common_length(before, asked), self._wire(role, request, attempt)
-            self._ledger.record(Call(*about, base, kept, asked[kept:], attempt.reply, wire))
+            call = Call(*about, base, kept, asked[kept:], attempt.reply, wire, from_cache)
+            self._ledger.record(call)
             self._last_asked[role] = digest, asked
         if attempt.reply.fault == Fault.TIMED_OUT:
             self._ledger.note(

@@ -31,17 +31,19 @@ from mulligan.experiments.running.player import Player
 from mulligan.experiments.running.preflight import start_tasks
 from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
+from mulligan.experiments.running.schedule import Job
+from mulligan.experiments.running.tracker import Tracker, tracking
 from mulligan.experiments.store.writer import Store, StoreError, require_free
 from mulligan.inputs import InputError
 
 UNFINISHED = "The run is still going, or was killed."
 
 
-def start(plan: Plan) -> Path:
+def start(plan: Plan, on_episode: Tracker | None) -> Path:
     folder = Path(plan.settings.out).expanduser() if plan.settings.out else None
     if folder:
         require_free(folder)
-    with _launched(plan) as launch:
+    with _launched(plan, on_episode) as launch:
         started = launch.start_tasks()
         folder = folder or _new_folder()
         meta = provenance.describe(plan, started)
@@ -52,8 +54,8 @@ def start(plan: Plan) -> Path:
     return folder
 
 
-def resume(plan: Plan, store: Store, accept_changes: bool) -> None:
-    with _launched(plan) as launch:
+def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker | None) -> None:
+    with _launched(plan, on_episode) as launch:
         own_envs = any(spec.name not in BUILT_IN for spec in plan.envs.values())
         if store.stopped == UNFINISHED and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
@@ -105,7 +107,10 @@ def forking(plan: Plan, store: Store, result: dict[str, Any]) -> Iterator[Forks]
 class Launch:
     """One process's turn at a run."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, on_episode: Tracker | None) -> None:
+        if not (on_episode is None or callable(on_episode)):
+            raise InputError("on_episode takes a function of one episode, as in on_episode=print.")
+        self._on_episode = on_episode
         self._plan, settings, self._stop = plan, plan.settings, StopSignal()
         self.ledger = RunLedger(settings, self._stop)
         player = partial(ClusterPlayer, settings.cluster) if settings.cluster else Player
@@ -141,12 +146,16 @@ class Launch:
                 ledger.note(warning)
             episodes = Episodes(plan, started, store, self._player, ledger)
             schedule = episodes.schedule()
-            with ledger.progress.counting(total, bar):
-                self._runner.run(
-                    schedule.take,
-                    episodes.play,
-                    lambda job, outcome: schedule.finish(job.key, outcome),
-                )
+            with (
+                tracking(self._on_episode, store, ledger, plan.settings.debug) as track,
+                ledger.progress.counting(total, bar),
+            ):
+
+                def finish(job: Job, outcome: str) -> None:
+                    schedule.finish(job.key, outcome)
+                    track(job.key)
+
+                self._runner.run(schedule.take, episodes.play, finish)
             if plan.settings.learn:
                 ledger.say(learn(plan, store, self._runner, self._player.models, ledger))
             if count := len(episodes.broken):
@@ -185,9 +194,9 @@ class Launch:
 
 
 @contextlib.contextmanager
-def _launched(plan: Plan) -> Iterator[Launch]:
+def _launched(plan: Plan, on_episode: Tracker | None = None) -> Iterator[Launch]:
     check_keys(plan)
-    with _sigterm_interrupts(), contextlib.closing(Launch(plan)) as launch:
+    with _sigterm_interrupts(), contextlib.closing(Launch(plan, on_episode)) as launch:
         yield launch
 
 

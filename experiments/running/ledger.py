@@ -36,7 +36,7 @@ class RunLedger:
         for model, price in self._settings.prices.items():
             store.price_calls(model, *price)
         self._answered, self._called = store.models_that_answered(), store.keys_with_calls()
-        by_episode = store.spend().values()
+        by_episode = store.spend(from_cache=False).values()
         self.budget.spend = sum(
             (spend for roles in by_episode for spend in roles.values()), Spend()
         )

@@ -16,6 +16,7 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.addresses import LOCAL, address
+from mulligan.experiments.running.cache import Cache
 from mulligan.experiments.running.journal import Journal, Ledger
 from mulligan.experiments.running.source import Source
 
@@ -28,6 +29,7 @@ class Models:
         self._retriers: dict[object, Retrier] = {}
         self._endpoints: dict[object, Any] = {}
         self._own: dict[object, Model] = {}  # These are the user's to close.
+        self._caches: dict[str, Cache] = {}
         self.addresses: dict[str | None, Address] = defaultdict(Address)
 
     def asker(self, arm: Arm, role: Role, journal: Journal) -> Ask | None:
@@ -49,8 +51,8 @@ class Models:
         return partial(journal.ask, Role.PERSON, source)
 
     def close(self) -> None:
-        for endpoint in self._endpoints.values():
-            endpoint.close()
+        for opened in (*self._endpoints.values(), *self._caches.values()):
+            opened.close()
 
     def _source(self, arm: Arm, role: Role, model: Part | str) -> Source:
         settings, name = arm.settings, str(arm.model_name(role))
@@ -75,10 +77,18 @@ class Models:
         retrier = self._retriers.setdefault(place, retrier)
         room = settings.context and settings.context - cap
         price = settings.prices.get(name)
+        cache = self._cache(settings.cache) if url and settings.cache else None
+        source = partial(Source, name, server, retrier, price=price, cache=cache)
         if role == Role.EMBEDDING:
-            return Source(name, server, retrier, {}, settings.retries, price=price)
+            return source({}, settings.retries, address=[url, "embeddings"])
         forgiving = role == Role.JUDGE or (role == Role.MEMORY and arm.has_entries)
-        return Source(name, server, retrier, fields, settings.retries, cap, room, price, forgiving)
+        where = [url, _api(settings, role), cap]
+        return source(fields, settings.retries, cap, room, forgiving=forgiving, address=where)
+
+    def _cache(self, file: str) -> Cache:
+        if file not in self._caches:
+            self._caches[file] = Cache(file, self._stop)
+        return self._caches[file]
 
     def _local_embeddings(self, name: str) -> Model:
         from mulligan.agents.models.embeddings import LocalEmbeddings
@@ -104,11 +114,14 @@ class Models:
             return self._endpoints.setdefault(embedder, EmbeddingEndpoint(*embedder))
         from mulligan.agents.models.endpoint import Endpoint
 
-        api = (role not in PLAYING_ROLES and settings.reflector_api) or settings.api
-        how: dict[str, Any] = {"api": api, "fields": _fields(settings, role), "output_cap": cap}
-        how["timeout"] = settings.timeout
+        how: dict[str, Any] = {"api": _api(settings, role), "fields": _fields(settings, role)}
+        how |= {"output_cap": cap, "timeout": settings.timeout}
         endpoint = Endpoint(name, url, key, **how, note=self._ledger.note)
         return self._endpoints.setdefault((name, url, key, json.dumps(how)), endpoint)
+
+
+def _api(settings: Settings, role: Role) -> str:
+    return (role not in PLAYING_ROLES and settings.reflector_api) or settings.api
 
 
 def _fields(settings: Settings, role: Role) -> dict[str, Any]:

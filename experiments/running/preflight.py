@@ -2,9 +2,11 @@
 
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.models.roles import Role
+from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import View
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan, Started
+from mulligan.experiments.running.cache import Cache
 from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.player import Assignment, Player, break_off
 from mulligan.experiments.running.runner import Runner
@@ -28,6 +30,8 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
                 _require_playable(spec, view)
         return episode
 
+    if plan.settings.cache:
+        Cache(plan.settings.cache, StopSignal()).close()
     if not plan.settings.cluster:
         _prepare(plan)
     for each in plan.arms:

@@ -9,6 +9,7 @@ from mulligan.agents.models.attempt import Attempt, Server
 from mulligan.agents.models.faults import Broken, ContextFull, Fault, Filtered, Passing, excerpt
 from mulligan.agents.models.retries import Retrier
 from mulligan.agents.protocols import Reply, Request
+from mulligan.experiments.running.cache import Cache
 from mulligan.memory.tokens import estimate_tokens
 
 
@@ -23,6 +24,8 @@ class Source:
     room: int | None = None  # The tokens that a prompt may have, where the user has said.
     price: Sequence[float] | None = None
     forgiving: bool = False  # Replies that stay empty or cut short are bad replies, and no error.
+    cache: Cache | None = None
+    address: Sequence[object] = ()  # With what else shapes a body, and is not in `describe`.
 
     def describe(self, request: Request) -> str:
         """All that was asked for, as JSON. A stored reply is replayed only if this is unchanged."""
@@ -37,13 +40,16 @@ class Source:
             raise ContextFull(f"The setting context leaves it {self.room} tokens.")
 
     def attempt(self, request: Request) -> Attempt:
-        attempt, price = self.server.attempt(request), self.price
-        usage = attempt.reply.usage
+        attempt = self.server.attempt(request)
+        return replace(attempt, reply=self.priced(attempt.reply))
+
+    def priced(self, reply: Reply) -> Reply:
+        usage, price = reply.usage, self.price
         if not price or usage.input is None or usage.output is None:
-            return attempt
+            return reply
         cached = usage.cached or 0
         cost = (usage.input - cached) * price[0] + usage.output * price[1] + cached * price[2]
-        return replace(attempt, reply=replace(attempt.reply, usage=replace(usage, cost=cost / 1e6)))
+        return replace(reply, usage=replace(usage, cost=cost / 1e6))
 
     def fault_of(self, reply: Reply, times: int) -> Exception:
         """These replies are paid for, so one that may well recur gets few further tries."""

@@ -38,10 +38,11 @@ class Call:
     tail: str
     reply: Reply
     wire: Wire | None = None
+    from_cache: bool = False
 
     @property
     def is_billed(self) -> bool:
-        return self.role != Role.PERSON and self.reply.fault not in FREE
+        return self.role != Role.PERSON and self.reply.fault not in FREE and not self.from_cache
 
     @property
     def was_made(self) -> bool:
@@ -62,6 +63,7 @@ class Exchange:
     sent: dict[str, Any] | None = None  # The JSON body that the server received.
     status: int | None = None
     received: str | None = None  # The whole body of its response.
+    from_cache: bool = False  # Then nothing was sent, and nothing paid.
 
 
 def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
@@ -77,7 +79,7 @@ def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
                 sent["messages"] = json.loads(asked[call.digest])["messages"]
             yield Exchange(*about, sent, wire.status, wire.received)
         elif call.was_made:
-            yield Exchange(*about)
+            yield Exchange(*about, from_cache=call.from_cache)
 
 
 def common_length(a: str, b: str, block: int = 512) -> int:

@@ -114,15 +114,15 @@ class RunReader:
 
     def calls(self, key: Key) -> list[Call]:
         sql = (
-            "SELECT role, number, step, model, digest, base, kept, tail, reply, wire, fault, input,"
-            f" cached, output, reasoning, cost FROM calls WHERE {BY_KEY} AND fork = ?"
-            " ORDER BY rowid"
+            "SELECT role, number, step, model, digest, base, kept, tail, reply, wire, from_cache,"
+            f" fault, input, cached, output, reasoning, cost FROM calls WHERE {BY_KEY}"
+            " AND fork = ? ORDER BY rowid"
         )
         calls = []
         for row in self._query(sql, [*key.row, key.fork]):
-            reply = Reply(**json.loads(row[8]), fault=row[10], usage=Usage(*row[11:]))
+            reply = Reply(**json.loads(row[8]), fault=row[11], usage=Usage(*row[12:]))
             wire = row[9] and Wire(**json.loads(row[9]))
-            calls.append(Call(key, *row[:8], reply, wire))  # type: ignore[call-arg]
+            calls.append(Call(key, *row[:8], reply, wire, bool(row[10])))  # type: ignore[call-arg]
         return calls
 
     def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
@@ -130,20 +130,22 @@ class RunReader:
         sql = f"SELECT {KEY}, record FROM changes WHERE arm = ? AND repeat = ? ORDER BY turn"
         return [(Key(*key), json.loads(text)) for *key, text in self._query(sql, [arm, repeat])]
 
-    def spend(self) -> dict[Key, dict[str, Spend]]:
-        """What each episode paid, by role. A shared first trial stands under the arm that paid.
+    def spend(self, from_cache: bool | None = None) -> dict[Key, dict[str, Spend]]:
+        """What each episode used, by role; or only what came from the cache, or only the rest.
 
-        An episode that was stopped midway has calls and so is here, though it is not stored yet.
+        A shared first trial stands under the arm that played it. An episode that was stopped
+        midway has calls and so is here, though it is not stored yet.
         """
         sql = f"""
             SELECT {KEY}, fork, role, count(*), total(input), total(cached), total(output),
                 total(reasoning), total(cost), sum(input IS NULL OR output IS NULL),
                 sum(cached IS NULL), sum(cost IS NULL)
             FROM calls WHERE role != ? AND ifnull(fault, '') NOT IN (?, ?)
+                AND from_cache = ifnull(?, from_cache)
             GROUP BY {KEY}, fork, role
         """
         spend: dict[Key, dict[str, Spend]] = defaultdict(dict)
-        for row in self._query(sql, [Role.PERSON, *FREE]):
+        for row in self._query(sql, [Role.PERSON, *FREE, from_cache]):
             spend[Key(*row[:7])][row[7]] = Spend(*map(int, row[8:13]), *row[13:])
         return dict(spend)
 

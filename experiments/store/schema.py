@@ -10,7 +10,7 @@ from pathlib import Path
 from mulligan.inputs import InputError
 
 FILE = "run.sqlite"
-FORMAT = 3
+FORMAT = 4
 _OLD_KEY = "env, task, arm, repeat, trial"
 KEY = f"{_OLD_KEY}, position"
 _KEY_COLUMNS = "env TEXT, task TEXT, arm TEXT, repeat INTEGER, trial INTEGER, position INTEGER"
@@ -25,7 +25,8 @@ CREATE TABLE episodes {_EPISODES};
 CREATE TABLE calls (
     {_KEY_COLUMNS}, role TEXT, number INTEGER, step INTEGER, model TEXT, digest TEXT,
     input INTEGER, cached INTEGER, output INTEGER, reasoning INTEGER, cost REAL, fault TEXT,
-    base TEXT, kept INTEGER, tail TEXT, reply TEXT, fork TEXT DEFAULT '', wire TEXT
+    base TEXT, kept INTEGER, tail TEXT, reply TEXT, fork TEXT DEFAULT '', wire TEXT,
+    from_cache INTEGER DEFAULT 0
 );
 CREATE INDEX calls_by_episode ON calls ({KEY}, fork);
 CREATE TABLE {_CHANGES};
@@ -37,15 +38,17 @@ COMMIT;
 _READ_AS_TODAYS = {
     1: f"""
         CREATE TEMP VIEW episodes AS SELECT rowid, *, 0 AS position FROM main.episodes;
-        CREATE TEMP VIEW calls AS
-            SELECT rowid, *, 0 AS position, '' AS fork, NULL AS wire FROM main.calls;
+        CREATE TEMP VIEW calls AS SELECT
+            rowid, *, 0 AS position, '' AS fork, NULL AS wire, 0 AS from_cache FROM main.calls;
         CREATE TEMP TABLE {_CHANGES};
         CREATE TEMP TABLE {_FORKS};
     """,
     2: f"""
-        CREATE TEMP VIEW calls AS SELECT rowid, *, '' AS fork, NULL AS wire FROM main.calls;
+        CREATE TEMP VIEW calls AS
+            SELECT rowid, *, '' AS fork, NULL AS wire, 0 AS from_cache FROM main.calls;
         CREATE TEMP TABLE {_FORKS};
     """,
+    3: "CREATE TEMP VIEW calls AS SELECT rowid, *, 0 AS from_cache FROM main.calls;",
 }
 _DROP_STAND_INS = """
     DROP VIEW IF EXISTS temp.episodes;
@@ -69,6 +72,7 @@ _TO_THE_NEXT = {
         CREATE INDEX calls_by_episode ON calls ({KEY}, fork);
         CREATE TABLE {_FORKS};
     """,
+    3: "ALTER TABLE calls ADD COLUMN from_cache INTEGER DEFAULT 0;",
 }
 
 

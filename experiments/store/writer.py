@@ -21,7 +21,7 @@ from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
-_CALL_COLUMNS = ("role", "number", "step", "model", "digest", "base", "kept", "tail")
+_CALL_COLUMNS = ("role", "number", "step", "model", "digest", "base", "kept", "tail", "from_cache")
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mulligan.agents.actors.react import ReAct
     from mulligan.agents.models.faults import BadReply
     from mulligan.agents.protocols import Move, Reply, Request, Usage, View
-    from mulligan.experiments.api import Run, load, resume, run
+    from mulligan.experiments.api import Run, dry_run, load, resume, run
     from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
     from mulligan.memory.entries import Entries, Entry
@@ -19,7 +19,7 @@ _HOMES = {
     "agents.actors.react": ("ReAct",),
     "agents.models.faults": ("BadReply",),
     "agents.protocols": ("Move", "Reply", "Request", "Usage", "View"),
-    "experiments.api": ("Run", "load", "resume", "run"),
+    "experiments.api": ("Run", "dry_run", "load", "resume", "run"),
     "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
     "memory.entries": ("Entries", "Entry"),
@@ -43,6 +43,7 @@ __all__ = [
     "Verdict",
     "View",
     "action_graph",
+    "dry_run",
     "load",
     "resume",
     "run",

@@ -1,14 +1,18 @@
 """Making a run from episodes that were recorded elsewhere."""
 
 import dataclasses
+import gzip
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mulligan.experiments.store.importing.env_results import is_env_results, read_env_results
+from mulligan.experiments.store.importing.hotpotqa_logs import is_hotpotqa_log, read_hotpotqa_logs
 from mulligan.experiments.store.importing.jsonl import read_jsonl
 from mulligan.experiments.store.importing.logs import link_lessons, read_log
 from mulligan.experiments.store.writer import Store, require_free
-from mulligan.inputs import InputError, read_text
+from mulligan.inputs import InputError, decode, read_text
 from mulligan.memory.records import Episode
 
 LIMIT_MB = 1000
@@ -32,21 +36,31 @@ def import_files(files: Sequence[Path], out: Path) -> tuple[list[Episode], list[
 def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     """Every episode in order, each with a key of its own, and what a reader should know."""
     episodes: list[Episode] = []
-    logged: list[Episode] = []
     notes: list[str] = []
     solved_before: set[tuple[str, str]] = set()
+    # Several of these files make one arm, so they are read together.
+    results: dict[Path, str] = {}
+    questions: dict[Path, str] = {}
+    by_folder: dict[Path, list[Episode]] = defaultdict(list)
     for file in _distinct(files):
-        text = read_text(file, limit_mb=LIMIT_MB)
-        if text.lstrip().startswith("{") or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        text, found = _text_of(file), []
+        if is_env_results(text):
+            results[file] = text
+        elif is_hotpotqa_log(text):
+            questions[file] = text
+        elif text.lstrip().startswith("{") or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
             found = read_jsonl(text, file, notes)
         else:
             found = read_log(text, file, notes, solved_before)
-            logged += found
+            by_folder[file.resolve().parent] += found
         episodes += found
+    link_lessons([episode for logged in by_folder.values() for episode in logged])
+    for folder, standings in read_env_results(results).items():
+        episodes += _not_logged(standings, by_folder[folder])
+    episodes += read_hotpotqa_logs(questions, notes)
     if not episodes:
         raise InputError(f"No episodes in {', '.join(map(str, files))}.")
-    link_lessons(logged)
-    if unseen := solved_before - {(e.arm, e.task) for e in logged if e.won}:
+    if unseen := solved_before - {(e.arm, e.task) for e in episodes if e.won}:
         notes.append(
             f"{len(unseen)} tasks were solved in trials whose logs were not given, and their wins "
             "are missing. Import every trial's log together."
@@ -58,6 +72,29 @@ def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
             "and are kept as further repeats."
         )
     return episodes, notes
+
+
+def _text_of(file: Path) -> str:
+    if file.suffix.lower() != ".gz":
+        return read_text(file, limit_mb=LIMIT_MB)
+    try:
+        with gzip.open(file) as packed:
+            data = packed.read((LIMIT_MB << 20) + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot unpack {file}: {error}.") from None
+    if len(data) > LIMIT_MB << 20:
+        raise InputError(f"{file} unpacks to over the limit of {LIMIT_MB} MB.")
+    return decode(data, file)
+
+
+def _not_logged(standings: list[Episode], logged: list[Episode]) -> Iterator[Episode]:
+    """Where a folder's log has the same episode, that one is kept, since it has the steps."""
+    with_steps = {(episode.task, episode.trial): episode for episode in logged}
+    for standing in standings:
+        if twin := with_steps.get((standing.task, standing.trial)):
+            twin.env, twin.lesson = standing.env, twin.lesson or standing.lesson
+        else:
+            yield standing
 
 
 def _distinct(files: Sequence[Path]) -> list[Path]:

@@ -1,0 +1,125 @@
+"""What a run of some size can detect, and the size that a difference needs.
+
+Runs are simulated, with a fixed seed, and put to the test that a report would use.
+"""
+
+import bisect
+import functools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+from mulligan.experiments.analysis import stats
+from mulligan.experiments.analysis.stats import ALPHA, ENOUGH_REPEATS
+
+POWER = 0.8
+MOST = 1_000_000  # Tasks or repeats. A difference that needs more is not worth a figure.
+_RUNS = 1500
+_EXACT_UP_TO = 40  # Tasks that differ. Beyond that the normal curve is as good, and far quicker.
+
+
+def detectable(tasks: int, repeats: int, unit: str, comparisons: int, **_: Any) -> dict[str, Any]:
+    """The least difference, in whole points, that is found with a chance of `POWER`.
+
+    The two shares lie either side of a half and every episode is a toss of its own, which is where
+    a true difference is hardest to see. Only this one of the `comparisons` is taken to differ.
+    """
+    simulate = _by_task if unit == "task" else _by_repeat
+
+    def power(points: int) -> float:
+        return simulate(0.5 + points / 200, tasks, repeats, ALPHA / comparisons)
+
+    points = _least(power, range(1, 101)) if unit == "task" or repeats > 1 else None
+    return {"difference": points and points / 100, "power": points and power(points)}
+
+
+def tasks_needed(differences: Sequence[Fraction]) -> int | None:
+    """How many tasks that differ as these do give the test a chance of `POWER`."""
+    if not sum(differences):
+        return None
+    grid = min(math.lcm(*(difference.denominator for difference in differences)), 120)
+    counts = Counter(round(difference * grid) for difference in differences)
+    sizes, chances = list(counts), [count / len(differences) for count in counts.values()]
+    return _least(lambda tasks: _sign_flip_power(sizes, chances, tasks, ALPHA), _sizes(2))
+
+
+def repeats_needed(differences: Sequence[float], least_variance: float) -> int | None:
+    """The same for repeats, under Student's t. It is never so few that luck could explain them."""
+    if abs(math.fsum(differences)) < 1e-9:
+        return None
+    centre, seen = statistics.fmean(differences), differences[1:]
+    spread = math.sqrt(max(statistics.variance(differences) if seen else 0, least_variance))
+
+    def power(repeats: int) -> float:
+        means = _rng().normal(centre, spread / math.sqrt(repeats), _RUNS)
+        variances = spread**2 * _rng(1).chisquare(repeats - 1, _RUNS) / (repeats - 1)
+        return float(_student(means, variances.clip(least_variance), repeats, ALPHA).mean())
+
+    return _least(power, _sizes(ENOUGH_REPEATS))
+
+
+def _by_task(high: float, tasks: int, repeats: int, alpha: float) -> float:
+    import numpy
+
+    chances = [1.0]  # Of each lead, in wins, that the better arm can have on one task.
+    for _ in range(repeats):
+        chances = list(numpy.convolve(chances, [(1 - high) ** 2, 2 * high * (1 - high), high**2]))
+    return _sign_flip_power(range(-repeats, repeats + 1), chances, tasks, alpha)
+
+
+def _sign_flip_power(
+    sizes: Sequence[int], chances: Sequence[float], tasks: int, alpha: float
+) -> float:
+    import numpy
+    from scipy.special import ndtr
+
+    size = numpy.array(sizes)
+    counts = _rng().multinomial(tasks, numpy.array(chances) / sum(chances), _RUNS)
+    step = math.gcd(*sizes)  # The sum moves by twice this, so the normal curve is read halfway.
+    p = 2 * ndtr((step - abs(counts @ size)) / numpy.sqrt(counts @ size**2).clip(1))
+    for run in numpy.flatnonzero((counts @ (size != 0) <= _EXACT_UP_TO) & (p < 0.2)):
+        p[run] = _exact(tuple(numpy.repeat(size, counts[run] * (size != 0)).tolist()))
+    return float((p < alpha).mean())
+
+
+_exact = functools.lru_cache(maxsize=20_000)(stats.sign_flip_of_whole)
+
+
+def _by_repeat(high: float, tasks: int, repeats: int, alpha: float) -> float:
+    tie = high * (1 - high)
+    drawn = _rng().multinomial(tasks, [high**2, (1 - high) ** 2, tie, tie], (_RUNS, repeats))
+    only_a, only_b, both, _ = drawn.transpose(2, 0, 1)
+    lead, padded = only_a - only_b, tasks + 2
+    least = ((only_a + only_b + 2 - lead**2 / padded) / padded**2).mean(axis=1)
+    variances = (lead / tasks).var(axis=1, ddof=1).clip(least)
+    small = _student(lead.mean(axis=1) / tasks, variances, repeats, alpha)
+    shares = zip(
+        *((only + both).mean(axis=1)[small] / tasks for only in (only_a, only_b)), strict=True
+    )
+    return sum(not stats.could_be_luck(pair, [True, True], repeats) for pair in shares) / _RUNS
+
+
+def _student(means: Any, variances: Any, repeats: int, alpha: float) -> Any:
+    from scipy.special import stdtrit
+
+    return abs(means) > (variances / repeats) ** 0.5 * stdtrit(repeats - 1, 1 - alpha / 2)
+
+
+def _sizes(first: int) -> list[int]:
+    """Every number up to 100, and from there those with two digits that count."""
+    rounded = (digits * 10**zeros for zeros in range(1, 5) for digits in range(10, 100))
+    return [*range(first, 100), *rounded, MOST]
+
+
+def _least(power: Callable[[int], float], choices: Sequence[int]) -> int | None:
+    place = bisect.bisect_left(choices, True, key=lambda choice: power(choice) >= POWER)
+    return choices[place] if place < len(choices) else None
+
+
+def _rng(seed: int = 0) -> Any:
+    import numpy
+
+    return numpy.random.default_rng(seed)

@@ -1,0 +1,166 @@
+"""The arms that a run plays: those it lists and, in a sweep, each of them at every combination."""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from mulligan.experiments.config import arms
+from mulligan.experiments.config.arms import ARMS, Arm, Cell, make_arm
+from mulligan.experiments.config.files import storable
+from mulligan.experiments.config.merging import as_table
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.settings import PART, SETTINGS, Settings, names_with
+from mulligan.inputs import InputError, printable, unknown
+
+_FOR_PARTS_ALONE = ("window", "patience", "nudge")  # Nothing else reads these.
+
+
+def listed_arms(run: Settings) -> list[str]:
+    """A window carries nothing to the next task, so a stream needs another first arm."""
+    has_window = run.memory == "window" and "memory" not in run.sweep
+    if run.protocol == "stream" and has_window and not (run.arms or run.arm):
+        return ["relevant", "no-memory"]
+    return list(dict.fromkeys(run.arms or [Cell.PLAIN, *run.arm]))
+
+
+def make_arms(run: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> list[Arm]:
+    sweep, listed = Sweep(run), listed_arms(run)
+    cells = {cell.name: cell for name in listed for cell in sweep.cells(name)}
+    made = {name: make_arm(cell, run, stored_prompts.get(name)) for name, cell in cells.items()}
+    for name in run.arm.keys() - listed:  # Checked too, since a resume may add them.
+        make_arm(sweep.cell(name, {}), run, stored_prompts.get(name))
+    for factor in run.sweep:
+        if not any(factor in cell.labels for cell in cells.values()):
+            raise sweep.unused(factor, next(iter(cells.values())))
+    for arm in made.values():
+        donor = arm.settings.donor_arm
+        if arm.in_stream and arm.donor_task == "other":
+            raise InputError(
+                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
+                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
+            )
+        if arm.donor_task and (donor not in made or made[donor].donor_task):
+            raise InputError(
+                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
+                "set donor_arm to an arm that writes lessons."
+            )
+    return list(made.values())
+
+
+class Sweep:
+    def __init__(self, run: Settings) -> None:
+        self._run = run
+        self._levels = {factor: _by_label(values) for factor, values in run.sweep.items()}
+        self._cells_of = functools.cache(self._every_cell)
+
+    def cells(self, name: str) -> list[Cell]:
+        """What a name stands for: an arm at every combination, or at the one that it spells out."""
+        known = [*ARMS, *self._run.arm]
+        if name in known or "=" not in name or not self._levels:
+            return list(self._cells_of(name).values())
+        bases = [Cell.PLAIN, *(arm for arm in known if name.startswith(f"{arm} "))]
+        found = {each: cell for arm in bases for each, cell in self._cells_of(arm).items()}
+        if name not in found:
+            raise unknown("arm", name, found)
+        return [found[name]]
+
+    def beside(self, name: str, other: Cell) -> Cell:
+        """The named arm, at the other's levels unless the name has its own."""
+        return self.cell(self.cells(name)[0].arm, other.labels | self._spelt_out(name))
+
+    def cell(self, arm: str, labels: Mapping[str, str], with_donor: bool = True) -> Cell:
+        """The arm at these levels, or else the first. It takes those that can change its play."""
+        labels = {f: labels.get(f, next(iter(levels))) for f, levels in self._levels.items()}
+        own = arms.own_settings(arm, self._run)
+        taken, replaced = set(), dict(own)
+        # Parts come first, since they say which of the other factors mean anything.
+        for factor in sorted(labels, key=lambda f: (f not in names_with(PART), "." in f)):
+            if not _is_set(own, factor.split(".")) and self._matters(arm, replaced, factor):
+                taken.add(factor)
+                replaced = self._with(replaced, factor, labels[factor])
+        if labels and with_donor and (donor := self._donor(arm, replaced, labels)):
+            taken, replaced = taken | {*donor.labels}, replaced | {"donor_arm": donor.name}
+        return Cell(arm, {f: label for f, label in labels.items() if f in taken}, replaced)
+
+    def unused(self, factor: str, cell: Cell) -> InputError:
+        """The error for a factor that no arm takes. A part names a misspelt setting itself."""
+        forced = self._with(cell.replaced, factor, next(iter(self._levels[factor])))
+        make_arm(Cell(cell.arm, cell.labels, forced), self._run)
+        return InputError(
+            f"The sweep's {factor} would change no arm: each sets it itself, or has no part that "
+            "reads it. Take it out of the sweep, or list other arms."
+        )
+
+    def _every_cell(self, arm: str) -> dict[str, Cell]:
+        every = itertools.product(*self._levels.values())
+        cells = (self.cell(arm, dict(zip(self._levels, each, strict=True))) for each in every)
+        return {cell.name: cell for cell in cells}
+
+    def _spelt_out(self, name: str) -> dict[str, str]:
+        cell = self.cells(name)[0]
+        return {} if name == cell.arm else cell.labels
+
+    def _with(self, replaced: dict[str, Any], factor: str, label: str) -> dict[str, Any]:
+        name, *keys = factor.split(".")
+        under = replaced.get(name, getattr(self._run, name))
+        return replaced | {name: _put(under, keys, self._levels[factor][label])}
+
+    def _matters(self, arm: str, replaced: dict[str, Any], factor: str) -> bool:
+        name, *keys = factor.split(".")
+        if replaced.get("actor") == replaced.get("reflector") == "rules":
+            return SETTINGS[name].group != "model"  # The baseline never bears a model's name.
+        if name in _FOR_PARTS_ALONE:
+            return any(name in part.asks for _, part in self._parts(arm, replaced))
+        if keys and name in names_with(PART):
+            parts = (part for setting, part in self._parts(arm, replaced) if setting == name)
+            return any(part.accepts(keys[0]) for part in parts)
+        return True
+
+    def _donor(self, arm: str, replaced: dict[str, Any], labels: dict[str, str]) -> Cell | None:
+        """A control reads the lessons of the arm that is at its own levels."""
+        memory = dict(self._parts(arm, replaced))["memory"]
+        if not getattr(memory.found, "donor_task", None):
+            return None
+        donor = replaced.get("donor_arm", self._run.donor_arm)
+        return self.cell(self.cells(donor)[0].arm, labels | self._spelt_out(donor), False)
+
+    def _parts(self, arm: str, replaced: dict[str, Any]) -> list[tuple[str, Part]]:
+        with arms.blaming(arm, self._run):
+            return arms.parts_of(arms.settings_with(replaced, self._run))
+
+
+def _is_set(table: Any, path: list[str]) -> bool:
+    name, *rest = path
+    return isinstance(table, dict) and name in table and (not rest or _is_set(table[name], rest))
+
+
+def _put(under: Any, keys: list[str], value: Any) -> Any:
+    if not keys:
+        return value
+    table = {} if under is None else as_table(under)
+    return table | {keys[0]: _put(table.get(keys[0]), keys[1:], value)}
+
+
+def _by_label(values: list[Any]) -> dict[str, Any]:
+    """More values never change an earlier one's label, so a resume can add some."""
+    found, seen = {}, Counter[str]()
+    for value in values:
+        seen[label := printable(_label(storable(value))).replace(",", "+") or "none"] += 1
+        found[label + f"#{seen[label]}" * (seen[label] > 1)] = value
+    return found
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, dict):
+        own = " ".join(f"{key}={_label(item)}" for key, item in value.items() if key != "use")
+        return _label(value.get("use")) + f"({own})" * bool(own)
+    if isinstance(value, list):
+        return "+".join(map(_label, value))
+    if not isinstance(value, str):
+        return "" if value is None else str(value).lower()
+    text = re.sub(r"^<python (.*)>$|^https?://|[^,]*\.py:", r"\1", " ".join(value.split()))
+    return PurePath(text).name if PurePath(text).is_absolute() else text
