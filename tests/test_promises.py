@@ -29,7 +29,7 @@ from mulligan.experiments.config.settings import Settings
 
 PROMISED = Path(__file__).with_name("promised")
 RUN_NAMES = {"settings", "arms", "tasks", "notes", "stopped", "episodes", "exchanges", "report"}
-RUN_NAMES |= {"fork", "forks", "why"}
+RUN_NAMES |= {"fork", "forks", "why", "frame"}
 
 
 def surface():
@@ -145,6 +145,16 @@ def test_a_run_of_format_3_opens_and_resumes_without_paying_again(format_3, lab)
     mulligan.resume(format_3)  # With nothing else left, it finishes the forks.
     assert (run.stopped, len(forks), len(list(run.forks()))) == (None, 1, 6)
     assert run.report()["tokens"]["calls"] == paid + len(lab.requests) == 52
+
+
+def test_a_run_of_format_4_opens_and_resumes_with_its_cache_of_format_1(tmp_path):
+    """A sweep, stopped half way. Nothing listens at its address, so the rest is from the cache."""
+    run = mulligan.load(restored(tmp_path / "swept", "format-4.sql.gz"))
+    cache = restored(tmp_path / "cache", "cache-1.sql.gz") / "run.sqlite"
+    assert (run.report()["tokens"]["calls"], run.report()["from_cache"]["calls"]) == (5, 3)
+    run = mulligan.resume(run.folder, cache=cache, budget_calls=0)
+    assert (run.stopped, run.report()["tokens"]["calls"]) == (None, 5)
+    assert [cell["share"] for cell in run.report()["sweep"]["cells"].values()] == [1, 1]
 
 
 def test_a_run_begun_before_own_forms_were_kept_goes_on_as_it_began(

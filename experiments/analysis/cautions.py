@@ -49,12 +49,13 @@ def to_settle(sections: list[Section]) -> Iterator[str]:
     for section in sections:
         wanted = [_wanted(c) for c in section["comparisons"] if c["to_settle"]]
         if wanted:
+            rest = f" --json has {len(wanted[6:])} more, as to_settle." * bool(wanted[6:])
             where = f" in stage {section['stage']}" if "stage" in section else ""
             yield (
                 f"To settle a difference of the size seen{where}, with a chance of "
                 f"{percent(POWER)}, a new run of {section['comparisons'][0]['a']} and one other "
-                f"arm needs about {'; '.join(wanted)}. Give it another --seed: adding to this run "
-                "until p is small spoils p."
+                f"arm needs about {'; '.join(wanted[:6])}.{rest} Give it another --seed: adding "
+                "to this run until p is small spoils p."
             )
 
 

@@ -61,7 +61,7 @@ def _curves(report: dict[str, Any]) -> Figure:
     priced = any(_tokens(arm) for section in sections.values() for arm in section["arms"].values())
     columns = 2 if priced or len(sections) > 1 else 1
     rows = len(sections) if priced else math.ceil(len(sections) / 2)
-    legend_rows = math.ceil(max(len(styles), 1) / (2 * columns))
+    legend_rows = math.ceil(max(len(styles), 1) / _across(styles, columns))
     size = (3.4 * columns, 2.5 * rows + 0.2 * legend_rows)
     figure = Figure(figsize=size, layout="constrained")
     places = itertools.count(1)
@@ -77,9 +77,14 @@ def _curves(report: dict[str, Any]) -> Figure:
 
 def _legend(figure: Figure, styles: dict[str, Any], columns: int) -> None:
     handles = [Line2D([], [], **style) for style in styles.values()]
-    labels = [_label(name) for name in styles]
-    across = 2 * columns if max(map(len, labels), default=0) < 16 else columns
+    labels, across = [_label(name) for name in styles], _across(styles, columns)
     figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+
+
+def _across(styles: dict[str, Any], columns: int) -> int:
+    """How many names fit side by side in the legend, under so many panels."""
+    longest = max(map(len, styles), default=0)
+    return 2 * columns if longest < 16 else columns if longest < 48 else 1
 
 
 def _draw_lines(axes: Axes, secrets: dict[str, Any] | None) -> None:
@@ -96,7 +101,8 @@ def _name_line(axes: Axes, name: str, share: float) -> None:
 def _stream(report: dict[str, Any]) -> Figure:
     curves = {n: arm["stream"]["curve"] for n, arm in report["arms"].items() if arm["stream"]}
     styles = {name: style for name, style in _styles(report).items() if name in curves}
-    figure = Figure(figsize=(6.8, 3 + 0.2 * math.ceil(len(styles) / 4)), layout="constrained")
+    height = 3 + 0.2 * math.ceil(len(styles) / _across(styles, 2))
+    figure = Figure(figsize=(6.8, height), layout="constrained")
     axes = figure.add_subplot()
     for number, name in enumerate(styles):
         for _, blocks in itertools.groupby(curves[name], lambda block: block["stage"]):

@@ -34,12 +34,12 @@ def as_latex(table: Wide) -> str:
     trials = ["trials"] * (
         len({arm["trials"] for arm in arms}) > 1 and "trials" not in table.labels
     )
-    heads = [*table.labels, *trials, *table.columns]
-    lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}", _FIT]
+    heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns)]
+    lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
     lines.append(
         rf"\begin{{tabular}}{{{'l' * len(table.labels + trials)}{'c' * len(table.columns)}}}"
     )
-    lines += [r"\toprule", _line(list(map(escaped, heads))), r"\midrule"]
+    lines += [r"\toprule", _line(heads), r"\midrule"]
     is_mixed = len({BASELINE in arm["models"] for arm in arms}) > 1
     for row in table.rows:
         labels = [escaped(label) or "--" for label in row.labels]
@@ -66,6 +66,14 @@ def _spelt(sign: str) -> str:
     if _IN_EVERY_ENGINE.match(sign):
         return _SPELT.get(sign, sign)
     return rf"\ifdefined\Umathcode {sign}\else(U+{ord(sign):04X})\fi{{}}"  # pdfLaTeX would stop.
+
+
+def _head(name: str) -> str:
+    """A long one, such as a type of ALFWorld's, folds so that it does not widen its column."""
+    folded = (
+        rf"\parbox[b]{{5.5em}}{{\centering\def\_{{\textunderscore\allowbreak}}{escaped(name)}}}"
+    )
+    return folded if len(name) > 12 else escaped(name)
 
 
 def _line(cells: list[str], space: str = "") -> str:

@@ -25,6 +25,8 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
         name: Arm(run, name, settings | own[name], planned, _across_tasks(name, own, stated))
         for name in own
     }
+    for name, levels in run.meta("sweep", {}).items():
+        arms[name].levels = levels
     helpful: set[str] = set()
     streams: dict[tuple[str, int], list[tuple[str, Series]]] = defaultdict(list)
     for env, task in dict.fromkeys(key[:2] for key in keys):

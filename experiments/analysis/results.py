@@ -121,6 +121,7 @@ class Arm:
     models: set[str] = field(default_factory=set)
     series: dict[Task, dict[int, Series]] = field(default_factory=dict)
     spend: dict[Account, Spend] = field(default_factory=dict)
+    levels: dict[str, str] = field(default_factory=dict)  # In a sweep: `arm`, and each factor.
     stages: dict[int, Span] = field(default_factory=dict)  # Of a stream.
     passes: list[range] = field(default_factory=list)
     sample: Episode | None = None  # One with a lesson; at best, a lesson that a win followed.
@@ -142,6 +143,12 @@ class Arm:
             series={task: found for task, found in self.series.items() if task[1].startswith(here)},
             spend={account: paid for account, paid in self.spend.items() if account.stage == stage},
             stages={number: span for number, span in self.stages.items() if number == stage},
+        )
+
+    def is_beside(self, other: "Arm", but_for: str) -> bool:
+        """Whether they are at the same level of every other factor that both have."""
+        return all(
+            other.levels.get(f, own) == own for f, own in self.levels.items() if f != but_for
         )
 
     @property

@@ -21,24 +21,29 @@ def between_the_lines(
     if not any(series.has_secrets for listed in every.values() for series in listed):
         return None
     shares = {n: f["solved_by_trial"][-1] / f["tasks"] for n, f in figures.items() if f["tasks"]}
-    told = next((name for name in shares if arms[name].is_told), None)
-    # Where some tasks have no secrets, told is no ceiling: it just tries those again.
-    ceiling = shares[told] if told and all(series.has_secrets for series in every[told]) else None
+    told = [name for name in shares if arms[name].is_told]
+
+    def ceiling_of(arm: Arm) -> tuple[str | None, float | None]:
+        """Where some tasks have no secrets, told is no ceiling: it just tries those again."""
+        name = next((name for name in told if arm.is_beside(arms[name], but_for="arm")), None)
+        return name, shares[name] if name and all(s.has_secrets for s in every[name]) else None
+
     floors: list[float | None] = []
     worlds: dict[str, set[Any]] = defaultdict(set)
     for name, arm in arms.items():
         counted = [s for s in every[name] if s.solved_by(figures[name]["trials"]) is not None]
         floors += (own := [series.floor for series in counted])
         floor, way = None if None in own else mean(own), None
-        if ceiling is not None and floor is not None and ceiling > floor:
+        if (ceiling := ceiling_of(arm)[1]) is not None and floor is not None and ceiling > floor:
             way = (shares[name] - floor) / (ceiling - floor)
         figures[name]["secrets"] = {"share_of_way": way} | _mistakes(arm, every[name])
         for (env, _), repeats in arm.tasks(envs).items():
             worlds[env] |= {series.world for series in repeats.values()} - {None}
+    ceiling_arm, ceiling = ceiling_of(next(iter(arms.values())))
     return {
         "floor": None if None in floors else mean(floors),
         "ceiling": ceiling,
-        "ceiling_arm": told,
+        "ceiling_arm": ceiling_arm,
         "worlds": {env: sorted(found) for env, found in worlds.items() if found},
     }
 

@@ -7,27 +7,24 @@ from typing import Any
 from mulligan.experiments.analysis.compare import Rivals, compare_pooled
 from mulligan.experiments.analysis.results import Arm
 
-Levels = dict[str, str]  # By factor. The arm that was swept is the factor `arm`.
-
 
 def describe_sweep(
     arms: dict[str, Arm], summaries: dict[str, Any], envs: Sequence[str]
 ) -> dict[str, Any] | None:
     """None unless the arms are all of one sweep. Effects are against the first arm's levels."""
-    runs = list({id(arm.run): arm.run for arm in arms.values()}.values())
-    stored: dict[str, Levels] = runs[0].meta("sweep", {}) if len(runs) == 1 else {}
-    levels = {name: stored[arm.name] for name, arm in arms.items() if arm.name in stored}
-    if not levels:
+    levels, runs = {name: arm.levels for name, arm in arms.items()}, {a.run for a in arms.values()}
+    if len(runs) != 1 or not all(levels.values()):
         return None
-    shown = [own for own in stored.values() if own in levels.values()]  # In the run's own order.
+    [run] = runs
+    shown = [own for own in run.meta("sweep").values() if own in levels.values()]  # In its order.
     factors = {
         factor: list(dict.fromkeys(own[factor] for own in shown if factor in own))
-        for factor in ["arm", *runs[0].settings["sweep"]]
+        for factor in ["arm", *run.settings["sweep"]]
     }
     factors = {f: found for f, found in factors.items() if len(found) > (f == "arm")}
     usual = {f: next(own[f] for own in levels.values() if f in own) for f in factors}
     changes = [(f, level) for f in factors for level in factors[f] if level != usual[f]]
-    rivals = {(f, level): _rivals(arms, levels, f, level, usual[f]) for f, level in changes}
+    rivals = {(f, level): _rivals(arms, f, level, usual[f]) for f, level in changes}
     rivals = {change: pairs for change, pairs in rivals.items() if pairs}
     tests = compare_pooled(list(rivals.values()), envs)
     return {
@@ -40,20 +37,15 @@ def describe_sweep(
     }
 
 
-def _rivals(
-    arms: dict[str, Arm], levels: dict[str, Levels], factor: str, level: str, usual: str
-) -> Rivals:
+def _rivals(arms: dict[str, Arm], factor: str, level: str, usual: str) -> Rivals:
     """The pairs of arms that are at these two levels, and alike in all else that both have."""
-    ours, theirs = ([n for n in levels if levels[n].get(factor) == x] for x in (level, usual))
-    return [
-        (arms[a], arms[b])
-        for a in ours
-        for b in theirs
-        if all(levels[b].get(f, own) == own for f, own in levels[a].items() if f != factor)
-    ]
+    ours, theirs = ([a for a in arms.values() if a.levels.get(factor) == x] for x in (level, usual))
+    return [(a, b) for a in ours for b in theirs if a.is_beside(b, but_for=factor)]
 
 
-def _cell(levels: Levels, factors: dict[str, list[str]], arm: dict[str, Any]) -> dict[str, Any]:
+def _cell(
+    levels: dict[str, str], factors: dict[str, list[str]], arm: dict[str, Any]
+) -> dict[str, Any]:
     shares = arm["share_by_repeat"]
     return {
         "levels": {factor: levels.get(factor) for factor in factors},

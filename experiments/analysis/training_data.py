@@ -1,9 +1,9 @@
 """Episodes as conversations to train on: each step's request, and the reply that was played."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
 from typing import Any
 
 from mulligan.agents.models.roles import Role
@@ -11,9 +11,8 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Message, Reply
 from mulligan.agents.reply import own_words
 from mulligan.agents.transcript import about_task
-from mulligan.experiments.store.calls import Exchange
+from mulligan.experiments.store.calls import Exchange, common_length
 from mulligan.experiments.store.reader import RunReader
-from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
 
 
@@ -27,9 +26,11 @@ def conversations(
         if episode.broken or episode.paid_by in written:
             continue
         written.add(episode.paid_by)
-        unwanted = [] if with_lessons else _lesson_texts(episode, templates)
         for step, exchange in _played(episode, run.exchanges(episode)):
-            asked = [_without(message, unwanted) for message in exchange.request["messages"]]
+            asked = exchange.request["messages"]
+            if episode.lessons and not with_lessons:
+                change = _system_prompts(episode, templates[episode.arm])
+                asked = _without_lessons(asked, episode.lessons, *change)
             said = _said(exchange.reply, episode.steps[step - 1].action)
             tools = {"tools": exchange.request["tools"]} if "tools" in exchange.request else {}
             about = episode.key._asdict() | {"step": step, "solved": episode.solved}
@@ -63,29 +64,27 @@ def _has(text: str, action: str) -> bool:
     return any(spelling.casefold() in text.casefold() for spelling in spellings)
 
 
-def _lesson_texts(episode: Episode, templates: dict[str, dict[str, str]]) -> list[str]:
-    """What its lessons add to the system prompt and then, for other prompts, each one bare."""
-    if not episode.lessons or episode.arm not in templates:
-        return episode.lessons
-    prompts = Prompts(templates[episode.arm])
+def _system_prompts(episode: Episode, templates: dict[str, str]) -> tuple[str, str]:
+    """The stretch of the system prompt that its lessons change: with them, and without."""
     values = about_task(episode) | {"multiline": False, "json": False, "style": "react"}
-    full, bare = (
-        prompts.render("system", **values | {"lessons": x}) for x in (episode.lessons, [])
-    )
-    start = len(commonprefix([full, bare]))  # noqa: RUF071 - these are not paths.
-    added = full[start : start + len(full) - len(bare)]
-    if full.replace(added, "") != bare:
-        raise InputError(
-            f"The system prompt of {episode.arm} has lessons in more than one place, or other "
-            "words where there are none, so they cannot be left out. Drop --no-lessons."
-        )
-    return [added, *episode.lessons]
+    prompts, unlearnt = Prompts(templates), values | {"lessons": []}
+    full, bare = prompts.render("system", **values), prompts.render("system", **unlearnt)
+    start = common_length(full, bare)
+    end = common_length(full[start:][::-1], bare[start:][::-1])
+    return full[start : len(full) - end], bare[start : len(bare) - end]
 
 
-def _without(message: Message, texts: list[str]) -> Message:
-    content = message.get("content")
-    if message["role"] == "assistant" or not isinstance(content, str):
-        return message
-    for text in texts:
-        content = content.replace(text, "")
-    return message | {"content": content}
+def _without_lessons(
+    messages: list[Message], lessons: list[str], full: str, bare: str
+) -> list[Message]:
+    """From an actor that writes its own prompts, only their texts can be taken."""
+    first, *rest = messages
+    if full and isinstance(first.get("content"), str) and full in first["content"]:
+        return [first | {"content": first["content"].replace(full, bare, 1)}, *rest]
+    texts = re.compile("|".join(map(re.escape, sorted(lessons, key=len, reverse=True))))
+    return [
+        message | {"content": texts.sub("", message["content"])}
+        if message["role"] != "assistant" and isinstance(message.get("content"), str)
+        else message
+        for message in messages
+    ]

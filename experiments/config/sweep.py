@@ -76,20 +76,19 @@ class Sweep:
         """The arm at these levels, or else the first. It takes those that can change its play."""
         labels = {f: labels.get(f, next(iter(levels))) for f, levels in self._levels.items()}
         own = arms.own_settings(arm, self._run)
-        taken, replaced = set(), dict(own)
+        cell = Cell(arm, {}, own)
         # Parts come first, since they say which of the other factors mean anything.
         for factor in sorted(labels, key=lambda f: (f not in names_with(PART), "." in f)):
-            if not _is_set(own, factor.split(".")) and self._matters(arm, replaced, factor):
-                taken.add(factor)
-                replaced = self._with(replaced, factor, labels[factor])
-        if labels and with_donor and (donor := self._donor(arm, replaced, labels)):
-            taken, replaced = taken | {*donor.labels}, replaced | {"donor_arm": donor.name}
-        return Cell(arm, {f: label for f, label in labels.items() if f in taken}, replaced)
+            if not _is_set(own, factor.split(".")) and self._matters(cell, factor):
+                cell = self._with(cell, factor, labels[factor])
+        taken, replaced = cell.labels, cell.replaced
+        if labels and with_donor and (donor := self._donor(cell, labels)):
+            taken, replaced = taken | donor.labels, replaced | {"donor_arm": donor.name}
+        return Cell(arm, {factor: taken[factor] for factor in labels if factor in taken}, replaced)
 
     def unused(self, factor: str, cell: Cell) -> InputError:
         """The error for a factor that no arm takes. A part names a misspelt setting itself."""
-        forced = self._with(cell.replaced, factor, next(iter(self._levels[factor])))
-        make_arm(Cell(cell.arm, cell.labels, forced), self._run)
+        make_arm(self._with(cell, factor, next(iter(self._levels[factor]))), self._run)
         return InputError(
             f"The sweep's {factor} would change no arm: each sets it itself, or has no part that "
             "reads it. Take it out of the sweep, or list other arms."
@@ -104,33 +103,35 @@ class Sweep:
         cell = self.cells(name)[0]
         return {} if name == cell.arm else cell.labels
 
-    def _with(self, replaced: dict[str, Any], factor: str, label: str) -> dict[str, Any]:
+    def _with(self, cell: Cell, factor: str, label: str) -> Cell:
         name, *keys = factor.split(".")
-        under = replaced.get(name, getattr(self._run, name))
-        return replaced | {name: _put(under, keys, self._levels[factor][label])}
+        under = cell.replaced.get(name, getattr(self._run, name))
+        value = _put(under, keys, self._levels[factor][label])
+        return Cell(cell.arm, cell.labels | {factor: label}, cell.replaced | {name: value})
 
-    def _matters(self, arm: str, replaced: dict[str, Any], factor: str) -> bool:
+    def _matters(self, cell: Cell, factor: str) -> bool:
         name, *keys = factor.split(".")
-        if replaced.get("actor") == replaced.get("reflector") == "rules":
-            return SETTINGS[name].group != "model"  # The baseline never bears a model's name.
+        is_baseline = cell.replaced.get("actor") == cell.replaced.get("reflector") == "rules"
+        if is_baseline and SETTINGS[name].group == "model":
+            return False  # It never bears a model's name.
         if name in _FOR_PARTS_ALONE:
-            return any(name in part.asks for _, part in self._parts(arm, replaced))
+            return any(name in part.asks for _, part in self._parts(cell))
         if keys and name in names_with(PART):
-            parts = (part for setting, part in self._parts(arm, replaced) if setting == name)
+            parts = (part for setting, part in self._parts(cell) if setting == name)
             return any(part.accepts(keys[0]) for part in parts)
         return True
 
-    def _donor(self, arm: str, replaced: dict[str, Any], labels: dict[str, str]) -> Cell | None:
+    def _donor(self, cell: Cell, labels: dict[str, str]) -> Cell | None:
         """A control reads the lessons of the arm that is at its own levels."""
-        memory = dict(self._parts(arm, replaced))["memory"]
+        memory = dict(self._parts(cell))["memory"]
         if not getattr(memory.found, "donor_task", None):
             return None
-        donor = replaced.get("donor_arm", self._run.donor_arm)
+        donor = cell.replaced.get("donor_arm", self._run.donor_arm)
         return self.cell(self.cells(donor)[0].arm, labels | self._spelt_out(donor), False)
 
-    def _parts(self, arm: str, replaced: dict[str, Any]) -> list[tuple[str, Part]]:
-        with arms.blaming(arm, self._run):
-            return arms.parts_of(arms.settings_with(replaced, self._run))
+    def _parts(self, cell: Cell) -> list[tuple[str, Part]]:
+        with arms.blaming(cell.name, self._run):
+            return arms.parts_of(arms.settings_with(cell.replaced, self._run))
 
 
 def _is_set(table: Any, path: list[str]) -> bool:

@@ -1,0 +1,103 @@
+import csv
+import shutil
+import subprocess
+
+import pytest
+from results import played, run_of
+from stored import store_run
+
+import mulligan
+from mulligan.experiments.analysis.stats import wilson
+
+NAMES = ["a_b 50% & c", '[x] *$y^{2}$ ~ \\input{z} #1 <|> -- "é" 中', "=cmd"]
+LONG = "pick_heat_then_place_in_recep"
+
+
+@pytest.fixture
+def run(tmp_path):
+    episodes = []
+    for arm, results in zip(NAMES, ["W LW LL", "LL LL LW", "W W E"], strict=True):
+        model = "rule-based baseline" if arm == "=cmd" else "m_1"
+        episodes += played(arm, results, env="R&D", model=model)
+        for episode in episodes:
+            episode.task_type = "100%" if episode.task == "t000" else LONG
+    episodes += played(NAMES[0], "LW", env="cave_2", model="m_1")
+    return run_of(tmp_path / "run", episodes, tasks={})
+
+
+def read(file):
+    with file.open(newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def test_a_wide_csv_has_a_row_for_each_arm_and_figures_by_env_or_type(run, cli, tmp_path):
+    cli("report", run.folder, "--out=envs.csv", "--by=env")
+    first, second, third = read(tmp_path / "envs.csv")
+    assert [float(first[key]) for key in ("R&D", "cave_2", "all")] == [2 / 3, 1, 3 / 4]
+    assert [float(first[f"R&D {end}"]) for end in ("low", "high")] == wilson(2, 3)
+    assert (second["cave_2"], third["arm"], third["R&D tasks"]) == ("", "'=cmd", "2")
+    cli("report", run.folder, "--out=types.csv", "--by=type")
+    assert [row[f"R&D: {LONG}"] for row in read(tmp_path / "types.csv")] == ["0.5", "0.5", "1.0"]
+
+
+def test_the_latex_table_has_the_figures_and_says_whose_they_are(run, cli, tmp_path):
+    cli("report", run.folder, "--out=table.tex")
+    table = (tmp_path / "table.tex").read_text()
+    assert r"arm & R\&D & cave\_2 & all \\" in table
+    assert r"a\_b 50\% \& c & 66.7 & 100.0 & 75.0 \\" in table
+    assert "[20.8, 93.9]" in table
+    assert r"=cmd$^\dagger$ & 100.0 & -- & 100.0" in table
+    assert "The rule-based baseline, not a model" in table
+    assert "that an error broke, are left out" in table
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize("packages", ["", r"\usepackage{booktabs,graphicx}"])
+def test_the_latex_table_compiles_whatever_its_names(run, cli, tmp_path, packages):
+    cli("report", run.folder, "--out=envs.tex")
+    cli("report", run.folder, "--out=types.tex", "--by=type")
+    body = r"\begin{document}\listoftables\input{envs}\input{types}\end{document}"
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}" + packages + body)
+    for _ in range(2):  # The second time reads the captions back.
+        command = ["pdflatex", "-halt-on-error", "-draftmode", "paper"]
+        done = subprocess.run(command, cwd=tmp_path, input=b"", capture_output=True)
+        assert done.returncode == 0, done.stdout.decode(errors="replace")
+
+
+def test_a_streams_table_is_of_its_frozen_stage(cli, tmp_path):
+    stages = [{"tasks": 14}, {"tasks": 7, "options": {"first": 1000}, "frozen": True}]
+    run = mulligan.run("oddhouse", protocol="stream", stage=stages, out=tmp_path / "run")
+    cli("report", run.folder, "--out=t.csv", "--out=t.tex", "--by=env")
+    won = [e.won for e in run.episodes(arm="relevant") if e.frozen]
+    [row, _] = read(tmp_path / "t.csv")
+    assert (float(row["oddhouse"]), row["oddhouse tasks"]) == (sum(won) / 7, "7")
+    assert "in the frozen stage" in (tmp_path / "t.tex").read_text()
+
+
+def test_a_wrong_by_is_refused(run, cli):
+    assert "Add --out table.tex" in cli("report", run.folder, "--by=env", status=2).stderr
+    said = cli("report", run.folder, "--by=types", "--out=t.tex", status=2).stderr
+    assert "Did you mean 'type'" in said
+
+
+def test_a_frame_has_the_same_columns_for_every_run_and_no_group_loses_a_row(lab, run, tmp_path):
+    pytest.importorskip("pandas")
+    stream = lab.run(protocol="stream", arms="relevant", repeats=2)
+    imported = store_run(tmp_path / "imported", played("a", "LW", lesson="\ud83d"))
+    frames = [each.frame() for each in (run, stream, imported, lab.run(budget_calls=0))]
+    assert len({tuple(frame.dtypes.astype(str).items()) for frame in frames}) == 1
+    assert [len(frame) for frame in frames] == [16, 16, 2, 0]
+    keys = ["env", "task", "task_type", "arm", "model", "repeat", "trial", "position", "stage"]
+    for frame in frames:
+        assert frame.groupby([*keys, "outcome", "shared_from"]).size().sum() == len(frame)
+    assert frames[0].query("arm == '=cmd'").solved.mean() == 1  # An error is no loss.
+    assert frames[2].calls.isna().all()
+
+
+def test_a_frames_tokens_add_up_to_the_reports(lab):
+    pytest.importorskip("pandas")
+    run = lab.run(arms="reflexion,retry", prices={"m": [1, 2]})
+    sums = run.frame().groupby("arm")[["calls", "input_tokens", "output_tokens", "cost"]].sum()
+    for name, arm in run.report()["arms"].items():
+        used = [arm["tokens"][key] for key in ("calls", "input", "output", "cost")]
+        assert list(sums.loc[name]) == pytest.approx(used)
