@@ -1,4 +1,4 @@
-"""Whether the power that a dry run and a report state is the share of runs that find the difference.
+"""Whether the power that is stated is the share of runs that find the difference.
 
 Each simulated run is stored and reported as a real one is. Give a number to simulate fewer than
 1,000 of each.
@@ -91,7 +91,8 @@ def main():
             share = found(tossed, tasks, repeats, arms, shared, said["difference"])
             print(
                 f"{tasks} tasks, {repeats} repeats, {arms} arms, by {said['unit']}: "
-                f"{100 * said['difference']:.0f} points; stated {said['power']:.1%}, found {share:.1%}",
+                f"{100 * said['difference']:.0f} points; stated {said['power']:.1%}, "
+                f"found {share:.1%}",
                 flush=True,
             )
         for seen, repeats in SEEN:

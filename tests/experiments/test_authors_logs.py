@@ -28,7 +28,7 @@ def entry(question, *answers, lessons=()):
 
 def trial(number, correct="", incorrect="", halted=""):
     return (
-        f"\n{'#' * 40}\nBEGIN TRIAL {number}\nTrial summary: Correct: 99, Incorrect: 0\n{'#' * 39}\n"
+        f"\n{'#' * 40}\nBEGIN TRIAL {number}\nTrial summary: Correct: 99\n{'#' * 39}\n"
         f"------------- BEGIN CORRECT AGENTS -------------\n\n{correct}"
         f"------------- BEGIN INCORRECT AGENTS -----------\n\n{incorrect}"
         f"------------- BEGIN HALTED AGENTS --------------\n\n{halted}"
