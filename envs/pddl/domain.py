@@ -12,6 +12,7 @@ from mulligan.envs.pddl.syntax import (
     MAX_NAME,
     MAX_NESTING,
     GameError,
+    Sections,
     Tree,
     head,
     parse_tree,
@@ -23,6 +24,9 @@ from mulligan.envs.pddl.syntax import (
 # An entity is its rank among the sorted ids. A fact is a tuple of entities, or a lone entity for a
 # predicate of one argument: the shapes that `operator.itemgetter` gives.
 Fact: TypeAlias = Any
+
+DOMAIN_SECTIONS = {":requirements", ":types", ":constants", ":predicates", ":functions", ":action"}
+PROBLEM_SECTIONS = {":domain", ":requirements", ":objects", ":init", ":goal", ":metric"}
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,25 @@ def reading(part: str) -> Iterator[None]:
 
 @lru_cache(maxsize=16)
 def parse_domain(text: str) -> Domain:
-    known = {":requirements", ":types", ":constants", ":predicates", ":functions", ":action"}
-    found = sections(parse_tree(text), "domain", known)
+    found = sections(parse_tree(text), "domain", DOMAIN_SECTIONS)
     types = _ancestors(dict(pair for body in found[":types"] for pair in typed_names(body)))
-    constants = _objects(found[":constants"], types)
+    if len(found[":action"]) > MAX_ACTIONS:
+        raise GameError(f"more actions than the limit of {MAX_ACTIONS}")
+    return build_domain(found, types, _objects(found[":constants"], types))
+
+
+def parse_problem(text: str, domain: Domain) -> Problem:
+    found = sections(parse_tree(text), "problem", PROBLEM_SECTIONS)
+    objects = {**domain.constants, **_objects(found[":objects"], domain.types)}
+    return build_problem(found, domain, objects)
+
+
+def build_domain(
+    found: Sections,
+    types: Mapping[str, tuple[str, ...]],
+    constants: Mapping[str, str],
+    reader: type[Reader] = Reader,
+) -> Domain:
     arities = {
         head(tree): sum(isinstance(word, str) and word.startswith("?") for word in tree)
         for body in found[":predicates"]
@@ -73,22 +92,19 @@ def parse_domain(text: str) -> Domain:
     }
     if "=" in arities:
         raise GameError("'=' is built in and cannot be declared")
-    if len(found[":action"]) > MAX_ACTIONS:
-        raise GameError(f"more actions than the limit of {MAX_ACTIONS}")
     actions: dict[str, Action] = {}
     for body in found[":action"]:
         with reading(f"action {show(head(body))}"):
             if body[0] in actions:
                 raise GameError("it is defined twice")
-            actions[body[0]] = _action(body, Reader(arities, types))
+            actions[body[0]] = _action(body, reader(arities, types))
     fluents = frozenset(e.atom.predicate for action in actions.values() for e in action.effects)
     return Domain(types, constants, arities, tuple(actions.values()), fluents)
 
 
-def parse_problem(text: str, domain: Domain) -> Problem:
-    known = {":domain", ":requirements", ":objects", ":init", ":goal", ":metric"}
-    found = sections(parse_tree(text), "problem", known)
-    objects = {**domain.constants, **_objects(found[":objects"], domain.types)}
+def build_problem(
+    found: Sections, domain: Domain, objects: Mapping[str, str], reader: type[Reader] = Reader
+) -> Problem:
     ids = sorted(objects)
     entities = dict(zip(ids, range(len(ids)), strict=True))
     facts: dict[str, set[Fact]] = {predicate: set() for predicate in domain.arities}
@@ -98,7 +114,7 @@ def parse_problem(text: str, domain: Domain) -> Problem:
     if [len(body) for body in found[":goal"]] != [1]:
         raise GameError("expected one (:goal CONDITION)")
     with reading(":goal"):
-        goal = Reader(domain.arities, domain.types).condition(found[":goal"][0][0], {})
+        goal = reader(domain.arities, domain.types).condition(found[":goal"][0][0], {})
         for term in sorted(terms(goal)):
             if not term.startswith("?") and term not in entities:
                 raise GameError(f"the object {show(term)} is not declared")

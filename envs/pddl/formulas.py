@@ -101,8 +101,22 @@ def flatten(formula: Formula) -> tuple[Variables, list[Formula]]:
     return (), [formula]
 
 
+def linked(parts: Iterable[Formula]) -> list[list[Formula]]:
+    """Parts grouped by shared variables, so that one group's failure does not retry another."""
+    groups: list[tuple[set[str], list[Formula]]] = []
+    for part in parts:
+        names, group = {term for term in terms(part) if term[0] == "?"}, [part]
+        for other in [other for other in groups if other[0] & names]:
+            groups.remove(other)
+            names, group = names | other[0], other[1] + group
+        groups.append((names, group))
+    return [group for _, group in groups]
+
+
 class Reader:
     """Reads one action or goal. Quantified variables are renamed, so that none is shadowed."""
+
+    most_parts = MAX_PARTS
 
     def __init__(self, arities: Mapping[str, int], types: Collection[str]) -> None:
         self.arities, self.types = arities, types
@@ -188,8 +202,8 @@ class Reader:
 
     def _count(self, parts: int) -> None:
         self.parts += parts
-        if self.parts > MAX_PARTS:
-            raise GameError(f"it has more parts than the limit of {MAX_PARTS}")
+        if self.parts > self.most_parts:
+            raise GameError(f"it has more parts than the limit of {self.most_parts:,}")
 
 
 def check_arity(tree: Tree, arities: Mapping[str, int]) -> None:

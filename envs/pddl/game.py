@@ -1,12 +1,13 @@
 """A game file, read and indexed. It never changes, so any number of worlds can share it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from mulligan.envs.pddl.domain import Fact, parse_domain, parse_problem, reading
+from mulligan.envs.pddl.frames import Layout
 from mulligan.envs.pddl.grammar import load_json, parse_grammar
-from mulligan.envs.pddl.queries import Frame, Key, Planner, Range, pick
+from mulligan.envs.pddl.queries import Key
 from mulligan.envs.pddl.rules import compile_rules
 from mulligan.envs.pddl.syntax import GameError
 from mulligan.inputs import InputError
@@ -15,15 +16,7 @@ PARTS = ("pddl_domain", "grammar", "pddl_problem")
 _ESCAPES = {"_minus_": "-", "_plus_": "+", "_dot_": ".", "_comma_": ","}
 
 
-class Index(NamedTuple):
-    """A slot that maps the known arguments of a predicate's facts to the rest, in sorted order."""
-
-    slot: int
-    key: Callable[[Fact], Any]
-    rest: Callable[[Fact], Any]
-
-
-class Game:
+class Game(Layout):
     def __init__(self, source: Mapping[str, Any], name: str) -> None:
         self.source, self.name = source, name
         try:
@@ -70,61 +63,19 @@ class Game:
             [change.collect for change in operator.changes if change.predicate in relevant]
             for operator in rules.operators
         ]
-        # Where a world keeps each predicate that changes: its facts' slot, and its indexes.
-        self.tables: dict[str, tuple[int, list[Index]]] = {
-            predicate: (planner.slot("facts", predicate), []) for predicate in sorted(relevant)
-        }
-        for key, slot in planner.slots.items():
-            if key[0] == "index" and key[1] in relevant:
-                self.tables[key[1]][1].append(Index(slot, *self._split(*key[1:])))
-        self.frame = self.fill(planner, problem.facts)
-
-    def fill(self, planner: Planner, facts: Mapping[str, set[Fact]]) -> Frame:
-        """A frame with what the planner's slots ask for."""
-        return [self._content(key, facts) for key in planner.slots]
+        self.lay_out(planner, relevant)
 
     def _content(self, key: Key, facts: Mapping[str, set[Fact]]) -> Any:
         match key:
-            case ("term", name):
-                return self.problem.entities.get(name, None if name[0] == "?" else -1)
-            case ("constant", value):
-                return value
-            case ("facts", predicate):
-                return self._facts(predicate, facts)
-            case ("index", predicate, given):
-                return _index(self._facts(predicate, facts), *self._split(predicate, given))
-            case ("range", known):
-                return self._range(known)
             case ("text", rule):
                 return self.plain[rule]
             case ("field", attribute):
                 fields = {"name": self.names, "id": self.problem.ids, "type": self.problem.types}
                 return fields[attribute]
-        return None
+        return super()._content(key, facts)
 
-    def _facts(self, predicate: str, facts: Mapping[str, set[Fact]]) -> set[Fact]:
-        if predicate.startswith("- "):
-            return self._members[predicate[2:]]
-        return facts.get(predicate, set())
-
-    def _split(self, predicate: str, given: tuple[int, ...]) -> tuple[Any, Any]:
-        arities = self.domain.arities
-        arity = arities.get(predicate) or arities.get(predicate.removeprefix("not_"), 1)
-        if arity == 1:
-            return pick(()), lambda entity: entity
-        return pick(given), pick([i for i in range(arity) if i not in given])
-
-    def _range(self, known: Range) -> set[int]:
-        members = self._members.get(known.type, set())
-        for atom in known.facts:
-            facts = self._facts(atom.predicate, self.problem.facts)
-            if len(atom.terms) > 1:
-                fixed = [i for i, name in enumerate(atom.terms) if name[0] != "?"]
-                key, rest = self._split(atom.predicate, tuple(fixed))
-                wanted = key([self.problem.entities.get(name) for name in atom.terms])
-                facts = {rest(fact) for fact in facts if key(fact) == wanted}
-            members = members & facts
-        return members
+    def members(self, kind: str) -> set[int]:
+        return self._members.get(kind, set())
 
     def _mentioned(self) -> set[int]:
         mentioned: set[int] = set()
@@ -142,13 +93,6 @@ def _members(kinds: list[str], types: Mapping[str, tuple[str, ...]]) -> dict[str
         for above in line:
             members[above].update(direct[kind])
     return members
-
-
-def _index(facts: Iterable[Fact], key: Any, rest: Any) -> dict[Any, list[Any]]:
-    index: dict[Any, list[Any]] = {}
-    for fact in sorted(facts):
-        index.setdefault(key(fact), []).append(rest(fact))
-    return index
 
 
 def _names(ids: list[str], mentioned: set[int]) -> list[str]:

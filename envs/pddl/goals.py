@@ -4,7 +4,17 @@ import re
 from collections.abc import Mapping
 
 from mulligan.envs.pddl import formulas
-from mulligan.envs.pddl.formulas import And, Atom, Exists, Formula, Not, Or, all_of, predicates
+from mulligan.envs.pddl.formulas import (
+    And,
+    Atom,
+    Exists,
+    Formula,
+    Not,
+    Or,
+    all_of,
+    linked,
+    predicates,
+)
 from mulligan.envs.pddl.queries import WORK, Planner
 from mulligan.envs.pddl.syntax import MAX_WORK, GameError
 from mulligan.envs.pddl.world import World
@@ -21,7 +31,7 @@ def unmet(world: World, phrases: Mapping[str, str]) -> list[str]:
 
     def holds(conditions: list[Formula]) -> bool:
         planner = Planner(game.rules.planner.fluents)
-        groups = [planner.search(_closed(group, variables)) for group in _linked(conditions)]
+        groups = [planner.search(_closed(group, variables)) for group in linked(conditions)]
         frame = game.fill(planner, facts)
         frame[WORK] = MAX_WORK
         try:
@@ -47,18 +57,6 @@ def unmet(world: World, phrases: Mapping[str, str]) -> list[str]:
 def describe(world: World, phrases: Mapping[str, str]) -> str:
     variables, parts = formulas.flatten(world.game.problem.goal)
     return _Words(world, phrases, variables, []).sentence(And(tuple(parts)))
-
-
-def _linked(parts: list[Formula]) -> list[list[Formula]]:
-    """Parts grouped by shared variables, so that one group's failure does not retry another."""
-    groups: list[tuple[set[str], list[Formula]]] = []
-    for part in parts:
-        names, group = {term for term in formulas.terms(part) if term[0] == "?"}, [part]
-        for other in [other for other in groups if other[0] & names]:
-            groups.remove(other)
-            names, group = names | other[0], other[1] + group
-        groups.append((names, group))
-    return [group for _, group in groups]
 
 
 def _closed(parts: list[Formula], variables: formulas.Variables) -> Formula:

@@ -12,6 +12,7 @@ MAX_RULES = 5_000  # A grammar rule counts once for each set of variables it is 
 MAX_WORK = 500_000  # Candidates tried and characters written in one step.
 
 Tree: TypeAlias = Any  # A word, or a list of trees.
+Sections: TypeAlias = dict[str, list[list[Tree]]]
 
 
 class GameError(Exception):
@@ -49,11 +50,11 @@ def parse_tree(text: str) -> list[Tree]:
     return list(tree[0])
 
 
-def sections(tree: list[Tree], kind: str, known: set[str]) -> dict[str, list[list[Tree]]]:
+def sections(tree: list[Tree], kind: str, known: set[str]) -> Sections:
     """The bodies of a definition's `(:keyword ...)` lists, by keyword."""
     if len(tree) < 2 or tree[1][:1] != [kind]:
         raise GameError(f"expected (define ({kind} NAME) ...)")
-    found: dict[str, list[list[Tree]]] = {keyword: [] for keyword in known}
+    found: Sections = {keyword: [] for keyword in known}
     for section in tree[2:]:
         keyword = head(section)
         if keyword not in known:
