@@ -1,0 +1,111 @@
+"""A folder of PDDL files: which are problems, and each one's domain and plan."""
+
+import contextlib
+import json
+import re
+from pathlib import Path
+
+from mulligan.envs.pddl.syntax import MAX_FILE_MB
+from mulligan.envs.planning.game import Source
+from mulligan.inputs import InputError, read_text
+
+_COMMENT = re.compile(r";[^\n\r]*")
+_DEFINES = re.compile(r"\(\s*define\s*\(\s*(domain|problem)\s+([^\s()]+)", re.IGNORECASE)
+_NAMES_DOMAIN = re.compile(r"\(\s*:domain\s+([^\s()]+)", re.IGNORECASE)
+_PLAN_SUFFIXES = (".plan", ".soln", ".sol")
+_STEP = re.compile(r"\(([^()]*)\)")
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problems: dict[str, Path] = {}
+        self._domains: dict[Path, str] = {}  # The name that each defines.
+        self._files = {file.name.lower(): file for file in _files(path)}
+        for file in _files(path):
+            self._add(file)
+        if not self._domains:
+            below = sorted(file.parent for file in path.glob("*/domain.pddl"))
+            fix = f"Name one domain's folder, such as {below[0]}" if below else "Add one"
+            raise InputError(f"There is no domain.pddl in {path}. {fix}.")
+        if not self.problems:
+            raise InputError(f"There is no problem in {path}. Put .pddl files beside the domain.")
+
+    def sources(self, task: str) -> tuple[Source, Source]:
+        problem = read_pddl(self.problems[task])
+        return read_pddl(self._domain_of(task, problem)), problem
+
+    def phrases_file(self) -> Path | None:
+        return self._files.get("phrases.toml")
+
+    def plan(self, task: str) -> list[str] | None:
+        """The commands of a plan beside the problem: in parentheses, or else one to a line."""
+        names = [s + end for s in (task, self.problems[task].name) for end in _PLAN_SUFFIXES]
+        for name in names:
+            if file := self._files.get(name.lower()):
+                text = _COMMENT.sub("", read_text(file, limit_mb=MAX_FILE_MB)).lower()
+                steps = _STEP.findall(text) or text.splitlines()
+                return [" ".join(step.split()) for step in steps if step.strip()] or None
+        return None
+
+    def _add(self, file: Path) -> None:
+        if file.suffix.lower() not in (".pddl", ""):  # Old competitions have `pfile1`.
+            return
+        kind = name = ""
+        with contextlib.suppress(InputError):  # Playing it will say what is wrong.
+            if defines := _DEFINES.search(_COMMENT.sub("", read_pddl(file).text)):
+                kind, name = defines[1].lower(), defines[2].lower()
+        if kind == "domain" or (not kind and file.suffix and "domain" in file.name.lower()):
+            self._domains[file] = name
+        elif (kind or file.suffix) and self.problems.setdefault(file.stem, file) != file:
+            raise InputError(f"{file} and {self.problems[file.stem]} have one id. Rename one.")
+
+    def _domain_of(self, task: str, problem: Source) -> Path:
+        asks = _NAMES_DOMAIN.search(_COMMENT.sub("", problem.text))
+        wanted = asks[1].lower() if asks else ""
+        # A domain whose name cannot be read stays in, so that its own fault is the one reported.
+        fit = [file for file, name in self._domains.items() if not wanted or name in (wanted, "")]
+        if not fit:
+            file, name = next(iter(self._domains.items()))
+            raise InputError(
+                f"{problem.name} is for the domain {wanted}, but {file.name} defines {name}. "
+                "Add that domain's file, or correct the name."
+            )
+        # Some competitions have a domain for each problem: `p01-domain` goes with `p01-airport`.
+        own = [task.lower(), task.lower().partition("-")[0]]
+        stems = [s for t in own for s in (f"{t}-domain", f"domain_{t}", f"domain-{t}")]
+        by_stem = {file.stem.lower(): file for file in fit}
+        for stem in [*stems, "domain"]:
+            if stem in by_stem:
+                return by_stem[stem]
+        if len(fit) > 1:
+            raise InputError(
+                f"{problem.name} fits both {fit[0].name} and {fit[1].name}. Name the right one "
+                "domain.pddl."
+            )
+        return fit[0]
+
+
+def read_pddl(file: Path) -> Source:
+    """Competition files have Latin-1 in their comments, so only the rest must be UTF-8."""
+    try:
+        if file.stat().st_size > MAX_FILE_MB << 20:
+            raise InputError(f"{file} is over the limit of {MAX_FILE_MB} MB for a PDDL file.")
+        data = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data), errors="replace"))
+    if "\ufffd" in _COMMENT.sub("", text):
+        raise InputError(f"{file} is not UTF-8 text. Save the file as UTF-8.")
+    return Source(str(file), text)
+
+
+def _files(folder: Path) -> list[Path]:
+    try:
+        # Names with a leading dot are what macOS and editors leave beside a file.
+        return sorted(f for f in folder.iterdir() if not f.name.startswith(".") and f.is_file())
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {folder}: {error.strerror}. The option data names a folder with "
+            "domain.pddl and problem files."
+        ) from None

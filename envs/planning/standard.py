@@ -1,0 +1,178 @@
+"""Reading PDDL as the planning competitions write it, on top of the engine's own reader."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import pairwise
+
+from mulligan.envs.pddl.domain import (
+    DOMAIN_SECTIONS,
+    PROBLEM_SECTIONS,
+    Domain,
+    Problem,
+    build_domain,
+    build_problem,
+    reading,
+)
+from mulligan.envs.pddl.formulas import And, Atom, Formula, Or, Reader, Variables, check_arity
+from mulligan.envs.pddl.syntax import GameError, Sections, Tree, head, parse_tree, sections, show
+from mulligan.envs.planning import typed_lists
+from mulligan.envs.planning.unsupported import (
+    FEATURES,
+    NUMERIC,
+    OBJECT_FLUENTS,
+    TIMED,
+    refuse_keywords,
+    unsupported,
+)
+
+MAX_ACTIONS = 10_000  # Some competition domains come with an action for every choice of objects.
+MAX_PARTS = 20_000  # In a whole action or goal.
+MAX_CONDITION = 500  # Parts of one condition. Each is a level of Python's stack in a search.
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+_LISP_PREAMBLE = re.compile(r"^\s*\(in-package [^()]*\)", re.IGNORECASE | re.MULTILINE)
+
+
+class StandardReader(Reader):
+    most_parts = MAX_PARTS
+
+    def variables(self, tree: Tree) -> Variables:
+        tree = typed_lists.tidy(tree)
+        for dash, kind in pairwise(tree):
+            if dash == "-" and isinstance(kind, str) and kind not in self.types:
+                typed_lists.require_declared(kind, self.types)
+                self.types = {*self.types, kind}  # An `either`.
+        return super().variables(tree)
+
+    def _atom(self, tree: Tree, scope: Mapping[str, str]) -> Atom:
+        _refuse_by_name(tree, self.arities)
+        return super()._atom(tree, scope)
+
+
+@lru_cache(maxsize=16)
+def read_domain(text: str) -> Domain:
+    found = _sections(text, "domain", DOMAIN_SECTIONS)
+    if len(found[":action"]) > MAX_ACTIONS:
+        raise GameError(f"more actions than the limit of {MAX_ACTIONS:,}")
+    for body in map(typed_lists.tidy, found[":functions"]):
+        for function, dash, kind in zip(body, body[1:], body[2:], strict=False):
+            if dash == "-" and kind != "number":
+                raise unsupported(OBJECT_FLUENTS, [function, dash, kind])
+    types = typed_lists.read_types(found[":types"])
+    constants = typed_lists.read_objects(found[":constants"], types, {})
+    found[":action"] = [_unglued(body, types, _variables_used(body)) for body in found[":action"]]
+    domain = build_domain(found, types, constants, StandardReader)
+    for action in domain.actions:
+        with reading(f"action {show(action.name)}"):
+            _require_small(action.precondition, len(action.parameters))
+            for effect in action.effects:
+                _require_small(effect.condition, len(effect.variables))
+    return domain
+
+
+def read_problem(text: str, domain: Domain) -> Problem:
+    found = _sections(text, "problem", PROBLEM_SECTIONS | {":length"})  # A hint for old planners.
+    objects = typed_lists.read_objects(found[":objects"], domain.types, domain.constants)
+    with reading(":init"):
+        found[":init"] = [_initial_facts(found[":init"], domain.arities)]
+    found[":goal"] = _unglued(found[":goal"], domain.types, _variables_used(found[":goal"]))
+    problem = build_problem(found, domain, objects, StandardReader)
+    with reading(":goal"):
+        for part in conjuncts(problem.goal):
+            _require_small(part, 0)
+    return problem
+
+
+def conjuncts(formula: Formula) -> list[Formula]:
+    if isinstance(formula, And):
+        return list(dict.fromkeys(each for part in formula.parts for each in conjuncts(part)))
+    return [formula]
+
+
+def _sections(text: str, kind: str, known: set[str]) -> Sections:
+    tree = parse_tree(_LISP_PREAMBLE.sub("", text).replace("?", " ?"))  # As in `(plane?p)`.
+    for section in tree[2:]:
+        refuse_keywords(section)
+    return sections(tree, kind, known)
+
+
+def _refuse_by_name(tree: Tree, arities: Mapping[str, int]) -> None:
+    """A domain is free to have a predicate called `always` or `assign`."""
+    name, nested = head(tree), list in map(type, tree)
+    if name in FEATURES and (nested or name not in arities):
+        raise unsupported(FEATURES[name], tree)
+    if name == "=" and nested:
+        raise unsupported(NUMERIC, tree)
+
+
+def _initial_facts(bodies: list[list[Tree]], arities: Mapping[str, int]) -> list[Tree]:
+    facts: list[Tree] = []
+    denied: list[Tree] = []
+    for tree in _listed([tree for body in bodies for tree in body]):
+        match tree:
+            case ["=", _, str(value)] if _NUMBER.fullmatch(value):
+                pass  # Only a cost can read it.
+            case ["=", list(), _]:
+                raise unsupported(OBJECT_FLUENTS, tree)
+            case ["at", str(time), list()] if _NUMBER.fullmatch(time):
+                raise unsupported(TIMED, tree)
+            case ["or", *_]:
+                raise unsupported(FEATURES["unknown"], tree)
+            case _:
+                fact = tree[1] if head(tree) == "not" and len(tree) == 2 else tree
+                _refuse_by_name(fact, arities)
+                check_arity(fact, arities)
+                (facts if fact is tree else denied).append(fact)
+    false = set(map(repr, denied))
+    if both := [fact for fact in facts if false and repr(fact) in false]:
+        raise GameError(f"{show(both[0])} is both true and false")
+    return facts
+
+
+def _listed(trees: list[Tree]) -> Iterator[Tree]:
+    for tree in trees:
+        yield from _listed(tree[1:]) if head(tree) == "and" else [tree]
+
+
+def _variables_used(tree: Tree) -> set[str]:
+    """Those that stand in a fact, and not only in a list that declares them."""
+    if isinstance(tree, str) or _declares(tree):
+        return set()
+    own = {word for word in tree if isinstance(word, str) and word.startswith("?")}
+    return own.union(*map(_variables_used, tree))
+
+
+def _unglued(tree: Tree, types: typed_lists.Types, used: set[str]) -> Tree:
+    """`?x-block` is one name, unless only `?x` is ever used and `block` is a type."""
+    if isinstance(tree, str):
+        return tree
+    if not _declares(tree):
+        return [_unglued(part, types, used) for part in tree]
+    words = []
+    for word in tree:
+        glued = isinstance(word, str) and word not in used
+        for name in sorted(used, reverse=True) if glued and "-" in word[1:] else ():
+            if word.startswith(f"{name}-") and word[len(name) + 1 :] in types and name not in tree:
+                words += [name, "-", word[len(name) + 1 :]]
+                break
+        else:
+            words.append(word)
+    return words
+
+
+def _declares(tree: list[Tree]) -> bool:
+    return bool(tree) and isinstance(tree[0], str) and tree[0].startswith("?")
+
+
+def _require_small(condition: Formula, variables: int) -> None:
+    if _size(condition) + variables > MAX_CONDITION:
+        raise GameError(f"a condition has more parts than the limit of {MAX_CONDITION}")
+
+
+def _size(formula: Formula) -> int:
+    if isinstance(formula, Atom):
+        return 1
+    if isinstance(formula, And | Or):
+        return 1 + sum(map(_size, formula.parts))
+    return len(getattr(formula, "variables", ())) + _size(formula.body)
