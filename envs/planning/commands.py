@@ -28,10 +28,10 @@ def refusal(command: str, world: World, words: Words) -> str:
 
 def repair(action: str, world: World) -> str:
     """The one admissible command with the same name and objects, else the action as it is."""
-    if len(action) > _LONGEST:
+    if len(action) > _LONGEST or action in world.admissible:
         return action
     game, typed = world.game, re.findall(r"[^\s(),.\"'`*]+", action.lower())
-    if any(word in game.operators for word in typed[:1]):
+    if typed and typed[0] in game.operators:
         names = [(typed[0], 1)]
     else:
         starts = {_letters("".join(typed[:length])): length for length in range(1, 6)}

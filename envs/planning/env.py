@@ -8,6 +8,7 @@ from typing import Literal
 
 from mulligan.envs.base import Scene, TextEnv
 from mulligan.envs.planning import commands
+from mulligan.envs.planning.baseline import Climber
 from mulligan.envs.planning.folder import Folder, read_pddl
 from mulligan.envs.planning.game import Game, Source
 from mulligan.envs.planning.generators import GENERATORS, generate
@@ -29,6 +30,8 @@ class Planning(TextEnv):
     `size` is their number of blocks, balls, discs or parcels. `observe` is what a step shows: all
     the facts that can change, or only those that did.
     """
+
+    baseline = Climber
 
     _world: World | None = None
 
@@ -101,14 +104,22 @@ class Planning(TextEnv):
     def unmet(self) -> list[str]:
         return [self._words.condition(p, {}) for p in self._world.unmet] if self._world else []
 
-    def _load(self, task: str) -> tuple[World, Words]:
+    def pddl_files(self, task: str) -> tuple[str, str]:
+        """The text of the task's domain and problem, as for another planner."""
+        domain, problem, _ = self._sources(self._pick_task(None, task))
+        return domain.text, problem.text
+
+    def _sources(self, task: str) -> tuple[Source, Source, Path | None]:
+        """The domain, the problem and the file of phrases."""
         if self._folder:
-            game, file = _compile(*self._folder.sources(task)), self._folder.phrases_file()
-        else:
-            kind = task.rpartition("-")[0]
-            problem = Source(task, generate(kind, task, self._size).pddl(kind))
-            game = _compile(read_pddl(_DOMAINS / kind / "domain.pddl"), problem)
-            file = _DOMAINS / kind / "phrases.toml"
+            return *self._folder.sources(task), self._folder.phrases_file()
+        kind = task.rpartition("-")[0]
+        problem = Source(task, generate(kind, task, self._size).pddl(kind))
+        return read_pddl(_DOMAINS / kind / "domain.pddl"), problem, _DOMAINS / kind / "phrases.toml"
+
+    def _load(self, task: str) -> tuple[World, Words]:
+        domain, problem, file = self._sources(task)
+        game = _compile(domain, problem)
         world = World(game)
         if not world.unmet:  # It would count as a win for any player.
             raise game.fault(

@@ -21,8 +21,9 @@ class Folder:
         self.path = path
         self.problems: dict[str, Path] = {}
         self._domains: dict[Path, str] = {}  # The name that each defines.
-        self._files = {file.name.lower(): file for file in _files(path)}
-        for file in _files(path):
+        files = _files(path)
+        self._files = {file.name.lower(): file for file in files}
+        for file in files:
             self._add(file)
         if not self._domains:
             below = sorted(file.parent for file in path.glob("*/domain.pddl"))

@@ -38,7 +38,7 @@ class StandardReader(Reader):
     most_parts = MAX_PARTS
 
     def variables(self, tree: Tree) -> Variables:
-        tree = typed_lists.tidy(tree)
+        tree = typed_lists.tidy(tree, self.types)
         for dash, kind in pairwise(tree):
             if dash == "-" and isinstance(kind, str) and kind not in self.types:
                 typed_lists.require_declared(kind, self.types)
@@ -151,10 +151,11 @@ def _unglued(tree: Tree, types: typed_lists.Types, used: set[str]) -> Tree:
         return [_unglued(part, types, used) for part in tree]
     words = []
     for word in tree:
-        glued = isinstance(word, str) and word not in used
-        for name in sorted(used, reverse=True) if glued and "-" in word[1:] else ():
-            if word.startswith(f"{name}-") and word[len(name) + 1 :] in types and name not in tree:
-                words += [name, "-", word[len(name) + 1 :]]
+        unused = isinstance(word, str) and word.startswith("?") and word not in used
+        for kind in types if unused else ():
+            name = word.removesuffix(f"-{kind}")
+            if name in used and name not in tree:
+                words += [name, "-", kind]
                 break
         else:
             words.append(word)

@@ -1,7 +1,8 @@
 """Lists such as `a b - (either c d)`, and the hierarchy of types that they declare."""
 
 import graphlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from itertools import pairwise
 
 from mulligan.envs.pddl.syntax import MAX_NAME, MAX_NESTING, GameError, Tree, show, typed_names
 
@@ -10,18 +11,22 @@ OR = " or "  # Joins the types of an `either` into one. No name holds a space.
 Types = Mapping[str, tuple[str, ...]]  # Each type with itself and all above it.
 
 
-def tidy(tree: Tree) -> Tree:
-    """With each `-` a word of its own, as in `?x- t` and `?x -t`, and each `either` one word."""
+def tidy(tree: Tree, types: Container[str] | None = None) -> Tree:
+    """With each `-` a word of its own, as in `?x- t` and `?x -t`, and each `either` one word.
+
+    A name may end in a dash, so that is split off only before a type, if the types are known.
+    """
     if isinstance(tree, str):
         return tree
     words: list[Tree] = []
-    for word in tree:
+    for word, after in pairwise([*tree, "-"]):
+        typed = after != "-" and (types is None or isinstance(after, list) or after in types)
         match word:
             case ["either", *kinds] if words[-1:] == ["-"] and {*map(type, kinds)} == {str}:
                 words.append(OR.join(kinds))
             case str() if word != "-" and word.startswith("-"):
                 words += ["-", word[1:]]
-            case str() if word != "-" and word.endswith("-"):
+            case str() if word != "-" and word.endswith("-") and typed:
                 words += [word[:-1], "-"]
             case _:
                 words.append(word)
@@ -51,14 +56,14 @@ def read_types(bodies: Iterable[Tree]) -> Types:
 def read_objects(bodies: Iterable[Tree], types: Types, known: Mapping[str, str]) -> dict[str, str]:
     """The known objects and these. One that is declared with several types has them all."""
     objects = dict(known)
-    for name, declared in _pairs(bodies):
+    for name, declared in _pairs(bodies, types):
         require_declared(declared, types)
         kinds = objects.get(name, declared).split(OR) + declared.split(OR)
         objects[name] = OR.join(dict.fromkeys(kinds))
     return objects
 
 
-def require_declared(declared: str, types: Collection[str]) -> None:
+def require_declared(declared: str, types: Container[str]) -> None:
     for kind in declared.split(OR):
         if kind not in types:
             raise GameError(f"the type {show(kind)} is not declared. Add it to (:types ...)")
@@ -69,9 +74,9 @@ def all_kinds(declared: str, types: Types) -> list[str]:
     return list(dict.fromkeys(above for kind in declared.split(OR) for above in types[kind]))
 
 
-def _pairs(bodies: Iterable[Tree]) -> Iterator[tuple[str, str]]:
+def _pairs(bodies: Iterable[Tree], types: Types | None = None) -> Iterator[tuple[str, str]]:
     for body in bodies:
-        for name, declared in typed_names(tidy(body)):
+        for name, declared in typed_names(tidy(body, types)):
             if name.startswith(("?", ":")):
                 raise GameError(f"expected a name, got {show(name)}")
             if len(name) > MAX_NAME:

@@ -5,6 +5,7 @@ from mulligan.envs.pddl.syntax import GameError, Tree, show
 NUMERIC = "numeric fluents other than (increase (total-cost) ...)"
 OBJECT_FLUENTS = "object fluents"
 TIMED = "timed initial literals"
+_OPEN_WORLDS = "open worlds"
 
 _FEATURES = {
     "durative actions": ":durative-action",
@@ -12,7 +13,7 @@ _FEATURES = {
     "processes and events": ":process :event",
     "hierarchical tasks": ":task :method :htn",
     "constraints": ":constraints :safety always sometime at-most-once",
-    "open worlds": ":open-world :true-negation",
+    _OPEN_WORLDS: ":open-world :true-negation",
     "rewards": ":goal-reward",
     "sensing actions": ":observe",
     "local variables": ":vars",
@@ -32,8 +33,10 @@ def unsupported(feature: str, tree: Tree) -> GameError:
     )
 
 
-def refuse_keywords(tree: Tree) -> None:
+def refuse_keywords(section: Tree) -> None:
     """Of a section's own words, as `:derived` in `(:derived ...)` or `:vars` in an action."""
-    for word in tree:
-        if isinstance(word, str) and word.startswith(":") and word in FEATURES:
-            raise unsupported(FEATURES[word], word)
+    for word in section:
+        feature = FEATURES.get(word) if isinstance(word, str) and word.startswith(":") else None
+        # To require a feature is not to use it, unless it has no syntax of its own.
+        if feature and (section[0] != ":requirements" or feature == _OPEN_WORLDS):
+            raise unsupported(feature, word)

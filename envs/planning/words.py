@@ -24,6 +24,9 @@ from mulligan.envs.planning.typed_lists import all_kinds
 Names = Mapping[str, str]  # What to call each variable.
 Facts = Mapping[str, set[Fact]]
 
+GOAL, FALSE = "Make all of this true: ", "it is false that "
+STATE, NEW_FACTS, LOST_FACTS = "True now: ", "Now true: ", "No longer true: "
+
 _RULES = """\
 This is a planning puzzle, won as soon as every part of the objective holds at once. The first \
 observation lists the objects and all that is true. What it does not list is false. {later}
@@ -51,7 +54,7 @@ class Words:
         return "\n\n".join([rules, *map(self._action, actions)])
 
     def objective(self) -> str:
-        return f"Make all of this true: {self.conditions(conjuncts(self._game.problem.goal), {})}."
+        return f"{GOAL}{self.conditions(conjuncts(self._game.problem.goal), {})}."
 
     def intro(self) -> str:
         domain, problem = self._game.domain, self._game.problem
@@ -62,15 +65,15 @@ class Words:
             objects.setdefault(f" of type {kinds[0]}{also}" if kinds else "", []).append(name)
         lines = [f"Objects{kinds}: {', '.join(names)}." for kinds, names in sorted(objects.items())]
         fixed = {name: facts for name, facts in problem.facts.items() if name not in domain.fluents}
-        lines += self._paragraph("Always true", fixed)
+        lines += self._paragraph("Always true: ", fixed)
         return "\n".join([*lines, self.state({p: problem.facts[p] for p in domain.fluents})])
 
     def state(self, facts: Facts) -> str:
-        return "".join(self._paragraph("True now", facts)) or "No fact that can change is true now."
+        return "".join(self._paragraph(STATE, facts)) or "No fact that can change is true now."
 
     def changes(self, before: Facts, after: Facts) -> str:
-        lines = self._paragraph("Now true", {p: after[p] - before[p] for p in after})
-        lines += self._paragraph("No longer true", {p: before[p] - after[p] for p in after})
+        lines = self._paragraph(NEW_FACTS, {p: after[p] - before[p] for p in after})
+        lines += self._paragraph(LOST_FACTS, {p: before[p] - after[p] for p in after})
         return "\n".join(lines) or "That works, and changes nothing."
 
     def conditions(self, parts: Iterable[Formula], names: Names) -> str:
@@ -92,7 +95,7 @@ class Words:
             case Not(Atom("=", (one, other))):
                 return f"{names.get(one, one)} is not {names.get(other, other)}"
             case Not(body):
-                return f"it is false that {self.condition(body, names)}"
+                return FALSE + self.condition(body, names)
         nouns = [names.get(term, term) for term in formula.terms]
         return sentence(formula.predicate, nouns, self.phrases)
 
@@ -132,7 +135,7 @@ class Words:
             for fact in sorted(facts.get(predicate, ())):
                 nouns = [ids[entity] for entity in ([fact] if arity == 1 else fact)]
                 said.append(sentence(predicate, nouns, self.phrases))
-        return [f"{title}: {'; '.join(said)}."] if said else []
+        return [f"{title}{'; '.join(said)}."] if said else []
 
 
 def usage(action: Action) -> str:

@@ -95,12 +95,12 @@ class World(Situation):
         try:
             return search(self._frame)
         except GameError:
-            cause = f"at {name}, one step tries more candidates than the limit of {MAX_WORK:,}"
+            cause = f"matching {name} tries more candidates than the limit of {MAX_WORK:,}"
             raise self._too_large(cause) from None
 
     def _too_many(self, name: str) -> InputError:
         return self._too_large(
-            f"with {name}, it has more commands than the limit of {MAX_COMMANDS:,}"
+            f"with the action {name}, it has more commands than the limit of {MAX_COMMANDS:,}"
         )
 
     def _too_large(self, cause: str) -> InputError:
