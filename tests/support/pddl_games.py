@@ -113,3 +113,60 @@ def replay(env, task, commands):
     """Each turn as the reference records it: the observation, the commands and the win."""
     shown = [env.reset(options={"task": task}), *map(env.step, commands)]
     return [[turn[0], turn[-1]["admissible"], turn[-1]["won"]] for turn in shown]
+
+
+# A standard domain that uses every construct that the planning env supports.
+HARBOUR = """
+(define (domain harbour)
+  (:requirements :adl :action-costs)
+  (:types crate barrel - cargo  quay boat - place)
+  (:constants home - quay)
+  (:predicates (at ?c - (either crate barrel) ?p - place) (here ?p - place) (gangway ?a ?b - place)
+    (held ?c - cargo) (wet ?c - cargo) (marked ?x - object) (storm) (tied ?a ?b - cargo))
+  (:functions (total-cost) - number (toll ?p - place) - number)
+  (:action walk :parameters (?from ?to - place)
+    :precondition (and (here ?from) (or (gangway ?from ?to) (gangway ?to ?from) (= ?from ?to)))
+    :effect (and (here ?to) (not (here ?from)) (increase (total-cost) (toll ?to))
+                 (forall (?c - cargo) (when (and (held ?c) (storm)) (wet ?c)))))
+  (:action lift :parameters (?c - (either crate barrel) ?p - place)
+    :precondition (and (here ?p) (at ?c ?p) (imply (storm) (not (wet ?c))))
+    :effect (and (held ?c) (not (at ?c ?p))))
+  (:action drop :parameters (?c - cargo ?p - place)
+    :precondition (and (here ?p) (held ?c))
+    :effect (and (at ?c ?p) (not (held ?c)) (when (= ?p home) (not (wet ?c)))))
+  (:action tie :parameters (?a - crate ?b - cargo)
+    :precondition (and (held ?a) (held ?b) (not (tied ?a ?b))) :effect (tied ?a ?b))
+  (:action mark :parameters (?x - object)
+    :precondition (and (here home) (forall (?c - barrel) (not (held ?c)))
+                       (exists (?c - crate) (and (held ?c) (not (marked ?c)))))
+    :effect (marked ?x))
+  (:action wait :parameters () :precondition (and)
+    :effect (and (when (storm) (not (storm))) (when (not (storm)) (storm))))
+  (:action rest :parameters () :precondition (here home) :effect (here home)))
+"""
+VOYAGE = """
+(define (problem voyage) (:domain harbour)
+  (:objects c1 c2 - crate keg - barrel pier - quay ark - boat)
+  (:init (here home) (gangway home pier) (gangway ark pier) (at c1 home) (at c2 pier) (at keg home)
+    (= (total-cost) 0) (= (toll home) 1) (= (toll pier) 2.5) (= (toll ark) 0))
+  (:goal (and (not (here home)) (exists (?c - crate) (at ?c ark))
+              (forall (?b - barrel) (or (wet ?b) (at ?b ark)))))
+  (:metric minimize (total-cost)))
+"""
+CROSSING = [
+    "lift c1 home",
+    "lift keg home",
+    "wait",
+    "walk home pier",
+    "walk pier ark",
+    "drop c1 ark",
+]
+
+
+def harbour(folder, domain=HARBOUR, problem=VOYAGE, phrases=None):
+    """A folder for the planning env, whose one task is `voyage`."""
+    files = {"domain.pddl": domain, "voyage.pddl": problem, "phrases.toml": phrases}
+    for name, text in files.items():
+        if text is not None:
+            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
