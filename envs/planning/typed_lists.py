@@ -1,12 +1,14 @@
 """Lists such as `a b - (either c d)`, and the hierarchy of types that they declare."""
 
 import graphlib
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import pairwise
 
 from mulligan.envs.pddl.syntax import MAX_NAME, MAX_NESTING, GameError, Tree, show, typed_names
 
 OR = " or "  # Joins the types of an `either` into one. No name holds a space.
+_NO_NAME = re.compile(r"^[?:]|,|[^\w!-~]")  # Or a word processor's dash would become an object.
 
 Types = Mapping[str, tuple[str, ...]]  # Each type with itself and all above it.
 
@@ -77,8 +79,8 @@ def all_kinds(declared: str, types: Types) -> list[str]:
 def _pairs(bodies: Iterable[Tree], types: Types | None = None) -> Iterator[tuple[str, str]]:
     for body in bodies:
         for name, declared in typed_names(tidy(body, types)):
-            if name.startswith(("?", ":")):
-                raise GameError(f"expected a name, got {show(name)}")
+            if _NO_NAME.search(name):
+                raise GameError(f"{show(name)!a} is no name. Write a list as in `a b - type`")
             if len(name) > MAX_NAME:
                 raise GameError(f"{show(name)} is over the limit of {MAX_NAME:,} characters")
             yield name, declared

@@ -82,6 +82,7 @@ FAULTS = [
     ("the type place, is not declared", domain("?to - place", "?to - place,")),
     ("the type cask is not declared", domain("(?c - (either crate barrel)", "(?c - (either cask)")),
     ("the type cask is not declared", problem("- barrel pier", "- cask pier")),
+    (r"'\u2013' is no name", problem("ark - boat", "ark \u2013 boat")),
     ("is its own parent", domain("(:types", "(:types cargo - crate")),
     ("action rest: it is defined twice", section("(:action rest)")),
     ("is for the domain port, but domain.pddl defines harbour", problem("harbour", "port")),
