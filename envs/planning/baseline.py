@@ -24,20 +24,14 @@ class Climber:
 
     def act(self, view: Any) -> tuple[str, str]:
         done = [turn.action for turn in view.history]
-        route = _route(view.lessons)
-        if route[: len(done)] == done and {*route[len(done) :][:1]} & {*view.admissible}:
-            return route[len(done)], "My lesson has a route."
-        states = _states(view.intro, view.history)
-        tried_here = Counter(
-            c for c, state in zip(done, states, strict=False) if state == states[-1]
-        )
-        objects = {
-            *re.findall(r"[^\s,.]+", " ".join(re.findall("(?m)^Objects.*?: (.*)", view.intro)))
-        }
-        unmet = _unmet(view.objective, states[-1])
-        parts = [
-            (objects & {*part.split()}, part in unmet) for part in _listed(GOAL, view.objective)
-        ]
+        route, step = _route(view.lessons), len(done)
+        if len(route) > step and route[:step] == done and route[step] in view.admissible:
+            return route[step], "My lesson has a route."
+        *before, now = _states(view.intro, view.history)
+        tried_here = Counter(c for c, state in zip(done, before, strict=True) if state == now)
+        objects, unmet = _objects(view.intro), _unmet(view.objective, now)
+        goal = _listed(GOAL, view.objective)
+        parts = [(objects.intersection(part.split()), part in unmet) for part in goal]
 
         def staleness(command: str) -> tuple[float, ...]:
             """A command that names all the objects of a part of the goal may well change it."""
@@ -56,13 +50,16 @@ class Climber:
         while (step := states.index(best)) > 0:
             route.insert(0, episode.steps[step - 1].action)
             best = states[step - 1]
-        return (
-            f"{_ROUTE}{'; '.join(route)}." if route else "No command brought the objective nearer."
-        )
+        return f"{_ROUTE}{'; '.join(route)}." if route else "No command helped."
 
 
 def _route(lessons: Sequence[str]) -> list[str]:
     return next(filter(None, (_listed(_ROUTE, lesson) for lesson in reversed(lessons))), [])
+
+
+def _objects(intro: str) -> set[str]:
+    lines = re.findall(r"^Objects.*?: (.*)\.$", intro, re.MULTILINE)
+    return {name for line in lines for name in line.split(", ")}
 
 
 def _states(intro: str, steps: Sequence[Any]) -> list[Facts]:

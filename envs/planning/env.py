@@ -82,9 +82,8 @@ class Planning(TextEnv):
         world, words, command = self._world, self._words, " ".join(action.lower().split())
         assert world
         if command not in world.admissible:
-            return self._scene_of(
-                f"Nothing happens. {commands.refusal(command, world, words)}", True
-            )
+            reason = commands.refusal(command, world, words)
+            return self._scene_of(f"Nothing happens. {reason}", rejected=True)
         before = world.facts()
         world.play(command)
         after = world.facts()
