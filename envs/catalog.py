@@ -38,6 +38,7 @@ BUILT_IN = {
         "Household", "household:Household", "Generated chores in the manner of ALFWorld"
     ),
     "alfworld": _built_in("ALFWorld", "alfworld:ALFWorld", "The ALFWorld benchmark's games"),
+    "planning": _built_in("Planning", "planning:Planning", "Any classical PDDL domain, in words"),
     "scienceworld": _built_in(
         "ScienceWorld", "scienceworld:ScienceWorld", "School science experiments"
     ),

@@ -16,6 +16,7 @@ from mulligan.envs.planning.phrases import read_phrases
 from mulligan.envs.planning.words import Words
 from mulligan.envs.planning.world import World
 from mulligan.envs.tasks import Seeds
+from mulligan.errors import PlainError
 from mulligan.inputs import InputError, unknown
 
 _DOMAINS = Path(__file__).with_name("domains")
@@ -85,7 +86,10 @@ class Planning(TextEnv):
             reason = commands.refusal(command, world, words)
             return self._scene_of(f"Nothing happens. {reason}", rejected=True)
         before = world.facts()
-        world.play(command)
+        try:
+            world.play(command)
+        except InputError as error:  # That would stop the run, and again at every resume.
+            raise PlainError(str(error)) from None
         after = world.facts()
         text = words.state(after) if self._observe == "state" else words.changes(before, after)
         return self._scene_of(text, rejected=False)

@@ -123,13 +123,14 @@ def test_a_fault_is_named(tmp_path, cause, fault):
         Planning(harbour(tmp_path, **texts)).reset()
 
 
-def test_a_command_that_sets_too_many_facts_is_an_error(tmp_path):
+def test_a_problem_that_outgrows_a_limit_in_play_costs_only_its_episode(lab, tmp_path):
     texts = crowded(":effect (forall (?a ?b ?c) (heap ?a ?b ?c))")[1]
     texts["domain"] = texts["domain"].replace("(storm)", "(storm) (heap ?a ?b ?c)", 1)
-    env = Planning(harbour(tmp_path, **texts))
-    env.reset()
-    with pytest.raises(InputError, match="pile sets more facts than the limit of 50,000"):
-        env.step("pile")
+    (harbour(tmp_path, **texts) / "small.pddl").write_text(VOYAGE)
+    settings = {"options": {"data": tmp_path}, "trials": 1, "max_steps": 1}
+    small, large = lab.run(lambda request: "Action: pile", "planning", **settings).episodes()
+    assert (small.outcome, large.outcome) == ("out_of_steps", "error")
+    assert "pile sets more facts than the limit of 50,000" in large.reason
 
 
 def test_a_run_stops_before_any_model_is_called(lab, tmp_path):
