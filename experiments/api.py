@@ -133,6 +133,7 @@ def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any
     from mulligan.experiments.planning.estimate import designs, estimate
     from mulligan.experiments.planning.planner import plan_run
 
+    settings.pop("on_episode", None)
     plan = plan_run(envs, *more_envs, **settings)
     return {
         "arms": [arm.name for arm in plan.arms],

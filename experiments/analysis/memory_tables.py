@@ -41,8 +41,12 @@ def orders(section: Section) -> Table:
 
 def secrets(section: Section) -> Table:
     lines = section["secrets"] or {}
+    found = {name: arm["secrets"] for name, arm in section["arms"].items() if arm["secrets"]}
+    several = ["ceiling"] * (len({own["ceiling"] for own in found.values()}) > 1)
     if lines.get("floor") is None:
         title = "Secrets"
+    elif several:
+        title = f"Secrets (floor {percent(lines['floor'])})"
     elif lines["ceiling"] is None:
         title = f"Secrets (floor {percent(lines['floor'])}; the arm told would give a ceiling)"
     else:
@@ -50,16 +54,15 @@ def secrets(section: Section) -> Table:
     rows = [
         [
             name,
-            "-" if own["share_of_way"] is None else percent(own["share_of_way"]),
+            *("-" if own[key] is None else percent(own[key]) for key in [*several, "share_of_way"]),
             count(own["breaks"]),
             "-"
             if own["repeated_share"] is None
             else f"{own['repeated']:,} ({percent(own['repeated_share'])})",
         ]
-        for name, arm in section["arms"].items()
-        if (own := arm["secrets"])
+        for name, own in found.items()
     ]
-    return Table(title, ["arm", "of the way up", "breaks", "repeated mistakes"], rows)
+    return Table(title, ["arm", *several, "of the way up", "breaks", "repeated mistakes"], rows)
 
 
 def memory(section: Section) -> Table:

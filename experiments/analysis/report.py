@@ -30,6 +30,7 @@ def build_report(
         prefix = f"{label}/" if len(runs) > 1 else ""
         arms |= {prefix + name: arm for name, arm in read_arms(run, run.spend()).items()}
         notes += [f"{label}: {note}" if prefix else note for note in _run_notes(run)]
+    only = only if runs[1:] else [arm for name in only for arm in runs[0].arms_named(name)]
     names = [*filter(None, [against]), *(only or arms)]
     if strangers := set(names) - set(arms):
         raise unknown("arm", min(strangers), arms)

@@ -36,14 +36,16 @@ def between_the_lines(
         floor, way = None if None in own else mean(own), None
         if (ceiling := ceiling_of(arm)[1]) is not None and floor is not None and ceiling > floor:
             way = (shares[name] - floor) / (ceiling - floor)
-        figures[name]["secrets"] = {"share_of_way": way} | _mistakes(arm, every[name])
+        figures[name]["secrets"] = {"share_of_way": way, "ceiling": ceiling} | _mistakes(
+            arm, every[name]
+        )
         for (env, _), repeats in arm.tasks(envs).items():
             worlds[env] |= {series.world for series in repeats.values()} - {None}
-    ceiling_arm, ceiling = ceiling_of(next(iter(arms.values())))
+    ceilings = {figures[name]["secrets"]["ceiling"] for name in arms}  # A sweep may have several.
     return {
         "floor": None if None in floors else mean(floors),
-        "ceiling": ceiling,
-        "ceiling_arm": ceiling_arm,
+        "ceiling": ceilings.pop() if len(ceilings) == 1 else None,
+        "ceiling_arm": ceiling_of(next(iter(arms.values())))[0],
         "worlds": {env: sorted(found) for env, found in worlds.items() if found},
     }
 

@@ -23,16 +23,20 @@ def describe_sweep(
     }
     factors = {f: found for f, found in factors.items() if len(found) > (f == "arm")}
     usual = {f: next(own[f] for own in levels.values() if f in own) for f in factors}
-    changes = [(f, level) for f in factors for level in factors[f] if level != usual[f]]
-    rivals = {(f, level): _rivals(arms, f, level, usual[f]) for f, level in changes}
-    rivals = {change: pairs for change, pairs in rivals.items() if pairs}
+    rivals: dict[tuple[str | None, str, str], list[tuple[Arm, Arm]]] = {}
+    for factor, level in ((f, level) for f in factors for level in factors[f] if level != usual[f]):
+        for a, b in _rivals(arms, factor, level, usual[factor]):
+            # A control would water down the effect that a factor has on the arm under study.
+            within = None if factor == "arm" else a.levels["arm"]
+            rivals.setdefault((within, factor, level), []).append((a, b))
     tests = compare_pooled(list(rivals.values()), envs)
     return {
         "factors": factors,
         "cells": {name: _cell(levels[name], factors, summaries[name]) for name in levels},
         "effects": [
-            {"factor": factor, "level": level, "against": usual[factor], "pairs": len(pairs)} | test
-            for ((factor, level), pairs), test in zip(rivals.items(), tests, strict=True)
+            {"arm": arm, "factor": f, "level": level, "against": usual[f], "pairs": len(pairs)}
+            | test
+            for ((arm, f, level), pairs), test in zip(rivals.items(), tests, strict=True)
         ],
     }
 

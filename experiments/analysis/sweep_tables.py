@@ -35,15 +35,23 @@ def grid(section: Section) -> Table:
 
 
 def effects(section: Section) -> Table:
+    sweep = section["sweep"] or {"factors": {}, "effects": []}
+    within = ["in"] * ("arm" in sweep["factors"])
     rows = [
-        [e["factor"], e["level"], e["against"], str(e["pairs"]), e["unit"], *tested(e)]
-        for e in (section["sweep"] or {}).get("effects", [])
+        [
+            f"{e['factor']}={e['level']}",
+            e["against"],
+            *(e["arm"] or "-" for _ in within),
+            e["unit"],
+            str(e["pairs"]),
+            *tested(e),
+        ]
+        for e in sweep["effects"]
         if e["tasks"]
     ]
-    header = ["factor", "level", "against", "pairs", "unit", "points (95%)", "p", "Holm p"]
-    return Table(
-        "Each factor's effect, over the pairs of arms that differ only in it", header, rows, 3
-    )
+    header = ["factor", "against", *within, "unit", "pairs", "points (95%)", "p", "Holm p"]
+    title = "Each factor's effect, over the pairs of arms that differ only in it"
+    return Table(title, header, rows, 3 + len(within))
 
 
 def place_of(cell: dict[str, Any], sweep: dict[str, Any]) -> list[int]:

@@ -4,12 +4,13 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from mulligan.agents.models.roles import Role
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Message, Reply
-from mulligan.agents.reply import own_words
+from mulligan.agents.reply import own_words, parse_reply
 from mulligan.agents.transcript import about_task
 from mulligan.experiments.store.calls import Exchange, common_length
 from mulligan.experiments.store.reader import RunReader
@@ -27,7 +28,7 @@ def conversations(
             continue
         written.add(episode.paid_by)
         for step, exchange in _played(episode, run.exchanges(episode)):
-            asked = exchange.request["messages"]
+            asked = list(map(_standard, exchange.request["messages"]))
             if episode.lessons and not with_lessons:
                 change = _system_prompts(episode, templates[episode.arm])
                 asked = _without_lessons(asked, episode.lessons, *change)
@@ -38,16 +39,25 @@ def conversations(
 
 
 def _played(episode: Episode, exchanges: list[Exchange]) -> Iterator[tuple[int, Exchange]]:
-    """Of a step's plans, drafts and re-asks, the last reply that has its action."""
+    """Of a step's plans, drafts, checks and re-asks, the last reply that gave its action."""
     by_step = defaultdict(list)
     for exchange in exchanges:
         if exchange.role == Role.ACTOR and not exchange.reply.fault:
             by_step[exchange.step].append(exchange)
     for number, step in enumerate(episode.steps, 1):
         if number > episode.replayed and step.action and (made := by_step[number]):
-            having = [exchange for exchange in made if _has(exchange.reply.text, step.action)]
-            called = [exchange for exchange in made if exchange.reply.message]
-            yield number, (called or having or made)[-1]
+            yield number, max(reversed(made), key=partial(_likeness, step.action))
+
+
+def _likeness(action: str, exchange: Exchange) -> tuple[bool, ...]:
+    reply = exchange.reply
+    moved = parse_reply(reply.text, [action], multiline="\n" in action).action == action
+    return bool(reply.message), moved, _has(reply.text, action)
+
+
+def _standard(message: Message) -> Message:
+    """Without the hidden reasoning that some servers want back with a tool call."""
+    return {key: value for key, value in message.items() if not key.startswith("reasoning")}
 
 
 def _said(reply: Reply, action: str) -> Message:

@@ -30,6 +30,14 @@ def wide_table(report: dict[str, Any], by: str | None) -> Wide:
     """By default it is by env or, where there is one env with a few types, by type."""
     frozen = [stage for stage in report["stages"] if stage["frozen"]]
     sections = frozen or [report]
+    if apart := [name for name in report["arms"] if not any(name in s["arms"] for s in sections)]:
+        raise InputError(
+            f"{apart[0]} has no frozen stage, and other arms have, so they cannot share a table. "
+            "Report each run by itself."
+        )
+    if not any(arm["tasks"] for section in sections for arm in section["arms"].values()):
+        what = "frozen stage" if frozen else "run"
+        raise InputError(f"The {what} has no result to put in a table yet. Resume the run.")
     columns = _columns([arm for s in sections for arm in s["arms"].values()], by)
     factors = list((report["sweep"] or {}).get("factors", []))
     rows = [

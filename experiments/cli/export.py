@@ -3,6 +3,7 @@
 import itertools
 import json
 import sys
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -49,7 +50,8 @@ def export(
     wanted = None
     if {task, env, arm, repeat, position} != {None}:
         tasks = [] if task is None else [task]
-        wanted = {key.row for key in find_keys(run, tasks, env, arm, repeat, position)}
+        arms: Sequence[str | None] = [None] if arm is None else run.arms_named(arm)
+        wanted = {key.row for a in arms for key in find_keys(run, tasks, env, a, repeat, position)}
     episodes = (
         episode
         for episode in itertools.chain(run.episodes(), run.forks() if forks else ())

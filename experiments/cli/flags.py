@@ -54,6 +54,8 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
         if SETTINGS[name].is_table:
             as_json = name.endswith("extra") and value[0].lstrip().startswith("{")
             found[name] = value[0] if as_json else parse_pairs(value, name == "options")
+            if name == "sweep" and len(found[name]) < len(value):
+                raise InputError("Give a factor's values together, as in --sweep window=1,3.")
     for path, value in parse_pairs(sets, option_names=False).items():
         name, _, key = path.replace("-", "_").partition(".")
         if not key and name in flags:

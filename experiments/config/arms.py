@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.prompts import AFTER_PLAY, Prompts
 from mulligan.experiments.config.merging import as_table, overlay, respell, validate
-from mulligan.experiments.config.parts import Kind, Part, evaluators_of
+from mulligan.experiments.config.parts import Part, evaluators_of
 from mulligan.experiments.config.settings import (
     ARM,
     FIRST,
@@ -44,7 +44,7 @@ ARMS: dict[str, dict[str, Any]] = _FIRST_ARMS | {
 _IN_A_STREAM: dict[str, dict[str, Any]] = {"baseline": ARMS["relevant"], "expel": {"trials": 4}}
 _SETTINGS_OF_ENTRIES = {"ranker", "feedback", "embedding_model", "frozen_memory"}
 # What a constructor may ask for, beside the settings.
-HANDED: dict[Kind, set[str]] = {
+HANDED = {
     "actor": {"critic"},
     "reflector": {"past", "demonstration", "rewinds"},
     "memory": {"entries", "embed"},
@@ -170,11 +170,14 @@ class Arm:
         """Whether a lesson is read by its own task alone."""
         return self.per_task or getattr(self.memory.found, "reads_lessons", None) == "to retry"
 
+    @property
+    def learns(self) -> bool:
+        return self.writes_lessons or self.across_tasks or not self.memory.is_built_in
+
     @cached_property
     def is_judged(self) -> bool:
         """Whether a model is asked how each episode went, which is only where something learns."""
-        learns = self.writes_lessons or self.across_tasks or not self.memory.is_built_in
-        return self.settings.feedback == "model" and learns and not self.frozen_memory
+        return self.settings.feedback == "model" and self.learns and not self.frozen_memory
 
     @cached_property
     def first_trial(self) -> list[Any]:
@@ -193,9 +196,20 @@ def is_own_model(model: Any) -> bool:
 
 
 def make_arm(cell: Cell, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
+    arm = unchecked_arm(cell, run, prompts)
+    with _blaming(cell, run):
+        for part in arm.parts:
+            _check_constructor(arm, part)
+        _check_models(arm)
+    return arm
+
+
+def unchecked_arm(cell: Cell, run: Settings, prompts: dict[str, str] | None = None) -> Arm:
+    """Its parts are found, but may yet lack what their constructors need."""
     texts = Prompts(Prompts.load().texts | prompts) if prompts else None
-    with blaming(cell.name, run):
-        settings = settings_with(cell.replaced, run)
+    with _blaming(cell, run):
+        settings = _with_defaults(validate(_without_stray_key(cell.replaced, run), base=dict(run)))
+        named = {name: getattr(settings, name) for name in MODEL_SETTINGS}
         arm = Arm(
             cell,
             settings,
@@ -204,30 +218,22 @@ def make_arm(cell: Cell, run: Settings, prompts: dict[str, str] | None = None) -
             evaluators_of(settings.evaluator),
             Part.of("reflector", settings.reflector),
             Part.of("memory", settings.memory),
-            _models(settings),
+            {name: _model(name, value) for name, value in named.items() if value is not None},
         )
         for part in arm.parts:
-            _check_constructor(arm, part)
-        _check_models(arm)
+            part.found  # noqa: B018 - a part that cannot be loaded is this arm's fault.
     return arm
 
 
 @contextlib.contextmanager
-def blaming(name: str, run: Settings) -> Iterator[None]:
+def _blaming(cell: Cell, run: Settings) -> Iterator[None]:
     """Name the arm in an error, unless the setting at fault can only be the whole run's."""
     try:
         yield
     except InputError as error:
-        if name in run.arm or run.sweep:
-            raise InputError(f"In the arm {name}: {error}") from error.__cause__
+        if cell.arm in run.arm or cell.labels:
+            raise InputError(f"In the arm {cell.name}: {error}") from error.__cause__
         raise
-
-
-def parts_of(settings: Settings) -> list[tuple[str, Part]]:
-    """Each with the setting that names it."""
-    single = [(kind, Part.of(kind, getattr(settings, kind))) for kind in HANDED]
-    models = [(name, m) for name, m in _models(settings).items() if isinstance(m, Part)]
-    return [*single, *(("evaluator", part) for part in evaluators_of(settings.evaluator)), *models]
 
 
 def own_settings(name: str, run: Settings) -> dict[str, Any]:
@@ -246,11 +252,14 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
         )
     if name == "no-library" and not run.library:
         raise InputError("The arm no-library is a control for a library. Give --library FILE.")
-    own = overlay(built_in, given)
+    return overlay(built_in, given)
+
+
+def _without_stray_key(own: dict[str, Any], run: Settings) -> dict[str, Any]:
+    """The run's key is for the run's own address."""
     has_model = run.model is not None or "model" in run.sweep
-    if has_model and own.get("base_url", run.base_url) != run.base_url:
-        own = {"api_key_env": None} | own  # The run's key is for the run's own address.
-    return own
+    is_elsewhere = has_model and own.get("base_url", run.base_url) != run.base_url
+    return {"api_key_env": None} | own if is_elsewhere else own
 
 
 def _built_in(name: str, run: Settings) -> dict[str, Any]:
@@ -267,9 +276,7 @@ def shadows_built_in(name: str, run: Settings) -> bool:
     return not _SETTINGS_OF_ENTRIES & respell(run.arm[name]).keys()
 
 
-def settings_with(replaced: dict[str, Any], run: Settings) -> Settings:
-    """The run's settings with these in their place, and a name for each part that has none."""
-    settings = validate(replaced, base=dict(run))
+def _with_defaults(settings: Settings) -> Settings:
     has_model = settings.model is not None or settings.reflector_model is not None
     defaults = {
         "actor": "rules" if settings.model is None else "react",
@@ -285,11 +292,6 @@ def settings_with(replaced: dict[str, Any], run: Settings) -> Settings:
     if as_table(chosen.get("actor", settings.actor))["use"] == "rules":
         chosen["admissible"] = "shown"
     return settings.model_copy(update=chosen)
-
-
-def _models(settings: Settings) -> dict[str, Part | str]:
-    named = {name: getattr(settings, name) for name in MODEL_SETTINGS}
-    return {name: _model(name, value) for name, value in named.items() if value is not None}
 
 
 def _model(setting: str, value: Any) -> Part | str:

@@ -69,7 +69,13 @@ def _spelt(path: str) -> str:
 def _levels(given: Any) -> list[Any]:
     if isinstance(given, str):  # As a flag has them.
         return [_as_typed(word.strip()) for word in given.split(",") if word.strip()]
-    return list(given) if isinstance(given, list | tuple | range) else [given]
+    given = _plain(given)
+    return list(map(_plain, given)) if isinstance(given, list | tuple | range) else [given]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers would be stored as objects, by name alone."""
+    return value.tolist() if type(value).__module__ == "numpy" else value
 
 
 def _as_typed(word: str) -> Any:

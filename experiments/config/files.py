@@ -44,7 +44,7 @@ def anchored(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with absolute paths, so that a run can be resumed from anywhere."""
     given = respell(given)
     for name, value in given.items():
-        if name == "cache" and value == "none":
+        if name == "cache" and str(value).lower() == "none":
             given[name] = None
         elif name in names_with(PATH) and value and isinstance(value, str | os.PathLike):
             given[name] = str(folder / Path(value).expanduser())

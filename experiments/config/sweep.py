@@ -8,15 +8,20 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from mulligan.experiments.config import arms
-from mulligan.experiments.config.arms import ARMS, Arm, Cell, make_arm
+from mulligan.experiments.config.arms import (
+    ALL_MODELS,
+    ARMS,
+    Arm,
+    Cell,
+    make_arm,
+    own_settings,
+    unchecked_arm,
+)
 from mulligan.experiments.config.files import storable
 from mulligan.experiments.config.merging import as_table
-from mulligan.experiments.config.parts import Part
-from mulligan.experiments.config.settings import PART, SETTINGS, Settings, names_with
+from mulligan.experiments.config.relevance import parts_named_by, reads
+from mulligan.experiments.config.settings import PART, Settings, names_with
 from mulligan.inputs import InputError, printable, unknown
-
-_FOR_PARTS_ALONE = ("window", "patience", "nudge")  # Nothing else reads these.
 
 
 def listed_arms(run: Settings) -> list[str]:
@@ -54,7 +59,7 @@ def make_arms(run: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> li
 class Sweep:
     def __init__(self, run: Settings) -> None:
         self._run = run
-        self._levels = {factor: _by_label(values) for factor, values in run.sweep.items()}
+        self._levels = {factor: _by_label(factor, values) for factor, values in run.sweep.items()}
         self._cells_of = functools.cache(self._every_cell)
 
     def cells(self, name: str) -> list[Cell]:
@@ -75,20 +80,22 @@ class Sweep:
     def cell(self, arm: str, labels: Mapping[str, str], with_donor: bool = True) -> Cell:
         """The arm at these levels, or else the first. It takes those that can change its play."""
         labels = {f: labels.get(f, next(iter(levels))) for f, levels in self._levels.items()}
-        own = arms.own_settings(arm, self._run)
-        cell = Cell(arm, {}, own)
-        # Parts come first, since they say which of the other factors mean anything.
-        for factor in sorted(labels, key=lambda f: (f not in names_with(PART), "." in f)):
-            if not _is_set(own, factor.split(".")) and self._matters(cell, factor):
-                cell = self._with(cell, factor, labels[factor])
-        taken, replaced = cell.labels, cell.replaced
-        if labels and with_donor and (donor := self._donor(cell, labels)):
+        plain = Cell(arm, {}, own_settings(arm, self._run))
+        if not labels:
+            return plain
+        free = {f: at for f, at in labels.items() if not _is_set(plain.replaced, f.split("."))}
+        whole = self._at(plain, {f: at for f, at in free.items() if "." not in f})
+        cell = self._at(plain, {f: at for f, at in free.items() if self._matters(whole, f)})
+        taken, replaced, made = cell.labels, cell.replaced, unchecked_arm(cell, self._run)
+        if with_donor and made.donor_task:  # It reads the arm that is at its own levels.
+            name = made.settings.donor_arm
+            donor = self.cell(self.cells(name)[0].arm, labels | self._spelt_out(name), False)
             taken, replaced = taken | donor.labels, replaced | {"donor_arm": donor.name}
         return Cell(arm, {factor: taken[factor] for factor in labels if factor in taken}, replaced)
 
     def unused(self, factor: str, cell: Cell) -> InputError:
         """The error for a factor that no arm takes. A part names a misspelt setting itself."""
-        make_arm(self._with(cell, factor, next(iter(self._levels[factor]))), self._run)
+        make_arm(self._at(cell, {factor: next(iter(self._levels[factor]))}), self._run)
         return InputError(
             f"The sweep's {factor} would change no arm: each sets it itself, or has no part that "
             "reads it. Take it out of the sweep, or list other arms."
@@ -103,35 +110,22 @@ class Sweep:
         cell = self.cells(name)[0]
         return {} if name == cell.arm else cell.labels
 
-    def _with(self, cell: Cell, factor: str, label: str) -> Cell:
-        name, *keys = factor.split(".")
-        under = cell.replaced.get(name, getattr(self._run, name))
-        value = _put(under, keys, self._levels[factor][label])
-        return Cell(cell.arm, cell.labels | {factor: label}, cell.replaced | {name: value})
+    def _at(self, cell: Cell, labels: dict[str, str]) -> Cell:
+        replaced = dict(cell.replaced)
+        for factor in sorted(labels, key=lambda factor: "." in factor):  # A part, then its table.
+            name, *keys = factor.split(".")
+            under = replaced.get(name, getattr(self._run, name))
+            replaced[name] = _put(under, keys, self._levels[factor][labels[factor]])
+        return Cell(cell.arm, cell.labels | labels, replaced)
 
     def _matters(self, cell: Cell, factor: str) -> bool:
+        """At any of its levels, since one may switch off the part that reads the others."""
         name, *keys = factor.split(".")
-        is_baseline = cell.replaced.get("actor") == cell.replaced.get("reflector") == "rules"
-        if is_baseline and SETTINGS[name].group == "model":
-            return False  # It never bears a model's name.
-        if name in _FOR_PARTS_ALONE:
-            return any(name in part.asks for _, part in self._parts(cell))
         if keys and name in names_with(PART):
-            parts = (part for setting, part in self._parts(cell) if setting == name)
-            return any(part.accepts(keys[0]) for part in parts)
-        return True
-
-    def _donor(self, cell: Cell, labels: dict[str, str]) -> Cell | None:
-        """A control reads the lessons of the arm that is at its own levels."""
-        memory = dict(self._parts(cell))["memory"]
-        if not getattr(memory.found, "donor_task", None):
-            return None
-        donor = cell.replaced.get("donor_arm", self._run.donor_arm)
-        return self.cell(self.cells(donor)[0].arm, labels | self._spelt_out(donor), False)
-
-    def _parts(self, cell: Cell) -> list[tuple[str, Part]]:
-        with arms.blaming(cell.name, self._run):
-            return arms.parts_of(arms.settings_with(cell.replaced, self._run))
+            arm = unchecked_arm(cell, self._run)
+            return reads(arm, name) and any(p.accepts(keys[0]) for p in parts_named_by(arm, name))
+        levels = (self._at(cell, {factor: label}) for label in self._levels[factor])
+        return any(reads(unchecked_arm(each, self._run), name) for each in levels)
 
 
 def _is_set(table: Any, path: list[str]) -> bool:
@@ -146,11 +140,15 @@ def _put(under: Any, keys: list[str], value: Any) -> Any:
     return table | {keys[0]: _put(table.get(keys[0]), keys[1:], value)}
 
 
-def _by_label(values: list[Any]) -> dict[str, Any]:
+def _by_label(factor: str, values: list[Any]) -> dict[str, Any]:
     """More values never change an earlier one's label, so a resume can add some."""
     found, seen = {}, Counter[str]()
     for value in values:
-        seen[label := printable(_label(storable(value))).replace(",", "+") or "none"] += 1
+        label = _label(storable(value))
+        # A served model's name may look like a path, and then all of it is needed.
+        if factor not in ALL_MODELS and PurePath(label).is_absolute():
+            label = PurePath(label).name
+        seen[label := printable(label).replace(",", "+") or "none"] += 1
         found[label + f"#{seen[label]}" * (seen[label] > 1)] = value
     return found
 
@@ -163,5 +161,4 @@ def _label(value: Any) -> str:
         return "+".join(map(_label, value))
     if not isinstance(value, str):
         return "" if value is None else str(value).lower()
-    text = re.sub(r"^<python (.*)>$|^https?://|[^,]*\.py:", r"\1", " ".join(value.split()))
-    return PurePath(text).name if PurePath(text).is_absolute() else text
+    return re.sub(r"^<python (.*)>$|^https?://|[^,]*\.py:", r"\1", " ".join(value.split()))

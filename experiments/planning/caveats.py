@@ -78,6 +78,9 @@ def warnings(plan: Plan) -> Iterator[str]:
     for name in settings.sweep:
         if name in SETTINGS and getattr(settings, name) != getattr(defaults, name):
             yield f"The setting {name} is in the sweep too, and the sweep's values are used."
+    for name, values in settings.sweep.items():
+        if len({arm.cell.labels.get(name) for arm in plan.arms} - {None}) < len(values):
+            yield f"Some values of {name} are in no arm, since arms lists single combinations."
     if settings.cache and any(part.kind == "model" for arm in plan.arms for part in arm.parts):
         yield "The cache is for endpoints. A model class of your own is asked every time."
     for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):

@@ -8,7 +8,7 @@ from typing import Any
 from mulligan.envs import registry
 from mulligan.experiments.config.arms import ALL_MODELS, is_own_model
 from mulligan.experiments.config.compatibility import OLD_RULES, completed
-from mulligan.experiments.config.files import anchored, storable
+from mulligan.experiments.config.files import anchored, stands_for_python, storable
 from mulligan.experiments.config.merging import overlay, validate
 from mulligan.experiments.config.settings import ONCE, RESUME, Settings, names_with
 from mulligan.experiments.planning.envs import EnvSpec
@@ -50,10 +50,9 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
     if given.get("preset") == before["preset"]:
         given.pop("preset", None)
-    if "sweep" in given and run.has_results():
-        given["sweep"] = _larger_sweep(before["sweep"], given["sweep"], run.models_that_answered())
+    given["sweep"] = _larger_sweep(run, given.get("sweep", {}))
     kept = {k: v for k, v in before.items() if k not in ("preset", *names_with(ONCE))}
-    after = validate(overlay(kept | ({"sweep": {}} if "sweep" in given else {}), given))
+    after = validate(overlay(kept, given))
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
     _require_same_experiment(run, before, storable(after))
     added = [name for name in after.arm if name not in before["arm"] and "arms" not in given]
@@ -61,24 +60,28 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
     return after.model_copy(update={"arms": arms})
 
 
-def _larger_sweep(
-    before: dict[str, list[Any]], given: dict[str, list[Any]], answered: set[str]
-) -> dict[str, list[Any]]:
+def _larger_sweep(run: Store, given: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """New levels go after the old ones, less the name of a model that has never answered."""
-    if new := given.keys() - before.keys():
+    sweep, answered = completed(run.settings)["sweep"], run.models_that_answered()
+    if (new := given.keys() - sweep.keys()) and run.has_results():
         raise InputError(
             f"A resume can add values to a sweep, but not the setting {min(new)}. Start a new run."
         )
-    sweep = dict(before)
     for factor, values in given.items():
-        old = before[factor]
-        if factor in ALL_MODELS:
-            old = [m for m in old if m in values or is_own_model(m) or str(m) in answered]
-        again = [value for value in values if storable(value) in old]
-        # Objects from Python take the place of the names that they were stored under.
-        sweep[factor] = [*(again if storable(again) == old else old)]
-        sweep[factor] += [value for value in values if storable(value) not in old]
-    return sweep
+        left, levels = list(values), []
+        for old in sweep.get(factor, []):
+            # An object from Python takes the place of the name that it was stored under.
+            if old in (names := storable(left)):
+                levels.append(left.pop(names.index(old)))
+            elif factor not in ALL_MODELS or is_own_model(old) or str(old) in answered:
+                levels.append(old)
+        sweep = sweep | {factor: levels + left}
+    if lost := [f for f, levels in sweep.items() if stands_for_python(levels)]:
+        raise InputError(
+            f"The sweep's {lost[0]} was passed from Python. Pass it again, as in "
+            f"mulligan.resume(folder, sweep={{{lost[0]!r}: [...]}})."
+        )
+    return dict(sweep)
 
 
 def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str, Any]) -> None:

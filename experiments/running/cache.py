@@ -20,7 +20,7 @@ FORMAT = 1
 _APPLICATION = int.from_bytes(b"Mull")
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT, notes TEXT);
+CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, tries TEXT, notes TEXT);
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -31,7 +31,9 @@ SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragm
 
 
 class Kept(NamedTuple):
-    reply: Reply
+    # The reply is the last. Of broken ones before it there is only the usage, so that what an arm
+    # used is the same whether or not it was the one to pay.
+    tries: Sequence[Reply]
     notes: Sequence[str]  # What had to be changed for the server, which a rerun must say too.
 
 
@@ -67,7 +69,7 @@ class Cache:
                 Path(lock.lock_file).unlink()
 
     def keep(self, key: str, kept: Kept) -> None:
-        row = key, json.dumps(asdict(kept.reply)), json.dumps(kept.notes)
+        row = key, json.dumps([*map(asdict, kept.tries)]), json.dumps(kept.notes)
         self._query("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
 
     def close(self) -> None:
@@ -77,9 +79,9 @@ class Cache:
             self._db = None
 
     def _get(self, key: str) -> Kept | None:
-        for reply, notes in self._query("SELECT reply, notes FROM replies WHERE key = ?", [key]):
-            fields = json.loads(reply)
-            return Kept(Reply(**fields | {"usage": Usage(**fields["usage"])}), json.loads(notes))
+        for tries, notes in self._query("SELECT tries, notes FROM replies WHERE key = ?", [key]):
+            replies = [Reply(**f | {"usage": Usage(**f["usage"])}) for f in json.loads(tries)]
+            return Kept(replies, json.loads(notes))
         return None
 
     def _acquire(self, lock: filelock.BaseFileLock) -> bool:

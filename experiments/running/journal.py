@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from mulligan.agents.models.attempt import Attempt
-from mulligan.agents.models.faults import BadReply, ContextFull, Fault, Refitted
+from mulligan.agents.models.faults import FREE, BadReply, ContextFull, Fault, Refitted
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Message, Reply, Request, Tool
 from mulligan.agents.seeds import seed_for
@@ -21,6 +21,7 @@ from mulligan.experiments.store.calls import Call, Wire, common_length
 from mulligan.memory.records import Episode
 
 MOST_USELESS = 3
+Record = Callable[..., None]  # Stores an attempt.
 
 
 class Ledger(Protocol):
@@ -128,34 +129,42 @@ class Journal:
             self._last_asked[role] = digest, asked
         else:
             record = partial(self._record, role, number, source, request, digest, asked)
-            fetch = partial(self._fetch, role, source, request, record, digest)
+            fetch = partial(self._fetch, role, source, request, digest)
             reply = self._through_cache(source, asked, fetch, record)
         if role != Role.EMBEDDING and not reply.fault:
             self._notice_quiet_faults(role, source, request, reply)
         return reply
 
     def _through_cache(
-        self, source: Source, asked: str, fetch: Callable[[], Attempt], record: Callable[..., None]
+        self, source: Source, asked: str, fetch: Callable[[Record], Attempt], record: Record
     ) -> Reply:
         if not source.cache:
-            return fetch().reply
+            return fetch(record).reply
+        tries: list[Reply] = []
+
+        def record_and_count(attempt: Attempt) -> None:
+            record(attempt)
+            if (reply := attempt.reply).fault not in FREE:
+                tries.append(Reply("", reply.usage, fault=reply.fault) if reply.fault else reply)
+
         with source.cache.claim(key := key_of(source.address, asked)) as kept:
             if not kept:
-                if not (attempt := fetch()).reply.fault:
-                    source.cache.keep(key, Kept(attempt.reply, attempt.changes))
+                if not (attempt := fetch(record_and_count)).reply.fault:
+                    source.cache.keep(key, Kept(tries, attempt.changes))
                 return attempt.reply
         for note in kept.notes:
             self._ledger.note(note)
-        record(Attempt(reply := source.priced(kept.reply)), from_cache=True)
-        return reply
+        for reply in kept.tries:
+            record(Attempt(reply), from_cache=True)
+        return kept.tries[-1]
 
     def _fetch(
         self,
         role: Role,
         source: Source,
         request: Request,
-        record: Callable[[Attempt], None],
         digest: str,
+        record: Record,
     ) -> Attempt:
         faults, spoilt, refusal = Counter[str](), self._spoilt[digest], None
 
@@ -172,7 +181,9 @@ class Journal:
                 + max(faults[Fault.NO_ANSWER] - 3, 0)
             )
             with self._ledger.admit(role):
-                record(attempt := source.attempt(replace(request, seed=request.seed ^ futile)))
+                record(
+                    attempt := source.server.attempt(replace(request, seed=request.seed ^ futile))
+                )
             if isinstance(attempt.error, Refitted):
                 return send()
             if refusal := attempt.error:
@@ -212,7 +223,9 @@ class Journal:
         with self._recording:
             base, before = self._last_asked.get(role, ("", ""))
             kept, wire = common_length(before, asked), self._wire(role, request, attempt)
-            call = Call(*about, base, kept, asked[kept:], attempt.reply, wire, from_cache)
+            call = Call(
+                *about, base, kept, asked[kept:], source.priced(attempt.reply), wire, from_cache
+            )
             self._ledger.record(call)
             self._last_asked[role] = digest, asked
         if attempt.reply.fault == Fault.TIMED_OUT:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mulligan.agents.models.attempt import Attempt, Server
+from mulligan.agents.models.attempt import Server
 from mulligan.agents.models.faults import Broken, ContextFull, Fault, Filtered, Passing, excerpt
 from mulligan.agents.models.retries import Retrier
 from mulligan.agents.protocols import Reply, Request
@@ -38,10 +38,6 @@ class Source:
     def require_room(self, request: Request) -> None:
         if self.room and _tokens(request) > self.room:
             raise ContextFull(f"The setting context leaves it {self.room} tokens.")
-
-    def attempt(self, request: Request) -> Attempt:
-        attempt = self.server.attempt(request)
-        return replace(attempt, reply=self.priced(attempt.reply))
 
     def priced(self, reply: Reply) -> Reply:
         usage, price = reply.usage, self.price

@@ -100,6 +100,11 @@ class RunReader:
         rows = self._query("SELECT value FROM meta WHERE name = ?", [name])
         return json.loads(rows[0][0]) if rows else default
 
+    def arms_named(self, name: str) -> list[str]:
+        """In a sweep, the name of a listed arm stands for all that were made of it."""
+        cells = self.meta("sweep", {})
+        return [arm for arm, levels in cells.items() if levels["arm"] == name] or [name]
+
     def revision(self) -> int:
         """A number that changes when the writer has stored something."""
         return int(self._query("PRAGMA data_version")[0][0])

@@ -146,6 +146,13 @@ def test_a_file_that_would_give_a_wrong_count_is_refused(tmp_path, name, text, s
         read_files(written(tmp_path, **{name: text}))
 
 
+def test_logs_of_one_folder_are_one_arm_only_if_one_goes_on_from_the_other(tmp_path):
+    names = [f"100_questions_{n}_trials.txt" for n in (2, 3, 4)]
+    texts = [LOG, trial(3, entry("C?", "right")), LOG]
+    episodes, _ = read_files(written(tmp_path / "base", **dict(zip(names, texts, strict=True))))
+    assert {e.arm: e.trial for e in episodes} == {"base": 3, "base/100_questions_4_trials": 2}
+
+
 def test_webshops_tasks_are_not_alfworlds(tmp_path):
     files = standings(tmp_path / "webshop_runs/base", [(False, [])], [(True, [])], [(True, [])])
     files += standings(tmp_path / "alfworld_runs/base", [(True, [])])

@@ -108,8 +108,17 @@ def test_a_broken_reply_is_never_kept(lab, cache, broken):
 
 
 def test_a_reply_that_took_several_tries_is_kept_for_the_call(lab, cache):
-    first = lab.once(in_turn(completion("Thou", "length"), "Action: open red"), cache=cache)
+    cut = completion("Half a thou", "length", {"prompt_tokens": 500, "completion_tokens": 900})
+    first = lab.once(in_turn(error(500, "Oops."), cut, "Action: open red"), cache=cache)
+    used = lab.last.report()["arms"]["reflexion"]["tokens"]
     assert (lab.once(learner, cache=cache), lab.requests) == (first, [])
+    assert (lab.last.report()["arms"]["reflexion"]["tokens"], used["calls"]) == (used, 2)
+    assert b"Half a thou" not in cache.read_bytes()
+
+
+def test_one_runs_prices_are_not_anothers(lab, cache):
+    lab.run(cache=cache, prices={"m": [1000, 1000]})
+    assert lab.run(cache=cache).report()["from_cache"]["cost"] is None
 
 
 def test_a_memorys_calls_and_embeddings_are_kept_too(lab, cache):

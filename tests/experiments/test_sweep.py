@@ -2,8 +2,9 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy
 import pytest
-from endpoint import error, is_reflection, text_of, wander
+from endpoint import Endpoint, error, is_reflection, text_of, wander
 from hypothesis import given
 from hypothesis import strategies as st
 from lab import DOORS, exported, learner, task_of
@@ -51,6 +52,40 @@ def test_a_listed_arm_takes_only_the_factors_that_can_change_it():
         *["retry model=small", "retry model=large", "baseline window=1", "baseline window=3"],
         *["last-episode model=small", "last-episode model=large", "mine window=1", "mine window=3"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("factor", "values", "takers"),
+    [
+        ("window", [0, 3], "reflexion"),
+        ("window_tokens", [20, 2000], "reflexion ace"),
+        ("reflector", ["none", "model"], "reflexion"),
+        ("reflector_model", ["a", "b"], "reflexion ace"),
+        ("reflector_extra.top_p", [0.5, 1], "reflexion ace"),
+        ("check_lessons", [False, True], "reflexion"),
+        ("ranker", ["text", "random"], "ace"),
+        ("feedback", ["env", "none"], "reflexion ace"),
+        ("temperature", [0.5, 1], "reflexion retry told ace"),
+    ],
+)
+def test_no_arm_is_played_twice_for_a_factor_that_it_has_no_use_for(factor, values, takers):
+    names = arms_of({factor: values}, arms="reflexion,retry,told,ace")
+    taking = [name.partition(f"{factor}=")[0].strip() for name in names if "=" in name]
+    assert [name or "reflexion" for name in taking[::2]] == takers.split()
+    assert len(names) == 4 + len(takers.split())
+
+
+def test_a_swept_address_is_not_sent_the_runs_key(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-the-runs-own")
+    with Endpoint(learner) as other:
+        lab.run(sweep={"base_url": [lab.server.url, other.url]}, trials=1)
+    assert (set(lab.server.keys), set(other.keys)) == ({"Bearer sk-the-runs-own"}, {"Bearer none"})
+
+
+def test_numpys_numbers_are_numbers(lab):
+    sweep = {"window": numpy.arange(1, 3), "temperature": [numpy.float32(0.5)]}
+    run = lab.resume(lab.run(sweep=sweep, budget_calls=2), budget_calls=None)
+    assert list(run.arms) == ["window=1 temperature=0.5", "window=2 temperature=0.5"]
 
 
 def test_a_control_reads_the_lessons_of_the_arm_at_its_own_levels(lab):
@@ -103,6 +138,8 @@ def test_flags_add_to_a_files_sweep(cli, tmp_path):
     said = cli("run", "s.toml", "--sweep", "nudge=true,false", "--window=5", "--dry-run").stdout
     assert "window=1 nudge=true, window=1 nudge=false, window=2 nudge=true" in said
     assert "The setting window is in the sweep too" in said
+    twice = cli("run", "s.toml", "--sweep=trials=1", "--sweep=trials=2", status=2)
+    assert "values together" in twice.stderr
 
 
 @given(st.lists(st.text(min_size=1).filter(str.strip), min_size=1, max_size=4, unique=True))
@@ -148,14 +185,18 @@ def test_a_resume_adds_values_and_arms_and_pays_only_for_those(lab):
         lab.resume(run, sweep={"temperature": [0, 1]})
 
 
-def test_a_resume_mends_the_name_of_a_model_that_never_answered(lab):
+@pytest.mark.parametrize("place", [0, 1], ids=["before any result", "after some"])
+def test_a_resume_mends_the_name_of_a_model_that_never_answered(lab, place):
     def strict(request):
-        return error(404, "no such model") if request["model"] == "lrge" else learner(request)
+        return error(404, "no such model") if "typo" in request["model"] else learner(request)
 
-    run = lab.run(strict, sweep={"model": ["small", "lrge"]}, workers=1)
+    names = ["/sft/final", "/rl/final"]
+    names.insert(place, "/typo/final")
+    run = lab.run(strict, sweep={"model": names, "window": [2]}, workers=1)
     assert "no such model" in run.stopped
-    run = lab.resume(run, sweep={"model": ["small", "large"]})
-    assert (run.stopped, list(run.report()["arms"])) == (None, ["model=small", "model=large"])
+    run = lab.resume(run, sweep={"model": ["/sft/final", "/rl/final", "/dpo/final"]})
+    played = {(episode.arm, episode.model) for episode in run.episodes()}
+    assert played == {(f"model=/{x}/final window=2", f"/{x}/final") for x in ("sft", "rl", "dpo")}
 
 
 def test_classes_from_python_are_swept_and_passed_again(lab):
@@ -163,24 +204,27 @@ def test_classes_from_python_are_swept_and_passed_again(lab):
         pass
 
     run = lab.run(sweep={"actor": [ReAct, Other]}, budget_calls=3)
-    with pytest.raises(InputError, match="passed from Python"):
+    with pytest.raises(InputError, match=r"sweep=\{'actor'"):
         lab.resume(run, budget_calls=None)
-    run = lab.resume(run, budget_calls=None, sweep={"actor": [ReAct, Other]})
-    assert (run.stopped, list(run.arms)) == (None, ["actor=ReAct", "actor=Other"])
+    run = lab.resume(run, budget_calls=None, sweep={"actor": ["act", Other, ReAct]})
+    assert (run.stopped, list(run.arms)) == (None, ["actor=ReAct", "actor=Other", "actor=act"])
 
 
 def test_the_report_has_a_grid_and_each_factors_effect(lab, cli):
     run = lab.run(only_large_learns, sweep=TWO_BY_TWO, arms="reflexion,retry", repeats=2)
     sweep = run.report()["sweep"]
     assert [cell["share"] for cell in sweep["cells"].values()] == [0.25, 0.25, 1, 1, 0.25, 0]
-    found = [(e["factor"], e["level"], e["pairs"], e["difference"]) for e in sweep["effects"]]
-    assert found == [
-        ("arm", "retry", 4, -0.5),
-        ("model", "large", 3, pytest.approx((0.75 + 0.75 - 0.25) / 3)),
-        ("window", "3", 2, 0),
+    assert [(e["arm"], e["level"], e["pairs"], e["difference"]) for e in sweep["effects"]] == [
+        (None, "retry", 4, -0.5),
+        ("reflexion", "large", 2, 0.75),
+        ("retry", "large", 1, -0.25),
+        ("reflexion", "3", 2, 0),
     ]
     lines = [" ".join(line.split()) for line in cli("report", run.folder).stdout.splitlines()]
     assert {"arm model window=1 window=3 no window", "retry large 0% ± 0"} < set(lines)
+    only = json.loads(cli("report", run.folder, "--arms=retry", "--json").stdout)
+    assert list(only["arms"]) == ["retry model=small", "retry model=large"]
+    assert cli("export", run.folder, "--arm=retry", "--trial=1").stdout.count("\n") == 16
 
 
 def test_the_spread_is_that_of_the_repeats(lab):
@@ -209,7 +253,8 @@ def test_the_ceiling_and_a_fork_as_told_are_at_the_arms_own_levels(tmp_path):
     size = {"tasks": 4, "trials": 4, "arms": "reflexion,told"}
     run = mulligan.run("oddhouse", sweep={"max_steps": [2, 50]}, out=tmp_path / "run", **size)
     report = run.report()
-    assert report["secrets"]["ceiling"] == 0
+    assert [arm["secrets"]["ceiling"] for arm in report["arms"].values()] == [0, 1, 0, 1]
+    assert report["secrets"]["ceiling"] is None
     assert report["arms"]["told max_steps=50"]["secrets"]["share_of_way"] == 1
     lost = next(e for e in run.episodes(arm="max_steps=50") if not e.won)
     [fork] = run.fork(lost, step=0, as_arm="told")["episodes"]

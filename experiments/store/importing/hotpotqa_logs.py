@@ -33,12 +33,14 @@ def read_hotpotqa_logs(texts: Mapping[Path, str], notes: list[str]) -> list[Epis
     arms: dict[str, dict[int, dict[str, Episode]]] = defaultdict(dict)
     for file, text in texts.items():
         _, *parts = _TRIAL.split(text)
-        arm = _arm_of(file)
-        for number, listing in zip(map(int, parts[::2]), parts[1::2], strict=True):
+        arm, numbers = _arm_of(file), list(map(int, parts[::2]))
+        if arms[arm].keys() & numbers:  # Another run, and not the rest of the same one.
+            arm = f"{arm}/{file.name.partition('.')[0]}"
+        for number, listing in zip(numbers, parts[1::2], strict=True):
             if number in arms[arm] or not number:
                 raise InputError(
                     f"{file} has a trial {number} of {arm}, whose trials count from 1 and come "
-                    "once each. Give each run's log a name of its own."
+                    "once each. Keep each run in a file and a folder of its own."
                 )
             arms[arm][number] = {e.task: e for e in _listed(listing, f"{file}, trial {number}")}
     return [episode for arm, trials in arms.items() for episode in _played(arm, trials, notes)]

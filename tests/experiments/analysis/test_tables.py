@@ -64,7 +64,7 @@ def test_the_latex_table_compiles_whatever_its_names(run, cli, tmp_path, package
         assert done.returncode == 0, done.stdout.decode(errors="replace")
 
 
-def test_a_streams_table_is_of_its_frozen_stage(cli, tmp_path):
+def test_a_streams_table_is_of_its_frozen_stage(cli, lab, tmp_path):
     stages = [{"tasks": 14}, {"tasks": 7, "options": {"first": 1000}, "frozen": True}]
     run = mulligan.run("oddhouse", protocol="stream", stage=stages, out=tmp_path / "run")
     cli("report", run.folder, "--out=t.csv", "--out=t.tex", "--by=env")
@@ -72,6 +72,10 @@ def test_a_streams_table_is_of_its_frozen_stage(cli, tmp_path):
     [row, _] = read(tmp_path / "t.csv")
     assert (float(row["oddhouse"]), row["oddhouse tasks"]) == (sum(won) / 7, "7")
     assert "in the frozen stage" in (tmp_path / "t.tex").read_text()
+    mixed = cli("report", run.folder, lab.run().folder, "--out=t.tex", status=2)
+    assert "cannot share a table" in mixed.stderr
+    early = lab.run(protocol="stream", stage=[{}, {"frozen": True}], budget_calls=3)
+    assert "no result" in cli("report", early.folder, "--out=t.tex", status=2).stderr
 
 
 def test_a_wrong_by_is_refused(run, cli):

@@ -4,6 +4,8 @@ import pytest
 from endpoint import is_reflection, text_of, tool_call, wander
 from lab import in_turn, learner
 
+from mulligan import ReAct
+
 
 @pytest.fixture
 def export(cli):
@@ -65,6 +67,24 @@ def test_only_the_reply_that_was_played_is_written_less_what_it_made_up(lab, cha
 def test_a_draft_that_stood_is_the_reply_that_was_played(lab, chat):
     lab.once(in_turn("Action: open red", "It looks wrong.", "Oh dear."), critique=True, reasks=0)
     assert [line["messages"][-1]["content"] for line in chat(lab.last)] == ["Action: open red"]
+
+
+def test_a_later_question_about_the_move_is_not_the_move(lab, chat):
+    class Careful(ReAct):
+        def act(self, view):
+            move = super().act(view)
+            self.ask(view, f"Check this move: {move.action}")
+            return move
+
+    lab.once(in_turn("Action: open red", "I see no harm if you open red, so go on."), actor=Careful)
+    assert [line["messages"][-1]["content"] for line in chat(lab.last)] == ["Action: open red"]
+
+
+def test_hidden_reasoning_is_not_in_the_history_of_tool_calls(lab, chat):
+    knock = tool_call({"thought": "Hm.", "command": "knock"}, reasoning_content="HIDDEN")
+    lab.once(lambda request: knock, actor="tools", max_steps=2)
+    assert "HIDDEN" in json.dumps(lab.requests[1])
+    assert ["HIDDEN" in json.dumps(line) for line in chat(lab.last)] == [False, False]
 
 
 def test_a_tool_call_is_written_as_one_with_its_tool(lab, chat):

@@ -1,0 +1,49 @@
+"""Whether a setting can change what an arm does. A sweep would pay twice for one that cannot."""
+
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.settings import SETTINGS
+
+_THROUGH_A_CONSTRUCTOR = {
+    *("window", "patience", "nudge", "reasks", "critique"),
+    *("evidence", "carry_forward", "check_lessons"),
+}
+
+
+def reads(arm: Arm, name: str) -> bool:
+    """In doubt, it does."""
+    reflects = arm.writes_lessons and not arm.frozen_memory
+    at_work = [part for part in arm.parts if reflects or part is not arm.reflector]
+    if any(name in part.asks and not part.is_built_in for part in at_work):
+        return True
+    thinks = any("model" in part.asks for part in (arm.reflector, arm.memory) if part in at_work)
+    thinks |= arm.is_judged or arm.settings.learn
+    match name:
+        case _ if name in _THROUGH_A_CONSTRUCTOR:
+            return any(name in part.asks for part in at_work)
+        case "window_tokens":
+            is_empty = arm.memory.use == "window" and not arm.writes_lessons
+            return not is_empty and (name in arm.memory.asks or arm.has_entries or arm.in_stream)
+        case "reflector" | "person" | "reflect_on_wins" | "demonstrations":
+            return reflects
+        case "feedback":
+            return arm.learns
+        case "critic_model":
+            return _is_criticised(arm) or any("model" in part.asks for part in arm.evaluators)
+        case _ if name.startswith("reflector_"):
+            return thinks
+        case _ if name in ("ranker", "frozen_memory") or name.startswith("embedding_"):
+            return arm.has_entries or arm.memory.takes("embed")
+        case _ if SETTINGS[name].group == "model":
+            return thinks or any({"model", "critic"} & part.asks.keys() for part in at_work)
+    return True
+
+
+def parts_named_by(arm: Arm, name: str) -> list[Part]:
+    named = {"actor": arm.actor, "reflector": arm.reflector, "memory": arm.memory} | arm.models
+    found = arm.evaluators if name == "evaluator" else [named.get(name)]
+    return [part for part in found if isinstance(part, Part)]
+
+
+def _is_criticised(arm: Arm) -> bool:
+    return bool(arm.setting(arm.actor, "critique")) or not arm.actor.is_built_in
