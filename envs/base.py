@@ -122,7 +122,10 @@ class TextEnv(gymnasium.Env[str, str]):
         if before.won or before.lost:
             over = replace(before, rejected=True, broke=None, mistake=None)
             return "The game is over.", 0.0, True, False, self._info(over)
-        self._scene = scene = _as_scene(self.act(action))
+        scene = _as_scene(self.act(action))
+        if scene.rejected and scene.state is None:  # A refused command changes nothing.
+            scene = replace(scene, state=before.state)
+        self._scene = scene
         reward = float(scene.won)
         if self.reward == "score" and scene.score is not None:
             reward = float(scene.score - (before.score or 0))

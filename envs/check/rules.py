@@ -152,7 +152,7 @@ def junk(subject: Subject) -> None:
         after = env.step(action)
         if after.info["won"] and action == NONSENSE:
             raise Breach(f"{action!r} wins {play.task} at once.", "Win only at the goal.")
-        moved = after.info.get("state") != before.info.get("state")
+        moved = "state" in before.info and after.info.get("state") != before.info["state"]
         if after.info.get("rejected") and moved and not after.over:
             raise Breach(
                 f"step({short(action)}) was rejected, yet the state changed.",

@@ -8,7 +8,7 @@ def findings(name, timeout=15):
     return list(check_env(f"{broken_envs.__file__}:{name}", {}, timeout))
 
 
-@pytest.mark.parametrize("name", ["Corridor", "Plain"])
+@pytest.mark.parametrize("name", ["Corridor", "RefusesTersely", "Plain"])
 def test_a_sound_env_passes_every_rule_and_is_won(name):
     found = {finding.rule: finding for finding in findings(name)}
     assert {finding.status for finding in found.values()} == {"ok"}
@@ -34,6 +34,7 @@ def test_a_sound_env_passes_every_rule_and_is_won(name):
         ("WinsWithoutEnding", "rewards", "without ending"),
         ("WalkthroughFallsShort", "rewards", "does not win"),
         ("NeedsTwoWords", "junk", "broken_envs.py, line"),
+        ("CountsItsSteps", "junk", "yet the state changed"),
         ("DiesOnNul", "junk", "exit status 3"),
         ("OffersAWall", "admissible", "'go north'"),
         ("QuietlyOffersAWall", "admissible", "'go north'"),
@@ -44,6 +45,12 @@ def test_each_fault_is_one_breach_with_a_fix(name, rule, words):
     assert breach.rule == rule
     assert words in breach.text
     assert breach.fix
+
+
+def test_a_refusal_that_leaves_out_the_state_keeps_the_last_one():
+    env = broken_envs.RefusesTersely()
+    env.reset()
+    assert [env.step(action)[4]["state"] for action in ("fly", "go east", "fly")] == ["0", "1", "1"]
 
 
 def test_a_hanging_env_does_not_hang_the_command(cli):

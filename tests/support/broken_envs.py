@@ -33,6 +33,22 @@ class Corridor(TextEnv):
         return Scene(text or f"Room {self.room}.", **known | facts)
 
 
+class RefusesTersely(Corridor):
+    """Sound too: a refusal need not repeat the state."""
+
+    def act(self, action):
+        return super().act(action) if action in self.moves() else Scene("No.", rejected=True)
+
+
+class CountsItsSteps(Corridor):
+    def start(self, task):
+        self.steps = itertools.count()
+        return super().start(task)
+
+    def scene(self, text=None, **facts):
+        return super().scene(text, state=f"{self.room} {next(self.steps)}", **facts)
+
+
 class ForgetsToReturn(Corridor):
     def act(self, action):
         super().act(action)
