@@ -34,7 +34,8 @@ class Simulator:
         """Start a task, and give its description."""
         self._task = name, variation
         self._commands: list[str] = []
-        self._server.load(name, variation, self._simplifications, False)
+        self._spelt_out = self._spell_out(name, variation)
+        self._server.load(name, variation, self._spelt_out, False)
         return str(self._server.getTaskDescription())
 
     def step(self, command: str) -> tuple[str, int, bool]:
@@ -48,9 +49,18 @@ class Simulator:
     def gold_path(self) -> list[str]:
         """Only a fresh load gives it, so the episode so far is played again afterwards."""
         played = self._commands
-        self._server.load(*self._task, self._simplifications, True)
+        self._server.load(*self._task, self._spelt_out, True)
         path = list(self._server.getGoldActionSequence())
         self.load(*self._task)
         for command in played:
             self.step(command)
         return path
+
+    def _spell_out(self, name: str, variation: int) -> str:
+        """The simulator knows "easy" only by itself, and what it stands for depends on the task."""
+        asked = self._simplifications.split(",")
+        if "easy" not in asked or len(asked) == 1:
+            return self._simplifications
+        self._server.load(name, variation, "easy", False)
+        easy = self._server.getSimplificationsUsed().split(", ")
+        return ",".join(sorted({*easy, *asked} - {"easy"}))

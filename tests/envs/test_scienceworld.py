@@ -33,3 +33,13 @@ def test_one_private_jvm_replays_wins_loses_and_closes():
         assert sum(env.step(action)[1] for action in env.unwrapped.walkthrough()) == 1
         assert (env.unwrapped.unmet(), jvms()) == ([], [jvm])
     assert not jvm.is_running() or jvm.status() == psutil.STATUS_ZOMBIE or not jvm.wait(5)
+
+
+def test_easy_and_another_simplification_both_apply():
+    with make_env("scienceworld", {"simplifications": "easy,openContainers"}) as env:
+        for task, can_connect in (("boil/0021", False), ("power-component/0015", True)):
+            env.reset(options={"task": task})
+            assert env.step("teleport to kitchen")[0] == "You teleport to the kitchen."
+            room = env.step("look around")[0]
+            assert "The fridge door is open" in room and "hallway (that is open)" in room
+            assert env.step("connect agent to air")[4]["rejected"] != can_connect
