@@ -31,6 +31,12 @@ def data_folder(data: str | Path | None = None) -> Path:
     return Path(os.path.expanduser(str(chosen))).absolute()  # noqa: PTH111 (never raises)
 
 
+def folders_to_search(data: str | Path | None) -> list[Path]:
+    """Unless a folder is named, that of ALFWorld's own downloader is tried after ours."""
+    named = data or os.environ.get("ALFWORLD_DATA")
+    return [data_folder(data)] if named else [data_folder(), data_folder("~/.cache/alfworld")]
+
+
 def install(source: str, folder: Path, fetching: Progress, unpacking: Progress) -> Counter[str]:
     """Put the games of an archive, at an address or on disk, into the folder. Counts by split."""
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from mulligan.envs.alfworld import examples as worked
-from mulligan.envs.alfworld.archive import data_folder
+from mulligan.envs.alfworld.archive import folders_to_search
 from mulligan.envs.household.instructions import write_instructions
 from mulligan.envs.pddl.env import PddlFiles
 from mulligan.envs.pddl.game import Game
@@ -54,7 +54,7 @@ class ALFWorld(PddlFiles):
             raise unknown("task type", str(task_type), names)
         self._only = task_type
         self._react = None if examples is None else worked.read_react(str(examples))
-        super().__init__(_split_folder(data_folder(data), str(split)), reward)
+        super().__init__(_split_folder(folders_to_search(data), str(split)), reward)
 
     def find(self, path: Path) -> dict[str, Path]:
         files = {}
@@ -78,9 +78,13 @@ class ALFWorld(PddlFiles):
         return write_instructions(game, worked.from_household(game, kind))
 
 
-def _split_folder(data: Path, split: str) -> Path:
-    roots = [data / "json_2.1.1", data, *sorted(data.glob("json_*"), reverse=True)]
-    for folder in [root / split for root in roots] + [data] * (data.name == split):
+def _split_folder(places: list[Path], split: str) -> Path:
+    roots = [
+        root
+        for data in places
+        for root in (data / "json_2.1.1", data, *sorted(data.glob("json_*"), reverse=True))
+    ]
+    for folder in [root / split for root in roots] + [p for p in places if p.name == split]:
         if os.path.isdir(folder):  # noqa: PTH112 (it answers False where pathlib raises)
             return folder
     splits = {
@@ -89,10 +93,11 @@ def _split_folder(data: Path, split: str) -> Path:
         for folder in root.glob("*")
         if any(folder.glob("*/*/game.tw-pddl")) and folder not in roots
     }
+    where = " or ".join(map(str, places))
     if splits:
-        raise unknown(f"split in {data}:", split, splits)
+        raise unknown(f"split in {where}:", split, splits)
     raise InputError(
-        f"There are no ALFWorld games in {data}. Run `mulligan download alfworld`, or name the "
+        f"There are no ALFWorld games in {where}. Run `mulligan download alfworld`, or name the "
         "folder that holds json_2.1.1 with `-o data=FOLDER` or $ALFWORLD_DATA."
     )
 

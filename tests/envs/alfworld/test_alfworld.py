@@ -36,6 +36,19 @@ def test_the_games_are_those_that_the_reference_plays(data, below, monkeypatch):
     assert ALFWorld().tasks == [PLACE, HEAT]
 
 
+def test_alfworld_s_own_folder_is_searched_unless_another_is_named(data, monkeypatch):
+    monkeypatch.setenv("HOME", str(data))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    (theirs := data / ".cache/alfworld").mkdir(parents=True)
+    with pytest.raises(InputError, match=r"mulligan/alfworld or .*/\.cache/alfworld\. Run"):
+        ALFWorld()
+    (data / "json_2.1.1").rename(theirs / "json_2.1.1")
+    assert ALFWorld().tasks == [PLACE, HEAT]
+    monkeypatch.setenv("ALFWORLD_DATA", str(data / "empty"))
+    with pytest.raises(InputError, match="no ALFWorld games"):
+        ALFWorld()
+
+
 @pytest.mark.parametrize("name", ["heat", "pick_heat_then_place_in_recep"])
 def test_one_type_of_task_can_be_chosen(data, name):
     env = ALFWorld(data, task_type=name)
