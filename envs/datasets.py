@@ -1,4 +1,4 @@
-"""A benchmark's problems, from JSON or JSON Lines, gzipped or not."""
+"""A benchmark's problems, from Parquet, or from JSON or JSON Lines, gzipped or not."""
 
 import functools
 import gzip
@@ -15,7 +15,7 @@ import pydantic
 from mulligan.inputs import InputError, decode, read_text
 
 LIMIT_MB = 1024  # HotpotQA's training set is 540 MB.
-_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 _SPACE = re.compile(r"\s*")
 
 
@@ -36,23 +36,27 @@ def load(data: str | Path, kind: type[R]) -> dict[str, R]:
     if path.is_dir():
         files = sorted(file.name for file in path.iterdir() if file.name.endswith(_SUFFIXES))
         if len(files) != 1:
-            holds = ", ".join(files[:8]) or "no JSON file"
+            holds = ", ".join(files[:8]) or "no JSON or Parquet file"
             raise InputError(f"{data} is a folder that holds {holds}. Point data at one file.")
         path /= files[0]
     if not path.is_file():
         raise InputError(f"Cannot read {data}: no such file.")
-    return _load(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size, kind)
+    # Not resolved: in Hugging Face's cache, a file is a link to one with no suffix.
+    return _load(path.absolute(), path.stat().st_mtime_ns, path.stat().st_size, kind)
 
 
 @functools.lru_cache(maxsize=2)  # A run makes one env for each worker.
 def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str, Any]:
     records: dict[str, Record] = {}
-    for number, raw in enumerate(_values(_text(path), path), 1):
+    is_parquet = path.suffix.lower() in (".parquet", ".parq", ".pq")
+    for number, raw in enumerate(_rows(path) if is_parquet else _values(_text(path), path), 1):
         try:
             record = kind.model_validate(raw)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
-            cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"]])
+            cause = ": ".join(
+                [*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")]
+            )
             raise InputError(
                 f"{path}, record {number}: {cause}. See docs/benchmark-envs.md for the format."
             ) from None
@@ -61,6 +65,27 @@ def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str,
     if not records:
         raise InputError(f"{path} holds no records.")
     return records
+
+
+def _rows(path: Path) -> Iterator[Any]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(
+            f"{path} is a Parquet file, which needs: pip install 'mulligan[parquet]'"
+        ) from None
+    size = 0
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(batch_size=256):
+                if (size := size + batch.nbytes) > LIMIT_MB << 20:
+                    raise InputError(f"{path} unpacks to over the limit of {LIMIT_MB} MB.")
+                yield from batch.to_pylist()
+    except (OSError, UnicodeError, pyarrow.ArrowException) as error:
+        raise InputError(
+            f"Cannot read {path} as Parquet: {str(error).strip().rstrip('.')}. Download it again; "
+            "in a Git clone, run `git lfs pull`."
+        ) from None
 
 
 def _text(path: Path) -> str:
