@@ -93,7 +93,9 @@ class HumanEval(TextEnv):
         code = _unfenced(action)
         # Two processes, so that the one whose words are shown never holds the hidden tests.
         visible = self._judge(code, examples=self._sound_examples())
-        hidden = self._judge(code, hidden=self._problem.test)
+        hidden = self._judge(
+            code, hidden=f"{self._problem.test}\ncheck({self._problem.entry_point})"
+        )
         won = not _failures(visible)
         return Scene(_describe(visible), won=won, lost=not won, correct=not _failures(hidden))
 

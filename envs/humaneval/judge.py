@@ -1,10 +1,9 @@
-"""The program that runs a submission. It is passed to `python -c` and imports nothing of ours.
+"""The program that runs a submission. It imports nothing of ours: reading.py, roles.py and this
+file are joined, and passed to `python -c`.
 
 It reads a job on standard input and reports in lines that start with the job's random key, so
 the submission cannot pass by printing or by exiting.
 """
-
-from __future__ import annotations
 
 import ast
 import contextlib
@@ -16,19 +15,18 @@ import re
 import resource
 import signal
 import sys
-import textwrap
+import traceback
 import types
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mulligan.envs.humaneval.reading import Mismatch, read_submission
+    from mulligan.envs.humaneval.roles import CODE, DEMO, SETUP, Script, has_assert
 
 Report = Callable[..., None]
 Scope = dict[str, Any]
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-
-
-class Mismatch(Exception):
-    pass
 
 
 def main() -> None:
@@ -65,28 +63,51 @@ def judge(job: dict[str, Any], report: Report) -> None:
             report(test=test[:300] if fault else test, fault=fault)
         return not fault
 
+    def own_test(statement: ast.stmt, role: str, may_wait: bool) -> None:
+        source = ast.unparse(statement)
+        report(running=source[:300])
+        fault = fault_of(partial(run_test, statement, scope, name, role == DEMO))
+        if may_wait and fault and fault.startswith("NameError"):  # It may be defined further down.
+            waiting.append((statement, role))
+        elif fault or (role != DEMO and (has_assert(statement) or source.startswith("test"))):
+            report(test=source[:300] if fault else source, fault=fault)
+
     # A module of its own, so that the code's names cannot replace those of this file.
     module = sys.modules["submission"] = types.ModuleType("submission")
     name, scope = job["name"], vars(module)
-    statements: list[ast.stmt] = []
+    steps: list[tuple[ast.stmt, str]] = []
+    waiting: list[tuple[ast.stmt, str]] = []
     random.seed(0)
-    if not attempt("the code", lambda: statements.extend(parse(job)), counts=False):
+    if not attempt("the code", lambda: steps.extend(read(job)), counts=False):
         return
-    with contextlib.suppress(SyntaxError):  # A prompt may end in a bare signature.
+    with contextlib.suppress(SyntaxError, NameError):  # A prompt may be a bare signature.
         exec(job["prompt"], scope)  # For its imports and helpers.
-    for statement, is_test in mark_tests(statements, name):
-        source = ast.unparse(statement)
-        if not is_test:
-            if not attempt(source.partition("\n")[0], partial(run, statement, scope), counts=False):
+    scope.pop(name, None)
+    for statement, role in steps:
+        if role == CODE:
+            title = ast.unparse(statement).partition("\n")[0]
+            if not attempt(title, partial(run, statement, scope), counts=False):
                 return
         elif "hidden" not in job:
-            counts = has_assert(statement) or source.startswith("test")
-            attempt(source, partial(run, statement, scope), counts)
+            own_test(statement, role, may_wait=True)
+        elif role == SETUP:
+            fault_of(partial(run, statement, scope))
     if "hidden" in job:
         random.seed(0)
-        attempt("hidden", lambda: exec(f"{job['hidden']}\ncheck({name})", scope))
-    for call, value in job.get("examples", []):
+        # In a copy, or the tests' own `check` would replace a helper of that name.
+        attempt("hidden", lambda: exec(job["hidden"], dict(scope)))
+        return
+    for statement, role in waiting:
+        own_test(statement, role, may_wait=False)
+    for case in unit_tests(scope):
+        attempt(case.id().partition(".")[2], partial(run_unit_test, case))
+    for call, value in job["examples"]:
         attempt(f"{call} == {value}", partial(run_example, call, value, scope))
+
+
+def read(job: dict[str, Any]) -> list[tuple[ast.stmt, str]]:
+    body = read_submission(job["code"], job["prompt"], job["name"])
+    return list(Script(body, job["name"]).with_roles())
 
 
 def fault_of(action: Callable[[], object]) -> str | None:
@@ -105,67 +126,6 @@ def fault_of(action: Callable[[], object]) -> str | None:
     return re.sub(r" at 0x[0-9a-f]+", "", fault[:300])  # Addresses differ from run to run.
 
 
-def parse(job: dict[str, Any]) -> list[ast.stmt]:
-    """The submission's statements. It is a whole function, or the body that the prompt lacks."""
-    code, prompt, name = job["code"], job["prompt"].rstrip() + "\n", job["name"]
-    readings = [textwrap.dedent(code)]
-    if re.search(r"\breturn\b", code):
-        readings += [prompt + body for body in (code, textwrap.indent(code, "    "), "    " + code)]
-    whole = re.search(rf"^def {name}\b", readings[0], re.M)
-    for source in readings[: 1 if whole else None]:
-        try:
-            compile(source, "submission", "exec", dont_inherit=True)
-        except SyntaxError:
-            continue
-        body = ast.parse(source).body
-        if source is readings[0] and any(binds(statement, name) for statement in body):
-            return body
-        if source is not readings[0] and returns(body, name):
-            return body
-    compile(readings[0], "submission", "exec", dont_inherit=True)
-    raise Mismatch(f"does not define {name}")
-
-
-def returns(body: list[ast.stmt], name: str) -> bool:
-    """Whether the function itself, and not just a helper inside it, has a return statement."""
-    functions = [s for s in body if isinstance(s, ast.FunctionDef) and s.name == name]
-    own = [s for function in functions for s in function.body if not isinstance(s, _DEFINITIONS)]
-    return any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
-
-
-def mark_tests(body: list[ast.stmt], name: str) -> list[tuple[ast.stmt, bool]]:
-    """Tell the actor's tests from its solution: a wrong test must not fail a right answer."""
-    functions = [s for s in body if isinstance(s, ast.FunctionDef) and s.name != name]
-    testers = [f for f in functions if has_assert(f) and name in names_in(f)]
-    signs, marked, testing = {name, *(f.name for f in testers)}, [], False
-    for statement in body:
-        if isinstance(statement, ast.If) and "__name__" in names_in(statement.test):
-            marked += [(inner, True) for inner in statement.body]
-        elif binds(statement, name) or isinstance(statement, _DEFINITIONS):
-            testing = testing and not binds(statement, name)
-            marked.append((statement, False))
-        else:
-            testing = testing or has_assert(statement) or bool(signs & names_in(statement))
-            marked.append((statement, testing))
-    used = {used for statement in body for used in names_in(statement)}
-    uncalled = [f for f in testers if f.name.startswith("test") and f.name not in used]
-    return marked + [(ast.parse(f"{f.name}()").body[0], True) for f in uncalled if not f.args.args]
-
-
-def binds(statement: ast.stmt, name: str) -> bool:
-    if isinstance(statement, ast.Assign):
-        return any(ast.unparse(t).partition(".")[0] == name for t in statement.targets)
-    return isinstance(statement, ast.FunctionDef) and statement.name == name
-
-
-def names_in(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-
-
-def has_assert(tree: ast.AST) -> bool:
-    return any(isinstance(node, ast.Assert) for node in ast.walk(tree))
-
-
 def run(statement: ast.stmt, scope: Scope) -> None:
     test = statement.test if isinstance(statement, ast.Assert) else None
     if isinstance(test, ast.Compare) and [type(op) for op in test.ops] == [ast.Eq]:
@@ -174,6 +134,33 @@ def run(statement: ast.stmt, scope: Scope) -> None:
             raise Mismatch(f"the left side was {got!r}")
     else:
         exec(compile(ast.Module([statement], []), "submission", "exec"), scope)
+
+
+def run_test(statement: ast.stmt, scope: Scope, name: str, is_demo: bool) -> None:
+    """A script may exit, and a demo may fail for want of input. The function may do neither."""
+    try:
+        run(statement, scope)
+    except (AssertionError, Mismatch):
+        raise
+    except BaseException as error:
+        exits = isinstance(error, SystemExit) and not isinstance(statement, ast.Assert)
+        functions = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if name in functions or not (exits or is_demo):
+            raise
+
+
+def unit_tests(scope: Scope) -> list[Any]:
+    if not (unittest := sys.modules.get("unittest")):
+        return []
+    classes = [c for c in scope.values() if isinstance(c, type) and c.__module__ == "submission"]
+    cases = (kind for kind in classes if issubclass(kind, unittest.TestCase))
+    return [test for kind in cases for test in unittest.TestLoader().loadTestsFromTestCase(kind)]
+
+
+def run_unit_test(case: Any) -> None:
+    unittest = sys.modules["unittest"]
+    with contextlib.suppress(unittest.SkipTest):
+        unittest.TestSuite([case]).debug()  # With its class's fixtures, and raising its fault.
 
 
 def run_example(call: str, value: str, scope: Scope) -> None:

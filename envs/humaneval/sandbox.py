@@ -20,14 +20,14 @@ from mulligan.inputs import InputError
 
 OUTPUT_BYTES = 1 << 20
 START_SECONDS = 60  # A container may be slow to start, and that is no fault of the code.
-_JUDGE = Path(__file__).with_name("judge.py")
+_JUDGE = [Path(__file__).with_name(name) for name in ("reading.py", "roles.py", "judge.py")]
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Sandbox:
     def __init__(self, command: str, python: str, seconds: int, memory_mb: int) -> None:
         if os.name != "posix":
-            raise InputError("humaneval needs Linux or macOS to limit code. On Windows, use WSL.")
+            raise InputError("Limiting code needs Linux or macOS. On Windows, use WSL.")
         try:
             words = [*shlex.split(command), python or sys.executable]
         except ValueError as error:
@@ -75,6 +75,7 @@ class Sandbox:
         return f"ran past the time limit of {self._limits['seconds']} s"
 
     def _execute(self, job: dict[str, Any], key: bytes) -> tuple[bytes, str | None, int]:
+        program = "\n".join(file.read_text(encoding="utf-8") for file in _JUDGE)
         with (
             tempfile.TemporaryDirectory(prefix="mulligan-", ignore_cleanup_errors=True) as folder,
             tempfile.TemporaryFile() as request,
@@ -82,7 +83,7 @@ class Sandbox:
             request.write(json.dumps(job).encode())
             request.seek(0)
             with subprocess.Popen(
-                [*self._command, "-s", "-B", "-c", _JUDGE.read_text(encoding="utf-8")],
+                [*self._command, "-s", "-B", "-c", program],
                 stdin=request,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -1,0 +1,121 @@
+"""From a submission's text to its statements, without the sentences around them.
+
+It is a part of the program that judge.py ends, and imports nothing of ours.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Callable
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+
+_STARTS_AS_CODE = re.compile(
+    r"""[@#)\]}]|[rbf]?(?:\"\"\"|''')
+    | (?:async|def|class|import|from|assert|return|raise|if|elif|else|for|while|try|except|with)\b
+    | [\w.]+ (?:\[.*\])? (?:,\ *\w+)* (?::\ *[\w.]+(?:\[.*\])?)? \ * [-+*/%|&]? = (?![=>])
+    | [\w.]+ \( (?:[^)]*|.*\)) $""",
+    re.VERBOSE,
+)
+_ENDS_AS_A_SENTENCE = re.compile(r"(?!.*(?:#|\"\"\"|''')).*[.!?]")
+
+
+class Mismatch(Exception):
+    """A fault whose message says it all."""
+
+
+def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
+    """It is a whole function, or the body that the prompt lacks."""
+    lines = code.split("\n")
+    openings = (n for n, line in enumerate(lines) if opens_code(line.strip(), name))
+    first = 0 if parsed(code) else next(openings, 0)
+    lines = [re.sub(rf"^\w[^#=]*[:.!] +(?=def {name}\()", "", lines[first]), *lines[first + 1 :]]
+    margin = lines[0].removesuffix(lines[0].lstrip())
+    flush = [line.removeprefix(margin) for line in lines]
+    has_def = any(re.match(rf"def {name}\b", line) for line in flush)
+    may_be_body = not has_def and re.search(r"\breturn\b", code)
+    fault: Exception = Mismatch(f"does not define {name}")
+    try:
+        whole = parse_around_prose(flush, first, lambda text: "\n" * first + text)
+        if any(binds(statement, name) for statement in whole):
+            return whole
+    except SyntaxError as error:
+        fault = error
+    head = prompt.rstrip() + "\n"
+    as_a_body: list[Callable[[str], str]] = [
+        lambda text: head + text,
+        lambda text: head + textwrap.indent(text, "    "),
+        lambda text: head + "    " + text,  # Its first line was stripped.
+    ]
+    for complete in as_a_body if may_be_body else []:
+        try:
+            body = parse_around_prose(lines, head.count("\n"), complete)
+        except SyntaxError:
+            continue
+        if returns(body, name):
+            return body
+    raise fault
+
+
+def parse_around_prose(
+    lines: list[str], offset: int, complete: Callable[[str], str]
+) -> list[ast.stmt]:
+    """Blank each paragraph that Python trips over, unless it is code: broken code must fail."""
+    lines = list(lines)
+    while True:
+        source = complete("\n".join(lines))
+        try:
+            compile(source, "submission", "exec", dont_inherit=True)
+        except SyntaxError as error:
+            at = (error.lineno or 0) - offset - 1
+            starts = [n for n, line in enumerate(lines) if line[:1].strip()]
+            start = max((n for n in starts if n <= at), default=None)
+            if start is None or not is_prose(lines[start].rstrip()):
+                raise
+            end = min((n for n in starts if n > start), default=len(lines))
+            lines[start:end] = [""] * (end - start)
+        else:
+            return [statement for statement in ast.parse(source).body if not is_chat(statement)]
+
+
+def opens_code(line: str, name: str) -> bool:
+    if statements := parsed(line):
+        return not all(map(is_chat, statements))
+    follows_words = re.search(rf"[:.!] +def {name}\(.*:$", line)
+    return not line.startswith("#") and bool(follows_words or not is_prose(line))
+
+
+def parsed(text: str) -> list[ast.stmt]:
+    try:
+        return ast.parse(text).body
+    except (SyntaxError, ValueError):
+        return []
+
+
+def is_prose(line: str) -> bool:
+    return not _STARTS_AS_CODE.match(line) or bool(_ENDS_AS_A_SENTENCE.fullmatch(line))
+
+
+def is_chat(statement: ast.stmt) -> bool:
+    """Words that happen to be Python, as are "Done", "That is all" and "Time: O(n)"."""
+    if isinstance(statement, ast.AnnAssign):
+        return statement.value is None
+    words = r"[-~].*|[^\W\d][\w ,-]*|\([\w ,]+\)|\w+ is .*"
+    return isinstance(statement, ast.Expr) and bool(re.fullmatch(words, ast.unparse(statement)))
+
+
+def returns(body: list[ast.stmt], name: str) -> bool:
+    """Whether the function itself, and not just a helper inside it, has a return statement."""
+    functions = [s for s in body if isinstance(s, ast.FunctionDef) and s.name == name]
+    own = [s for function in functions for s in function.body if not isinstance(s, DEFINITIONS)]
+    return any(isinstance(node, ast.Return) for statement in own for node in ast.walk(statement))
+
+
+def binds(statement: ast.stmt, name: str) -> bool:
+    if isinstance(statement, ast.Assign):
+        return any(ast.unparse(t).partition(".")[0] == name for t in statement.targets)
+    if isinstance(statement, ast.AnnAssign):
+        return ast.unparse(statement.target) == name
+    return isinstance(statement, ast.FunctionDef) and statement.name == name
