@@ -44,6 +44,7 @@ BUILT_IN = {
     ),
     "hotpotqa": _built_in("HotpotQA", "hotpotqa:HotpotQA", "Questions that span two articles"),
     "humaneval": _built_in("HumanEval", "humaneval:HumanEval", "Write a Python function"),
+    "mbpp": _built_in("MBPP", "mbpp:MBPP", "Write a Python function from one sentence"),
 }
 
 registered: dict[str, Factory] = {}

@@ -9,7 +9,8 @@ import pydantic
 
 from mulligan.envs import datasets
 from mulligan.envs.base import Scene, TextEnv
-from mulligan.envs.humaneval.examples import find_examples
+from mulligan.envs.humaneval.examples import contradicts, find_examples
+from mulligan.envs.humaneval.problem import Problem
 from mulligan.envs.humaneval.sandbox import Sandbox
 from mulligan.inputs import InputError
 
@@ -40,19 +41,13 @@ _FENCED = re.compile(
 )
 
 
-class Problem(datasets.Record, frozen=True):
-    id: str = pydantic.Field(validation_alias="task_id", min_length=1)
-    prompt: str
-    entry_point: str = pydantic.Field(pattern=r"^\w+$")
-    test: str
-    canonical_solution: str | None = None
-
-
 class HumanEval(TextEnv):
     """`won` is the verdict of the visible tests, and `correct` that of the hidden ones."""
 
     instructions = INSTRUCTIONS
     multiline = True
+    _record = Problem
+    _samples = Path(__file__).with_name("problems.jsonl")
 
     def __init__(
         self,
@@ -67,13 +62,12 @@ class HumanEval(TextEnv):
         super().__init__(reward)
         if run_code is not True:
             raise InputError(
-                "humaneval runs code that the model writes, with your access to files and the "
-                "network. To allow that, add -o run_code=true; to confine it, add -o "
-                "sandbox=COMMAND as well. See docs/benchmark-envs.md."
+                f"{type(self).__name__.lower()} runs code that the model writes, with your access "
+                "to files and the network. To allow that, add -o run_code=true; to confine it, add "
+                "-o sandbox=COMMAND as well. See docs/benchmark-envs.md."
             )
         self._sandbox = Sandbox(sandbox, python, seconds, memory_mb)
-        source = Path(__file__).with_name("problems.jsonl") if data is None else data
-        self._problems = datasets.load(source, Problem)
+        self._problems = datasets.load(self._samples if data is None else data, self._record)
         self._examples: dict[str, list[tuple[str, str]]] = {}
         self.tasks = sorted(self._problems)
 
@@ -93,9 +87,7 @@ class HumanEval(TextEnv):
         code = _unfenced(action)
         # Two processes, so that the one whose words are shown never holds the hidden tests.
         visible = self._judge(code, examples=self._sound_examples())
-        hidden = self._judge(
-            code, hidden=f"{self._problem.test}\ncheck({self._problem.entry_point})"
-        )
+        hidden = self._judge(code, hidden=self._problem.hidden_program)
         won = not _failures(visible)
         return Scene(_describe(visible), won=won, lost=not won, correct=not _failures(hidden))
 
@@ -117,6 +109,8 @@ class HumanEval(TextEnv):
             if found and (reference := self.walkthrough()):
                 results = self._judge(reference[0], examples=found)
                 found = [pair for pair in found if (" == ".join(pair), None) in results]
+            else:
+                found = [pair for pair in found if not contradicts(pair, problem.test)]
             self._examples[problem.id] = found
         return self._examples[problem.id]
 

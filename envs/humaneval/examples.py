@@ -1,6 +1,7 @@
 """The worked examples in a problem's docstring, which come in a dozen notations."""
 
 import ast
+import contextlib
 import re
 
 _ARROW = re.compile(r"\s*(?:#\s*)?(?:=+>|->|➞|==?|(?:should )?returns?)\s*")
@@ -20,6 +21,19 @@ def find_examples(prompt: str, name: str) -> list[tuple[str, str]]:
         elif example := _on_one_line(line[call.start() :], name):
             found.append(example)
     return list(dict.fromkeys(found))
+
+
+def contradicts(example: tuple[str, str], test: str) -> bool:
+    """Whether a line of the hidden test expects another value of the same call."""
+    arguments, value = _literal("(" + example[0].partition("(")[2]), ast.literal_eval(example[1])
+    for line in re.findall(r"assert candidate\(.*", test):
+        with contextlib.suppress(*_FAULTS):
+            match ast.parse(line).body:
+                case [ast.Assert(ast.Compare(call, [ast.Eq()], [wanted]))]:
+                    same = _literal(ast.unparse(call).removeprefix("candidate")) == arguments
+                    if arguments and same and ast.literal_eval(wanted) != value:
+                        return True
+    return False
 
 
 def _on_one_line(text: str, name: str) -> tuple[str, str] | None:

@@ -64,6 +64,8 @@ def test_a_bad_option_is_an_error_and_no_finding(cli):
     assert (done.stdout, "Did you mean 'data'?" in done.stderr) == ("", True)
 
 
-@pytest.mark.parametrize("env", [["hotpotqa"], ["humaneval", "-o", "run_code=true"]])
+@pytest.mark.parametrize(
+    "env", [["hotpotqa"], ["humaneval", "-o", "run_code=true"], ["mbpp", "-o", "run_code=true"]]
+)
 def test_benchmark_envs_follow_the_contract(cli, env):
     assert "follows the contract" in cli("check", *env).stdout

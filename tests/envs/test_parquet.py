@@ -24,6 +24,14 @@ PROBLEM = {
     "test": "def check(candidate):\n    assert candidate() == 1",
     "entry_point": "one",
 }
+MBPP = {
+    "task_id": 11,
+    "text": "Write a function that gives one.",
+    "code": "def one():\r\n\treturn 1",
+    "test_list": ["assert one() == 1"],
+    "test_setup_code": "",
+    "challenge_test_list": [],
+}
 
 
 @pytest.fixture
@@ -40,7 +48,11 @@ def save(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "record", "options"),
-    [("hotpotqa", QUESTION, {}), ("humaneval", PROBLEM, {"run_code": True})],
+    [
+        ("hotpotqa", QUESTION, {}),
+        ("humaneval", PROBLEM, {"run_code": True}),
+        ("mbpp", MBPP, {"run_code": True}),
+    ],
 )
 def test_parquet_gives_the_same_task_as_json(save, tmp_path, name, record, options):
     save(record)
