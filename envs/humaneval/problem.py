@@ -9,7 +9,7 @@ from mulligan.envs import datasets
 
 # How the Reflexion authors' tests end. Run twice, they would take twice the time.
 _OWN_CALL = re.compile(r"^def test_check\(\):\s+check\(\w+\)\s+test_check\(\)\s*\Z", re.MULTILINE)
-_DEFINES_CHECK = re.compile(r"^def check\(", re.MULTILINE)
+_DEFINES_CHECK = re.compile(r"^(?:def +check *\(|check *=)", re.MULTILINE)
 
 
 class Problem(datasets.Record, frozen=True):
@@ -23,10 +23,12 @@ class Problem(datasets.Record, frozen=True):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _is_python(cls, record: Any) -> Any:
-        language = record.get("language") if isinstance(record, dict) else None
-        if str(language or "py").lower() not in ("py", "python", "python3"):
+    def _is_for_this_env(cls, record: Any) -> Any:
+        fields = record if isinstance(record, dict) else {}
+        if str(language := fields.get("language") or "py").lower() not in ("py", "python"):
             raise ValueError(f"its language is {language!r}, and only Python can be run")
+        if "test_list" in fields and "test" not in fields:
+            raise ValueError("it is in MBPP's layout, so give it to the env mbpp")
         return record
 
     @pydantic.field_validator("test")

@@ -29,19 +29,21 @@ class _Official(pydantic.BaseModel):
         except (SyntaxError, MemoryError, RecursionError) as error:
             raise ValueError(f"its code is not Python: {error}") from None
         tests = [*(self.test_imports or ()), self.test_setup_code or "", *self.test_list]
-        named = set(re.findall(r"(?<![\w.])(\w+) *\(", "\n".join(tests)))
-        called = [
-            s
-            for s in reference
-            if isinstance(s, ast.FunctionDef | ast.ClassDef) and s.name in named
-        ]
+        named = set(re.findall(r"(?<![\w.'\"])(\w+) *[(.]", "\n".join(tests)))
+        definitions = (s for s in reference if isinstance(s, ast.FunctionDef | ast.ClassDef))
+        called = [s for s in definitions if s.name in named]
         if not (functions := [s for s in called if isinstance(s, ast.FunctionDef)]):
             raise ValueError("its test_list calls no function of its code")
         entry = functions[-1]
         given = [ast.unparse(s) for s in called if s.name != entry.name]
         signature = f"def {entry.name}({ast.unparse(entry.args)}):"
         docstring = self.text.strip().replace("\\", "\\\\").replace('"""', "'''")
-        imports = [ast.unparse(s) for s in reference if isinstance(s, ast.Import)]
+        imports = [
+            ast.unparse(s)
+            for s in reference
+            if isinstance(s, ast.Import | ast.ImportFrom)
+            and any((a.asname or a.name) in named - {entry.name} for a in s.names)
+        ]
         return {
             "prompt": "\n\n".join([*given, f'{signature}\n    """{docstring}\n    """\n']),
             "entry_point": entry.name,
@@ -54,9 +56,11 @@ class MBPPProblem(Problem, frozen=True):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _from_official(cls, record: Any) -> Any:
-        if isinstance(record, dict) and "test_list" in record:
-            return record | _Official.model_validate(record).as_humaneval()
-        return record
+        if not (isinstance(record, dict) and "test_list" in record):
+            return record
+        if "test" in record:  # As in MBPP+, whose score the shorter list would overstate.
+            raise ValueError("it has both test_list and test. Keep the one that is to judge")
+        return record | _Official.model_validate(record).as_humaneval()
 
 
 class MBPP(HumanEval):

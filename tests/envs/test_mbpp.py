@@ -93,6 +93,8 @@ def test_an_official_record_shows_its_signature_and_no_solution(make):
 def test_a_sanitized_record_is_read_too(make):
     env = make(SANITIZED)
     assert (verdict(env, RIGHT), verdict(env, WRONG)) == ((True, True), (True, False))
+    with pytest.raises(InputError, match="give it to the env mbpp"):
+        make(SANITIZED, "humaneval")
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,7 @@ def test_a_sanitized_record_is_read_too(make):
         (REFLEXION | {"language": "rs"}, "record 1: its language is 'rs'"),
         (REFLEXION | {"test": REFLEXION["test"][1:]}, "record 1: test: it has neither"),
         (SANITIZED | {"test_list": []}, "calls no function"),
+        (SANITIZED | {"test": "assert more"}, "both test_list and test"),
         (SANITIZED | {"code": "def ("}, "its code is not Python"),
         (SANITIZED | {"test_list": "assert"}, "test_list: Input should be a valid list"),
     ],
