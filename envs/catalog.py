@@ -42,6 +42,7 @@ BUILT_IN = {
     "scienceworld": _built_in(
         "ScienceWorld", "scienceworld:ScienceWorld", "School science experiments"
     ),
+    "babyai": _built_in("BabyAI", "babyai:BabyAI", "Follow an instruction on a grid of rooms"),
     "hotpotqa": _built_in("HotpotQA", "hotpotqa:HotpotQA", "Questions that span two articles"),
     "humaneval": _built_in("HumanEval", "humaneval:HumanEval", "Write a Python function"),
     "mbpp": _built_in("MBPP", "mbpp:MBPP", "Write a Python function from one sentence"),
@@ -84,6 +85,8 @@ def missing_engine(module: str) -> str | None:
     """What the envs of this module need and this machine lacks, with the fix."""
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
         return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
+    if module == "mulligan.envs.babyai" and not importlib.util.find_spec("minigrid"):
+        return "its engine: pip install 'mulligan[babyai]'"
     if module == "mulligan.envs.scienceworld":
         if not importlib.util.find_spec("scienceworld"):
             return "its engine: pip install 'mulligan[scienceworld]'"

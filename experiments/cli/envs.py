@@ -46,6 +46,8 @@ def _default(parameter: inspect.Parameter) -> str:
         return " (required)"
     if value is None or (isinstance(value, str | tuple | list) and not value):
         return ""
+    if isinstance(value, tuple | list):
+        value = ",".join(map(str, value))
     return f" (default {str(value).lower() if isinstance(value, bool) else value})"
 
 

@@ -1,0 +1,90 @@
+"""BabyAI (Chevalier-Boisvert et al., 2019) in words. A task is a level and a seed."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from mulligan.envs.babyai import words
+from mulligan.envs.base import Info, Scene, TextEnv
+from mulligan.envs.catalog import missing_engine
+from mulligan.envs.tasks import Seeds
+from mulligan.inputs import InputError
+
+if TYPE_CHECKING:
+    from mulligan.envs.babyai.engine import Level
+
+# Five kinds of mission that fit into a run's default 50 steps.
+LEVELS = ("GoToLocal", "OpenDoorsOrderN4", "PickupLoc", "PutNextLocal", "UnlockLocal")
+
+
+class BabyAI(TextEnv):
+    instructions = words.INSTRUCTIONS
+    max_score = 1
+
+    def __init__(
+        self,
+        levels: Sequence[str] = LEVELS,
+        first: int = 0,
+        reward: Literal["sparse", "score"] = "sparse",
+    ) -> None:
+        super().__init__(reward)
+        if lacking := missing_engine(__name__):
+            raise InputError(f"babyai needs {lacking}")
+        from mulligan.envs.babyai import engine
+
+        names = engine.level_names([levels] if isinstance(levels, str) else levels)
+        self.tasks = Seeds(names, first, count=max(20, len(names)))
+
+    def task_type(self, task: str) -> str:
+        return task.rpartition("-")[0]
+
+    def start(self, task: str) -> Scene:
+        self._level = level = self._new_level(task)
+        self.objective = f"{level.mission.capitalize()}."
+        game = f"{level.mission} {level.step_limit} {level.state}"
+        self.fingerprint = hashlib.sha256(game.encode()).hexdigest()[:16]
+        return self._show(f"This level ends after {level.step_limit} moves at the latest.")
+
+    def act(self, action: str) -> Scene:
+        level, command = self._level, action.strip()
+        if level.out_of_steps:
+            return self._show(words.OUT_OF_STEPS, rejected=True)
+        if command not in words.COMMANDS:
+            return self._show(words.UNKNOWN, rejected=True)
+        before, state = level.sight(), level.state
+        level.play(command)  # One that does nothing still counts, and can still lose.
+        if level.won or level.lost:
+            ending = "You have done it." if level.won else "That was a mistake, and you have lost."
+            text = f"{words.outcome(command, before)} {ending}"
+            return replace(self._show(text, rejected=False), won=level.won, lost=level.lost)
+        text = words.outcome(command, before) + f" {words.OUT_OF_STEPS}" * level.out_of_steps
+        return self._show(text, rejected=level.state == state)
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
+        text, reward, terminated, _, info = super().step(action)
+        return text, reward, terminated, self._level.out_of_steps and not terminated, info
+
+    def repair(self, action: str) -> str:
+        return words.meant(action, self._level.sight()) if self.task else action
+
+    def walkthrough(self) -> list[str] | None:
+        return self._new_level(self.task).played_by_the_bot() if self.task else None
+
+    def _new_level(self, task: str) -> "Level":
+        from mulligan.envs.babyai.engine import Level
+
+        return Level(self.task_type(task), Seeds.number(task))
+
+    def _show(self, news: str, rejected: bool | None = None) -> Scene:
+        level = self._level
+        sight = level.sight()
+        return Scene(
+            f"{news}\n{words.describe(sight)}",
+            admissible=[
+                command for command in words.COMMANDS if not words.obstacle(command, sight)
+            ],
+            rejected=rejected,
+            score=level.score,
+            state=level.state,
+        )
