@@ -134,6 +134,10 @@ class TextEnv(gymnasium.Env[str, str]):
     def _stated_patience(self) -> int | None:
         return class_patience(type(self))
 
+    def _caveats(self, tasks: Sequence[str]) -> list[str]:
+        """What a run of these tasks should say before it is paid for."""
+        return []
+
     def _pick_task(self, seed: int | None, asked: str | None) -> str:
         if not self.tasks:
             raise InputError(f"{type(self).__name__} has no tasks.")

@@ -10,7 +10,7 @@ from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache
 from mulligan.envs.textworld.commands import ONE_AT_A_TIME, Gate
 from mulligan.envs.textworld.logic import Logic
-from mulligan.envs.textworld.screen import read_screen
+from mulligan.envs.textworld.screen import Screen, read_screen
 
 Reward = Literal["sparse", "score"]
 
@@ -66,7 +66,7 @@ class StoryEnv(TextEnv):
             self._logic.follow(screen.events[0])
         self._reply = reply
         self._score = self._score if screen.score is None else screen.score
-        won = reply.get("won", screen.won)
+        won = self._is_win(command, screen)
         lost = not won and (screen.over or reply.get("lost", False))
         rejected = not screen.events if self._gate.is_textworld else None
         return self._show(screen.text, won=won, lost=lost, rejected=rejected)
@@ -85,6 +85,9 @@ class StoryEnv(TextEnv):
     def close(self) -> None:
         self._machine.close()
         self._maker.close()
+
+    def _is_win(self, command: str, screen: Screen) -> bool:
+        return bool(self._reply.get("won", screen.won))
 
     def _show(self, text: str, **outcome: Any) -> Scene:
         return Scene(

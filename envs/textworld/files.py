@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from mulligan.envs.base import Scene
+from mulligan.envs.base import EngineError, Scene
 from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache, instructions
 from mulligan.envs.textworld.env import Reward, StoryEnv
+from mulligan.envs.textworld.screen import Screen
 from mulligan.inputs import InputError, read_text
 
 STORY_LIMIT_MB, JSON_LIMIT_MB = 1, 20
@@ -19,7 +20,12 @@ STORY_LIMIT_MB, JSON_LIMIT_MB = 1, 20
 class StoryFiles(StoryEnv):
     """A file, or all the games under a folder. A task's id is its path there, less the suffix."""
 
-    def __init__(self, path: str | os.PathLike[str], reward: Reward = "sparse") -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], reward: Reward = "sparse", win_text: str | None = None
+    ) -> None:
+        if win_text is not None and not win_text.strip():
+            raise InputError("win_text is empty. Give words that the game prints only on a win.")
+        self._win_text = _plain(win_text or "")
         self._files = _find(Path(path).expanduser().absolute())
         self.tasks = sorted(self._files)
         super().__init__(reward)
@@ -44,6 +50,32 @@ class StoryFiles(StoryEnv):
             both = f"{self.fingerprint}".encode() + _read_story(self._files[task])
             self.fingerprint = hashlib.sha256(both).hexdigest()[:16]
         return scene
+
+    def _is_win(self, command: str, screen: Screen) -> bool:
+        if not self._win_text:
+            return super()._is_win(command, screen)
+        # A game repeats words that it does not know, and typing the text must not win.
+        echoed = self._win_text in _plain(command) and not (screen.over or screen.events)
+        is_known = bool(self._logic) or "won" in self._reply
+        said = self._win_text in _plain(screen.text) and not echoed
+        return said or (is_known and super()._is_win(command, screen))
+
+    def _caveats(self, tasks: Sequence[str]) -> list[str]:
+        bare = [task for task in tasks if not self._win_text and not self._order(task)]
+        if not (unknown := list(filter(self._is_unknown, bare))):
+            return []
+        names = ", ".join(unknown[:3]) + f" and {len(unknown) - 3} more" * (len(unknown) > 3)
+        return [
+            f"Jericho does not recognise {names}, so a win cannot be seen, and is stored as a "
+            'loss, unless the game ends with "You have won", "You win" or "The End" between stars. '
+            "Give words that it prints only on a win: -o win_text=TEXT."
+        ]
+
+    def _is_unknown(self, task: str) -> bool:
+        try:
+            return not self._machine.call("recognises", _read_story(self._files[task]))
+        except EngineError:  # Its episodes will report that, and the other games can be played.
+            return False
 
     def _order(self, task: str) -> cache.Order | None:
         story = self._files[task]
@@ -108,3 +140,8 @@ def _read_story(file: Path) -> bytes:
 
 def _letters(text: str) -> str:
     return re.sub(r"[^a-z0-9]", "", text.lower())
+
+
+def _plain(text: str) -> str:
+    """The interpreter breaks lines where it likes."""
+    return " ".join(text.casefold().split())

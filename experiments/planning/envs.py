@@ -28,6 +28,7 @@ class EnvSpec:
     has_worlds: bool = False  # It has secrets, which its option `world` draws.
     variant: str = ""  # The stage and world, where a run has the env in several.
     instructions: frozenset[int] = frozenset()  # The checksums of those that a run began with.
+    caveats: tuple[str, ...] = ()  # What the env has to say about the chosen tasks.
 
     @property
     def title(self) -> str:
@@ -142,7 +143,12 @@ def choose(
                 wanted, every_id = here, [*every_id, *core.tasks]
             even = settings.sample == "even"
             chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type, even)
-            specs[label] = replace(spec, max_open=core.max_open, patience=core._stated_patience())
+            specs[label] = replace(
+                spec,
+                max_open=core.max_open,
+                patience=core._stated_patience(),
+                caveats=tuple(core._caveats(chosen[label])),
+            )
             if chosen[label] and _has_worlds(spec, env, chosen[label][0]):
                 specs[label] = replace(specs[label], has_worlds=True)
     if unmatched:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mulligan.envs.registry import make_env
 from mulligan.envs.textworld import StoryFiles
 from mulligan.inputs import InputError
 
@@ -22,6 +23,8 @@ The Ledge is a room. The Cave is north of the Ledge. The Pit is down from the Le
 The lamp, the rope and the script are in the Ledge. The robot is a man in the Ledge.
 After going to the Cave: end the story finally saying "You have won".
 After going to the Pit: end the story saying "You fell".
+The Barrow is east of the Ledge.
+After going to the Barrow: say "You have mastered the first part of the trilogy."; end the story.
 """
 
 
@@ -160,6 +163,36 @@ def test_any_story_plays_to_its_end(env, move, won):
     text, reward, ended, _, info = env.step(move)
     assert (reward, ended, info["won"]) == (won, True, won)
     assert text.endswith("***")
+
+
+@pytest.mark.parametrize(
+    ("game", "win_text", "moves", "ended", "won"),
+    [
+        ("cave.z8", "Mastered the  first part", ["east"], True, True),
+        ("cave.z8", "mastered the first part", ["north"], True, False),
+        ("cave.z8", "taken", ["take lamp"], True, True),
+        ("cave.z8", "lamp", ["examine lamp"], False, False),
+        ("bare.Z8", "you scored", ["go east", "take spade"], True, True),
+        ("own.z8", "another game's ending", ["go east", "take spade"], True, True),
+    ],
+)
+def test_win_text_says_what_a_win_is(games, game, win_text, moves, ended, won):
+    with make_env(games / game, {"win_text": win_text}) as env:
+        env.reset()
+        *_, (_, reward, terminated, _, info) = map(env.step, moves)
+    assert (terminated, info["won"], reward) == (ended, won, won)
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_run_says_where_it_cannot_see_a_win(games, lab, capsys, isolate):
+    def play(**settings):
+        return lab.run(lambda _: "Action: east", games, trials=1, max_steps=1, **settings)
+
+    [note] = play(tasks=["bare", "cave", "own"], isolate=isolate).notes
+    assert "recognise bare, cave, so a win cannot be seen" in note and "win_text" in note
+    assert note in " ".join(capsys.readouterr().err.split())
+    run = play(tasks=["cave"], options={"win_text": "trilogy"})
+    assert (run.notes, [episode.won for episode in run.episodes()]) == ([], [True])
 
 
 @pytest.mark.parametrize(
