@@ -85,6 +85,8 @@ def missing_engine(module: str) -> str | None:
     """What the envs of this module need and this machine lacks, with the fix."""
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
         return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
+    if module == "mulligan.envs.textworld" and not importlib.util.find_spec("jericho"):
+        return "Jericho, which is built with make and a C compiler: pip install jericho"
     if module == "mulligan.envs.babyai" and not importlib.util.find_spec("minigrid"):
         return "its engine: pip install 'mulligan[babyai]'"
     if module == "mulligan.envs.scienceworld":
