@@ -74,6 +74,7 @@ def judge(job: dict[str, Any], report: Report) -> None:
 
     # A module of its own, so that the code's names cannot replace those of this file.
     module = sys.modules["submission"] = types.ModuleType("submission")
+    module.__file__ = "submission.py"
     name, scope = job["name"], vars(module)
     steps: list[tuple[ast.stmt, str]] = []
     waiting: list[tuple[ast.stmt, str]] = []

@@ -6,6 +6,7 @@ It is a part of the program that judge.py ends, and imports nothing of ours.
 from __future__ import annotations
 
 import ast
+import keyword
 import re
 import textwrap
 from collections.abc import Callable
@@ -20,6 +21,9 @@ _STARTS_AS_CODE = re.compile(
     re.VERBOSE,
 )
 _ENDS_AS_A_SENTENCE = re.compile(r"(?!.*(?:#|\"\"\"|''')).*[.!?]")
+# Code never has two names side by side, as "if you want" does.
+_NAME = rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)[a-z]+"
+_RUNS_ON_IN_WORDS = re.compile(rf"(?!def |assert )[a-z]+ [^#'\"(]*{_NAME} {_NAME}(?![\w(\[])")
 
 
 class Mismatch(Exception):
@@ -29,8 +33,9 @@ class Mismatch(Exception):
 def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
     """It is a whole function, or the body that the prompt lacks."""
     lines = code.split("\n")
-    openings = (n for n, line in enumerate(lines) if opens_code(line.strip(), name))
-    first = 0 if parsed(code) else next(openings, 0)
+    is_all_code = bool(parsed(textwrap.dedent(code)))
+    said = ((n, line.strip()) for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
+    first = next((n for n, line in said if is_all_code or opens_code(line, name)), 0)
     lines = [re.sub(rf"^\w[^#=]*[:.!] +(?=def {name}\()", "", lines[first]), *lines[first + 1 :]]
     margin = lines[0].removesuffix(lines[0].lstrip())
     flush = [line.removeprefix(margin) for line in lines]
@@ -83,8 +88,7 @@ def parse_around_prose(
 def opens_code(line: str, name: str) -> bool:
     if statements := parsed(line):
         return not all(map(is_chat, statements))
-    follows_words = re.search(rf"[:.!] +def {name}\(.*:$", line)
-    return not line.startswith("#") and bool(follows_words or not is_prose(line))
+    return not is_prose(line) or bool(re.search(rf"[:.!] +def {name}\(.*:$", line))
 
 
 def parsed(text: str) -> list[ast.stmt]:
@@ -95,7 +99,8 @@ def parsed(text: str) -> list[ast.stmt]:
 
 
 def is_prose(line: str) -> bool:
-    return not _STARTS_AS_CODE.match(line) or bool(_ENDS_AS_A_SENTENCE.fullmatch(line))
+    in_words = _ENDS_AS_A_SENTENCE.fullmatch(line) or _RUNS_ON_IN_WORDS.match(line)
+    return bool(in_words) or not _STARTS_AS_CODE.match(line)
 
 
 def is_chat(statement: ast.stmt) -> bool:

@@ -16,7 +16,7 @@ SETUP = "setup"  # Either the solution or a test may need it, so only the tests 
 TEST = "test"  # Left out when the hidden tests run.
 DEMO = "demo"  # A test that also wants input. There is none, so only its asserts can fail it.
 
-_OUTSIDE_CALLS = ("input", "open", "unittest.main", "pytest.main")
+_OUTSIDE_CALL = re.compile(r"input|open|\w+\.main")
 _OUTSIDE_NAMES = ("stdin", "argv", "parse_args", "fileinput")
 
 
@@ -86,9 +86,9 @@ def is_main_guard(test: ast.expr) -> bool:
 
 
 def needs_outside(statement: ast.stmt) -> bool:
-    """Whether it wants a person, a file or a command line, or starts a runner of tests."""
+    """Whether it wants a person, a file or arguments, or calls the likes of unittest.main."""
     for node in ast.walk(statement):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in _OUTSIDE_CALLS:
+        if isinstance(node, ast.Call) and _OUTSIDE_CALL.fullmatch(ast.unparse(node.func)):
             return True
         if getattr(node, "attr", getattr(node, "id", None)) in _OUTSIDE_NAMES:
             return True

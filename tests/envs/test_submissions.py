@@ -30,6 +30,9 @@ BESIDE_PROSE = [
     "Then the function:\n@functools.cache\ndef size(x):\n    return times(VALUE)\nAnd a test:\n"
     "assert size(0) == 0\nAll done.",
     'Look:\nTEXT = """\nThat is all.\n"""\ndef size(x):\n    return VALUE * len(TEXT) // 14\nBye.',
+    f"for this we use abs\n{DEF}if you want more, just ask",
+    f"    # Only a comment.\n{DEF}",
+    "    match x:\n        case _:\n            return VALUE",
     f"~~~python\n{DEF}~~~",
 ]
 AS_A_SCRIPT = [
@@ -97,6 +100,7 @@ def test_only_the_function_decides(submit, code):
         f"Here:\n{DEF}Better:\ndef size(x)\n    return 0",
         f"Here:\n{DEF}TABLE = [1,\nThat is all.",
         f"Here:\n{DEF}assert size(1) ==",
+        f"Here:\n{DEF}for n range(3):\n    size(n)",
         "Here:\ndef size(x):\n    not quite Python\n    return VALUE\nThat is all.",
         f"import no_such_module\n{DEF}",
         "I would return the size of x.",
@@ -121,3 +125,11 @@ def test_broken_code_and_early_exits_lose(submit, code):
 def test_a_failed_test_in_a_script_still_fails_the_trial(submit, tests, words):
     won, correct, text = submit(DEF + tests)
     assert (won, correct, words in text) == (False, True, True), text
+
+
+def test_a_reply_with_no_label_and_no_fence_is_judged_and_not_asked_for_again(lab, tmp_path):
+    (tmp_path / "p.jsonl").write_text(json.dumps(PROBLEM))
+    reply = BESIDE_PROSE[0].replace("VALUE", "abs(x)")
+    options = {"data": tmp_path / "p.jsonl", "run_code": True}
+    [episode] = lab.run(lambda _: reply, "humaneval", options=options, trials=1).episodes()
+    assert (episode.won, episode.correct, len(lab.requests)) == (True, True, 1)
