@@ -28,6 +28,7 @@ SEVERAL_LINES = (
     stages.tagged_block,
     stages.labelled_block,
     stages.fenced_block,
+    stages.code_in_prose,
 )
 
 

@@ -23,6 +23,7 @@ _ONLY_OPENS = re.compile(rf" *(?:```\w*|\$\$|\\\[|{ANSWER_OPENS.pattern}) *")
 _OUTPUT = re.compile(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>")
 _PARAMETER = re.compile(r'<parameter(?:=| name=")(\w+)"?>([^<]*)')
 _CODE = re.compile(r"def \w+\(|import \w|from [\w.]+ import |class \w")
+_FUNCTION = re.compile(r"(?:^ {0,12}|[:.!] )def \w+\(", re.M)
 
 
 class Found(NamedTuple):
@@ -125,6 +126,11 @@ def tagged_block(text: str, listed: Listed) -> Found | None:
 def fenced_block(text: str, listed: Listed) -> Found | None:
     fence = _FENCED.search(text)
     return fence and _blocks(text, fence.start(), fence.start())
+
+
+def code_in_prose(text: str, listed: Listed) -> Found | None:
+    """With no label and no fence, only the env can tell the sentences from the code."""
+    return _blocks(text, 0, 0) if _FUNCTION.search(text, 0, MOST_CHARACTERS) else None
 
 
 def _blocks(text: str, thought_ends: int, start: int) -> Found:

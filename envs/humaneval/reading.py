@@ -107,8 +107,11 @@ def is_chat(statement: ast.stmt) -> bool:
     """Words that happen to be Python, as are "Done", "That is all" and "Time: O(n)"."""
     if isinstance(statement, ast.AnnAssign):
         return statement.value is None
+    source = ast.unparse(statement)
+    if re.fullmatch(r"(?:\w+ = )?O\(.*\)", source):
+        return True
     words = r"[-~].*|[^\W\d][\w ,-]*|\([\w ,]+\)|\w+ is .*"
-    return isinstance(statement, ast.Expr) and bool(re.fullmatch(words, ast.unparse(statement)))
+    return isinstance(statement, ast.Expr) and bool(re.fullmatch(words, source))
 
 
 def returns(body: list[ast.stmt], name: str) -> bool:

@@ -20,6 +20,7 @@ BESIDE_PROSE = [
     f"Here you go:\n{DEF}That is all.",
     f"Sure! Here's my answer (it's short):\n\n{DEF}\nIt's O(1) :) Let me know if it helps",
     f"Solution\n{DEF}Done\nThat is all\nThanks, Ann\nTime is O(1)\nSpace: O(1)",
+    f"{DEF}\nTime = O(1)\nO(1)",
     f"## Plan\n1. Drop the sign\n   (if any).\n  - Don't round\n\n{DEF}**Notes:**\n  - It's \u2705",
     f"size(x) returns the size.\n{DEF}size(-3) returns 3\nif x is 0, so is the result.\nx = 0 too.",
     f"Here is the code: {DEF}Example:\n>>> size(-1)\n1",
@@ -127,9 +128,10 @@ def test_a_failed_test_in_a_script_still_fails_the_trial(submit, tests, words):
     assert (won, correct, words in text) == (False, True, True), text
 
 
-def test_a_reply_with_no_label_and_no_fence_is_judged_and_not_asked_for_again(lab, tmp_path):
+@pytest.mark.parametrize("lead", ["Here you go:\n", "Thought: Drop the sign.\n", "Action: Sure. "])
+def test_a_reply_with_no_fence_is_judged_and_not_asked_for_again(lab, tmp_path, lead):
     (tmp_path / "p.jsonl").write_text(json.dumps(PROBLEM))
-    reply = BESIDE_PROSE[0].replace("VALUE", "abs(x)")
+    reply = f"{lead}{DEF}That is all.".replace("VALUE", "abs(x)")
     options = {"data": tmp_path / "p.jsonl", "run_code": True}
     [episode] = lab.run(lambda _: reply, "humaneval", options=options, trials=1).episodes()
     assert (episode.won, episode.correct, len(lab.requests)) == (True, True, 1)
