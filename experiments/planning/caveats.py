@@ -70,6 +70,7 @@ def warnings(plan: Plan) -> Iterator[str]:
         for env, ids in stage.tasks.items():
             if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
                 yield f"{env} has only {len(ids)} tasks, fewer than the {asked} asked for."
+    yield from (caveat for spec, _ in plan.games for caveat in spec.caveats)
     yield from _about_stream(plan)
     yield from _about_memories(plan)
     if unused := set(settings.arm) - {arm.cell.arm for arm in plan.arms}:
