@@ -1,6 +1,7 @@
 """Train-free agent experiments in text worlds. Names load on first use, so the command is quick."""
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     from mulligan.memory.records import Episode, Lesson, Step, Verdict
 
     __version__: str
+
+# In a clone made without symlinks, the links to the packages beside this file are text files.
+if Path(__file__).with_name("envs").is_file():
+    __path__.append(str(Path(__file__).parents[2]))
 
 _HOMES = {
     "agents.actors.react": ("ReAct",),
