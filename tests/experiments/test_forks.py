@@ -39,7 +39,7 @@ def player(request):
 def test_an_unchanged_fork_is_its_parent_in_every_env(lab, request, env):
     if not is_available(env):
         pytest.skip(f"needs the engine of {env}")
-    options = {"run_code": True} if env == "humaneval" else {}
+    options = {"run_code": True} if env in ("humaneval", "mbpp") else {}
     if env == "alfworld":
         options = {"data": request.getfixturevalue("shared") / "alfworld"}
     run = lab.run(player, env, options=options, tasks=1, trials=1, max_steps=6)
