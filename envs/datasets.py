@@ -1,18 +1,16 @@
 """A benchmark's problems, from Parquet, or from JSON or JSON Lines, gzipped or not."""
 
 import functools
-import gzip
 import hashlib
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import pydantic
 
-from mulligan.inputs import InputError, decode, read_text
+from mulligan.inputs import InputError, read_text_or_gzip
 
 LIMIT_MB = 1024  # HotpotQA's training set is 540 MB.
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
@@ -49,7 +47,7 @@ def load(data: str | Path, kind: type[R]) -> dict[str, R]:
 def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str, Any]:
     records: dict[str, Record] = {}
     is_parquet = path.suffix.lower() in (".parquet", ".parq", ".pq")
-    for number, raw in enumerate(_rows(path) if is_parquet else _values(_text(path), path), 1):
+    for number, raw in enumerate(_rows(path) if is_parquet else _values(path), 1):
         try:
             record = kind.model_validate(raw)
         except pydantic.ValidationError as error:
@@ -88,21 +86,9 @@ def _rows(path: Path) -> Iterator[Any]:
         ) from None
 
 
-def _text(path: Path) -> str:
-    if path.suffix.lower() != ".gz":
-        return read_text(path, limit_mb=LIMIT_MB)
-    try:
-        with gzip.open(path) as file:
-            data = file.read((LIMIT_MB << 20) + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot unpack {path}: {error}.") from None
-    if len(data) > LIMIT_MB << 20:
-        raise InputError(f"{path} unpacks to over the limit of {LIMIT_MB} MB.")
-    return decode(data, path)
-
-
-def _values(text: str, path: Path) -> Iterator[Any]:
+def _values(path: Path) -> Iterator[Any]:
     """The items of one array, or of any number of values one after another."""
+    text = read_text_or_gzip(path, limit_mb=LIMIT_MB)
     decoder, end = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         try:

@@ -1,6 +1,7 @@
 """What users hand us (files, names, classes), and the one error for when it is wrong."""
 
 import difflib
+import gzip
 import hashlib
 import importlib
 import importlib.util
@@ -9,6 +10,7 @@ import re
 import sys
 import threading
 import tomllib
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -56,6 +58,20 @@ def read_text(path: str | Path, *, limit_mb: int) -> str:
         return decode(file.read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_text_or_gzip(path: Path, *, limit_mb: int) -> str:
+    """The same, unpacked if its name ends in .gz."""
+    if path.suffix.lower() != ".gz":
+        return read_text(path, limit_mb=limit_mb)
+    try:
+        with gzip.open(path) as file:
+            data = file.read((limit_mb << 20) + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot unpack {path}: {error}.") from None
+    if len(data) > limit_mb << 20:
+        raise InputError(f"{path} unpacks to over the limit of {limit_mb} MB.")
+    return decode(data, path)
 
 
 def read_toml(path: str | Path, *, limit_mb: int) -> dict[str, Any]:

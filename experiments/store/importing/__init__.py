@@ -1,8 +1,6 @@
 """Making a run from episodes that were recorded elsewhere."""
 
 import dataclasses
-import gzip
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +10,7 @@ from mulligan.experiments.store.importing.hotpotqa_logs import is_hotpotqa_log, 
 from mulligan.experiments.store.importing.jsonl import read_jsonl
 from mulligan.experiments.store.importing.logs import link_lessons, read_log
 from mulligan.experiments.store.writer import Store, require_free
-from mulligan.inputs import InputError, decode, read_text
+from mulligan.inputs import InputError, read_text_or_gzip
 from mulligan.memory.records import Episode
 
 LIMIT_MB = 1000
@@ -43,7 +41,7 @@ def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     questions: dict[Path, str] = {}
     by_folder: dict[Path, list[Episode]] = defaultdict(list)
     for file in _distinct(files):
-        text, found = _text_of(file), []
+        text, found = read_text_or_gzip(file, limit_mb=LIMIT_MB), []
         if is_env_results(text):
             results[file] = text
         elif is_hotpotqa_log(text):
@@ -72,19 +70,6 @@ def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
             "and are kept as further repeats."
         )
     return episodes, notes
-
-
-def _text_of(file: Path) -> str:
-    if file.suffix.lower() != ".gz":
-        return read_text(file, limit_mb=LIMIT_MB)
-    try:
-        with gzip.open(file) as packed:
-            data = packed.read((LIMIT_MB << 20) + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot unpack {file}: {error}.") from None
-    if len(data) > LIMIT_MB << 20:
-        raise InputError(f"{file} unpacks to over the limit of {LIMIT_MB} MB.")
-    return decode(data, file)
 
 
 def _not_logged(standings: list[Episode], logged: list[Episode]) -> Iterator[Episode]:
