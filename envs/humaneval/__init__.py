@@ -18,8 +18,8 @@ INSTRUCTIONS = """\
 Write the Python function that you are shown the start of. You get one submission.
 
 Give the whole function, with any imports and helpers, in one fenced block. Below it, in the same \
-block, write a few tests as top-level assert statements. You succeed if the examples in the \
-docstring and all your own tests pass, so test only what the docstring makes certain.
+block, write a few tests as top-level assert statements. {success}, so test only what the \
+docstring makes certain.
 
 Example, for a function double_all(numbers):
 Thought: Multiply each number by two. The empty list is the edge case.
@@ -44,7 +44,9 @@ _FENCED = re.compile(
 class HumanEval(TextEnv):
     """`won` is the verdict of the visible tests, and `correct` that of the hidden ones."""
 
-    instructions = INSTRUCTIONS
+    instructions = INSTRUCTIONS.format(
+        success="You succeed if the examples in the docstring and all your own tests pass"
+    )
     multiline = True
     _record = Problem
     _samples = Path(__file__).with_name("problems.jsonl")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic
 
-from mulligan.envs.humaneval import HumanEval
+from mulligan.envs.humaneval import INSTRUCTIONS, HumanEval
 from mulligan.envs.humaneval.problem import Problem
 
 
@@ -64,5 +64,9 @@ class MBPPProblem(Problem, frozen=True):
 
 
 class MBPP(HumanEval):
+    instructions = INSTRUCTIONS.format(
+        success="Hidden tests judge your function, and you never see their result. You are told "
+        "only whether all your own tests pass"
+    )
     _record = MBPPProblem
     _samples = Path(__file__).with_name("problems.jsonl")
