@@ -12,6 +12,7 @@ from mulligan.inputs import InputError, read_text
 _COMMENT = re.compile(r";[^\n\r]*")
 _DEFINES = re.compile(r"\(\s*define\s*\(\s*(domain|problem)\s+([^\s()]+)", re.IGNORECASE)
 _NAMES_DOMAIN = re.compile(r"\(\s*:domain\s+([^\s()]+)", re.IGNORECASE)
+_DOMAIN_WORD = re.compile(r"^domain[-_.]?|[-_.]?domain$")
 _PLAN_SUFFIXES = (".plan", ".soln", ".sol")
 _STEP = re.compile(r"\(([^()]*)\)")
 
@@ -73,16 +74,15 @@ class Folder:
                 "Add that domain's file, or correct the name."
             )
         # Some competitions have a domain for each problem: `p01-domain` goes with `p01-airport`.
-        own = [task.lower(), task.lower().partition("-")[0]]
-        stems = [s for t in own for s in (f"{t}-domain", f"domain_{t}", f"domain-{t}")]
-        by_stem = {file.stem.lower(): file for file in fit}
-        for stem in [*stems, "domain"]:
-            if stem in by_stem:
-                return by_stem[stem]
+        serves = {_DOMAIN_WORD.sub("", file.stem.lower()): file for file in fit}
+        own = [task.lower(), task.lower().partition("-")[0], "", *re.findall(r"\d+$", task)]
+        for name in own:
+            if name in serves:
+                return serves[name]
         if len(fit) > 1:
             raise InputError(
                 f"{problem.name} fits both {fit[0].name} and {fit[1].name}. Name the right one "
-                "domain.pddl."
+                f"{task}-domain.pddl, or domain.pddl if it is that of every problem."
             )
         return fit[0]
 

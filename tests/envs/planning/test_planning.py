@@ -270,6 +270,20 @@ def test_a_folder_as_people_have_it(tmp_path):
         assert env.walkthrough() == plan
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("domain", "task-2_domain"), ("domain", "domain_task-2"), ("domain-1", "domain-2")],
+)
+def test_a_problem_is_played_with_its_own_domain(tmp_path, first, second):
+    (tmp_path / f"{first}.pddl").write_text(HARBOUR)
+    (tmp_path / f"{second}.pddl").write_text(HARBOUR.replace("(:action rest", "(:action nap"))
+    for task in ("task-1", "task-2"):
+        (tmp_path / f"{task}.pddl").write_text(VOYAGE)
+    env = Planning(tmp_path)
+    naps = ["nap" in env.reset(options={"task": task})[1]["admissible"] for task in env.tasks]
+    assert naps == [False, True]
+
+
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_plays_on_alone(tmp_path, clone):
     env = started(tmp_path)[0]
