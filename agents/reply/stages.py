@@ -18,12 +18,17 @@ from mulligan.agents.reply.labels import (
 from mulligan.agents.reply.marks import ANSWER_CLOSES, ANSWER_OPENS
 
 MOST_LABELS, MOST_CHARACTERS = 50, 50_000  # That are searched for a move.
-_FENCED = re.compile(r"^[ \t]{0,12}```[\w+-]{0,20}[ \t]*\n(.*?)(?:^[ \t]{0,12}```|\Z)", re.M | re.S)
+_FENCED = re.compile(
+    r"(?:^[ \t]{0,12}|(?<=[:.!]) ?)```[\w+-]{0,20}[ \t]*\n"
+    r'((?:(?>""".*?""")|.)*?)'  # A docstring may hold a fence of its own.
+    r"(?:^[ \t]{0,12}```|\Z)",
+    re.M | re.S,
+)
 _ONLY_OPENS = re.compile(rf" *(?:```\w*|\$\$|\\\[|{ANSWER_OPENS.pattern}) *")
 _OUTPUT = re.compile(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>")
 _PARAMETER = re.compile(r'<parameter(?:=| name=")(\w+)"?>([^<]*)')
 _CODE = re.compile(r"def \w+\(|import \w|from [\w.]+ import |class \w")
-_FUNCTION = re.compile(r"(?:^ {0,12}|[:.!] )def \w+\(", re.M)
+_FUNCTION = re.compile(r"(?:^ {0,12}|[:.!] )def \w+\(|^[ \t]{0,24}return\b", re.M)
 
 
 class Found(NamedTuple):
@@ -107,7 +112,11 @@ def labelled_block(text: str, listed: Listed) -> Found | None:
     fences = [block.span() for block in _FENCED.finditer(text)]
     for label in ACTION.finditer(text):
         if not any(start < label.start() < end for start, end in fences):
-            return _blocks(text, label.start(), len(text) - len(text[label.end() :].lstrip(" ")))
+            found = _blocks(text, label.start(), len(text) - len(text[label.end() :].lstrip(" ")))
+            above = fenced_block(text[: label.start()], listed)
+            if above and _FUNCTION.search(above.action) and not _is_code(text[label.end() :]):
+                return above._replace(end=found.end)  # As in "Action: submit the code above".
+            return found
     return None
 
 
@@ -145,6 +154,10 @@ def _blocks(text: str, thought_ends: int, start: int) -> Found:
     plain = _before_closing_tag(OBSERVATION.split(rest)[0])
     action = "\n\n".join(blocks) or textwrap.dedent(plain).strip()
     return Found(thought_in(text[:thought_ends]), action, start + (end or len(plain)))
+
+
+def _is_code(text: str) -> bool:
+    return "```" in text or bool(re.search(r"\b(?:def|return|lambda)\b", text))
 
 
 def _before_inventions(text: str, listed: Listed) -> int:

@@ -37,8 +37,12 @@ All 2 tests passed.
 
 MAX_CHARACTERS = 100_000
 _FENCED = re.compile(
-    r"^ {0,3}(`{3,})[ \t]*(\w*)[^`\n]*\n(.*?)(?:^ {0,3}\1|\1\s*\Z|\Z)", re.M | re.S
+    r"^ {0,3}(`{3,})[ \t]*(\w*)[^`\n]*\n"
+    r'((?:(?>""".*?""")|.)*?)'  # A docstring may hold a fence of its own.
+    r"(?:^ {0,3}\1|\1\s*\Z|\Z)",
+    re.M | re.S,
 )
+_BEFORE_A_FENCE_ON_ITS_LINE = re.compile(r'\A((?:(?!```|""").)*?[:.!]) ?(?=```\w*\n)', re.S)
 
 
 class HumanEval(TextEnv):
@@ -119,9 +123,9 @@ class HumanEval(TextEnv):
 
 def _unfenced(action: str) -> str:
     action = action.replace("\r\n", "\n")
-    blocks = _FENCED.findall(action)
+    blocks = _FENCED.findall(_BEFORE_A_FENCE_ON_ITS_LINE.sub(r"\1\n", action))
     python = [code for _, tag, code in blocks if not tag or tag.lower().startswith("py")]
-    return "\n".join(python) if python else action
+    return "\n\n".join(python) if python else action
 
 
 def _failures(results: list[tuple[str, str | None]]) -> list[str]:

@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mulligan.envs.humaneval.reading import Mismatch, read_submission
-    from mulligan.envs.humaneval.roles import CODE, DEMO, SETUP, Script, has_assert
+    from mulligan.envs.humaneval.roles import CODE, DEMO, SETUP, Script, is_a_test
 
 Report = Callable[..., None]
 Scope = dict[str, Any]
@@ -63,20 +63,20 @@ def judge(job: dict[str, Any], report: Report) -> None:
             report(test=test[:300] if fault else test, fault=fault)
         return not fault
 
-    def own_test(statement: ast.stmt, role: str, may_wait: bool) -> None:
+    def own_test(statement: ast.stmt, role: str, may_wait: bool, is_aside: bool = False) -> None:
         source = ast.unparse(statement)
         report(running=source[:300])
-        fault = fault_of(partial(run_test, statement, scope, name, role == DEMO))
+        fault = fault_of(partial(run_test, statement, scope, name, role == DEMO, is_aside))
         if may_wait and fault and fault.startswith("NameError"):  # It may be defined further down.
             waiting.append((statement, role))
-        elif fault or (role != DEMO and (has_assert(statement) or source.startswith("test"))):
+        elif fault or (role != DEMO and is_a_test(statement)):
             report(test=source[:300] if fault else source, fault=fault)
 
     # A module of its own, so that the code's names cannot replace those of this file.
     module = sys.modules["submission"] = types.ModuleType("submission")
     module.__file__ = "submission.py"
     name, scope = job["name"], vars(module)
-    steps: list[tuple[ast.stmt, str]] = []
+    steps: list[tuple[ast.stmt, str, bool]] = []
     waiting: list[tuple[ast.stmt, str]] = []
     random.seed(0)
     if not attempt("the code", lambda: steps.extend(read(job)), counts=False):
@@ -84,13 +84,13 @@ def judge(job: dict[str, Any], report: Report) -> None:
     with contextlib.suppress(SyntaxError, NameError):  # A prompt may be a bare signature.
         exec(job["prompt"], scope)  # For its imports and helpers.
     scope.pop(name, None)
-    for statement, role in steps:
+    for statement, role, is_aside in steps:
         if role == CODE:
             title = ast.unparse(statement).partition("\n")[0]
-            if not attempt(title, partial(run, statement, scope), counts=False):
+            if not attempt(title, partial(run, statement, scope, is_aside), counts=False):
                 return
         elif "hidden" not in job:
-            own_test(statement, role, may_wait=True)
+            own_test(statement, role, may_wait=True, is_aside=is_aside)
         elif role == SETUP:
             fault_of(partial(run, statement, scope))
     if "hidden" in job:
@@ -106,9 +106,10 @@ def judge(job: dict[str, Any], report: Report) -> None:
         attempt(f"{call} == {value}", partial(run_example, call, value, scope))
 
 
-def read(job: dict[str, Any]) -> list[tuple[ast.stmt, str]]:
+def read(job: dict[str, Any]) -> list[tuple[ast.stmt, str, bool]]:
     body = read_submission(job["code"], job["prompt"], job["name"])
-    return list(Script(body, job["name"]).with_roles())
+    script = Script(body, job["name"])
+    return [(s, role, script.is_aside(s)) for s, role in script.with_roles()]
 
 
 def fault_of(action: Callable[[], object]) -> str | None:
@@ -127,20 +128,21 @@ def fault_of(action: Callable[[], object]) -> str | None:
     return re.sub(r" at 0x[0-9a-f]+", "", fault[:300])  # Addresses differ from run to run.
 
 
-def run(statement: ast.stmt, scope: Scope) -> None:
+def run(statement: ast.stmt, scope: Scope, is_aside: bool = False) -> None:
     test = statement.test if isinstance(statement, ast.Assert) else None
     if isinstance(test, ast.Compare) and [type(op) for op in test.ops] == [ast.Eq]:
         got, wanted = (eval(ast.unparse(side), scope) for side in (test.left, test.comparators[0]))
         if got != wanted:
             raise Mismatch(f"the left side was {got!r}")
     else:
-        exec(compile(ast.Module([statement], []), "submission", "exec"), scope)
+        with contextlib.suppress(*[NameError] * is_aside):
+            exec(compile(ast.Module([statement], []), "submission", "exec"), scope)
 
 
-def run_test(statement: ast.stmt, scope: Scope, name: str, is_demo: bool) -> None:
+def run_test(statement: ast.stmt, scope: Scope, name: str, is_demo: bool, is_aside: bool) -> None:
     """A script may exit, and a demo may fail for want of input. The function may do neither."""
     try:
-        run(statement, scope)
+        run(statement, scope, is_aside)
     except (AssertionError, Mismatch):
         raise
     except BaseException as error:

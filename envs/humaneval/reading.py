@@ -9,13 +9,20 @@ import ast
 import keyword
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
-_STARTS_AS_CODE = re.compile(
+_STARTS_A_STATEMENT = re.compile(
     r"""[@#)\]}]|[rbf]?(?:\"\"\"|''')
     | (?:async|def|class|import|from|assert|return|raise|if|elif|else|for|while|try|except|with)\b
+    """,
+    re.VERBOSE,
+)
+_STARTS_AS_CODE = re.compile(
+    _STARTS_A_STATEMENT.pattern
+    + r"""
     | [\w.]+ (?:\[.*\])? (?:,\ *\w+)* (?::\ *[\w.]+(?:\[.*\])?)? \ * [-+*/%|&]? = (?![=>])
     | [\w.]+ \( (?:[^)]*|.*\)) $""",
     re.VERBOSE,
@@ -40,6 +47,8 @@ def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
     margin = lines[0].removesuffix(lines[0].lstrip())
     flush = [line.removeprefix(margin) for line in lines]
     has_def = any(re.match(rf"def {name}\b", line) for line in flush)
+    if has_def and not compiles("\n".join(flush)):
+        flush = without_quotations(flush, prompt)
     may_be_body = not has_def and re.search(r"\breturn\b", code)
     fault: Exception = Mismatch(f"does not define {name}")
     try:
@@ -77,12 +86,44 @@ def parse_around_prose(
             at = (error.lineno or 0) - offset - 1
             starts = [n for n, line in enumerate(lines) if line[:1].strip()]
             start = max((n for n in starts if n <= at), default=None)
-            if start is None or not is_prose(lines[start].rstrip()):
+            if start is None:
                 raise
             end = min((n for n in starts if n > start), default=len(lines))
+            if not (is_prose(lines[start].rstrip()) or is_formula("\n".join(lines[start:end]))):
+                raise
             lines[start:end] = [""] * (end - start)
         else:
             return [statement for statement in ast.parse(source).body if not is_chat(statement)]
+
+
+def without_quotations(lines: list[str], prompt: str) -> list[str]:
+    """Blank each paragraph that cannot run and only repeats lines, as explanations do."""
+
+    def said_in(text: str) -> set[str]:
+        return {line.partition("#")[0].strip() for line in text.split("\n")} - {"", "..."}
+
+    paragraphs = re.split(r"(?<=\n\n)(?=\S)", "\n".join(lines))
+    counts = Counter(line for text in (prompt, *paragraphs) for line in said_in(text))
+    for n, text in enumerate(paragraphs):
+        is_repeated = all(counts[line] > 1 for line in said_in(text))
+        if is_repeated and not re.search("\"\"\"|'''", text) and not compiles(text):
+            counts.subtract(said_in(text))
+            paragraphs[n] = "\n" * text.count("\n")
+    return "".join(paragraphs).split("\n")
+
+
+def compiles(text: str) -> bool:
+    try:
+        compile(text, "submission", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def is_formula(paragraph: str) -> bool:
+    """Of a line that is not Python, such as "Time = O(n), space = O(1)"."""
+    unclosed = sum(map(paragraph.count, "([{")) - sum(map(paragraph.count, ")]}"))
+    return not (unclosed or "\n" in paragraph.strip() or _STARTS_A_STATEMENT.match(paragraph))
 
 
 def opens_code(line: str, name: str) -> bool:
@@ -107,11 +148,8 @@ def is_chat(statement: ast.stmt) -> bool:
     """Words that happen to be Python, as are "Done", "That is all" and "Time: O(n)"."""
     if isinstance(statement, ast.AnnAssign):
         return statement.value is None
-    source = ast.unparse(statement)
-    if re.fullmatch(r"(?:\w+ = )?O\(.*\)", source):
-        return True
     words = r"[-~].*|[^\W\d][\w ,-]*|\([\w ,]+\)|\w+ is .*"
-    return isinstance(statement, ast.Expr) and bool(re.fullmatch(words, source))
+    return isinstance(statement, ast.Expr) and bool(re.fullmatch(words, ast.unparse(statement)))
 
 
 def returns(body: list[ast.stmt], name: str) -> bool:

@@ -24,11 +24,13 @@ class Script:
     """The statements of a submission for the function `name`."""
 
     def __init__(self, body: list[ast.stmt], name: str) -> None:
-        self.body, self.name = body, name
+        self.body, self.name = without_discarded_tests(without_stubs(body), name), name
         kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
         self.defined = {s.name: s for s, _ in self.statements() if isinstance(s, kinds)}
         solution = self.reach(statement for statement in body if binds(statement, name))
         self.needed = {name}.union(*map(globals_in, solution))
+        self.used = {name}.union(*map(globals_in, self.body))
+        self.tested = {name}.union(*map(globals_in, filter(has_assert, self.body)))
 
     def statements(self) -> Iterator[tuple[ast.stmt, bool]]:
         """Each one, and whether it stands under `if __name__ == "__main__"`."""
@@ -46,7 +48,8 @@ class Script:
         for statement, guarded in self.statements():
             if binds(statement, self.name) or isinstance(statement, DEFINITIONS):
                 testing = testing and not binds(statement, self.name)
-                yield statement, TEST if guarded else CODE
+                if not self.imports_itself(statement):
+                    yield statement, TEST if guarded else self.role_of_definition(statement)
                 continue
             reached = self.reach([statement])
             names = set().union(*map(globals_in, reached))
@@ -63,14 +66,33 @@ class Script:
             if guarded or isinstance(statement, ast.Assert) or (drives and not feeds):
                 yield statement, TEST
             else:
-                yield statement, SETUP if testing else CODE
-        yield from ((ast.parse(f"{name}()").body[0], TEST) for name in self.uncalled_tests())
+                is_test_data = assigned(statement) & self.tested and not feeds
+                yield statement, SETUP if testing or is_test_data else CODE
+        for name, definition in self.defined.items():
+            if name not in self.used:
+                yield from ((ast.parse(call).body[0], TEST) for call in pytest_calls(definition))
 
-    def uncalled_tests(self) -> list[str]:
-        used = {self.name}.union(*map(globals_in, self.body))
-        functions = (f for f in self.defined.values() if isinstance(f, ast.FunctionDef))
-        tests = (f.name for f in functions if has_assert(f) and not f.args.args)
-        return [name for name in tests if name.startswith("test") and name not in used]
+    def role_of_definition(self, statement: ast.stmt) -> str:
+        """What only the tests use, such as pytest, is no part of the solution."""
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            names = {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+            for_tests = names & (self.used | {"pytest", "*"}) and not names & self.needed
+            return SETUP if for_tests else CODE
+        return CODE if getattr(statement, "name", self.name) in self.needed else SETUP
+
+    def imports_itself(self, statement: ast.stmt) -> bool:
+        """As tests that were meant for a file of their own do: `from solution import size`."""
+        names = {a.asname or a.name for a in getattr(statement, "names", ())}
+        return self.name in names and names <= self.defined.keys()
+
+    def is_aside(self, statement: ast.stmt) -> bool:
+        """Nothing depends on it, so if it lacks a name, it is a formula or a quoted fragment."""
+        return not (
+            isinstance(statement, DEFINITIONS)
+            or has_assert(statement)
+            or assigned(statement) & (self.needed | self.tested)
+            or globals_in(statement) & {self.name, *self.defined}
+        )
 
     def reach(self, statements: Iterable[ast.stmt]) -> list[ast.stmt]:
         """Those, and the definitions that they lead to without passing through the solution."""
@@ -79,6 +101,47 @@ class Script:
             names = sorted(globals_in(statement) & self.defined.keys() - {self.name})
             found += [self.defined[name] for name in names if self.defined[name] not in found]
         return found
+
+
+def without_stubs(body: list[ast.stmt]) -> list[ast.stmt]:
+    """A function that is written again as `def size(x): ...` is only being referred to."""
+    kept: list[ast.stmt] = []
+    for statement in body:
+        match statement:
+            case ast.FunctionDef(name, body=[ast.Expr(ast.Constant())]) if any(
+                binds(earlier, name) for earlier in kept
+            ):
+                continue
+        kept.append(statement)
+    return kept
+
+
+def without_discarded_tests(body: list[ast.stmt], name: str) -> list[ast.stmt]:
+    """Where a second version comes with asserts of its own, those of the first no longer count."""
+    versions = [n for n, s in enumerate(body) if isinstance(s, ast.FunctionDef) and s.name == name]
+    if not versions or not any(map(has_assert, body[versions[-1] + 1 :])):
+        return body
+    discarded = range(versions[0], versions[-1])
+    return [s for n, s in enumerate(body) if not (n in discarded and isinstance(s, ast.Assert))]
+
+
+def pytest_calls(definition: ast.stmt, owner: str = "") -> Iterator[str]:
+    """The calls that pytest would make of a function or a class, less those that need fixtures."""
+    source = ast.unparse(definition)
+    if isinstance(definition, ast.ClassDef) and definition.name.startswith("Test"):
+        if not definition.bases and not re.search(r"def (?:setup|__init__)|fixture", source, re.I):
+            for method in definition.body:
+                yield from pytest_calls(method, f"{definition.name}().")
+    elif isinstance(definition, ast.FunctionDef) and definition.name.startswith("test"):
+        test = owner + definition.name
+        arguments = [argument.arg for argument in definition.args.args[bool(owner) :]]
+        if not arguments and (has_assert(definition) or "raises(" in source):
+            yield f"{test}()"
+        for mark in (mark for mark in definition.decorator_list if isinstance(mark, ast.Call)):
+            if ast.unparse(mark.func).endswith(".parametrize") and len(mark.args) == 2:
+                names, cases = map(ast.unparse, mark.args)
+                if re.findall(r"\w+", names) == arguments and ".param(" not in cases:
+                    yield f"for case in {cases}: {test}({'*' * (len(arguments) > 1)}case)"
 
 
 def is_main_guard(test: ast.expr) -> bool:
@@ -115,6 +178,12 @@ def assigned(statement: ast.stmt) -> set[str]:
         return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
     targets = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
     return {re.split(r"[.\[]", ast.unparse(target))[0] for target in targets}
+
+
+def is_a_test(statement: ast.stmt) -> bool:
+    """Whether it counts among those that passed."""
+    calls_one = re.match(r"(?:for case in .*:\s+)?[tT]est", ast.unparse(statement))
+    return not isinstance(statement, DEFINITIONS) and bool(calls_one or has_assert(statement))
 
 
 def has_assert(tree: ast.AST) -> bool:

@@ -1,8 +1,10 @@
 """Right code is right whatever stands around it, and wrong code stays wrong."""
 
 import json
+import re
 
 import pytest
+from endpoint import text_of
 
 from mulligan.envs.registry import make_env
 
@@ -14,8 +16,10 @@ PROBLEM = {
 }
 # In each text, VALUE becomes a right expression and then a wrong one.
 DEF = "def size(x):\n    return VALUE\n"
+fenced = "```python\n{}\n```\n".format
 GUARD = 'if __name__ == "__main__":\n    '
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        "
+PYTEST = "import pytest\n"
 BESIDE_PROSE = [
     f"Here you go:\n{DEF}That is all.",
     f"Sure! Here's my answer (it's short):\n\n{DEF}\nIt's O(1) :) Let me know if it helps",
@@ -35,6 +39,22 @@ BESIDE_PROSE = [
     f"    # Only a comment.\n{DEF}",
     "    match x:\n        case _:\n            return VALUE",
     f"~~~python\n{DEF}~~~",
+    f"{DEF}size(-3) returns 3 (no sign)\nTime = O(n), space = O(1)\nresult = |x|",
+]
+IN_BLOCKS = [
+    f"{fenced(DEF)}The key line is:\n{fenced('    return VALUE')}",
+    f"For this signature:\n{fenced('def size(x):')}we write:\n{fenced(DEF)}",
+    f"The formula is:\n```\nlength = end - start\n```\n{fenced(DEF)}",
+    fenced("def size(x):\n    for y in [VALUE]:\n        n = y\n    return n\nassert size(0) == 0")
+    + fenced("for y in [VALUE]:\n    n = y"),
+    fenced(DEF) + fenced("def size(x):\n    ...\nassert size(0) == 0"),
+    f"Here it is: {fenced(DEF)}It gives the size.",
+    f"{fenced(DEF)}Action: submit the code above",
+    fenced('def size(x):\n    """So:\n    ```\n    size(1)\n    ```\n    """\n    return VALUE'),
+    fenced(DEF) + fenced("from solution import size\ndef test_it():\n    assert size(0) == 0"),
+    fenced("def size(x):\n    return 1\nassert size(0) == 0")
+    + f"Oops, I meant:\n{fenced(DEF + 'assert size(0) == 0')}",
+    "    if x is None:\n        return 0\n\n    return VALUE",
 ]
 AS_A_SCRIPT = [
     f"{DEF}{CASE}self.assertEqual(size(0), 0)\n{GUARD}unittest.main()",
@@ -51,6 +71,8 @@ AS_A_SCRIPT = [
     f"def demo():\n    print(size(ask()))\n{GUARD}demo()",
     f"import sys\n{DEF}{GUARD}print(size(int(sys.argv[1])), size(int(sys.stdin.read())))",
     f"{DEF}def main():\n    assert size(0) == 0\n    print(size(int(input())))\n{GUARD}main()",
+    f"{PYTEST}{DEF}class TestIt:\n    @pytest.mark.parametrize('x', [0, 1])\n"
+    "    def test_it(self, x):\n        assert size(x) == x",
     f"import doctest\n{DEF}{GUARD}doctest.testmod()",
     f"{DEF}for input, wanted in [(0, 0)]:\n    assert size(input) == wanted",
 ]
@@ -84,7 +106,7 @@ def submit(tmp_path_factory):
     return play
 
 
-@pytest.mark.parametrize("code", BESIDE_PROSE + AS_A_SCRIPT + AMONG_ASSERTS)
+@pytest.mark.parametrize("code", BESIDE_PROSE + IN_BLOCKS + AS_A_SCRIPT + AMONG_ASSERTS)
 def test_only_the_function_decides(submit, code):
     won, correct, text = submit(code)
     assert (won, correct) == (True, True), text
@@ -105,6 +127,8 @@ def test_only_the_function_decides(submit, code):
         "Here:\ndef size(x):\n    not quite Python\n    return VALUE\nThat is all.",
         f"import no_such_module\n{DEF}",
         "I would return the size of x.",
+        f"ONE = one\n{DEF.replace('VALUE', 'VALUE if x else ONE')}",
+        f"{DEF}raise ValueError",
     ],
 )
 def test_broken_code_and_early_exits_lose(submit, code):
@@ -121,6 +145,19 @@ def test_broken_code_and_early_exits_lose(submit, code):
         ("def main():\n    assert size(1) == 0\n    input()\nmain()", "AssertionError"),
         ("assert size(0) == 0\nwanted = 1 / 0", "ZeroDivisionError"),
         ("assert sise(0) == 0", "NameError"),
+        ("cases = [tau]\nassert all(map(size, cases))", "'tau'"),
+        (
+            "class TestIt:\n    def test_it(self):\n        assert size(1) == 0",
+            "TestIt().test_it()",
+        ),
+        ("class T(unittest.TestCase):\n    pass", "'unittest'"),
+        ("import no_such_tool\nassert no_such_tool.same(size(1), 1)", "no_such_tool"),
+        (f"{PYTEST}def test_it():\n    with pytest.raises(TypeError):\n        size(1)", "Failed"),
+        (
+            f"{PYTEST}@pytest.mark.parametrize('x, y', [(1, 1), (2, 0)])\n"
+            "def test_it(x, y):\n    assert size(x) == y",
+            "AssertionError",
+        ),
     ],
 )
 def test_a_failed_test_in_a_script_still_fails_the_trial(submit, tests, words):
@@ -128,10 +165,21 @@ def test_a_failed_test_in_a_script_still_fails_the_trial(submit, tests, words):
     assert (won, correct, words in text) == (False, True, True), text
 
 
-@pytest.mark.parametrize("lead", ["Here you go:\n", "Thought: Drop the sign.\n", "Action: Sure. "])
-def test_a_reply_with_no_fence_is_judged_and_not_asked_for_again(lab, tmp_path, lead):
-    (tmp_path / "p.jsonl").write_text(json.dumps(PROBLEM))
-    reply = f"{lead}{DEF}That is all.".replace("VALUE", "abs(x)")
-    options = {"data": tmp_path / "p.jsonl", "run_code": True}
-    [episode] = lab.run(lambda _: reply, "humaneval", options=options, trials=1).episodes()
-    assert (episode.won, episode.correct, len(lab.requests)) == (True, True, 1)
+def test_a_run_judges_each_form_of_reply_without_asking_again(lab, tmp_path):
+    leads = ["Here you go:\n", "Thought: Drop the sign.\n", "Action: Sure. "]
+    replies = [f"{lead}{DEF}That is all." for lead in leads] + IN_BLOCKS
+    problems = [
+        PROBLEM | {"task_id": str(n), "prompt": f"# Reply {n}\n{PROBLEM['prompt']}"}
+        for n in range(len(replies))
+    ]
+    (tmp_path / "p.json").write_text(json.dumps(problems))
+
+    def answer(request):
+        return replies[int(re.search(r"# Reply (\d+)", text_of(request))[1])].replace(
+            "VALUE", "abs(x)"
+        )
+
+    options = {"data": tmp_path / "p.json", "run_code": True}
+    run = lab.run(answer, "humaneval", options=options, tasks=len(replies), trials=1)
+    assert [replies[int(e.task)] for e in run.episodes() if not (e.won and e.correct)] == []
+    assert len(lab.requests) == len(replies)
