@@ -107,12 +107,12 @@ def without_stubs(body: list[ast.stmt]) -> list[ast.stmt]:
     """A function that is written again as `def size(x): ...` is only being referred to."""
     kept: list[ast.stmt] = []
     for statement in body:
-        match statement:
-            case ast.FunctionDef(name, body=[ast.Expr(ast.Constant())]) if any(
-                binds(earlier, name) for earlier in kept
-            ):
-                continue
-        kept.append(statement)
+        if not (
+            isinstance(statement, ast.FunctionDef)
+            and list(map(ast.unparse, statement.body)) == ["..."]
+            and any(binds(earlier, statement.name) for earlier in kept)
+        ):
+            kept.append(statement)
     return kept
 
 
