@@ -93,12 +93,19 @@ def _could_be_luck(test: dict[str, Any], rivals: Rivals) -> bool:
 
 
 def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
-    return [
-        Pair(task, repeat, series, b.series[task][repeat])
-        for task, repeats in a.tasks(envs).items()
-        for repeat, series in repeats.items()
-        if repeat in b.series.get(task, ())
-    ]
+    """Repeats of one number share their seeds. An import's numbers mean nothing, though.
+
+    So where its arms have a task unequally often, each repeat meets each, and all count alike.
+    """
+    by_number = (a.settings and b.settings) or a.by_repeat or b.by_repeat
+    pairs: list[Pair] = []
+    for task, ours in a.tasks(envs).items():
+        theirs = b.series.get(task, {})
+        if by_number or ours.keys() == theirs.keys():
+            pairs += [Pair(task, n, ours[n], theirs[n]) for n in ours if n in theirs]
+        else:
+            pairs += [Pair(task, n, ours[n], other) for n in ours for other in theirs.values()]
+    return pairs
 
 
 def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: list[Pair]) -> dict[str, Any]:
@@ -110,13 +117,14 @@ def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: list[Pair]) -> dict[str
     first_trial = _first_trial(_counted(pairs, 1, unit), unit)
     pairs = _counted(pairs, trial, unit)
     measured = _measure(pairs, lambda series: series.solved_by(trial))
+    broken = {id(side) for pair in pairs for side in (pair.a, pair.b) if side.broke_by(trial)}
     return {
         "trial": trial,
         "unit": unit,
         **_test(measured, unit),
         "test": "t" if unit == "repeat" else "sign-flip" if repeated else "McNemar",
         "significant": False,
-        "errors": len(_with_errors(pairs, trial, True)) - len(measured),
+        "errors": min(len(_with_errors(pairs, trial, True)) - len(measured), len(broken)),
         "errors_could_change": False,
         "one_library": a.settings.get("library") != b.settings.get("library"),
         "first_trial": first_trial,

@@ -40,7 +40,10 @@ def finding(section: dict[str, Any], where: str = "") -> str:
         alone = all(arm["models"] in ([], [BASELINE]) for arm in arms.values())
         provisos.append(f"with the {BASELINE} " + ("(no model)" if alone else "in some arms"))
     if worlds := secrets.get("worlds"):
-        provisos.append("in " + " and ".join(f"{_worlds(n)} of {env}" for env, n in worlds.items()))
+        places = [f"{_worlds(n)} of {env}" for env, n in worlds.items()]
+        others = sorted({env for arm in arms.values() for env in arm["by_env"]} - set(worlds))
+        places += [f"in {len(others)} other envs"] if others[1:] else [f"in {e}" for e in others]
+        provisos.append("in " + " and ".join(places))
     if any(comparison["one_library"] for comparison in compared):
         provisos.append("for this one library")
     if any(arm["unfinished"] for arm in arms.values()) and (compared or not comparisons):

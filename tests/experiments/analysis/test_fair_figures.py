@@ -11,6 +11,7 @@ from endpoint import Response, completion, is_reflection
 from lab import in_turn, learner
 from results import played, run_of
 from scipy import stats
+from stored import store_run
 from worlds import Doors
 
 import mulligan
@@ -266,3 +267,13 @@ def test_another_programs_reason_for_a_loss_is_no_cut(cli, tmp_path):
     record = {"won": False, "outcome": "lost", "reason": "Died.", "max_steps": 9, "steps": steps}
     (tmp_path / "theirs.jsonl").write_text(json.dumps(record))
     assert json.loads(cli("judge", "theirs.jsonl", "--json").stdout)["lost_steps"] == 1
+
+
+def test_an_import_s_uneven_repeats_all_count_in_a_comparison(tmp_path):
+    often = [
+        e for n, word in enumerate(["W L", "L L", "L W"], 1) for e in played("a", word, repeat=n)
+    ]
+    report = store_run(tmp_path / "run", often + played("b", "W E")).report()
+    [comparison] = report["comparisons"]
+    assert (comparison["tasks"], comparison["errors"]) == (1, 1)
+    assert (comparison["solved_a"], comparison["solved_b"]) == (pytest.approx(1 / 3), 1)
