@@ -4,9 +4,11 @@ import gc
 import importlib.metadata
 import io
 import sys
-from typing import Annotated
+from collections import defaultdict
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from mulligan.inputs import InputError, load_object, printable
 
@@ -28,12 +30,40 @@ COMMANDS = {
     "play": ("play:play", "Play a task yourself, or take over a stored episode."),
     "download": ("download:download", "Fetch ALFWorld's games."),
 }
+_GROUPS = {
+    "Run experiments": "run resume",
+    "Read a run": "report view show graph lessons",
+    "Find causes": "why fork judge",
+    "Exchange episodes": "export import",
+    "Work with envs": "envs check play download",
+}
+
+
+class _FlagsInGroups(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups = defaultdict(list)
+        for param in self.get_params(ctx):
+            is_argument = param.param_type_name == "argument"
+            if (row := param.get_help_record(ctx)) and row[1]:
+                title = getattr(param, "rich_help_panel", None) or "Options"
+                groups["Arguments" if is_argument else title].append(row)
+        for title, rows in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+class _CommandsInGroups(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", COMMANDS[name][1]) for name in names.split()])
 
 
 def make_app(asked: list[str]) -> typer.Typer:
     app = typer.Typer(
         help="Let a frozen model retry text games with lessons from its failures, and test "
         "whether the lessons were the cause.",
+        cls=_CommandsInGroups,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -43,7 +73,7 @@ def make_app(asked: list[str]) -> typer.Typer:
     app.callback()(_options)
     for name, (function, summary) in COMMANDS.items():
         command = load_object(f"{__name__}.{function}") if name in asked else lambda: None
-        app.command(name, short_help=summary)(command)
+        app.command(name, short_help=summary, cls=_FlagsInGroups)(command)
     return app
 
 

@@ -17,12 +17,17 @@ from mulligan.inputs import InputError, unknown
 Command = Callable[..., None]
 
 
-def with_flags(shown: Collection[str], names: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Gives a command a flag for each setting that is shown or named."""
+def with_flags(
+    shown: Collection[str], names: Collection[str] = (), defaults: bool = False
+) -> Callable[[Command], Command]:
+    """Gives a command a flag for each setting that is shown or named.
+
+    Only a new run has `defaults`. A stored one keeps its own settings.
+    """
 
     def decorate(command: Command) -> Command:
         own = list(inspect.signature(command).parameters.values())[:-1]
-        flags = [_flag(name, name in shown) for name in names or shown]
+        flags = [_flag(name, name in shown, defaults) for name in names or shown]
         command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
         return command
@@ -30,7 +35,7 @@ def with_flags(shown: Collection[str], names: Collection[str] = ()) -> Callable[
     return decorate
 
 
-def _flag(name: str, shown: bool) -> inspect.Parameter:
+def _flag(name: str, shown: bool, defaults: bool) -> inspect.Parameter:
     setting, flag = SETTINGS[name], f"--{name.replace('_', '-')}"
     kind: Any = list[str] | None if setting.is_table else str | None
     names = [flag, "-o"] if name == "options" else [flag]
@@ -39,9 +44,10 @@ def _flag(name: str, shown: bool) -> inspect.Parameter:
     default = "" if setting.default in (None, {}, False) else f" [default: {setting.default}]"
     option = typer.Option(
         *names,
-        help=f"{setting.help}{default}",
+        help=f"{setting.help}{default * defaults}",
         metavar=None if setting.is_switch else setting.flag or "VALUE",
         hidden=not shown,
+        rich_help_panel={"run": "The run", "model": "The model"}.get(setting.group, "The method"),
     )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]

@@ -43,14 +43,14 @@ HelpAll = Annotated[
 ]
 
 
-@with_flags([name for name, setting in SETTINGS.items() if setting.flag is not None], _FLAGS)
+@with_flags(
+    [name for name, setting in SETTINGS.items() if setting.flag is not None], _FLAGS, defaults=True
+)
 def run(
     envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV...|FILE.toml]")] = None,
     dry_run: Annotated[
         bool,
-        typer.Option(
-            "--dry-run", help="Print the first prompt, the cost and what can be detected."
-        ),
+        typer.Option("--dry-run", help="Print the first prompt, the cost and the power."),
     ] = False,
     help_all: HelpAll = False,
     sets: Sets = None,
@@ -85,7 +85,10 @@ def resume(
     sets: Sets = None,
     **flags: Any,
 ) -> None:
-    """Go on with a stopped run, or add trials, tasks or arms to a finished one."""
+    """Go on with a stopped run, or add trials, tasks or arms to a finished one.
+
+    A setting that is not given is the run's own.
+    """
     from mulligan.experiments import api
     from mulligan.experiments.config.files import read_settings
 
