@@ -3,8 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
-import shlex
 import signal
 import threading
 import time
@@ -33,10 +31,9 @@ from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
 from mulligan.experiments.running.schedule import Job
 from mulligan.experiments.running.tracker import Tracker, tracking
+from mulligan.experiments.store.status import UNFINISHED, more_budget, resume_command
 from mulligan.experiments.store.writer import Store, StoreError, require_free
 from mulligan.inputs import InputError
-
-UNFINISHED = "The run is still going, or was killed."
 
 
 def start(plan: Plan, on_episode: Tracker | None) -> Path:
@@ -94,7 +91,7 @@ def forking(plan: Plan, store: Store, result: dict[str, Any]) -> Iterator[Forks]
             yield launch.forks(store)
         except (Stopped, KeyboardInterrupt) as stop:
             result["stopped"] = reason = str(stop) or INTERRUPTED
-            budget, calls = _more_budget(reason), launch.ledger.budget.spend.calls
+            budget, calls = more_budget(reason), launch.ledger.budget.spend.calls
             reason += f" It covers the whole run, which has made {calls:,} calls." * bool(budget)
             launch.ledger.say(
                 f"Stopped early. {reason}\nAll that was paid for is stored. To go on, give the "
@@ -189,7 +186,7 @@ class Launch:
                 self.ledger.say(f"Stopped early. {reason}")
                 if self.ledger.log.has_errors:
                     self.ledger.say(f"The tracebacks are in {store.folder / run_log.FILE}.")
-                command = _resume_command(store.folder, reason)
+                command = resume_command(store.folder, reason)
                 self.ledger.say(f"All that was paid for is stored. Go on with: {command}")
 
 
@@ -204,15 +201,6 @@ def _new_folder() -> Path:
     stem = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
     names = itertools.chain([stem], (Path(f"{stem}-{n}") for n in itertools.count(2)))
     return next(name for name in names if not name.exists())
-
-
-def _resume_command(folder: Path, reason: str) -> str:
-    return f"mulligan resume {shlex.quote(str(folder))}{_more_budget(reason)}"
-
-
-def _more_budget(reason: str) -> str:
-    budget = re.search(r"spent \((--budget-\w+)\)", reason)
-    return f" {budget[1]} MORE" if budget else ""
 
 
 @contextlib.contextmanager

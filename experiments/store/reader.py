@@ -112,6 +112,13 @@ class RunReader:
     def keys(self) -> list[Key]:
         return [Key(*row) for row in self._query(f"SELECT {KEY} FROM episodes ORDER BY {KEY}")]
 
+    def fork_keys(self) -> list[Key]:
+        sql = f"SELECT {KEY}, fork FROM forks ORDER BY {KEY}, length(fork), fork"
+        return [Key(*row) for row in self._query(sql)]
+
+    def forks_of(self, key: Key) -> list[Episode]:
+        return list(self._records("forks", f"{BY_KEY} ORDER BY rowid", list(key.row)))
+
     def trials(self, key: Key) -> list[Episode]:
         """Those of the key's task, in its arm, repeat and position."""
         found = self.episodes(**key._asdict() | {"trial": None})

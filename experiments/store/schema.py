@@ -10,6 +10,7 @@ from pathlib import Path
 from mulligan.inputs import InputError
 
 FILE = "run.sqlite"
+LOCK = ".lock"  # Held by the process that writes the run.
 FORMAT = 4
 _OLD_KEY = "env, task, arm, repeat, trial"
 KEY = f"{_OLD_KEY}, position"

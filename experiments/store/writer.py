@@ -15,7 +15,7 @@ import filelock
 
 from mulligan.experiments.store.calls import Call
 from mulligan.experiments.store.reader import BY_KEY, RunReader
-from mulligan.experiments.store.schema import FILE, KEY, SCHEMA, migrate
+from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA, migrate
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.memory.records import Episode, Key, Outcome
@@ -51,8 +51,8 @@ class Store(RunReader):
         super().__init__(folder)
         try:
             # The system drops the lock when its process dies, so a dead job blocks nobody.
-            self._folder_lock = filelock.FileLock(self.folder / ".lock", thread_local=False)
-            self._folder_lock.acquire(timeout=0)
+            self._folder_lock = filelock.FileLock(self.folder / LOCK, thread_local=False)
+            self._folder_lock.acquire(timeout=0.3)  # A viewer holds it for an instant, to look.
         except filelock.Timeout:
             raise InputError(f"Another process is writing {folder}. Stop it, or wait.") from None
         except OSError as error:
@@ -69,7 +69,7 @@ class Store(RunReader):
         draft = folder / f"{FILE}.new"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(folder / ".lock", timeout=0):
+            with filelock.FileLock(folder / LOCK, timeout=0):
                 require_free(folder)
                 draft.unlink(missing_ok=True)
                 db = sqlite3.connect(draft)
@@ -196,7 +196,7 @@ def require_free(folder: Path) -> None:
             f"{folder} already holds a run. Choose another --out, or go on with "
             f"`mulligan resume {folder}`."
         )
-    leftovers = {".lock", f"{FILE}.new"}
+    leftovers = {LOCK, f"{FILE}.new"}
     if folder.is_file() or (folder.is_dir() and {p.name for p in folder.iterdir()} - leftovers):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
 

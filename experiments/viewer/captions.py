@@ -1,10 +1,13 @@
 """The wording that graphs, pages and the terminal share."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from mulligan.experiments.store.calls import common_length
 from mulligan.inputs import printable
-from mulligan.memory.records import LOST_IN_ENV, Episode, Step
+from mulligan.memory.records import LOST_IN_ENV, Episode, Outcome, Step, ended_by_evaluator
 
 MARKS = {"won": "✓", "lost": "✕", "loop": "↻", "stall": "=", "out_of_steps": "›", "error": "!"}  # noqa: RUF001
 
@@ -19,24 +22,48 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1].rstrip(" ,") + "…"
 
 
+def told_apart(texts: Iterable[str], width: int) -> dict[str, str]:
+    """Each text shortened. Those that would then look alike show where they differ."""
+    alike = defaultdict(list)
+    for text in dict.fromkeys(texts):
+        alike[shorten(text, width)].append(text)
+    labels = {text: label for label, group in alike.items() for text in group}
+    for group in alike.values():
+        shared = Counter[str]()  # With its nearest neighbour, which sorts beside it.
+        for pair in pairwise(sorted(group)):
+            shared |= Counter(dict.fromkeys(pair, common_length(*pair)))
+        for text, length in shared.items():
+            context = re.sub(r"^.*\n|^\S*\s", "", text[:length][-width // 4 :], flags=re.S)
+            abridged = f"{shorten(text, width // 2)} {context}{text[length:]}"
+            labels[text] = shorten(text if length < 1.25 * width else abridged, width * 3 // 2)
+    seen = Counter[str]()
+    for text, label in labels.items():
+        seen[label] += 1
+        labels[text] += f" ({seen[label]})" * (seen[label] > 1)
+    return labels
+
+
 def command(step: Step) -> str:
     """What reached the game."""
     return (step.sent or step.action).strip() or "(no action)"
 
 
-def spans(numbers: Iterable[int], most: int | None = None) -> str:
-    """Step numbers with runs joined, as in `2, 5-7`. Past `most` runs, the middle is left out."""
+def spans(numbers: Iterable[int]) -> str:
+    """Step numbers with runs joined, as in `2, 5-7`."""
     runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
     ends = [[number for _, number in run] for _, run in runs]
-    parts = [f"{run[0]}\N{EN DASH}{run[-1]}" if run[1:] else str(run[0]) for run in ends]
-    if most and len(parts) > most:
-        return f"{', '.join(parts[: most - 1])} … {parts[-1]}"
-    return ", ".join(parts)
+    return ", ".join(f"{run[0]}\N{EN DASH}{run[-1]}" if run[1:] else str(run[0]) for run in ends)
 
 
 def outcome_of(episode: Episode) -> str:
     """Imported episodes may say only whether they won."""
     return episode.outcome or ("won" if episode.won else "lost")
+
+
+def standing(episode: Episode) -> str:
+    """The outcome as a report counts it. A win that was not correct is a loss."""
+    outcome = outcome_of(episode)
+    return "won" if episode.solved else "lost" if outcome == Outcome.WON else outcome
 
 
 def place(episode: Episode) -> list[str]:
@@ -56,6 +83,22 @@ def telling_steps(episode: Episode) -> list[int]:
     return (
         [] if episode.won else broke or ([] if episode.reason == LOST_IN_ENV else episode.evidence)
     )
+
+
+def last_step_decided(episode: Episode) -> bool:
+    """Whether the game ended it unsolved, as it does for a wrong answer or program."""
+    by_game = episode.outcome in (Outcome.LOST, Outcome.WON) and not ended_by_evaluator(episode)
+    return bool(episode.steps) and by_game and not episode.solved
+
+
+def last_words(episode: Episode) -> str:
+    """What the game said as it ended an episode unsolved, such as the tests that failed."""
+    if not last_step_decided(episode) or episode.steps[-1].broke:  # A secret says it better.
+        return ""
+    step = episode.steps[-1]
+    sent = "the submission" if "\n" in command(step) else f"“{shorten(command(step), 200)}”"
+    hidden = "\nThe hidden check, which the agent is not shown, found it wrong." * episode.won
+    return f"After {sent}: {step.observation.strip()}{hidden}"
 
 
 def verdict(episode: Episode) -> str:

@@ -1,16 +1,15 @@
 """Trials and steps as lines of text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from mulligan.agents.evaluators import Progress
 from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.viewer.captions import (
     MARKS,
+    last_words,
     outcome_of,
     place,
     plain,
@@ -18,8 +17,8 @@ from mulligan.experiments.viewer.captions import (
     telling_steps,
     verdict,
 )
-from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.experiments.viewer.trial_history import Trial, diagnosis, remarks, tell
+from mulligan.memory.records import Episode, Step
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
 
@@ -84,8 +83,10 @@ def show_ending(episode: Episode, lead: str = "") -> None:
 def _show_trial(trial: Trial, steps: bool) -> None:
     episode = trial.episode
     show_ending(episode, f"Trial {episode.trial}: ")
-    if not (episode.won or episode.reason) and (why := _diagnosis(episode)):
-        say(why, indent=2)
+    if said := last_words(episode):
+        say(said, indent=2)
+    if seen := diagnosis(episode):
+        say(f"The progress evaluator finds a {seen.outcome}: {seen.reason}", indent=2)
     if own := [str(source) for source, _ in trial.window if source]:
         say(f"In the window: lesson{'s' * (len(own) > 1)} {', '.join(own)}", "dim", 2)
     for source, text in trial.window:
@@ -104,16 +105,6 @@ def _show_trial(trial: Trial, steps: bool) -> None:
         say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
         for text, style in _lesson_lines(trial):
             say(text, style, 4)
-
-
-def _diagnosis(episode: Episode) -> str | None:
-    """For an imported episode that does not say why it failed."""
-    evaluator, so_far = Progress(patience=10), replace(episode, steps=[])
-    for step in episode.steps:
-        so_far.steps.append(step)
-        if isinstance(said := evaluator.evaluate(so_far), Verdict):
-            return f"The progress evaluator finds a {said.outcome}: {said.reason}"
-    return None
 
 
 def _lesson_lines(trial: Trial) -> Iterator[tuple[str, str]]:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from mulligan.agents.evaluators import Progress
 from mulligan.experiments.analysis import audit, formatting
 from mulligan.experiments.analysis.formatting import plural
-from mulligan.experiments.viewer.captions import command, shorten
+from mulligan.experiments.viewer.captions import command, shorten, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
-from mulligan.memory.records import Episode, Step
+from mulligan.memory.records import Episode, Step, Verdict
 
 _AUTHORS = {"model": "by the model", "rules": "by rules", "person": "by a person"}
 _AFTER_SENTENCE = re.compile(r"(?<=[^\d\s][.!?;] )|(?<=\w \d[.!?;] )|(?<=\w \d\d[.!?;] )|(?<=\n)")
@@ -40,7 +41,7 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
     """The trials of one task, arm and repeat, in order."""
     audits = {mark.trial: mark for mark in audit.audit_task(episodes)}
     trials = []
-    written: dict[str, int] = {}
+    written: list[Episode] = []
     last: list[str] = []
     for before, episode in zip([None, *episodes], episodes, strict=False):
         own = [part for part in _AFTER_SENTENCE.split(episode.lesson or "") if part]
@@ -48,7 +49,7 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
         trials.append(
             Trial(
                 episode,
-                window=[(written.get(lesson), lesson) for lesson in episode.lessons],
+                window=_window(episode.lessons, written),
                 turn=_turn(before, episode) if before and before.steps and episode.steps else "",
                 sentences=[(part, bool(last) and part.strip() not in old) for part in own],
                 dropped=[part.strip() for part in last if own and part.strip() not in kept],
@@ -59,8 +60,20 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
             )
         )
         if episode.lesson:
-            written[episode.lesson], last = episode.trial, own
+            written, last = [*written, episode], own
     return trials
+
+
+def diagnosis(episode: Episode) -> Verdict | None:
+    """The loop or stall that the default evaluator sees in an import which does not say."""
+    if episode.won or episode.reason:
+        return None
+    evaluator, so_far = Progress(patience=10), replace(episode, steps=[])
+    for step in episode.steps:
+        so_far.steps.append(step)
+        if isinstance(said := evaluator.evaluate(so_far), Verdict):
+            return said
+    return None
 
 
 def remarks(step: Step) -> list[str]:
@@ -73,6 +86,15 @@ def remarks(step: Step) -> list[str]:
     return [remark for remark in said if remark]
 
 
+def _window(given: list[str], written: list[Episode]) -> list[tuple[int | None, str]]:
+    """Lessons may have the same text, so each is matched once, from the latest back."""
+    left, window = list(written), list[tuple[int | None, str]]()
+    for text in reversed(given):
+        source = next((n for n in reversed(range(len(left))) if left[n].lesson == text), None)
+        window.insert(0, (None if source is None else left.pop(source).trial, text))
+    return window
+
+
 def _turn(before: Episode, episode: Episode) -> str:
     copied = f"Copied the first {plural(episode.replayed, 'step')} of trial {before.trial}. "
     return copied * bool(episode.replayed) + _departure(before, episode)
@@ -81,13 +103,22 @@ def _turn(before: Episode, episode: Episode) -> str:
 def _departure(before: Episode, episode: Episode) -> str:
     turn = departure(before, episode)
     if turn is None:
+        for number, pair in enumerate(zip(episode.steps, before.steps, strict=False), 1):
+            if command(pair[0]) != command(pair[1]):
+                how = _instead(*pair)
+                return (
+                    f"Went nowhere that trial {before.trial} had not, but step {number} was {how}."
+                )
         return f"Kept to the path of trial {before.trial}."
     if turn.instead_of is None:
         return f"Kept to the path of trial {before.trial}, then went on at step {turn.step}."
-    steps = episode.steps[turn.step - 1], before.steps[turn.instead_of - 1]
-    now, then = (f"“{shorten(command(step), 60)}”" for step in steps)
-    how = f"{now}, not {then}" if now != then else f"{now} had another result"
+    how = _instead(episode.steps[turn.step - 1], before.steps[turn.instead_of - 1])
     return f"Left the path of trial {before.trial} at step {turn.step}: {how}."
+
+
+def _instead(step: Step, earlier: Step) -> str:
+    now, *then = (f"“{said}”" for said in told_apart(map(command, (step, earlier)), 80).values())
+    return f"{now}, not {then[0]}" if then else f"{now} had another result"
 
 
 def _tags(episode: Episode, mark: audit.Mark) -> Iterator[Tag]:

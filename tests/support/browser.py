@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+from mulligan.experiments.viewer.web.offline_page import saved_page
 from mulligan.experiments.viewer.web.server import listen
 
 CHROMIUM = next(
@@ -30,9 +31,9 @@ def chromium():
 
 
 @contextmanager
-def served(run):
+def served(run, port=0):
     """The viewer's address."""
-    server = listen(run, 0)
+    server = listen(run, port)
     thread = threading.Thread(target=server.serve_forever, args=[0.02])
     thread.start()
     try:
@@ -40,3 +41,25 @@ def served(run):
     finally:
         server.shutdown()
         thread.join()
+
+
+def saved(run):
+    """The address of the whole run as one file."""
+    file = run.folder.with_suffix(".html")
+    file.write_text(saved_page(run, run.keys(), lambda _: None), encoding="utf-8")
+    return file.as_uri()
+
+
+def open_graph(page, url):
+    """The size of its smallest text in pixels, and by how many it overflows across and down."""
+    page.goto(url)
+    page.wait_for_selector("main[aria-busy=false] .canvas svg")
+    return page.eval_on_selector(
+        ".canvas",
+        """canvas => [
+            Math.min(...[...canvas.querySelectorAll("text")].map(
+                text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)),
+            canvas.scrollWidth - canvas.clientWidth,
+            canvas.scrollHeight - canvas.clientHeight,
+        ]""",
+    )

@@ -52,5 +52,5 @@ def sample_run(folder):
             Call(trials[0].key, "actor", number, number, "m", f"{number}", "", 0, request, reply)
         )
     others = [walk(["go west>Yard"], arm="retry", outcome="lost"), marked_up()]
-    others.append(walk(["swim>Lake"], task="maze-20", won=True, outcome="won"))
+    others.append(walk(["swim>Lake"], task="maze-20", model="big-model", won=True, outcome="won"))
     return store_run(folder, trials + others, calls)

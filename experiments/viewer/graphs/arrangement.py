@@ -1,133 +1,68 @@
-"""What a drawing holds and where: arrows, a size that stays readable, and rows for the nodes."""
+"""Where the boxes of a sketch go. A long path snakes down and up, so that it fills its room."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from collections.abc import Iterator
+from itertools import pairwise
 
 import networkx as nx
 
-from mulligan.experiments.viewer.captions import command
-from mulligan.experiments.viewer.graphs.action_graph import overlay_graph
-from mulligan.experiments.viewer.graphs.situations import departure
-from mulligan.memory.records import Episode
+from mulligan.experiments.viewer.graphs.folding import START, Sketch
 
-Cells = dict[str, tuple[int, int]]  # Each node's column and row.
+Cells = dict[str, tuple[int, int]]  # Each box's column and row.
 
-MOST_ARROWS = 110
-_SIMPLIFIED_ARROWS = 60
-_ROW_TO_COLUMN = 0.36  # A row's height over a column's width, for a picture a little wide.
-
-
-@dataclass(slots=True)
-class Arrow:
-    """All the actions between two situations. `skipped` are steps that it stands in for."""
-
-    tail: str
-    head: str
-    actions: dict[str, dict[int, list[int]]] = field(default_factory=dict)  # Steps by trial.
-    skipped: dict[int, list[int]] = field(default_factory=dict)
-    two_way: bool = False
-
-    def steps(self, trial: int) -> list[int]:
-        drawn = [step for trials in self.actions.values() for step in trials.get(trial, [])]
-        return sorted(drawn + self.skipped.get(trial, []))
+ROW, COLUMN = 76, 200  # The pixels that a box of a plain path takes, with its arrow.
 
 
 class Arrangement:
-    def __init__(self, episodes: Sequence[Episode]) -> None:
-        self.episodes = episodes
-        self.graph = overlay_graph(episodes)
-        self.paths: dict[int, list[str]] = self.graph.graph["paths"]
-        self.arrows = self._arrows(reach=math.inf)
-        self.note = ""
-        if len(self.arrows) > MOST_ARROWS:
-            for reach in (24, 16, 10, 7, 5, 3, 2, 1):
-                self.arrows = self._arrows(reach)
-                if len(self.arrows) <= _SIMPLIFIED_ARROWS:
-                    break
-            where = "start, a turning off or an end" if episodes[1:] else "start or the end"
-            self.note = f"Simplified: only steps near the {where} are drawn."
-
-    def _arrows(self, reach: float) -> list[Arrow]:
-        """Steps out of `reach` of every landmark are skipped."""
-        turns = {turn.step for pair in pairwise(self.episodes) if (turn := departure(*pair))}
-        arrows: dict[tuple[str, str, bool], Arrow] = {}
-        for episode in self.episodes:
-            path, trial = self.paths[episode.trial], episode.trial
-            numbers = range(1, len(path))
-            landmarks = {1, len(numbers), *turns}
-            near = {n for n in numbers if any(abs(n - mark) < reach for mark in landmarks)}
-            for drawn, group in groupby(numbers, near.__contains__):
-                run = list(group)
-                if not drawn and len(run) > 1:
-                    ends = path[run[0] - 1], path[run[-1]]
-                    skipped = arrows.setdefault((*ends, True), Arrow(*ends)).skipped
-                    skipped.setdefault(trial, []).extend(run)
-                    continue
-                for n in run:
-                    ends, action = (path[n - 1], path[n]), command(episode.steps[n - 1])
-                    actions = arrows.setdefault((*ends, False), Arrow(*ends)).actions
-                    actions.setdefault(action, {}).setdefault(trial, []).append(n)
-        for (tail, head, skips), arrow in list(arrows.items()):
-            back = arrows.get((head, tail, False))
-            if back and not skips and (tail, head, False) in arrows and self._detour(arrow, back):
-                arrow.actions |= arrows.pop((head, tail, False)).actions
-                arrow.two_way = True
-        return list(arrows.values())
-
-    def _detour(self, there: Arrow, back: Arrow) -> bool:
-        """Once there and once back needs only one line. A loop keeps both, so that it shows."""
-        for episode in self.episodes:
-            out, home = there.steps(episode.trial), back.steps(episode.trial)
-            if len(out) != len(home) or out[1:] or set(out + home) & set(episode.evidence):
-                return False
-        return not there.actions.keys() & back.actions.keys()
-
-    def foldings(self) -> Iterator[Cells]:
-        """Ways to give each node a column and a row, the likeliest first.
-
-        A long path snakes down and up, so that it fits a page.
-        """
-        depths = self._depths()
-        height = max(depths.values()) + 1
-        columns = max(1, round(height * math.sqrt(_ROW_TO_COLUMN / len(depths))))
-        likeliest = max(math.ceil(height / columns), min(height, 7))
-        reaches = [sorted((depths[a.tail], depths[a.head])) for a in self.arrows]
-
-        def cut(rows: int) -> int:
-            """The most arrows that go round one bend."""
-            bends = range(rows, height, rows)
-            return max((sum(a < bend <= b for a, b in reaches) for bend in bends), default=0)
-
-        def cost(rows: int) -> float:
-            return abs(math.log(rows / likeliest)) + 0.08 * cut(rows)
-
-        first, *others = sorted(range(min(4, height), height + 1), key=cost)
-        # Unfolded comes second, since it is the surest.
-        for rows in dict.fromkeys([first, height, *others]):
-            yield {node: _cell(depth, rows, cut(rows) < 2) for node, depth in depths.items()}
-
-    def spine(self) -> set[tuple[str, str]]:
-        """The shortest way to each trial's end, which is drawn straight."""
-        graph = nx.DiGraph([(arrow.tail, arrow.head) for arrow in self.arrows])
-        graph.add_edges_from((arrow.head, arrow.tail) for arrow in self.arrows if arrow.two_way)
-        ends = (path[-1] for path in self.paths.values() if path[1:])
-        return {pair for end in ends for pair in pairwise(nx.shortest_path(graph, "s0", end))}
-
-    def _depths(self) -> dict[str, int]:
-        """How far each node is from the start, ignoring the arrows that lead back."""
-        onward = nx.DiGraph()
-        onward.add_node("s0")
-        for arrow in self.arrows:
-            onward.add_nodes_from([arrow.tail, arrow.head])
+    def __init__(self, sketch: Sketch) -> None:
+        self._sketch = sketch
+        onward = nx.DiGraph()  # Without the arrows that lead back.
+        onward.add_nodes_from(sketch.boxes)
+        for arrow in sketch.arrows:
             if not nx.has_path(onward, arrow.head, arrow.tail):
                 onward.add_edge(arrow.tail, arrow.head)
         levels = enumerate(nx.topological_generations(onward))
-        return {node: depth for depth, nodes in levels for node in nodes}
+        self._depths: dict[str, int] = {box: depth for depth, boxes in levels for box in boxes}
+        self.length = max(self._depths.values()) + 1
+
+    def likeliest_rows(self, width: int, height: int) -> int:
+        """Those that give the drawing the shape of its room."""
+        breadth = len(self._depths) / self.length
+        columns = math.sqrt(self.length * ROW * width / (breadth * COLUMN * height))
+        rows = math.ceil(self.length / max(1, math.floor(columns)))
+        return min(max(rows, 6), self.length, height // ROW)
+
+    def cells(self, rows: int) -> Cells:
+        """A lone path takes a square bend. Several would collide on it, so theirs is a V."""
+        reaches = [
+            sorted((self._depths[a.tail], self._depths[a.head])) for a in self._sketch.arrows
+        ]
+        bends = range(rows, self.length, rows)
+        square = all(sum(a < bend <= b for a, b in reaches) < 2 for bend in bends)
+        cells = {}
+        for box, depth in self._depths.items():
+            column, row = divmod(depth, rows if square else rows - 1)
+            cells[box] = column, rows - 1 - row if column % 2 else row
+        return cells
+
+    def spine(self) -> set[tuple[str, str]]:
+        """The shortest way to each track's end, which is drawn straight."""
+        arrows = self._sketch.arrows
+        graph = nx.DiGraph([(arrow.tail, arrow.head) for arrow in arrows])
+        graph.add_edges_from((arrow.head, arrow.tail) for arrow in arrows if arrow.two_way)
+        ends = (path[-1] for path in self._sketch.atlas.paths if path[1:])
+        return {pair for end in ends for pair in pairwise(nx.shortest_path(graph, START, end))}
 
 
-def _cell(depth: int, rows: int, square: bool) -> tuple[int, int]:
-    """A lone path takes a square bend. Several would collide on it, so theirs is a V."""
-    column, row = divmod(depth, rows if square else rows - 1)
-    return column, rows - 1 - row if column % 2 else row
+def routes(pairs: list[tuple[str, str]], cells: Cells) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each arrow as an edge of DOT, with the attributes that hold its boxes in their rows."""
+    level = [(a, b) for a, b in pairs if a != b and cells[a][1] == cells[b][1]]
+    turning = {min(pair, key=cells.__getitem__) for pair in level}
+    for tail, head in pairs:
+        # Given pointing down or right, and at its full length, an edge pins its rows.
+        upper, lower = sorted([tail, head], key=lambda box: cells[box][::-1])
+        drop = cells[lower][1] - cells[upper][1]
+        route: dict[str, object] = {"minlen": drop, "dir": "forward" if upper == tail else "back"}
+        if tail == head and tail in turning:
+            route |= {"tailport": "w", "headport": "w"}  # The right side is taken.
+        yield f"{upper} -> {lower}", route

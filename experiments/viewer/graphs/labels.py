@@ -13,6 +13,7 @@ COLOURS = {
     "node": "#f4f6f9",
     "node-line": "#c3cad6",
     "paper": "#ffffff",
+    "link": "#1a62bd",
     "won": "#16794c",
     "lost": "#b42318",
     "loop": "#c2410c",
@@ -28,9 +29,10 @@ COLOURS = {
 }
 INK, MUTED, PAPER = COLOURS["ink"], COLOURS["muted"], COLOURS["paper"]
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"  # The first three have the same widths.
+SMALLEST = 11  # Pixels of text. A page shows a drawing at its own size or larger.
 
 
-def text(words: str, colour: str = INK, size: int = 10, bold: bool = False) -> str:
+def text(words: str, colour: str = INK, bold: bool = False, size: int = SMALLEST) -> str:
     # Graphviz reads \N and the like as names, even in a label that is markup.
     words = html.escape(words).replace("\\", "\\\\") or " "
     return (
@@ -40,6 +42,8 @@ def text(words: str, colour: str = INK, size: int = 10, bold: bool = False) -> s
 
 def wrap(words: str, width: int) -> list[str]:
     """Lines that keep a number with its noun, as in `drawer 2`."""
+    if len(words) <= width:
+        return [words] * bool(words)
     glued = re.sub(r" (?=\W?\d+\b)", "\N{NO-BREAK SPACE}", words)
     lines = textwrap.wrap(glued, width, break_on_hyphens=False)
     return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
@@ -52,11 +56,11 @@ def cell(content: str = "", **attributes: object) -> str:
 
 def table(rows: Iterable[str], padding: int = 0) -> str:
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>>'
+    return f'<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>'
 
 
 def statement(subject: str, attributes: dict[str, object]) -> str:
     """One line of DOT. Values are our own words and numbers, or a `table`."""
     values = {name: str(value) for name, value in attributes.items()}
-    pairs = (f"{n}={v}" if v.startswith("<") else f'{n}="{v}"' for n, v in values.items())
+    pairs = (f"{n}=<{v}>" if v.startswith("<") else f'{n}="{v}"' for n, v in values.items())
     return f"  {subject} [{', '.join(pairs)}];"

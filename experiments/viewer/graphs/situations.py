@@ -7,9 +7,11 @@ the conventions that text games share. Most states are digests, so labels come f
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from mulligan.experiments.viewer.captions import command, last_step_decided
 from mulligan.memory.records import Episode, Step
 
 _READ = 2000  # Characters of an observation that are searched for a label.
@@ -19,10 +21,12 @@ _ARRIVAL = re.compile(r"^You (?:arrive|walk|go|move) [^.]*\.\s+")
 _LOOKING = re.compile(r"(?:look|l|examine|x|inventory|i|help|check valid actions|think)\b", re.I)
 _REFUSAL = re.compile(
     r"nothing happens|(?:you|i) (?:can't|cannot|can not|don't|do not)|that's not a verb"
-    r"|no known action|invalid|unknown (?:command|action)",
+    r"|no known action|invalid|unknown (?:command|action)|the action is not valid"
+    r"|i only understood",
     re.I,
 )
-_DIGEST = re.compile(r"[0-9a-f]{8}")
+_FOR_MACHINES = re.compile(r"[0-9a-f]{8}|[|\\{}\[\]\"]")  # A digest, or fields strung together.
+_ARTICLE = re.compile(r"([^:\n]{1,80}): ")
 _HANDLING = re.compile(r"You (pick up|take|put|move|drop) the (.+?)(?: (?:from|in|on|to)\b|\.)")
 
 
@@ -55,15 +59,23 @@ def situations(episode: Episode) -> list[Situation]:
         if moved:
             now = _in_state(_read(now, step), step.state, str(now.identity))
         path.append(now)
+    # A start that only the state names is at a place that the episode comes back to.
+    named = (episode.start_state or "").partition(", ")[0]
+    if not place and any(situation.place == named for situation in path):
+        return [replace(s, place=named) if s is path[0] else s for s in path]
     return path
 
 
 def departure(earlier: Episode, later: Episode) -> Departure | None:
-    """Where the later trial first went somewhere else. Steps with no effect go nowhere."""
+    """Where the later trial first went somewhere else. Steps with no effect go nowhere.
+
+    Two wrong answers or programs end in the same place, and only their texts tell them apart.
+    """
     for then, now in zip_longest(_moves(earlier), _moves(later)):
         if now and (not then or then[1] != now[1]):
             return Departure(now[0], then[0] if then else None)
-    return None
+    ends = [command(e.steps[-1]) for e in (earlier, later) if last_step_decided(e)]
+    return Departure(len(later.steps), len(earlier.steps)) if len(set(ends)) > 1 else None
 
 
 def _moves(episode: Episode) -> list[tuple[int, object]]:
@@ -94,7 +106,7 @@ def stock_replies(episode: Episode) -> set[str]:
 def _in_state(situation: Situation, state: str | None, was: str = "") -> Situation:
     if state is None:
         return situation
-    readable = len(state) <= 26 and not _DIGEST.search(state)
+    readable = len(state) <= 26 and not _FOR_MACHINES.search(state)
     place = situation.place
     if place and was.startswith(f"{place}, ") and ", " in state:
         place = state.partition(", ")[0]  # Its states begin with the place, however it was reached.
@@ -109,10 +121,12 @@ def _read(before: Situation, step: Step) -> Situation:
     text = step.observation.strip()
     if place := _heading(text):
         return Situation((place, "", before.carried), place, "", before.carried)
-    travel = _TRAVEL.match((step.sent or step.action).strip())
+    travel = _TRAVEL.match(command(step))
     place, carried = before.place, before.carried
     if travel:
         place, text = travel[1], _ARRIVAL.sub("", text)
+    elif command(step).lower().startswith("search") and (article := _ARTICLE.match(text)):
+        place, text = article[1], text[article.end() :]
     seen = _gist(text, place)
     if handled := _HANDLING.match(text[:_READ]):
         verb, thing = handled.groups()
@@ -125,11 +139,13 @@ def _read(before: Situation, step: Step) -> Situation:
     return Situation((place, view, carried), place, seen, carried)
 
 
+@lru_cache(maxsize=1024)
 def _heading(text: str) -> str:
     found = re.search(_HEADING.pattern, text[:_READ], re.M)
     return (found[1] or found[2]) if found else ""
 
 
+@lru_cache(maxsize=1024)  # A task's trials, and each drawing of them, read the same replies.
 def _gist(text: str, place: str) -> str:
     """The part of a reply that says what is new, less the words that any reply has."""
     text = " ".join(text[:_READ].split())

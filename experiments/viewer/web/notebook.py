@@ -5,7 +5,8 @@ import shlex
 
 from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.graphs.drawing import Drawing
+from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
+from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.memory.records import Episode
 
@@ -16,5 +17,5 @@ def run_html(run: RunReader) -> str:
 
 
 def episode_html(episode: Episode) -> str:
-    svg = Drawing([episode], caption=False).render("svg") if episode.steps else b""
+    svg = draw(tracks_of([episode]), ROOMS["wide"]).render("svg") if episode.steps else b""
     return render("notebook.html", episode=episode, picture=base64.b64encode(svg).decode())

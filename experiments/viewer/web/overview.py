@@ -1,22 +1,42 @@
 """What the overview shows: the report's figures, and a grid of every episode."""
 
 import re
-from collections import Counter, defaultdict
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.captions import outcome_of, shorten, verdict
-from mulligan.memory.records import Key
+from mulligan.experiments.viewer.captions import outcome_of, shorten, standing, verdict
+from mulligan.experiments.viewer.trial_history import diagnosis
+from mulligan.experiments.viewer.web.addresses import address
+from mulligan.experiments.viewer.web.memory import memories_of
+from mulligan.memory.records import Episode, Key
+
+KINDS = {  # What the verdict filter offers. An episode may be of several.
+    "won": "won",
+    "lost": "lost",
+    "outright": "lost: outright",
+    "loop": "lost: loop",
+    "stall": "lost: stall",
+    "out_of_steps": "lost: out of steps",
+    "incorrect": "lost: passed, yet incorrect",
+    "circling": "lost: the evaluator sees a loop or stall",
+    "secret": "broke a secret",
+    "error": "error",
+    "forked": "has forks",
+}
 
 
 class Cell(NamedTuple):
     key: Key
-    outcome: str
+    standing: str
+    kinds: str  # Of `KINDS`, with spaces between.
+    model: str
     title: str
-    held: bool
+    address: str | None  # None where a saved file does not hold it.
 
 
 @dataclass(slots=True)
@@ -29,29 +49,48 @@ class Row:
     def first(self, arms: Collection[str]) -> Key | None:
         """The episode whose task the row's name leads to."""
         cells = (cell for arm in arms for cell in self.arms.get(arm, []))
-        return next((cell.key for cell in cells if cell.held), None)
+        return next((cell.key for cell in cells if cell.address), None)
 
 
 def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, Any]:
     rows: dict[tuple[str, str, int, int], Row] = defaultdict(Row)
-    verdicts: Counter[str] = Counter()
+    cells: list[Cell] = []
     arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
+    forked = {key.row for key in run.fork_keys()}
     for episode in run.episodes():
-        key, outcome = episode.key, outcome_of(episode)
+        key = episode.key
+        cells.append(_cell(episode, key.row in forked, held is None or key in held))
         row = rows[key.env, key.task, key.repeat, key.position]
         row.objective = row.objective or shorten(episode.objective, 160)
-        title = f"{key.arm}, trial {key.trial}: {verdict(episode)}"
-        row.arms[key.arm].append(Cell(key, outcome, title, held is None or key in held))
-        verdicts[outcome] += 1
+        insort(row.arms[key.arm], cells[-1])
         arms[key.arm] = max(arms.get(key.arm, 0), len(row.arms[key.arm]))
+    ordered = [(*name, rows[name], rows[name].first(arms)) for name in sorted(rows, key=_natural)]
+    present = {kind for cell in cells for kind in cell.kinds.split()}
     return {
         "report": build_report([run]),
-        "rows": {name: rows[name] for name in sorted(rows, key=_natural)},
+        "cells": cells,
+        "rows": sorted(ordered, key=lambda row: not row[-1]),  # A saved file's own come first.
         "arms": arms,
-        "repeated": any(repeat != 1 for _, _, repeat, _ in rows),
-        "verdicts": verdicts,
-        "held": held,
+        "repeats": run.settings.get("repeats") or max((key[2] for key in rows), default=1),
+        "kinds": {kind: words for kind, words in KINDS.items() if kind in present},
+        "models": sorted({cell.model for cell in cells} - {""}),
+        "memories": memories_of(run, [cell.key for cell in cells if cell.address]),
     }
+
+
+def _cell(episode: Episode, is_forked: bool, is_held: bool) -> Cell:
+    key, stands = episode.key, standing(episode)
+    kinds, title = [stands], f"{key.arm}, trial {key.trial}: {verdict(episode)}"
+    if stands not in ("won", "error"):
+        how = {"lost": "outright", "won": "incorrect"}.get(outcome_of(episode), stands)
+        kinds = ["lost", how]
+    if seen := diagnosis(episode):
+        kinds.append("circling")
+        title += f"; the evaluator sees a {seen.outcome}"
+    kinds += ["secret"] * any(step.broke for step in episode.steps) + ["forked"] * is_forked
+    title += "; it has forks" * is_forked
+    link = address("episode", key) if is_held else None
+    return Cell(key, stands, " ".join(kinds), episode.model or "", title, link)
 
 
 def _natural(name: tuple[str, str, int, int]) -> tuple[int, int, str, str, str, int]:

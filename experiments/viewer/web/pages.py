@@ -3,21 +3,30 @@
 import html
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, pairwise, takewhile
-from operator import eq
-from typing import Any
+import time
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations, pairwise
+from pathlib import Path
+from typing import Generic, TypeVar
 
-from mulligan.agents.protocols import Message
-from mulligan.experiments.store.calls import Exchange
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.graphs.drawing import trial_roles
+from mulligan.experiments.store.status import resume_command, status_of
+from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.viewer.trial_history import remarks, tell
+from mulligan.experiments.viewer.web.addresses import key_in, number_in
+from mulligan.experiments.viewer.web.episode import Examined
+from mulligan.experiments.viewer.web.memory import memories_of, memory_history
 from mulligan.experiments.viewer.web.overview import overview_values
-from mulligan.experiments.viewer.web.rendering import address, picture, render
+from mulligan.experiments.viewer.web.picture import picture
+from mulligan.experiments.viewer.web.prompts import packed
+from mulligan.experiments.viewer.web.rendering import render
+from mulligan.experiments.viewer.web.search import Index
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
+
+T = TypeVar("T")
+_MOST_AT_FIRST = 6  # Trials in the overlay that a task opens with. There are as many colours.
 
 
 class Pages:
@@ -25,44 +34,62 @@ class Pages:
 
     def __init__(self, run: RunReader, held: Sequence[Key] | None = None) -> None:
         self.run, self.held = run, None if held is None else set(held)
-        self._building = threading.Lock()
-        self._overview: tuple[int | None, str] = (None, "")
+        self._opened = time.time_ns() // 1000
+        self.overview = _Kept(
+            run, lambda: render("overview.html", **overview_values(run, self.held))
+        )
+        self.index = _Kept(run, lambda: Index(run.episodes()))
+        self._keys = _Kept(run, lambda: list(filter(self.holds, run.keys())))
+
+    def holds(self, key: Key) -> bool:
+        return self.held is None or key in self.held
+
+    def revision(self) -> int:
+        """SQLite counts anew on each connection, and a tab may outlive the server."""
+        return self._opened + self.run.revision()
 
     def part(self, name: str, query: Mapping[str, str]) -> str:
         """The part that an `address` names."""
-        if name == "overview":
-            return self.overview()
-        parts = {"task": self.task, "episode": self.episode, "calls": self.calls}
-        try:
-            repeat, trial = (int(query.get(field, "1")[:18]) for field in ("repeat", "trial"))
-            position = int(query.get("position", "0")[:18])
-            key = Key(query["env"], query["task"], query["arm"], repeat, trial, position)
-            show = None if name == "overlay" else parts[name]
-        except (KeyError, ValueError):
-            raise InputError("This address names no view.") from None
-        return show(key) if show else self.overlay(key, query.get("trials", "all"))
+        room = query.get("room", "wide")
+        parts: dict[str, Callable[[], str]] = {
+            "overview": self.overview,
+            "status": self.status,
+            "memory": lambda: self.memory(query.get("arm", ""), number_in(query, "repeat")),
+            "task": lambda: self.task(key_in(query)),
+            "overlay": lambda: self.overlay(key_in(query), query.get("trials", "all"), room),
+            "episode": lambda: self.episode(key_in(query)),
+            "graph": lambda: self.graph(key_in(query), room),
+            "calls": lambda: self.calls(key_in(query)),
+        }
+        if name not in parts:
+            raise InputError("This address names no view.")
+        return parts[name]()
 
-    def overview(self) -> str:
-        with self._building:
-            if (revision := self.run.revision()) != self._overview[0]:
-                page = render("overview.html", **overview_values(self.run, self.held))
-                self._overview = revision, page
-            return self._overview[1]
+    def status(self) -> str:
+        run, is_saved = self.run, self.held is not None
+        folder = Path(run.folder.resolve().name) if is_saved else run.folder  # A file is sent on.
+        return render(
+            "status.html",
+            status=status_of(run),
+            reason=run.stopped,
+            resume=resume_command(folder, run.stopped or ""),
+            is_saved=is_saved,
+        )
+
+    def memory(self, arm: str, repeat: int) -> str:
+        history = memory_history(self.run, arm, repeat, self.holds)
+        others = memories_of(self.run, self._keys())
+        return render("memory.html", arm=arm, repeat=repeat, history=history, others=others)
 
     def task(self, key: Key) -> str:
-        keys = [other for other in self.held or self.run.keys() if other[:2] == key[:2]]
-        several = len({other.repeat for other in keys}) > 1
-        others = [
-            (
-                k,
-                k.arm
-                + f" · repeat {k.repeat}" * several
-                + f" · position {k.position}" * bool(k.position),
-            )
-            for k in first_trials(in_arm_order(self.run, keys))
-        ]
-        trials = tell(self._trials(key))
-        return render("task.html", trials=trials, others=others, overlays=self.overlays(key))
+        keys = [other for other in self._keys() if other[:2] == key[:2]]
+        trials = self._trials(key)
+        return render(
+            "task.html",
+            trials=[(trial, Examined(self.run, trial.episode)) for trial in tell(trials)],
+            others=first_trials(in_arm_order(self.run, keys)),
+            overlays=self.overlays(key),
+        )
 
     def overlays(self, key: Key) -> dict[str, str]:
         """The choices of trials to draw, the default first. A file has no room for every pair."""
@@ -73,9 +100,9 @@ class Pages:
         pairs = [ends, *(combinations(played, 2) if self.held is None else pairwise(played))]
         choices = {f"{a},{b}": f"Trials {a} and {b}" for a, b in pairs}
         everything = {"all": f"All {len(played)} trials"}
-        return everything | choices if len(played) == 3 else choices | everything
+        return everything | choices if len(played) <= _MOST_AT_FIRST else choices | everything
 
-    def overlay(self, key: Key, choice: str) -> str:
+    def overlay(self, key: Key, choice: str, room: str) -> str:
         episodes = [
             episode
             for episode in self._trials(key)
@@ -83,76 +110,60 @@ class Pages:
         ]
         if not episodes:
             raise InputError("None of these trials has steps to draw.")
-        return render("overlay.html", picture=picture(episodes), roles=trial_roles(episodes))
+        return (
+            picture(tracks_of(episodes), room)
+            if episodes[1:]
+            else self.graph(episodes[0].key, room)
+        )
 
     def episode(self, key: Key) -> str:
-        siblings = self._trials(key)
-        episode = pick_trial(siblings, key.trial)
-        paid = self.run.calls(episode.paid_by) if episode.shared_from else []
-        asked = {call.step for call in self.run.calls(key)} | {c.step for c in paid if c.step}
+        episode, siblings = self._episode(key), self._trials(key)
+        told = tell([episode if other.trial == key.trial else other for other in siblings])
+        stream = (k for k in self._keys() if key.position and k[2:5] == (key.arm, key.repeat, 1))
         return render(
             "episode.html",
-            trial=tell(siblings)[siblings.index(episode)],
+            trial=next(trial for trial in told if trial.episode is episode),
+            examined=Examined(self.run, episode),
             siblings=siblings,
-            picture=picture([episode]) if episode.steps else None,
-            asked=asked,
+            beside={
+                k.position - key.position: k for k in stream if abs(k.position - key.position) == 1
+            },
+            has_entries=key.arm in self.run.meta("with_entries", {}),
+            holds=self.holds,
             remarks=remarks,
         )
 
-    def calls(self, key: Key) -> str:
-        episode = pick_trial(self._trials(key), key.trial)
-        return html.escape(json.dumps(list(_packed(self.run.exchanges(episode)))), quote=False)
+    def graph(self, key: Key, room: str) -> str:
+        return Examined(self.run, self._episode(key)).graph(room)
 
-    def search(self, text: str) -> list[str]:
-        """The addresses of the episodes in which the text was said."""
-        wanted = text.lower()
-        episodes = self.run.episodes()
-        return [address("episode", e.key) for e in episodes if wanted in _said(e).lower()]
+    def calls(self, key: Key) -> str:
+        episode = self._episode(key)
+        calls = list(packed(episode, self.run.exchanges(episode)))
+        return html.escape(json.dumps(calls), quote=False)
+
+    def _episode(self, key: Key) -> Episode:
+        if episode := self.run.episode(key):
+            return episode
+        pick_trial(self._trials(key), key.trial)  # It says what there is instead.
+        raise InputError(f"Trial {key.trial} of {key.task} has no such fork.")
 
     def _trials(self, key: Key) -> list[Episode]:
-        trials = [e for e in self.run.trials(key) if self.held is None or e.key in self.held]
+        trials = [e for e in self.run.trials(key._replace(fork="")) if self.holds(e.key)]
         if not trials:
             raise InputError(f"This run has no episode of {key.task} in the arm {key.arm}.")
         return trials
 
 
-def _said(episode: Episode) -> str:
-    steps = (text for s in episode.steps for text in (s.thought, s.action, s.observation))
-    return "\n".join([episode.objective, episode.intro, *steps, episode.lesson or ""])
+class _Kept(Generic[T]):
+    """A value that is made again only once the run has changed."""
 
+    def __init__(self, run: RunReader, make: Callable[[], T]) -> None:
+        self._run, self._make, self._making = run, make, threading.Lock()
+        self._kept: tuple[int, T] | None = None
 
-def _packed(exchanges: Sequence[Exchange]) -> Iterator[dict[str, Any]]:
-    """Prompts grow step by step, so each is the first `kept` lines of its role's last, and more.
-
-    A line that is a list starts a message and holds its role.
-    """
-    last: dict[str, list[Any]] = {}
-    for exchange in exchanges:
-        settings = dict(exchange.sent or exchange.request)
-        messages = settings.pop("messages", None) or settings.pop("input", [])
-        lines = [line for message in messages for line in _lines(message)]
-        kept = sum(takewhile(bool, map(eq, last.get(exchange.role, []), lines)))
-        last[exchange.role], reply = lines, exchange.reply
-        yield {
-            **{"role": exchange.role, "step": exchange.step, "model": exchange.model},
-            **{"kept": kept, "lines": lines[kept:], "settings": settings},
-            **{"reply": _raw(exchange), "reasoning": reply.reasoning, "fault": reply.fault},
-            **{"input": reply.usage.input, "output": reply.usage.output},
-        }
-
-
-def _lines(message: Message | str) -> list[Any]:
-    """Its role, its text, and as JSON whatever else it has, such as a tool call."""
-    rest = {"content": message} if isinstance(message, str) else dict(message)
-    kind = rest.pop("type", "text")
-    role, text = rest.pop("role", kind), rest.pop("output" if "output" in rest else "content", None)
-    texts = [text] if isinstance(text, str) else [json.dumps(text)] * bool(text)
-    texts += [json.dumps(rest, ensure_ascii=False)] * bool(rest)
-    return [[role], *"\n".join(texts).split("\n")]
-
-
-def _raw(exchange: Exchange) -> str:
-    reply = exchange.reply
-    if reply.message:
-        return "\n".join(_lines(reply.message)[1:])
-    return (reply.fault and exchange.received) or reply.text
+    def __call__(self) -> T:
+        with self._making:
+            revision = self._run.revision()
+            if not self._kept or self._kept[0] != revision:
+                self._kept = revision, self._make()
+            return self._kept[1]

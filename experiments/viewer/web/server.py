@@ -21,7 +21,7 @@ def create_app(pages: Pages) -> Flask:
 
     @app.get("/")
     def home() -> str:
-        return shell(pages.run)
+        return shell(pages.run, pages.revision(), pages.status())
 
     @app.get("/part/<name>")
     def part(name: str) -> str:
@@ -29,11 +29,15 @@ def create_app(pages: Pages) -> Flask:
 
     @app.get("/search")
     def search() -> Response:
-        return jsonify(pages.search(request.args.get("q", "")))
+        return jsonify(list(pages.index().hits(request.args.get("q", ""))))
+
+    @app.get("/hits")
+    def hits() -> Response:
+        return jsonify(pages.index().hits(request.args.get("q", "")))
 
     @app.get("/revision")
     def revision() -> Response:
-        return jsonify(pages.run.revision())
+        return jsonify(pages.revision())
 
     @app.errorhandler(InputError)
     def missing(error: InputError) -> tuple[str, int]:

@@ -1,25 +1,12 @@
-"""The viewer in a real Chromium, served and saved. Any console error or outside request fails."""
+"""Finding things in the viewer, served and saved."""
 
 import re
 
 import pytest
-from browser import CHROMIUM, chromium, served
+from browser import saved, served
 from playwright.sync_api import expect
 from stored import store_run
 from walks import MARKUP, PROMPTS, sample_run, walk
-
-import mulligan
-from mulligan.experiments.store.writer import Store
-from mulligan.experiments.viewer.web.offline_page import saved_page
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -33,22 +20,7 @@ def url(request, run):
         with served(run) as address:
             yield address
     else:
-        file = run.folder.with_name("report.html")
-        file.write_text(saved_page(run, run.keys(), lambda _: None), encoding="utf-8")
-        yield file.as_uri()
-
-
-@pytest.fixture
-def page(browser):
-    page, faults, requests = browser.new_page(), [], []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    seen = list(faults)
-    page.close()
-    assert seen == []
-    assert all(url.startswith(("http://127.0.0.1:", "file:", "data:")) for url in requests)
+        yield saved(run)
 
 
 def first_trial(url, state=""):
@@ -79,9 +51,9 @@ def test_from_the_overview_to_a_task_to_a_step(page, url):
     ):
         expect(page.locator(".transcript")).to_contain_text(said)
     page.locator("[data-step='4']").click()
-    expect(page.locator(".lit")).to_contain_text("go down")
+    expect(page.locator(".edge.lit")).to_contain_text("go down")
     page.keyboard.press("ArrowRight")
-    expect(page.locator(".lit")).to_contain_text("go up")
+    expect(page.locator(".edge.lit")).to_contain_text("go up")
     page.reload()
     expect(page.locator("[aria-current=step]")).to_have_attribute("data-step", "5")
     for step in ("2", "4"):
@@ -96,10 +68,14 @@ def test_the_exact_prompt_and_raw_reply_are_one_click_away(page, url):
     page.locator("[data-step='2'] button").click()
     expect(page.locator("dialog pre")).to_have_count(3)
     assert page.locator("dialog pre").all_text_contents() == [PROMPTS[1], "pondering", MARKUP]
-    page.keyboard.press("Escape")
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Enter")
     expect(page.locator("dialog .broken")).to_contain_text("length")
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page).to_have_url(first_trial(url, "&step=1"))
 
 
 def test_markup_stays_text(page, url):
@@ -109,7 +85,7 @@ def test_markup_stays_text(page, url):
     page.get_by_role("link", name="Trial 1").click()
     page.locator("[data-step='1']").click()
     expect(page.locator("[aria-current=step] [data-said]")).to_have_text([MARKUP] * 3)
-    expect(page.locator(".lit")).to_contain_text("</template></script>")
+    expect(page.locator(".canvas")).to_contain_text("</template></script>")
     assert page.locator("img").count() == 0
 
 
@@ -132,37 +108,6 @@ def test_filters_and_search_are_kept_in_the_url(page, url):
     expect(page.locator(".steps")).to_contain_text("swim")
 
 
-def test_the_graph_pans_and_zooms_in_a_dark_narrow_window(page, url):
-    page.emulate_media(color_scheme="dark")
-    page.set_viewport_size({"width": 380, "height": 700})
-    page.goto(first_trial(url))
-    svg = page.locator(".canvas svg")
-    fitted = svg.bounding_box()
-    expect(svg.locator("polygon").first).to_have_css("fill", "rgb(23, 28, 37)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    page.mouse.move(190, fitted["y"] + 50)
-    page.mouse.down()
-    page.mouse.move(230, fitted["y"] + 50, steps=2)
-    page.mouse.up()
-    assert svg.bounding_box()["x"] == pytest.approx(fitted["x"] + 40, abs=1)
-    page.keyboard.press("+")
-    assert svg.bounding_box()["width"] > fitted["width"]
-    page.get_by_role("button", name="Fit").click()
-    assert svg.bounding_box() == fitted
-
-
-def test_a_run_that_is_still_going_is_followed(page, tmp_path):
-    with served(store_run(tmp_path / "run", [])) as url:
-        page.goto(url)
-        expect(page.locator("main")).to_contain_text("No episode has finished yet")
-        page.get_by_role("searchbox").fill("swim")
-        with Store(tmp_path / "run") as store:
-            store.add_episodes([walk(["swim>Lake"], outcome="lost")])
-        expect(page.locator("#shown")).to_have_text("1 episode")
-        expect(page.get_by_role("searchbox")).to_be_focused()
-        page.close()
-
-
 def test_a_saved_file_says_which_episodes_it_holds(page, run, cli, tmp_path):
     done = cli("view", run.folder, "--task", "maze-1", "--arm", "retry", "--out", "part.html")
     assert "1 of the run's 6 episodes" in done.stdout
@@ -170,21 +115,64 @@ def test_a_saved_file_says_which_episodes_it_holds(page, run, cli, tmp_path):
     page.goto(url)
     expect(page.locator("main")).to_contain_text("This file holds 1 of the run's 6 episodes")
     expect(page.locator("a.mark")).to_have_count(1)
+    page.get_by_role("searchbox").fill("cellar")
+    expect(page.locator("#shown")).to_have_text("0 episodes")
+    expect(page.get_by_text("This search is partial")).to_be_visible()
     page.goto(first_trial(url))
     expect(page.locator("main")).to_contain_text("does not hold that view")
 
 
-@pytest.mark.parametrize("saved", [False, True])
-def test_a_task_at_two_positions_of_a_stream_has_two_pages(page, tmp_path, saved):
-    stages = [{"tasks": 1, "passes": 2}]
-    run = mulligan.run("oddhouse", protocol="stream", stage=stages, out=tmp_path / "run")
-    (file := tmp_path / "page.html").write_text(saved_page(run, run.keys(), lambda _: None))
-    with served(run) as address:
-        page.goto(file.as_uri() if saved else address)
-        expect(page.locator(".chart")).to_contain_text("floor")
-        page.locator(".grid tbody tr").nth(1).locator(".mark").first.click()
-        expect(page.locator(".head .facts")).to_contain_text("position 2")
-        page.get_by_role("link", name="All trials").click()
-        expect(page.locator("[aria-current=page]")).to_have_text("relevant · position 2")
-        expect(page.locator("[data-overlay] svg")).to_be_visible()
-        page.goto("about:blank")
+@pytest.mark.parametrize("state", ["arm=retry", "q=yard"])
+def test_a_task_s_name_leads_to_the_arm_that_was_asked_for(page, url, state):
+    page.goto(f"{url}#overview?{state}")
+    expect(page.locator("#shown")).to_have_text("1 episode")
+    page.get_by_role("link", name="maze / maze-1").click()
+    expect(page.locator("[aria-current=page]")).to_have_text("retry")
+
+
+def test_a_search_takes_words_anywhere_and_marks_them(page, url):
+    page.goto(url)
+    for query, count, marked in [
+        ("unicorn ", 1, ["unicorn"]),
+        ('"gold  unicorn"', 1, ["gold unicorn"]),
+        ('"unicorn gold"', 0, []),
+        ("Big-Model", 1, ["big-model"]),
+        (" attic   unicorn", 1, ["Attic", "unicorn", "attic"]),
+    ]:
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator("#shown")).to_contain_text(f"{count} episode")
+        expect(page.locator(".hit mark:visible")).to_have_text(marked)
+    page.locator("a.mark:not(.faded):visible").click()
+    expect(page.locator(".transcript mark")).to_have_text(["Attic", "unicorn", "attic"])
+
+
+def test_back_undoes_a_filter_and_the_breadcrumb_keeps_it(page, url):
+    page.goto(url)
+    shown = page.locator("#shown")
+    page.get_by_label("Arm", exact=True).select_option("reflexion")
+    expect(shown).to_have_text("4 episodes")
+    for typed in ("v", "vault"):
+        page.get_by_role("searchbox").fill(typed)
+        expect(page).to_have_url(re.compile(f"q={typed}(&|$)"))
+    expect(shown).to_have_text("1 episode")
+    page.locator("a.mark:not(.faded):visible").click()
+    page.get_by_role("link", name="All trials").click()
+    expect(page.locator(".timeline")).to_be_visible()
+    page.reload()
+    page.get_by_label("Breadcrumb").get_by_role("link", name="run").click()
+    expect(shown).to_have_text("1 episode")
+    for _ in range(4):
+        page.go_back()
+    expect(shown).to_have_text("4 episodes")
+    expect(page.get_by_role("searchbox")).to_have_value("")
+    page.go_back()
+    expect(shown).to_have_text("6 episodes")
+
+
+@pytest.mark.parametrize("arms", [2, 70])
+def test_column_heads_stay_in_sight(page, visit, tmp_path, arms):
+    tasks = [walk([], task=f"t{n}", arm=f"a{n % arms}") for n in range(140)]
+    visit(store_run(tmp_path / "run", tasks))
+    page.get_by_role("link", name="t139").scroll_into_view_if_needed()
+    expect(page.get_by_role("link", name="t0", exact=True)).not_to_be_in_viewport()
+    expect(page.locator("th[data-arm=a1]")).to_be_in_viewport()

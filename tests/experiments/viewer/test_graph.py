@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from walks import MARKUP, marked_up, three_trials, walk
 
+from mulligan.experiments.viewer.captions import told_apart
 from mulligan.experiments.viewer.graphs import layout
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, as_episode, overlay_graph
-from mulligan.experiments.viewer.graphs.drawing import Drawing
-from mulligan.experiments.viewer.web.rendering import picture
+from mulligan.experiments.viewer.graphs.drawing import PAPER, ROOMS, draw
+from mulligan.experiments.viewer.graphs.tracks import tracks_of
+from mulligan.experiments.viewer.web.picture import picture
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Step
 
@@ -27,7 +29,7 @@ def from_text(*pairs):
 
 
 def drawn_text(*episodes):
-    svg = ElementTree.fromstring(Drawing(episodes).render("svg"))
+    svg = ElementTree.fromstring(draw(tracks_of(episodes), PAPER, caption=True).render("svg"))
     return [" ".join(text.text.split()) for text in svg.findall(".//{*}text")]
 
 
@@ -98,9 +100,7 @@ def test_an_overlay_shows_where_each_trial_turned_off():
     assert turns == {"Study": [2], "Attic": [3]}
     assert graph.edges["s0", "s1", "go north"]["trials"] == {1: [1], 2: [1], 3: [1]}
     text = drawn_text(*three_trials())
-    assert {"trial 2 turns off here", "Trial 2: STALL (a model's opinion)", "Trial 3: WON"} <= set(
-        text
-    )
+    assert {"trial 2 turns off", "Trial 1: LOOP", "Trial 3: WON"} <= set(text)
 
 
 def test_a_step_with_no_effect_does_not_leave_the_path():
@@ -120,9 +120,10 @@ def test_a_dict_may_have_keys_of_its_own_and_must_have_steps():
 
 def test_a_detour_is_one_line_and_a_loop_is_two():
     there_and_back = ["go down>Cellar", "go up>Hall"]
-    assert re.findall('data-steps="(.*?)"', picture([walk(there_and_back)])["svg"]) == ["1 2"]
-    twice = picture([walk(there_and_back * 2)])["svg"]
-    assert re.findall('data-steps="(.*?)"', twice) == ["1 3", "2 4"]
+    arrows = re.compile('data-steps="([^"]*)" class="edge"')
+    assert arrows.findall(picture(tracks_of([walk(there_and_back)]), "wide")) == ["0:1 0:2"]
+    twice = picture(tracks_of([walk(there_and_back * 2)]), "wide")
+    assert arrows.findall(twice) == ["0:1 0:3", "0:2 0:4"]
 
 
 def test_markup_is_drawn_as_text():
@@ -143,7 +144,7 @@ def test_a_huge_episode_is_simplified_with_a_note(rooms):
     rng = random.Random(0)
     text = drawn_text(walk([f"go>Room {rng.randrange(rooms)}" for _ in range(1000)]))
     assert any(line.startswith("Simplified") for line in text)
-    assert any(line.endswith("not drawn") for line in text)
+    assert any(line.endswith("more steps") for line in text)
 
 
 def test_a_long_loop_is_drawn_whole():
@@ -152,26 +153,42 @@ def test_a_long_loop_is_drawn_whole():
     )
 
 
-def collisions(source):
-    return layout.collisions(json.loads(layout.render(source, "json")))
-
-
 def test_a_line_through_a_label_counts_as_a_collision():
-    assert collisions('digraph {a -> b [label="clear"]}') == 0
-    assert collisions('digraph {a -> a [label="in the way"]; {rank=same; a -> b}}') == 1
+    label = '<<table><tr><td tooltip="t" bgcolor="white">in the way</td></tr></table>>'
+    assert layout.measure(f"digraph {{a -> b [label={label}]}}").collisions == 0
+    crossed = f"digraph {{a -> a [label={label}]; {{rank=same; a -> b}}}}"
+    assert layout.measure(crossed).collisions == 1
 
 
-def test_a_label_tucked_into_its_node_still_names_its_steps():
-    rooms = [
-        move
-        for n in range(6)
-        for move in (f"walk through the door>Room {n}", "walk through the door>Hall")
-    ]
-    svg = picture([walk([*rooms, "look around>Hall", "wait a while>Hall"])])["svg"]
-    assert svg.count('data-steps="13 14"') == 2
+@settings(max_examples=30)
+@given(
+    st.lists(st.lists(st.integers(0, 25), min_size=1, max_size=70), min_size=1, max_size=4),
+    st.sampled_from(list(ROOMS)),
+)
+def test_however_much_is_folded_every_step_and_end_can_be_picked(routes, room):
+    trials = [walk([f"go {n}>Room {n}" for n in r], trial=t) for t, r in enumerate(routes, 1)]
+    drawn = picture(tracks_of(trials), room)
+    picked = " ".join(re.findall('data-steps="([^"]*)"[^>]*tabindex', drawn)).split()
+    assert set(picked) == {f"{t}:{n + 1}" for t, r in enumerate(routes) for n in range(len(r))}
+    assert "START" in drawn and all(f">Room {route[-1]}<" in drawn for route in routes)
 
 
-def test_real_episodes_draw_without_collisions(shared):
-    lines = (shared / "traces/small_models.jsonl").read_text().splitlines()[::16]
-    drawings = [Drawing([as_episode(json.loads(line))]) for line in lines]
-    assert [collisions(drawing.source) for drawing in drawings] == [0] * 30
+@given(st.lists(st.text("ab \n", max_size=60), max_size=8))
+def test_shortened_texts_are_never_alike(texts):
+    assert len(set(told_apart(texts, 12).values())) == len(set(texts))
+
+
+def test_a_secret_is_put_down_only_to_the_trial_that_broke_it():
+    first, second = walk(["wait>Hall"]), walk(["wait>Hall"], trial=2)
+    second.steps[0].broke = "patience"
+    drawn = picture(tracks_of([first, second]), "wide")
+    lines = re.findall('data-steps="([^"]*)" tabindex(.*?)</g>', drawn, re.S)
+    assert [steps for steps, said in lines if "broke a secret" in said] == ["1:1"]
+
+
+@pytest.mark.parametrize("name", ["small_models", "textworld", "babyai", "pddl"])
+def test_real_episodes_fit_a_laptop_with_no_label_crossed(shared, name):
+    lines = (shared / f"traces/{name}.jsonl").read_text().splitlines()[::25]
+    for line in lines:
+        drawing = draw(tracks_of([as_episode(json.loads(line))]), ROOMS["wide"])
+        assert (drawing.overflow(ROOMS["wide"]), drawing.measures.collisions) == (0, 0)

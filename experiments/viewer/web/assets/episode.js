@@ -1,74 +1,75 @@
-// The task and episode views. Each returns `update`, for a change of URL within it, and `press`.
+// The task and episode views. A view has `update`, for a change of its URL or its data, and `press`.
 
 function taskView(root, app) {
-  const choice = $("select[name=trials]", root);
+  const choice = () => $("select[name=trials]", root);
+  const open = ({ trial }, [step]) => (location.hash = `${$(`a[data-trial="${trial}"]`, root).hash}&step=${step}`);
   let figure;
-  $("[data-go]", root)?.addEventListener("change", (event) => (location.hash = event.target.value));
-  choice?.addEventListener("change", () => app.set({ trials: choice.value }));
-
-  function open([step], trial) {
-    location.hash = `${$(`a[data-trial="${trial}"]`, root).hash}&step=${step}`;
-  }
+  root.onchange = ({ target }) => target === choice() && app.set({ trials: target.value });
+  root.onclick = ({ target }) => target.closest("[data-forks]") && $(`a[data-trial="${figure.tracks[0].trial}"]`, root).click();
 
   async function update(state) {
-    if (!choice) return;
-    const trials = (choice.value = state.get("trials") ?? choice.options[0].value);
-    const html = await app.part("overlay", { trials });
-    if (choice.value && choice.value !== trials) return;
-    const holder = $("[data-overlay]", root);
-    holder.innerHTML = html;
-    figure = $(".canvas", holder) && new Figure(holder, open);
+    markSaid(root, app);
+    if (!choice()) return;
+    const trials = state.get("trials") ?? choice().options[0].value;
+    if (choice().value !== trials) choice().value = trials;
+    figure ??= new Figure($(".figure", root), null, open);
+    figure.load = (room) => app.part("overlay", { trials, room });
+    await figure.show();
   }
 
   return { update, press: (event) => figure?.press(event) };
 }
 
 function episodeView(root, app) {
-  const steps = $$("[data-step]", root);
+  const steps = () => $$("[data-step]", root);
   const dialog = $("dialog");
   let current = 0;
-  let calls;
+  let figure, prompt;
 
-  // Picking an arrow again moves on to the next step that took it.
-  const pickArrow = (taken) => app.set({ step: taken.find((n) => n > current && taken.includes(current)) ?? taken[0] });
-  const figure = $(".canvas", root) && new Figure(root, pickArrow);
+  // Picking a line again moves on to the next step that took it.
+  function pick(track, taken) {
+    if (track !== figure.tracks.at(-1)) location.hash = app.address("episode", { fork: track.fork, step: taken[0] });
+    else app.set({ step: taken.find((n) => n > current && taken.includes(current)) ?? taken[0] });
+  }
 
-  $(".transcript", root).onclick = ({ target }) => {
-    const step = target.closest("[data-step]")?.dataset.step;
-    const prompt = target.closest("[data-calls]")?.dataset.calls;
-    if (step || prompt) app.set({ step: step ?? current, prompt });
+  root.onclick = ({ target }) => {
+    const [step, calls, forks] = ["step", "calls", "forks"].map((name) => target.closest(`[data-${name}]`)?.dataset[name]);
+    if (step) app.set({ step });
+    if (calls) app.set({ prompt: calls }, "push");
+    if (forks) $(`[data-after="${forks}"]`, root).focus();
   };
-  // The dialog follows the URL, as everything does.
-  dialog.oncancel = $("#close").onclick = () => app.set({ prompt: null });
-  dialog.onclick = ({ target }) => target === dialog && app.set({ prompt: null });
+  // The panel follows the URL, as everything does, so Back closes it.
+  const close = () => (history.state?.pushed ? history.back() : app.set({ prompt: null }));
+  dialog.oncancel = (event) => (event.preventDefault(), close());
+  dialog.onclick = ({ target }) => target.matches("dialog, #close") && close();
 
   function select(number) {
     if (number === current) return;
     current = number;
     figure?.light(number);
-    steps.forEach((step, index) => {
+    steps().forEach((step, index) => {
       step.ariaCurrent = index + 1 === number ? "step" : null;
       step.tabIndex = index + 1 === (number || 1) ? 0 : -1;
     });
-    steps[number - 1]?.focus({ preventScroll: true });
-    steps[number - 1]?.scrollIntoView({ block: "nearest" });
+    if (!document.activeElement.closest(".figure")) steps()[number - 1]?.focus({ preventScroll: true });
+    steps()[number - 1]?.scrollIntoView({ block: "nearest" });
   }
 
   async function update(state) {
-    select(steps[state.get("step") - 1] ? Number(state.get("step")) : 0);
-    if (!state.has("prompt")) return dialog.close();
-    const step = Number(state.get("prompt"));
-    calls ??= app.part("calls").then((html) => JSON.parse(textOf(html)));
-    $("#calls").replaceChildren(...unpack(await calls, step).map(describeCall));
-    $("#calls-title").textContent = step ? `Step ${step}: prompt and reply` : "Prompts for the lesson";
-    if (!dialog.open) dialog.showModal();
-    $("#calls").scrollTop = $("#calls").scrollHeight;
+    if ($("[data-overlay]", root)) figure ??= new Figure($(".figure", root), (room) => app.part("graph", { room }), pick);
+    if (!state.has("prompt")) dialog.close();
+    if (!figure?.html || app.isRefreshing) await figure?.show();
+    markSaid(root, app);
+    select(steps()[state.get("step") - 1] ? Number(state.get("step")) : 0);
+    if (prompt === (prompt = state.get("prompt")) || prompt === null) return;
+    const calls = await app.part("calls");
+    if (calls && prompt !== null && root.isConnected) showPrompts(JSON.parse(fragment(calls).textContent), Number(prompt));
   }
 
   function press(event) {
     if (figure?.press(event)) return true;
     const by = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, End: Infinity, Home: -Infinity }[event.key];
-    if (by) app.set({ step: Math.min(steps.length, Math.max(1, current + by)) });
+    if (by) app.set({ step: Math.min(steps().length, Math.max(1, current + by)) });
     else if (event.key === "Enter" && event.target.dataset.step) ($("[data-calls]", event.target) ?? event.target).click();
     else return false;
     return true;
@@ -77,41 +78,12 @@ function episodeView(root, app) {
   return { update, press };
 }
 
-// The calls of one step, with their prompts made whole again.
-function unpack(calls, step) {
-  const last = new Map();
-  return calls.flatMap((call) => {
-    const lines = (last.get(call.role) ?? []).slice(0, call.kept).concat(call.lines);
-    last.set(call.role, lines);
-    return call.step === step ? [{ ...call, lines }] : [];
-  });
-}
-
-function describeCall(call) {
-  const messages = [];
-  for (const line of call.lines) {
-    if (Array.isArray(line)) messages.push({ role: line[0], lines: [] });
-    else messages.at(-1).lines.push(line);
-  }
-  const tokens = call.input === null ? [] : [`${call.input} tokens in, ${call.output ?? "?"} out`];
-  const block = (label, text, kind = "") => element("div", `message ${kind}`, element("span", "label", label), element("pre", "", text));
-  return element(
-    "article",
-    "",
-    element("h3", "", [call.role, call.model, ...tokens].join(" · ")),
-    element("p", "quiet", JSON.stringify(call.settings)),
-    ...messages.map(({ role, lines }) => block(role, lines.join("\n"))),
-    call.reasoning && block("reasoning", call.reasoning, "raw"),
-    block(call.fault ? `broken reply, never played: ${call.fault}` : "raw reply", call.reply, call.fault ? "broken" : "raw"),
-  );
-}
-
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
-function textOf(html) {
-  return Object.assign(document.createElement("template"), { innerHTML: html }).content.textContent;
+// Marks what the overview was searched for, and the first time, brings it into view.
+function markSaid(root, app) {
+  const isFirst = !$("mark", root);
+  for (const said of $$("[data-said]", root)) markHits(said, app.searched);
+  const first = isFirst && ($(".steps mark, .lesson mark", root) ?? $(".pane mark", root));
+  if (!first) return;
+  first.closest("details")?.setAttribute("open", "");
+  first.scrollIntoView({ block: "center" });
 }

@@ -1,19 +1,40 @@
-// A graph that pans and zooms. The files of this folder are joined into one module.
+// A graph. It is never shown below its own size, at which its text has 11 px; it scrolls instead.
 
-const $ = (selector, root = document) => root.querySelector(selector);
-const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+const NARROW = 780; // Below this width, a figure asks for the drawing that was made for a phone.
 
 class Figure {
-  constructor(root, onPick) {
-    this.canvas = $(".canvas", root);
-    this.svg = $("svg", this.canvas);
-    const { width, height } = this.svg.viewBox.baseVal;
-    this.size = { width, height };
-    this.arrows = $$("[data-steps]", this.svg);
-    this.arrows.forEach(Figure.addHalo);
-    this.listen(root, onPick);
-    new ResizeObserver(() => this.moved || this.fit()).observe(this.canvas);
-    this.fit();
+  // `load(room)` gives the picture. `pick(track, steps)` gets the steps of a line that was picked.
+  constructor(root, load, pick) {
+    Object.assign(this, { root, load, pick, zoomed: 1, list: $(".unfolded", root) });
+    root.onclick = (event) => this.clicked(event.target);
+    root.onwheel = (event) => {
+      if (!event.ctrlKey) return; // A trackpad's pinch sets it too.
+      event.preventDefault();
+      this.zoom(Math.exp(-0.005 * event.deltaY), event);
+    };
+    this.listenForDrags();
+    this.listenForPinches();
+    new ResizeObserver(() => root.isConnected && this.room && (this.room === this.roomNow ? this.resize() : this.show())).observe(root);
+  }
+
+  get roomNow() {
+    return this.root.clientWidth < NARROW ? "narrow" : "wide";
+  }
+
+  async show() {
+    const asked = (this.asked = this.load((this.room = this.roomNow)));
+    const html = await asked;
+    if (asked !== this.asked || html === this.html || html === null) return;
+    const was = this.canvas && [this.canvas.scrollLeft, this.canvas.scrollTop];
+    $("[data-overlay]", this.root).innerHTML = this.html = html;
+    this.list.hidden = true;
+    if (!(this.canvas = $(".canvas", this.root))) return;
+    this.tracks = JSON.parse($("[data-tracks]", this.root).content.textContent);
+    $$(".edge[data-steps]", this.canvas).forEach(Figure.addHalo);
+    this.resize();
+    if (was && this.zoomed > 1) this.canvas.scrollTo(...was);
+    else this.reveal($("#start", this.canvas));
+    if (this.lit) this.light(this.lit);
   }
 
   // A wide copy of the line: easy to hit, and what glows when the arrow is lit.
@@ -24,83 +45,115 @@ class Figure {
     if (halo) arrow.prepend(halo);
   }
 
-  listen(root, onPick) {
-    let dragged = 0;
-    this.canvas.onpointerdown = () => (dragged = 0);
-    this.canvas.onpointermove = (event) => {
-      if (event.buttons !== 1) return;
-      dragged += Math.hypot(event.movementX, event.movementY);
-      if (dragged < 5) return;
-      this.canvas.setPointerCapture(event.pointerId);
-      this.pan(event.movementX, event.movementY);
-    };
-    this.canvas.onclick = (event) => {
-      const arrow = event.target.closest("[data-steps]");
-      if (arrow && dragged < 5) onPick(Figure.stepsOf(arrow), arrow.dataset.trial);
-    };
-    this.canvas.onwheel = (event) => {
-      event.preventDefault();
-      const box = this.canvas.getBoundingClientRect();
-      const factor = Math.exp(-event.deltaY * (event.ctrlKey || event.deltaMode ? 0.01 : 0.002));
-      this.zoom(factor, event.clientX - box.left, event.clientY - box.top);
-    };
-    for (const button of $$("[data-zoom]", root)) {
-      button.onclick = () => this.press({ key: button.dataset.zoom });
-    }
+  static stepsOf(part) {
+    return part.dataset.steps.split(" ").map((pair) => pair.split(":").map(Number));
   }
 
-  static stepsOf(arrow) {
-    return arrow.dataset.steps.split(" ").map(Number);
+  clicked(target) {
+    const part = target.closest("[data-steps], [data-zoom], [data-close]");
+    if (!part || this.dragged > 4) return;
+    if (part.dataset.zoom) return this.press({ key: part.dataset.zoom, target });
+    if (!part.dataset.steps) return this.fold();
+    const steps = Figure.stepsOf(part);
+    const [[track]] = steps;
+    if ("opens" in part.dataset || steps.some(([other]) => other !== track)) this.unfold(part, steps);
+    else this.pick(this.tracks[track], steps.map(([, step]) => step));
+  }
+
+  // Lists the steps of a fold, or of a line that several trials share.
+  unfold(part, steps) {
+    const close = element("button", "", "Close");
+    close.dataset.close = "";
+    const rows = [...Map.groupBy(steps, ([track]) => track)].flatMap(([track, own]) => {
+      const { name, colour, steps: said } = this.tracks[track];
+      const title = this.tracks.length > 1 && element("h3", "", name);
+      if (title) title.style.color = `var(--${colour})`;
+      return [title, ...own.map(([, step]) => {
+        const row = element("button", "", element("b", "", step), element("code", "", said[step - 1][0]), element("span", "quiet", said[step - 1][1]));
+        row.dataset.steps = `${track}:${step}`;
+        return row;
+      })];
+    });
+    this.list.replaceChildren(element("header", "", plural(steps.length, "step"), close), element("div", "", ...rows));
+    this.list.hidden = false;
+    this.opener = part;
+    $("[data-steps]", this.list).focus({ preventScroll: true });
+  }
+
+  fold() {
+    this.list.hidden = true;
+    this.opener?.focus({ preventScroll: true });
   }
 
   // Returns whether the key was one of the graph's.
-  press({ key, shiftKey }) {
-    const way = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[key];
-    if (way && shiftKey) this.pan(60 * way[0], 60 * way[1]);
-    else if (key === "+" || key === "=") this.zoom(1.3);
-    else if (key === "-") this.zoom(1 / 1.3);
-    else if (key === "0") this.fit();
+  press({ key, shiftKey, target }) {
+    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key];
+    const factor = { "+": 1.3, "=": 1.3, "-": 1 / 1.3, 0: 0 }[key];
+    if (way && shiftKey) this.canvas?.scrollBy(60 * way[0], 60 * way[1]);
+    else if (factor !== undefined) this.zoom(factor);
+    else if (key === "Escape" && !this.list.hidden) this.fold();
+    else if ([" ", "Enter"].includes(key) && target.matches("g")) target.dispatchEvent(new Event("click", { bubbles: true }));
     else return false;
     return true;
   }
 
-  fit() {
-    const { clientWidth, clientHeight } = this.canvas;
-    const { width, height } = this.size;
-    this.scale = Math.min(1.45, clientWidth / width, clientHeight / height) || 1;
-    this.x = this.y = 0;
-    this.pan((clientWidth - width * this.scale) / 2, (clientHeight - height * this.scale) / 2);
-    this.moved = false;
+  resize() {
+    if (!this.canvas) return;
+    const svg = $("svg", this.canvas);
+    const { width, height } = svg.viewBox.baseVal;
+    const tallest = matchMedia("(max-width: 820px)").matches ? Infinity : this.canvas.offsetHeight;
+    const scale = this.zoomed * Math.max(1, Math.min(1.35, (this.canvas.offsetWidth - 1) / width, (tallest - 1) / height));
+    Object.assign(svg.style, { width: `${width * scale}px`, height: `${height * scale}px` });
   }
 
-  zoom(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
-    factor = Math.min(6, Math.max(0.05, this.scale * factor)) / this.scale;
-    this.scale *= factor;
-    this.pan((this.x - x) * (factor - 1), (this.y - y) * (factor - 1));
+  // Keeps the point under the pointer, or else the middle, where it is.
+  zoom(factor, at) {
+    if (!this.canvas) return;
+    const [seen, before] = [this.canvas, $("svg", this.canvas)].map((part) => part.getBoundingClientRect());
+    const { clientX: x = (seen.left + seen.right) / 2, clientY: y = (seen.top + seen.bottom) / 2 } = at ?? {};
+    this.zoomed = Math.min(4, Math.max(1, this.zoomed * factor));
+    this.resize();
+    const after = $("svg", this.canvas).getBoundingClientRect();
+    const grown = after.width / before.width;
+    this.canvas.scrollBy(after.left + (x - before.left) * grown - x, after.top + (y - before.top) * grown - y);
   }
 
-  pan(dx, dy) {
-    this.x += dx;
-    this.y += dy;
-    this.moved = true;
-    Object.assign(this.svg.style, {
-      left: `${this.x}px`,
-      top: `${this.y}px`,
-      width: `${this.size.width * this.scale}px`,
-      height: `${this.size.height * this.scale}px`,
-    });
+  // Fingers are left to the browser, so that a swipe scrolls the page.
+  listenForDrags() {
+    this.root.onpointerdown = () => (this.dragged = 0);
+    this.root.onpointerup = () => setTimeout(() => (this.dragged = 0));
+    this.root.onpointermove = ({ pointerType, buttons, target, movementX, movementY }) => {
+      if (pointerType !== "mouse" || buttons !== 1 || !target.closest("svg")) return;
+      this.dragged += Math.hypot(movementX, movementY);
+      this.canvas.scrollBy(-movementX, -movementY);
+    };
   }
 
+  listenForPinches() {
+    let span = 0;
+    const pinch = (event) => {
+      const [a, b] = event.touches;
+      const now = b ? Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) : 0;
+      if (now && event.cancelable) event.preventDefault();
+      if (now && span) this.zoom(now / span, { clientX: (a.clientX + b.clientX) / 2, clientY: (a.clientY + b.clientY) / 2 });
+      span = now;
+    };
+    for (const type of ["touchstart", "touchmove", "touchend"]) this.root.addEventListener(type, pinch, { passive: false });
+  }
+
+  // A step of the last track, which is the page's own.
   light(step) {
-    const lit = this.arrows.filter((arrow) => arrow.classList.toggle("lit", Figure.stepsOf(arrow).includes(step)));
-    if (lit.length) this.reveal(lit[0]);
+    this.lit = step;
+    if (!this.canvas) return;
+    const name = `${this.tracks.length - 1}:${step}`;
+    const parts = $$("[data-steps]", this.root).filter((part) => part.classList.toggle("lit", part.dataset.steps.split(" ").includes(name)));
+    if (parts.length) this.reveal(parts[0]);
   }
 
-  reveal(arrow) {
-    if (this.scale < 0.55) this.zoom(0.9 / this.scale); // Too small to read.
-    const [seen, box] = [this.canvas, arrow].map((part) => part.getBoundingClientRect());
-    const out = box.left < seen.left || box.right > seen.right || box.top < seen.top || box.bottom > seen.bottom;
-    if (!out || !this.moved) return;
-    this.pan((seen.left + seen.right - box.left - box.right) / 2, (seen.top + seen.bottom - box.top - box.bottom) / 2);
+  // Scrolls the graph alone, and not the page.
+  reveal(part) {
+    const [seen, box] = [this.canvas, part].map((each) => each.getBoundingClientRect());
+    const by = (low, high) => (box[low] < seen[low] || box[high] > seen[high] ? (box[low] + box[high] - seen[low] - seen[high]) / 2 : 0);
+    this.canvas.scrollBy(by("left", "right"), by("top", "bottom"));
   }
 }

@@ -1,51 +1,74 @@
 // The overview's grid: its filters, its search, and moving through it by keyboard.
 
 function overviewView(root, app) {
-  const filters = $$(".filters [name]", root);
-  const rows = $$(".grid tbody tr", root);
-  let typing;
-  let latest;
+  const filters = () => $$(".filters [name]", root);
+  const rows = () => $$(".grid tbody tr", root);
+  const box = $("[name=q]", root);
+  let typing, latest;
+  let goesOn = false; // Back undoes a whole search, and not its last letter.
 
-  for (const filter of filters) {
-    filter.oninput = () => {
-      clearTimeout(typing);
-      typing = setTimeout(() => app.set(Object.fromEntries(filters.map((f) => [f.name, f.value]))), filter.name === "q" ? 200 : 0);
+  root.oninput = ({ target }) => {
+    clearTimeout(typing);
+    const apply = () => {
+      typing = null;
+      if (!root.isConnected) return;
+      app.set(Object.fromEntries(filters().map((filter) => [filter.name, filter.value])), goesOn && target === box ? "replace" : "push");
+      goesOn = target === box;
     };
-  }
+    typing = setTimeout(apply, target === box ? 200 : 0);
+  };
+  root.onclick = ({ target }) => target.closest("[data-to-grid]") && setTimeout(() => $(".episodes", root).scrollIntoView());
 
   async function update(state) {
     latest = state;
-    for (const filter of filters) {
-      if (filter !== document.activeElement || filter.name !== "q") filter.value = state.get(filter.name) ?? "";
+    for (const filter of typing ? [] : filters()) {
+      const value = state.get(filter.name) ?? "";
+      if (filter.value !== value) (filter.value = value), (goesOn = false);
     }
-    const [env, arm, verdict, text] = ["env", "arm", "verdict", "q"].map((name) => state.get(name));
-    const found = text && new Set(await app.search(text));
-    if (state !== latest) return;
-    for (const column of $$("[data-arm]", root)) column.hidden = arm && column.dataset.arm !== arm;
+    const [env, arm, model, verdict] = ["env", "arm", "model", "verdict"].map((name) => state.get(name));
+    const query = termsOf(state.get("q")).length ? state.get("q") : "";
+    const hits = query && (await app.search(query));
+    if (state !== latest || hits === null) return;
+    for (const column of $$("[data-arm]", root)) column.hidden = Boolean(arm) && column.dataset.arm !== arm;
     const results = $$("[data-results]", root);
     const wanted = results.find((section) => section.dataset.results === env) ?? results[0];
     for (const section of results) section.hidden = section !== wanted;
+    const addressOf = (cell) => cell?.getAttribute("href")?.slice(1);
+    const fits = (cell) =>
+      !cell.parentNode.hidden &&
+      (!model || (cell.dataset.model ?? model) === model) &&
+      (!verdict || cell.dataset.kinds.split(" ").includes(verdict)) &&
+      (!query || addressOf(cell) in hits);
     let shown = 0;
-    for (const row of rows) {
-      const named = !text || row.cells[0].textContent.toLowerCase().includes(text.toLowerCase());
-      const fits = (cell) =>
-        !cell.closest("td").hidden &&
-        (!verdict || cell.classList.contains(verdict)) &&
-        (named || found.has(cell.getAttribute("href")?.slice(1)));
+    for (const row of rows()) {
       const cells = !env || row.dataset.env === env ? $$(".mark", row) : [];
-      const matches = cells.filter((cell) => !cell.classList.toggle("faded", !fits(cell))).length;
-      row.hidden = !matches && Boolean(env || arm || verdict || text);
-      shown += matches;
+      const matches = cells.filter((cell) => !cell.classList.toggle("faded", !fits(cell)));
+      const first = matches.map(addressOf).find(Boolean);
+      row.hidden = !matches.length;
+      shown += matches.length;
+      if (first) leadTo(row, first, query, hits[first]);
     }
-    $("#shown", root).textContent = `${shown.toLocaleString("en")} episode${shown === 1 ? "" : "s"}`;
+    $("#shown", root).textContent = plural(shown, "episode");
+    $("#partial", root).hidden = !(query && $("#partial", root).textContent);
+  }
+
+  // A task's name opens the arm of the row's first match, beside which the hit is shown.
+  function leadTo(row, episode, query, hit = "") {
+    const task = `#${episode.replace(/^episode/, "task").replace(/&trial=\d+/, "")}`;
+    const [name, said] = [$("th a", row), $(".hit", row)];
+    if (name.getAttribute("href") !== task) name.setAttribute("href", task);
+    if ((said.query ?? "") === query && said.textContent === hit) return;
+    row.classList.toggle("found", Boolean(hit));
+    Object.assign(said, { query, textContent: hit });
+    markHits(said, query);
   }
 
   function press({ key, target }) {
-    if (key === "/") return $("[name=q]", root).focus(), true;
+    if (key === "/") return box.focus(), true;
     const row = target.closest(".grid tbody tr");
     if (!row || !key.startsWith("Arrow")) return false;
-    const links = (within) => $$("a", within).filter((link) => link.offsetParent);
-    const visible = rows.filter((other) => links(other).length);
+    const links = (within) => $$("a", within).filter((link) => !link.closest("[hidden]"));
+    const visible = rows().filter((other) => links(other).length);
     const at = links(row).indexOf(target) + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0);
     const there = links(visible[visible.indexOf(row) + ({ ArrowUp: -1, ArrowDown: 1 }[key] ?? 0)] ?? row);
     there[Math.max(0, Math.min(at, there.length - 1))].focus();

@@ -1,0 +1,40 @@
+"""What a graph is asked to show: episodes as tracks, and the forks that branch off the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import NamedTuple
+
+from mulligan.experiments.viewer.graphs.situations import Departure, departure
+from mulligan.memory.records import Episode
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    episode: Episode
+    name: str
+    colour: str  # A name in `labels.COLOURS`.
+    turn: Departure | None = None  # From the track before it.
+    notes: dict[int, list[str]] = field(default_factory=dict)  # By step. Such steps are not folded.
+
+
+class Branch(NamedTuple):
+    """Forks that were asked for alike."""
+
+    after: int  # The steps that they copied.
+    words: str
+    any_won: bool
+
+
+def tracks_of(episodes: Sequence[Episode]) -> list[Track]:
+    """Green is kept for a win."""
+    others = cycle(f"series-{number}" for number in (0, 1, 3, 4, 5))
+    winner = next((episode for episode in episodes if episode.won and episode.solved), None)
+    tracks: list[Track] = []
+    for episode in episodes:
+        notes = {n: ["broke a secret"] for n, step in enumerate(episode.steps, 1) if step.broke}
+        name = "the fork" if episode.fork else f"trial {episode.trial}"
+        turn = departure(tracks[-1].episode, episode) if tracks else None
+        colour = "won" if episode is winner else next(others)
+        tracks.append(Track(episode, name, colour, turn, notes))
+    return tracks

@@ -1,0 +1,74 @@
+"""A memory's whole history, from which the page shows it as it was at any position."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import Any
+
+from mulligan.experiments.store.history import entries_at
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.viewer.captions import MARKS, plain, standing, verdict
+from mulligan.experiments.viewer.web.addresses import address
+from mulligan.inputs import InputError
+from mulligan.memory.entries import Change
+from mulligan.memory.records import Episode, Key
+
+
+def memories_of(run: RunReader, keys: Iterable[Key]) -> dict[str, list[int]]:
+    """The arms that have entries, each with those of its repeats that are among the keys."""
+    played = sorted({(key.arm, key.repeat) for key in keys})
+    found = {arm: [n for a, n in played if a == arm] for arm in run.meta("with_entries", {})}
+    return {arm: repeats for arm, repeats in found.items() if repeats}
+
+
+def memory_history(
+    run: RunReader, arm: str, repeat: int, holds: Callable[[Key], bool]
+) -> dict[str, Any]:
+    """Each entry has its changes, and the episodes that were shown it, as places in `episodes`.
+
+    Outside a stream there are no positions, so the episodes that changed it are counted.
+    """
+    if arm not in run.meta("with_entries", {}) or not 0 < repeat <= run.settings["repeats"]:
+        raise InputError(f"This run has no memory of entries in the arm {arm}, repeat {repeat}.")
+    turns = run.changes(arm, repeat)
+    episodes = list(run.episodes(arm=arm, repeat=repeat))
+    places = {episode.key: place for place, episode in enumerate(episodes)}
+    positions = [key.position or turn for turn, (key, _) in enumerate(turns, 1)]
+    # As in `entries_at`: what a batch's retries rest on counts from their position.
+    positions = list(accumulate(reversed(positions), min))[::-1]
+    changes: dict[int, list[Change]] = defaultdict(list)
+    for entry in entries_at(run, arm, repeat, position=-1):  # Those from a file.
+        changes[entry.id].append(_shown({"op": "add"} | entry.to_dict(), 0, None))
+    for position, (key, made) in zip(positions, turns, strict=True):
+        for change in (change for change in made if "id" in change):
+            changes[change["id"]].append(_shown(change, position, places.get(key)))
+    shown = defaultdict(list)
+    for place, episode in enumerate(episodes):
+        for id in dict.fromkeys(episode.recalled):
+            shown[id].append(place)
+    return {
+        "last": max([0, *positions, *(episode.position or 0 for episode in episodes)]),
+        "unit": "position" if run.settings.get("protocol") == "stream" else "change",
+        "episodes": [_link(episode, holds(episode.key)) for episode in episodes],
+        "entries": [{"id": id, "changes": changes[id], "shown": shown[id]} for id in changes],
+    }
+
+
+def _shown(change: Change, position: int, episode: int | None) -> Change:
+    texts = {name: plain(change[name]) for name in ("text", "kind", "origin") if name in change}
+    counters = {
+        name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in change.get("counters", {}).items()
+    }
+    return {"op": change["op"], "at": position, "by": episode, "counters": counters} | texts
+
+
+def _link(episode: Episode, is_held: bool) -> dict[str, Any]:
+    position = f"position {episode.position}, " * bool(episode.position)
+    trial = f", trial {episode.trial}" * (episode.trial > 1 or not position)
+    return {
+        "address": address("episode", episode.key) if is_held else None,
+        "name": plain(f"{position}{episode.task}{trial}: {verdict(episode)}"),
+        "position": episode.position,
+        "standing": standing(episode),
+        "mark": MARKS[standing(episode)],
+    }

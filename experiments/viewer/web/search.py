@@ -1,0 +1,34 @@
+"""Finding the episodes that have some words. `search.js` does the same for a saved file."""
+
+import re
+from collections.abc import Iterable
+
+from mulligan.experiments.viewer.web.addresses import address
+from mulligan.memory.records import Episode
+
+_BEFORE, _AFTER = 24, 90  # Characters around a hit.
+
+
+class Index:
+    def __init__(self, episodes: Iterable[Episode]) -> None:
+        self._said = {address("episode", episode.key): _said(episode) for episode in episodes}
+
+    def hits(self, query: str) -> dict[str, str]:
+        """The episodes that have every word and quoted phrase, each with the text at the first."""
+        terms = [" ".join((a or b).split()) for a, b in re.findall(r'"([^"]*)"|([^\s"]+)', query)]
+        terms = [term.lower() for term in terms if term] or [""]
+        found = {}
+        for name, said in self._said.items():
+            lower = said.lower()
+            if all(term in lower for term in terms):
+                at = lower.find(" ".join(terms))
+                at = lower.find(terms[0]) if at < 0 else at
+                found[name] = said[max(0, at - _BEFORE) : at + _AFTER]
+        return found
+
+
+def _said(episode: Episode) -> str:
+    steps = (text for s in episode.steps for text in (s.thought, s.action, s.observation))
+    about = episode.objective, episode.env, episode.task, episode.arm, episode.model
+    texts = filter(None, [*about, episode.intro, *steps, episode.lesson])
+    return " ".join(" · ".join(texts).split())

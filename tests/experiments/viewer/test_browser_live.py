@@ -1,0 +1,93 @@
+"""The viewer follows a run that is going, and leaves its reader alone."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from browser import served
+from lab import learner
+from playwright.sync_api import expect
+from stored import store_run
+from walks import three_trials, walk
+
+import mulligan
+from mulligan.experiments.store.status import UNFINISHED
+from mulligan.experiments.store.writer import Store
+
+
+@pytest.fixture
+def add(tmp_path):
+    def add_episodes(*episodes):
+        with Store(tmp_path / "run") as store:
+            store.add_episodes(episodes)
+
+    return add_episodes
+
+
+def test_the_first_episode_arrives(page, visit, add, tmp_path):
+    visit(store_run(tmp_path / "run", []))
+    expect(page.locator("main")).to_contain_text("No episode has finished yet")
+    page.get_by_role("searchbox").fill("swim")
+    add(walk(["swim>Lake"], outcome="lost"))
+    expect(page.locator("#shown")).to_have_text("1 episode")
+    expect(page.locator(".hit mark")).to_have_text("swim")
+
+
+def test_new_rows_move_no_row_caret_or_selection(page, visit, add, tmp_path):
+    visit(store_run(tmp_path / "run", [walk([], task=f"t{n}") for n in range(0, 200, 2)]))
+    box, shown = page.get_by_role("searchbox"), page.locator("#shown")
+    page.get_by_label("Arm", exact=True).click()
+    page.keyboard.press("Escape")
+    box.fill("coin")
+    page.keyboard.press("ArrowLeft")
+    add(walk([], task="t1"))
+    expect(shown).to_have_text("101 episodes")
+    expect(box).to_be_focused()
+    assert box.evaluate("box => box.selectionStart") == 3
+
+    row = page.locator("tr", has=page.get_by_role("link", name="t100"))
+    row.scroll_into_view_if_needed()
+    row.locator(".quiet").select_text()
+    place = row.bounding_box()["y"]
+    add(*(walk([], task=f"t{n}", arm=arm) for n in (3, 99, 100) for arm in ("reflexion", "new")))
+    expect(shown).to_have_text("106 episodes")
+    assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
+    assert page.evaluate("getSelection().toString()") == "Find the coin."
+
+
+def test_a_new_trial_keeps_the_zoom_and_what_is_open(page, visit, add, tmp_path):
+    *earlier, third = three_trials()
+    visit(store_run(tmp_path / "run", earlier), "task?env=maze&task=maze-1&arm=reflexion")
+    page.locator(".window summary").click()
+    for key in "+++":
+        page.keyboard.press(key)
+    page.locator(".lesson p").first.select_text()
+    add(third)
+    expect(page.locator(".canvas")).to_contain_text("Trial 3: WON")
+    assert page.locator(".canvas text").first.evaluate("text => text.getScreenCTM().a") > 2
+    expect(page.locator(".window p").first).to_be_visible()
+    assert page.evaluate("getSelection().toString()").strip() == earlier[0].lesson
+
+
+def test_a_tab_that_outlives_its_server_shows_the_resumed_run(page, lab):
+    run = lab.run(arms="reflexion,retry", budget_calls=2, workers=1)
+    with served(run) as url:
+        page.goto(url)
+        expect(page.locator("#status")).to_contain_text("Stopped early")
+        expect(page.locator("#status code")).to_contain_text(f"resume {run.folder} --budget-calls")
+    expect(page.get_by_text("Not connected")).to_be_visible()
+    finding = lab.resume(run, learner, budget_calls=None).report()["finding"]
+    assert page.locator("h1").text_content() != finding
+    with served(mulligan.load(run.folder), urlsplit(url).port):
+        expect(page.locator("h1")).to_have_text(finding)
+        expect(page.locator("#status")).to_have_text("Complete")
+
+
+def test_a_run_is_going_while_its_writer_lives(page, visit, lab):
+    run = lab.run(tasks="attic")
+    with Store(run.folder) as store:
+        store.set_meta(stopped=UNFINISHED)
+        visit(run)
+        expect(page.locator("[data-chip]")).to_have_text("Running")
+    expect(page.locator("[data-chip]")).to_have_text("Dead")
+    expect(page.locator("#status code")).to_have_text(f"mulligan resume {run.folder}")
+    assert lab.resume(run).stopped is None
