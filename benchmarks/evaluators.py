@@ -5,7 +5,7 @@ It also draws docs/images/evaluators.png. The first run compiles 40 TextWorld ga
 
 import dataclasses
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import matplotlib
@@ -148,22 +148,26 @@ def other_games():
     files = [TRACES / f"{name}.jsonl" for name in ("textworld", "babyai", "pddl")]
     if not all(file.is_file() for file in files):
         return
-    every = []
+    every, held_out = [], []
     for file in files:
         episodes, _ = read_files([file])
         print(f"{file.stem}, with no patience stated")
         for number, game in enumerate(sorted({e.task.partition("/")[0] for e in episodes})):
             own = [e for e in episodes if e.task.partition("/")[0] == game]
             show_game(f"{game} ({'held out' if number % 2 else 'chosen on'})", own)
+            if number % 2:
+                held_out += own
         show_game("all", episodes)
         every += episodes
     show_game("all three files", every)
+    show_game("the held-out games of all three", held_out)
 
 
 def show_game(name, episodes):
     default, fixed = (judge(episodes, progress(patience)) for patience in (None, PATIENCE))
     figures = [
-        f"{found['wins_cut']:>2}/{found['wins']:<3} wins cut, {shares(found)[1]:5.1%} saved"
+        f"{found['wins_cut']:>2}/{found['wins']:<3} wins cut ({shares(found)[0]:.1%}), "
+        f"{shares(found)[1]:5.1%} saved"
         for found in (default, fixed)
     ]
     print(f"  {name:<34} {figures[0]}; at patience {PATIENCE}, {figures[1]}")
@@ -192,12 +196,20 @@ def walkthroughs():
         except InputError as error:
             print(f"Skipped {name}: {error}")
     print("Walkthroughs cut")
+    wins, total = 0, Counter()
     for (kind, patience), episodes in walked.items():
         won = [episode for episode in episodes if episode.won]
         factories = {"progress": progress(patience), "paper": lambda e: Paper()}
         factories["repeat"] = lambda e: Repeat()
-        cut = (f"{k} {sum(bool(stopping_step(e, f)) for e in won)}" for k, f in factories.items())
-        print(f"  of {len(won)} that win, in {len(episodes)} {kind} tasks: {', '.join(cut)}")
+        cut = {k: sum(bool(stopping_step(e, f)) for e in won) for k, f in factories.items()}
+        print(f"  of {len(won)} that win, in {len(episodes)} {kind} tasks: {listed(cut)}")
+        wins += len(won)
+        total.update(cut)
+    print(f"  of all {wins}: {listed(total)}")
+
+
+def listed(counts):
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
 
 
 def growth():

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -32,11 +33,13 @@ def stream(**settings):
         yield run
 
 
-def print_stages(run):
-    for stage in run.report()["stages"]:
-        shares = (
-            f"{n} {a['solved_by_trial'][0] / a['tasks']:.1%}" for n, a in stage["arms"].items()
-        )
+def share_won(arm):
+    return arm["solved_by_trial"][0] / arm["tasks"]
+
+
+def print_stages(stages):
+    for stage in stages:
+        shares = (f"{name} {share_won(arm):.1%}" for name, arm in stage["arms"].items())
         p, floor = stage["comparisons"][0]["p_holm"], stage["secrets"]["floor"]
         print(f"  stage {stage['stage']}: {', '.join(shares)}, floor {floor:.1%}, p {p:.2g}")
 
@@ -46,7 +49,13 @@ def transfer():
     others = [NEW | {"options": {"first": 1000, "world": world}} for world in (91, 92, 93)]
     arms = "relevant,no-memory,recent,exprag"
     with stream(stage=[{"tasks": 80}, NEW, *others], arms=arms, repeats=5) as run:
-        print_stages(run)
+        stages = run.report()["stages"]
+    print_stages(stages)
+    means = (
+        f"{name} {statistics.fmean(share_won(stage['arms'][name]) for stage in stages[2:]):.1%}"
+        for name in arms.split(",")
+    )
+    print(f"  mean of the other worlds: {', '.join(means)}")
 
 
 def ranking():
@@ -55,7 +64,7 @@ def ranking():
     arms["at random"]["reflect_on_wins"] = True
     settings = {"options": {"secrets": 200}, "arms": arms, "repeats": 5}
     with stream(stage=[{"tasks": 400}, NEW], **settings) as run:
-        print_stages(run)
+        print_stages(run.report()["stages"])
 
 
 def cpu():
