@@ -1,5 +1,7 @@
 """Do lessons help the rule-based baseline? Each figure stands beside a control."""
 
+import contextlib
+import io
 import tempfile
 import time
 
@@ -15,7 +17,7 @@ CONTROLS = ["retry", "placebo", "swapped", "last-episode", "facts"]
 
 def wins(env, **settings):
     """For each arm, the trial at which each solved task was won."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         run = mulligan.run(envs=[env], out=f"{folder}/run", **settings)
         assert not run.stopped, run.stopped
         return {
@@ -60,7 +62,7 @@ def controls(split, seed):
 def repeated():
     """The same three seeds' worth of play, in one test."""
     settings = {"options": {"data": str(ALFWORLD)}, "max_steps": 30, "trials": 3, "repeats": 3}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         run = mulligan.run("alfworld", arms=["reflexion", *CONTROLS[:3]], out=folder, **settings)
         for c in run.report()["comparisons"]:
             solved = f"{c['solved_a']:.1f} against {c['solved_b']:.1f}"
