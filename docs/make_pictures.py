@@ -7,7 +7,7 @@ from pathlib import Path
 import mulligan
 from mulligan.experiments.analysis.files import write_report
 from mulligan.experiments.viewer.graphs.files import graph_bytes
-from mulligan.experiments.viewer.web.rendering import address
+from mulligan.experiments.viewer.web.addresses import address
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from browser import CHROMIUM, chromium, served
@@ -15,17 +15,17 @@ from browser import CHROMIUM, chromium, served
 IMAGES = Path(__file__).with_name("images")
 
 
-def turned_round(run: mulligan.Run) -> list[mulligan.Episode]:
-    """The trials of a task that was won after one lesson."""
+def turned_round(run: mulligan.Run, lessons: int) -> list[mulligan.Episode]:
+    """The trials of a task that was won after so many lessons."""
     [tasks] = run.tasks.values()
     played = (list(run.episodes(task=task)) for task in tasks)
-    turned = [trials for trials in played if len(trials) == 2 and trials[1].won]
+    turned = [trials for trials in played if len(trials) == lessons + 1 and trials[-1].won]
     return turned[0]
 
 
 def screenshot(run: mulligan.Run, episode: mulligan.Episode) -> None:
     with served(run) as url, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 760}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1366, "height": 900}, device_scale_factor=1.5)
         page.goto(f"{url}#{address('task', episode.key)}")
         page.wait_for_selector(".canvas svg")
         page.screenshot(path=IMAGES / "viewer.png")
@@ -36,9 +36,9 @@ if __name__ == "__main__":
         sys.exit("The screenshot needs Chromium on PATH.")
     with tempfile.TemporaryDirectory() as folder:
         run = mulligan.run("textworld-coins", tasks=3, out=f"{folder}/coins")
-        (IMAGES / "graph.svg").write_bytes(graph_bytes(turned_round(run), "svg"))
-        run = mulligan.run("household", tasks=12, max_steps=14, out=f"{folder}/baseline")
-        screenshot(run, turned_round(run)[0])
+        (IMAGES / "graph.svg").write_bytes(graph_bytes(turned_round(run, 1), "svg"))
+        run = mulligan.run("oddhouse", tasks=12, out=f"{folder}/baseline")
+        screenshot(run, turned_round(run, 2)[0])
         stages = [
             {"tasks": 60},
             {"tasks": 20, "options": {"first": 1000}, "frozen": True},

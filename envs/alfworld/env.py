@@ -28,7 +28,7 @@ TASK_TYPES = {
 class ALFWorld(PddlFiles):
     """The games of one split. `examples` is a copy of the ReAct authors' prompt file."""
 
-    patience = 10  # Chosen on real models' episodes; see docs/evaluators.md.
+    patience = 10  # Chosen on real models' episodes; see docs/figures.md.
 
     phrases: ClassVar[dict[str, str]] = {
         "inreceptacle": "{0} is in or on {1}",

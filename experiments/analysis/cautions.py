@@ -11,7 +11,7 @@ from mulligan.memory.records import BASELINE
 
 Section = dict[str, Any]
 
-# Where docs/evaluators.md gives an evaluator's cost. Households have ALFWorld's rules and wording.
+# Where docs/figures.md gives an evaluator's cost. Households have ALFWorld's rules and wording.
 _MEASURED = {"alfworld", "household"}
 _MEASURED_AT_DEFAULTS = {"textworld-coins", "textworld-cooking", "textworld-treasure"}
 
