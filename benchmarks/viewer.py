@@ -77,9 +77,7 @@ def crossings(episodes):
     drawings = [draw(tracks_of([episode]), ROOMS["wide"]) for episode in episodes]
     crossed = sum(drawing.measures.collisions > 0 for drawing in drawings)
     whole = sum(not drawing.note for drawing in drawings)
-    print(
-        f"Of {len(drawings)} recorded episodes, {whole} are whole and {crossed} have a label crossed"
-    )
+    print(f"Of {len(drawings)} recorded episodes: {whole} whole, {crossed} with a label crossed")
 
 
 def opening(browser, name, run):

@@ -59,9 +59,9 @@ def situations(episode: Episode) -> list[Situation]:
         if moved:
             now = _in_state(_read(now, step), step.state, str(now.identity))
         path.append(now)
-    # A start that only the state names is at a place that the episode comes back to.
-    named = (episode.start_state or "").partition(", ")[0]
-    if not place and any(situation.place == named for situation in path):
+    named, comma, _ = (episode.start_state or "").partition(", ")
+    # Where states begin with the place, the first one says where the start is.
+    if comma and not place and any(str(s.identity).startswith(f"{s.place}, ") for s in path):
         return [replace(s, place=named) if s is path[0] else s for s in path]
     return path
 
