@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -10,11 +11,12 @@ NOT_BENCHMARKS = {"all", "data_folder", "reference_player"}
 
 def main():
     names = sys.argv[1:] or sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
-    failed = []
+    failed, started = [], time.monotonic()
     for name in names:
         print(f"\n== {name} ==", flush=True)
         if subprocess.run([sys.executable, HERE / f"{name}.py"]).returncode:
             failed.append(name)
+    print(f"\n{len(names)} scripts took {(time.monotonic() - started) / 60:.0f} minutes.")
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 

@@ -16,6 +16,7 @@ from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, r
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.options import Parameters, check_options, convert, is_path, parameters
 from mulligan.envs.process.isolated import IsolatedEnv
+from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
 from mulligan.inputs import InputError, load_object, unknown
 
@@ -67,7 +68,10 @@ def make_env(
     factory = found.load()
     if "isolate" in options and "isolate" not in _options(found)[0]:
         isolate |= convert("option", "isolate", options.pop("isolate"), bool)
-    given = check_options(found.label, options, *_options(found))
+    named, takes_others = _options(found)
+    renumbers = "first" in options and "first" not in named and _has_default_tasks(factory)
+    own = {key: value for key, value in options.items() if key != "first" or not renumbers}
+    given = check_options(found.label, own, named, takes_others)
     if isolate:
         apart = IsolatedEnv(_importable(name), options, deadline)
         return apart if strict else Repair(apart)
@@ -78,6 +82,8 @@ def make_env(
         raise
     except Exception as error:
         raise InputError(f"Making {found.label} failed: {explain(error)}") from error
+    if renumbers:
+        _start_from(options["first"], env.unwrapped, found.label)
     return env if strict else Repair(env)
 
 
@@ -216,6 +222,17 @@ def _options(found: _Found) -> tuple[Parameters, bool]:
                 named[key] = named[key].replace(default=value)
     named = {key: parameter for key, parameter in named.items() if key not in found.fixed}
     return named | _adapter_options(factory), takes_others
+
+
+def _has_default_tasks(factory: Factory) -> bool:
+    """Such an env takes the option `first` without naming it, unless it takes any option."""
+    return getattr(factory, "tasks", None) is TextEnv.tasks and not parameters(factory)[1]
+
+
+def _start_from(first: object, env: Any, label: str) -> None:
+    if env.tasks is not TextEnv.tasks:
+        raise InputError(f"{label} lists its own tasks, so it does not take the option 'first'.")
+    env.tasks = Seeds(first=convert("option", "first", first, int))
 
 
 def _adapter_options(factory: Factory) -> Parameters:

@@ -91,6 +91,7 @@ class Run(RunReader):
             say(likely_cost(self, parent, forking.arm, most))
             if not dry_run:
                 result |= causes.explain(parent, lessons, partial(forking.afresh, times))
+                forks.keep_cause(parent.key, result)
         return result | {name: list(result[name]) for name in ("points", "lessons")}
 
     def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:

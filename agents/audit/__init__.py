@@ -76,6 +76,8 @@ def _shown(episodes: Sequence[Episode]) -> set[str]:
     # Thoughts and earlier lessons are left out: they are where inventions come from.
     texts = {t for e in episodes for t in (e.instructions, e.objective, e.intro, e.reason)}
     texts |= {t for e in episodes for s in e.steps for t in (s.action, s.sent or "", s.observation)}
+    # In a stream, what a first trial is given comes from other tasks, which did show it.
+    texts |= {t for e in episodes if e.position and e.trial == 1 for t in e.lessons}
     return set().union(*map(_terms, texts))
 
 

@@ -95,16 +95,17 @@ def _could_be_luck(test: dict[str, Any], rivals: Rivals) -> bool:
 def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
     """Repeats of one number share their seeds. An import's numbers mean nothing, though.
 
-    So where its arms have a task unequally often, each repeat meets each, and all count alike.
+    So where its arms finished a task unequally often, each repeat meets each, and all count alike.
     """
     by_number = (a.settings and b.settings) or a.by_repeat or b.by_repeat
     pairs: list[Pair] = []
     for task, ours in a.tasks(envs).items():
         theirs = b.series.get(task, {})
-        if by_number or ours.keys() == theirs.keys():
+        whole = not any(series.broken for series in (*ours.values(), *theirs.values()))
+        if by_number or (whole and ours.keys() == theirs.keys()):
             pairs += [Pair(task, n, ours[n], theirs[n]) for n in ours if n in theirs]
         else:
-            pairs += [Pair(task, n, ours[n], other) for n in ours for other in theirs.values()]
+            pairs += [Pair(task, max(n, m), ours[n], theirs[m]) for n in ours for m in theirs]
     return pairs
 
 

@@ -48,7 +48,7 @@ def secrets(section: Section) -> Table:
     elif several:
         title = f"Secrets (floor {percent(lines['floor'])})"
     elif lines["ceiling"] is None:
-        title = f"Secrets (floor {percent(lines['floor'])}; the arm told would give a ceiling)"
+        title = f'Secrets (floor {percent(lines["floor"])}; add the arm "told" for a ceiling)'
     else:
         title = f"Secrets (floor {percent(lines['floor'])}, ceiling {percent(lines['ceiling'])})"
     rows = [

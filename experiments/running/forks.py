@@ -18,6 +18,7 @@ from mulligan.experiments.running.ledger import RunLedger
 from mulligan.experiments.running.memories import ArmMemory
 from mulligan.experiments.running.player import Assignment, Player, break_off
 from mulligan.experiments.running.runner import Runner
+from mulligan.experiments.store.fork_names import Asked
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
@@ -40,12 +41,9 @@ class Fork:
 
     @property
     def key(self) -> Key:
-        """Equal forks have equal names, so that asking again costs nothing."""
-        changes = {"as": self.arm, "lessons": _digest(self.lessons), "action": _digest(self.action)}
-        changes["version"] = self.version
-        words = [f"step {self.steps}", *(f"{k} {v}" for k, v in changes.items() if v)]
-        name = ", ".join([*words, *["uncut"] * self.uncut, f"time {self.draw}"])
-        return self.parent._replace(fork=name)
+        lessons, action = _digest(self.lessons) or "", _digest(self.action) or ""
+        asked = Asked(self.steps, self.arm or "", lessons, action, self.version or "", self.uncut)
+        return self.parent._replace(fork=asked.name(self.draw))
 
 
 class Forks:
@@ -130,6 +128,9 @@ class Forks:
         if broken := [episode for episode in played if episode.broken]:
             raise Stopped(f"{len(broken)} of the forks broke. The first: {broken[0].reason}")
         return played
+
+    def keep_cause(self, parent: Key, found: dict[str, Any]) -> None:
+        self._store.keep_cause(parent, found)
 
     def left_unplayed(self) -> list[Fork]:
         """By the last command to ask for forks."""

@@ -22,6 +22,11 @@ _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
 BY_KEY = " AND ".join(f"{name} = ?" for name in KEY.split(", "))
 
 
+def causes_of(key: Key) -> str:
+    """Their name in the meta table."""
+    return f"why {json.dumps(key.row)}"
+
+
 class RunReader:
     def __init__(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser()
@@ -118,6 +123,10 @@ class RunReader:
 
     def forks_of(self, key: Key) -> list[Episode]:
         return list(self._records("forks", f"{BY_KEY} ORDER BY rowid", list(key.row)))
+
+    def causes(self, key: Key) -> list[dict[str, Any]]:
+        """The findings of `why` on an episode, the latest first."""
+        return list(self.meta(causes_of(key), []))
 
     def trials(self, key: Key) -> list[Episode]:
         """Those of the key's task, in its arm, repeat and position."""

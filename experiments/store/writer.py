@@ -14,7 +14,7 @@ from typing import Any, Self
 import filelock
 
 from mulligan.experiments.store.calls import Call
-from mulligan.experiments.store.reader import BY_KEY, RunReader
+from mulligan.experiments.store.reader import BY_KEY, RunReader, causes_of
 from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA, migrate
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
@@ -140,6 +140,12 @@ class Store(RunReader):
         if row != self._query(f"SELECT turn, record FROM changes WHERE {BY_KEY}", key.row):
             insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key.row, *r]) for r in row]
             self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key.row), *insert])
+
+    def keep_cause(self, key: Key, found: dict[str, Any]) -> None:
+        """What `why` found. It replaces what was found before with the same player."""
+        kept = {name: found[name] for name in ("as", "finding", "decisive_step", "sure")}
+        others = [cause for cause in self.causes(key) if cause["as"] != found["as"]]
+        self.set_meta(**{causes_of(key): [kept, *others]})
 
     def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
         """Price the model's calls again: they may have had no price, or a mistyped one."""
