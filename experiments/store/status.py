@@ -8,7 +8,7 @@ from pathlib import Path
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.schema import LOCK
 
-UNFINISHED = "The run is still going, or was killed."
+UNFINISHED = "The run is still going, or was killed."  # Stored runs are known by these words.
 
 
 def status_of(run: RunReader) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from mulligan.experiments.store.calls import common_length
 from mulligan.inputs import printable
-from mulligan.memory.records import LOST_IN_ENV, Episode, Outcome, Step, ended_by_evaluator
+from mulligan.memory.records import Episode, Outcome, Step, ended_by_evaluator
 
 MARKS = {"won": "✓", "lost": "✕", "loop": "↻", "stall": "=", "out_of_steps": "›", "error": "!"}  # noqa: RUF001
 
@@ -75,14 +75,6 @@ def place(episode: Episode) -> list[str]:
         episode.world is not None and f"world {episode.world}",
     ]
     return [words for words in said if isinstance(words, str)]
-
-
-def telling_steps(episode: Episode) -> list[int]:
-    """The steps that broke a secret, or else a cut's. A plain loss's last step need be no cause."""
-    broke = [number for number, step in enumerate(episode.steps, 1) if step.broke]
-    return (
-        [] if episode.won else broke or ([] if episode.reason == LOST_IN_ENV else episode.evidence)
-    )
 
 
 def last_step_decided(episode: Episode) -> bool:

@@ -10,14 +10,14 @@ from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.viewer.captions import (
     MARKS,
     last_words,
-    outcome_of,
     place,
     plain,
     spans,
-    telling_steps,
+    standing,
     verdict,
 )
-from mulligan.experiments.viewer.trial_history import Trial, diagnosis, remarks, tell
+from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
+from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
 from mulligan.memory.records import Episode, Step
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
@@ -63,7 +63,7 @@ def show_reply(step: Step, indent: int = 0) -> None:
 
 
 def show_ending(episode: Episode, lead: str = "") -> None:
-    outcome = outcome_of(episode)
+    outcome = standing(episode)
     length = f" after {plural(len(episode.steps), 'step')}" if episode.steps else ""
     say(
         f"{MARKS[outcome]} {lead}{verdict(episode)}{length}",
@@ -97,8 +97,9 @@ def _show_trial(trial: Trial, steps: bool) -> None:
     if steps and episode.steps:
         say()
         say(episode.intro.strip(), indent=6)
+        telling = telling_steps(episode)
         for number, step in enumerate(episode.steps, 1):
-            show_step(number, step, number in telling_steps(episode))
+            show_step(number, step, number in telling)
     if episode.lesson:
         say()
         notes = [trial.author, *(mark.text for mark in trial.marks)]

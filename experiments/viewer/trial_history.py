@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from mulligan.agents.evaluators import Progress
 from mulligan.experiments.analysis import audit, formatting
 from mulligan.experiments.analysis.formatting import plural
 from mulligan.experiments.viewer.captions import command, shorten, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.memory.records import Episode, Step
 
 _AUTHORS = {"model": "by the model", "rules": "by rules", "person": "by a person"}
 _AFTER_SENTENCE = re.compile(r"(?<=[^\d\s][.!?;] )|(?<=\w \d[.!?;] )|(?<=\w \d\d[.!?;] )|(?<=\n)")
@@ -62,18 +61,6 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
         if episode.lesson:
             written, last = [*written, episode], own
     return trials
-
-
-def diagnosis(episode: Episode) -> Verdict | None:
-    """The loop or stall that the default evaluator sees in an import which does not say."""
-    if episode.won or episode.reason:
-        return None
-    evaluator, so_far = Progress(patience=10), replace(episode, steps=[])
-    for step in episode.steps:
-        so_far.steps.append(step)
-        if isinstance(said := evaluator.evaluate(so_far), Verdict):
-            return said
-    return None
 
 
 def remarks(step: Step) -> list[str]:

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -147,3 +148,11 @@ def test_any_text_can_be_audited(text):
     assert repeats(text, [text])
     assert 0 <= (followed(text, HOUSE) or 0) <= 1
     assert ungrounded(text, [Episode(steps=[Step("look", text)])]) == []
+
+
+def test_in_a_stream_a_name_that_the_memory_recalled_is_no_invention():
+    lesson, streamed = "Next time open the piano.", replace(HOUSE, position=7)
+    assert ungrounded(lesson, [streamed]) == []
+    assert (
+        ungrounded(lesson, [HOUSE]) == ungrounded(lesson, [replace(streamed, trial=2)]) == ["piano"]
+    )

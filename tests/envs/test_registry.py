@@ -161,3 +161,14 @@ def test_plug_ins_are_listed_unimported_and_fail_alone(cli, tmp_path, monkeypatc
     assert "sparse | score (default sparse)" in cli("envs", "safe").stdout
     assert not (tmp_path / "imported").exists()
     assert "ZeroDivisionError" in cli("envs", "cracked", status=2).stderr
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_an_env_with_the_default_tasks_takes_the_option_first(isolate):
+    with make_env(f"{VAULT}:Vault", {"first": "1000"}, isolate=isolate) as env:
+        assert env.unwrapped.tasks[:2] == ["seed-01000", "seed-01001"]
+
+
+def test_an_env_that_lists_its_tasks_refuses_first():
+    with pytest.raises(InputError, match="lists its own tasks"):
+        make_env("hotpotqa", {"first": 3})

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from mulligan.experiments.analysis.formatting import plural
-from mulligan.experiments.viewer.captions import outcome_of, shorten, spans, verdict
-from mulligan.experiments.viewer.graphs.actions import Actions, name_for
+from mulligan.experiments.viewer.captions import outcome_of, shorten, spans, standing, verdict
 from mulligan.experiments.viewer.graphs.arrangement import Arrangement, routes
+from mulligan.experiments.viewer.graphs.arrow_labels import ArrowLabels, name_for
 from mulligan.experiments.viewer.graphs.folding import MOST_LINES, START, Arrow, Sketch
 from mulligan.experiments.viewer.graphs.labels import (
     COLOURS,
@@ -39,7 +39,7 @@ class Dot:
 
     def __init__(self, sketch: Sketch, branches: Sequence[Branch], letters: int) -> None:
         self._sketch, self._tracks, self._letters = sketch, sketch.atlas.tracks, letters
-        self._actions, self._branches = Actions(self._tracks, letters), branches
+        self._labels, self._branches = ArrowLabels(self._tracks, letters), branches
         self._refusals = [stock_replies(track.episode) for track in self._tracks]
         self.arrangement = Arrangement(sketch)
         self._boxes = {box: self._box(box) for box in sketch.boxes}
@@ -60,10 +60,10 @@ class Dot:
             if cells[arrow.tail][1] == cells[arrow.head][1] == 0:
                 label = str(look.get("label"))
                 headroom = max(headroom, 15 * (label.count("<br") + label.count("<tr>") - 1))
-        if above := [
-            *(self._caption() if caption else []),
-            *[cell(height=headroom)] * (headroom > 0),
-        ]:
+        above = self._caption() if caption else []
+        if headroom > 0:
+            above.append(cell(height=headroom))
+        if above:
             lines.append(statement("graph", {"label": table(above, padding=1)}))
         return "\n".join(["digraph episode {", *lines, *self._forks(), "}\n"])
 
@@ -79,7 +79,7 @@ class Dot:
         rows = [_banner("START", INK)] * (box == START) + self._title(box)
         for arrow in self._sketch.arrows:
             if arrow.tail == arrow.head == box:
-                rows.append(cell(table(self._actions.rows(arrow.trips, COLOURS["node"]))))
+                rows.append(cell(table(self._labels.rows(arrow.trips, COLOURS["node"]))))
         each = list(zip(self._tracks, self._sketch.atlas.paths, strict=True))
         if turning := [t for t, path in each if t.turn and path[t.turn.step - 1] == box]:
             who, colour = self._together(turning, MUTED)
@@ -89,18 +89,18 @@ class Dot:
             look |= {"id": "start", "style": "filled", "color": INK, "penwidth": 1.4}
         endings = defaultdict(list)
         for track in (track for track, path in each if path[-1] == box):
-            endings[outcome_of(track.episode), verdict(track.episode)].append(track)
+            words, length = verdict(track.episode), len(outcome_of(track.episode))
+            endings[standing(track.episode), words[:length].upper() + words[length:]].append(track)
         for (outcome, words), tracks in endings.items():
             who, colour = self._together(tracks, COLOURS[outcome])
-            words = words[: len(outcome)].upper() + words[len(outcome) :]
-            rows.append(_banner(f"{who.capitalize()}: " * bool(self._tracks[1:]) + words, colour))
+            rows.append(_banner(f"{who.capitalize()}: {words}" if each[1:] else words, colour))
             look |= {"peripheries": 2, "color": colour, "penwidth": 1.2}
         return look | {"label": table(rows, padding=1)}
 
     def _title(self, box: str) -> list[str]:
         first, *others = self._sketch.atlas.inside[box].values()
         place, seen = first.place or first.name, "" if others else first.seen.strip()
-        seen = "" if place and seen in self._actions else seen  # Its arrow says as much.
+        seen = "" if place and seen in self._labels else seen  # Its arrow says as much.
         rows = [text(shorten(place, 24), bold=True, size=12)] if place.strip() else []
         if seen or not (rows or box == START):
             rows.append(text(shorten(seen or "(no text)", 24), MUTED if rows else INK))
@@ -126,15 +126,16 @@ class Dot:
             "penwidth": round(1.1 + min(2.4, 0.7 * math.log2(repeats)) / len(strands), 1),
         }
         if arrow.tail != arrow.head:
-            rows = self._actions.rows(arrow.trips, PAPER)
+            rows = self._labels.rows(arrow.trips, PAPER)
             look["label"] = table(cell(width=5) + row + cell(width=3) for row in rows)
         if all(trip.steps[1:] for trip in arrow.trips):
             look |= {"style": "dotted", "penwidth": 1.2 if strands[1:] else 2}
         elif arrow.tail == arrow.head and self._was_refused(arrow):
             look["style"] = "dashed"
-        if self._actions.is_blamed(arrow.trips):
-            look |= {"color": self._actions.accent}
-            look |= dict.fromkeys(["arrowhead", "arrowtail"], "normalnormal")
+        if self._labels.is_blamed(arrow.trips):
+            look["color"] = self._labels.accent
+            if arrow.tail != arrow.head:  # Two heads would leave nothing of a small loop.
+                look |= dict.fromkeys(["arrowhead", "arrowtail"], "normalnormal")
         return look | ({"dir": "both"} if arrow.two_way else {})
 
     def _was_refused(self, arrow: Arrow) -> bool:
@@ -168,7 +169,7 @@ class Dot:
         lines = [text(line, size=14, bold=True) for line in wrap(shorten(first.objective, 150), 80)]
         lines += [text(line, MUTED) for line in notes]
         if self._tracks[1:]:
-            key = {t.name: COLOURS[t.colour] for t in self._tracks} | {"every trial": MUTED}
+            key = {t.name: COLOURS[t.colour] for t in self._tracks} | {"shared": MUTED}
             lines.append("".join(text(f"— {n}    ", colour, True) for n, colour in key.items()))
         return [*(cell(line, align="left") for line in lines), cell(height=10)]
 

@@ -18,7 +18,7 @@ class Room(NamedTuple):
 
 
 ROOMS = {"wide": Room(870, 525), "narrow": Room(360, 1100, letters=18)}  # A laptop, and a phone.
-PAPER = Room(3600, 2000)  # For a file, whose folds cannot be opened.
+SHEET = Room(3600, 2000)  # For a file, whose folds cannot be opened.
 _FEWEST_ROWS = 3
 _SECOND_TRIES = 3  # For a clear drawing, once one with a crossed label fits.
 

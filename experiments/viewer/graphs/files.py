@@ -11,7 +11,7 @@ import networkx as nx
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import plain
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, overlay_graph
-from mulligan.experiments.viewer.graphs.drawing import PAPER, draw
+from mulligan.experiments.viewer.graphs.drawing import SHEET, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.selection import first_trials
 from mulligan.memory.records import Episode, Key
@@ -23,7 +23,7 @@ def graph_bytes(episodes: Sequence[Episode], format: str) -> bytes:
     """One episode's graph, or the overlay of several."""
     if format == "graphml":
         return _graphml(overlay_graph(episodes) if episodes[1:] else action_graph(episodes[0]))
-    drawing = draw(tracks_of(episodes), PAPER, caption=True)
+    drawing = draw(tracks_of(episodes), SHEET, caption=True)
     return drawing.source.encode() if format == "dot" else drawing.render(format)
 
 

@@ -52,7 +52,7 @@ class Sketch:
     @property
     def note(self) -> str:
         folded = sum(len(t.steps) for arrow in self.arrows for t in arrow.trips if t.steps[2:])
-        how = ["boxes merged by place"] * self.atlas.merges
+        how = ["boxes merged by place"] if self.atlas.merges else []
         if hidden := len(self.atlas.inside) - len(self.boxes):
             how += [f"{folded:,} steps folded" if folded else f"{hidden} of the boxes left out"]
         return f"Simplified: {', and '.join(how)}." if how else ""
@@ -123,7 +123,7 @@ class Atlas:
                 near = min(abs(n - moment) for moment in moments)
                 distance[path[n]] = min(near, distance.get(path[n], near))
             if not self.tracks[1:]:
-                shown = (n for n in track.episode.evidence if 0 < n < len(path))
+                shown = (n for n in track.evidence if 0 < n < len(path))
                 blamed.update(box for n in shown for box in path[n - 1 : n + 1])
 
         def worth(box: str) -> tuple[int, ...]:
@@ -154,7 +154,7 @@ class Atlas:
         """Once there and once back needs only one line. A loop keeps both, so that it shows."""
         out, home = ([trip.track for trip in arrow.trips] for arrow in (there, back))
         trips = there.trips + back.trips
-        blamed = any(set(t.steps) & set(self.tracks[t.track].episode.evidence) for t in trips)
+        blamed = any(self.tracks[t.track].evidence.intersection(t.steps) for t in trips)
         return out == home and len(set(out)) == len(out) and not blamed
 
 

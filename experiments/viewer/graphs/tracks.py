@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from typing import NamedTuple
 
+from mulligan.experiments.viewer.diagnosis import telling_steps
 from mulligan.experiments.viewer.graphs.situations import Departure, departure
 from mulligan.memory.records import Episode
+
+LOSS_COLOURS = [f"series-{number}" for number in (0, 1, 3, 4, 5)]  # The other one is a green.
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +17,7 @@ class Track:
     episode: Episode
     name: str
     colour: str  # A name in `labels.COLOURS`.
+    evidence: frozenset[int]  # The steps that show its verdict.
     turn: Departure | None = None  # From the track before it.
     notes: dict[int, list[str]] = field(default_factory=dict)  # By step. Such steps are not folded.
 
@@ -28,7 +32,7 @@ class Branch(NamedTuple):
 
 def tracks_of(episodes: Sequence[Episode]) -> list[Track]:
     """Green is kept for a win."""
-    others = cycle(f"series-{number}" for number in (0, 1, 3, 4, 5))
+    others = cycle(LOSS_COLOURS)
     winner = next((episode for episode in episodes if episode.won and episode.solved), None)
     tracks: list[Track] = []
     for episode in episodes:
@@ -36,5 +40,6 @@ def tracks_of(episodes: Sequence[Episode]) -> list[Track]:
         name = "the fork" if episode.fork else f"trial {episode.trial}"
         turn = departure(tracks[-1].episode, episode) if tracks else None
         colour = "won" if episode is winner else next(others)
-        tracks.append(Track(episode, name, colour, turn, notes))
+        evidence = episode.evidence if episode.solved else telling_steps(episode)
+        tracks.append(Track(episode, name, colour, frozenset(evidence), turn, notes))
     return tracks

@@ -1,15 +1,12 @@
 """What an episode's page and its graph show."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.captions import telling_steps
-from mulligan.experiments.viewer.forks import causes_found, rounds_of
+from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
+from mulligan.experiments.viewer.forks import Round, rounds_of
 from mulligan.experiments.viewer.graphs.tracks import Branch, tracks_of
-from mulligan.experiments.viewer.trial_history import diagnosis
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
 from mulligan.memory.records import Episode
@@ -20,15 +17,22 @@ class Examined:
 
     def __init__(self, run: RunReader, episode: Episode) -> None:
         self._run, self.episode = run, episode
-        self.diagnosis = diagnosis(episode)
-        self.rounds = [] if episode.fork else rounds_of(run.forks_of(episode.key))
-        self.causes: list[dict[str, Any]] = causes_found(episode, self.rounds)
-        self.no_return: int | None = next((c["decisive_step"] for c in self.causes), None)
-        self.doubt = "perhaps the " * bool(self.no_return and not self.causes[0]["sure"])
+        self.diagnosis, self.telling = diagnosis(episode), telling_steps(episode)
+        self.parent = run.episode(episode.key._replace(fork="")) if episode.fork else None
+        self.rounds: list[Round] = []
+        self.causes = [] if episode.fork else run.causes(episode.key)
+        self.causes.sort(key=lambda cause: (not cause["sure"], not cause["decisive_step"]))
+        self.no_return: int | None = self.causes[0]["decisive_step"] if self.causes else None
+        self.doubt = "perhaps the " if self.no_return and not self.causes[0]["sure"] else ""
+        if not episode.fork:
+            self.rounds = rounds_of(episode, run.forks_of(episode.key))
 
     @property
-    def telling(self) -> list[int]:
-        return list(self.diagnosis.steps) if self.diagnosis else telling_steps(self.episode)
+    def changes(self) -> list[str]:
+        """How a fork differs from its parent."""
+        key = self.episode.key
+        rounds = rounds_of(self.parent, self._run.forks_of(key)) if self.parent else []
+        return next((r.changes for r in rounds if any(f.key == key for f in r.forks.values())), [])
 
     @cached_property
     def asked(self) -> Counter[int]:
@@ -38,14 +42,26 @@ class Examined:
             broken[exchange.step] += bool(fault)
         return broken
 
+    @property
+    def recalled(self) -> dict[int, int]:
+        """The entries that it was shown, each with the change that wrote the text that it saw."""
+        episode, turns = self.episode, dict.fromkeys(self.episode.recalled, 0)
+        changes = self._run.changes(episode.arm, episode.repeat) if turns else []
+        for turn, (key, made) in enumerate(changes, 1):
+            if key.row == episode.key.row:
+                break
+            for change in (change for change in made if change.get("id") in turns):
+                # A text that was cut to the budget matches none.
+                if change["op"] == "add" or change.get("text") in episode.lessons:
+                    turns[change["id"]] = turn
+        return turns
+
     def graph(self, room: str) -> str:
         """A fork is drawn over its parent."""
-        episode = self.episode
-        if episode.fork and (parent := self._run.episode(episode.key._replace(fork=""))):
-            return picture(tracks_of([parent, episode]), room)
-        tracks = tracks_of([replace(episode, evidence=self.telling) if self.diagnosis else episode])
+        if self.parent:
+            return picture(tracks_of([self.parent, self.episode]), room)
+        tracks = tracks_of([self.episode])
         if self.no_return:
             tracks[0].notes.setdefault(self.no_return, []).append(f"{self.doubt}point of no return")
-        rounds = (each for each in self.rounds if each.asked.after <= len(episode.steps))
-        branches = [Branch(r.asked.after, r.words(episode), r.wins > 0) for r in rounds]
-        return picture(tracks, room, branches)
+        rounds = (each for each in self.rounds if each.after <= len(self.episode.steps))
+        return picture(tracks, room, [Branch(r.after, r.words, r.wins > 0) for r in rounds])

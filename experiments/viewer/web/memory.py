@@ -38,10 +38,10 @@ def memory_history(
     positions = list(accumulate(reversed(positions), min))[::-1]
     changes: dict[int, list[Change]] = defaultdict(list)
     for entry in entries_at(run, arm, repeat, position=-1):  # Those from a file.
-        changes[entry.id].append(_shown({"op": "add"} | entry.to_dict(), 0, None))
-    for position, (key, made) in zip(positions, turns, strict=True):
+        changes[entry.id].append(_shown({"op": "add"} | entry.to_dict(), 0, 0, None))
+    for turn, (position, (key, made)) in enumerate(zip(positions, turns, strict=True), 1):
         for change in (change for change in made if "id" in change):
-            changes[change["id"]].append(_shown(change, position, places.get(key)))
+            changes[change["id"]].append(_shown(change, turn, position, places.get(key)))
     shown = defaultdict(list)
     for place, episode in enumerate(episodes):
         for id in dict.fromkeys(episode.recalled):
@@ -54,12 +54,13 @@ def memory_history(
     }
 
 
-def _shown(change: Change, position: int, episode: int | None) -> Change:
+def _shown(change: Change, turn: int, position: int, episode: int | None) -> Change:
     texts = {name: plain(change[name]) for name in ("text", "kind", "origin") if name in change}
     counters = {
         name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in change.get("counters", {}).items()
     }
-    return {"op": change["op"], "at": position, "by": episode, "counters": counters} | texts
+    when = {"turn": turn, "at": position, "by": episode}
+    return {"op": change["op"], "counters": counters} | when | texts
 
 
 def _link(episode: Episode, is_held: bool) -> dict[str, Any]:

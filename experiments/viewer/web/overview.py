@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import outcome_of, shorten, standing, verdict
-from mulligan.experiments.viewer.trial_history import diagnosis
+from mulligan.experiments.viewer.diagnosis import diagnosis
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
 from mulligan.memory.records import Episode, Key

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.status import resume_command, status_of
-from mulligan.experiments.viewer.graphs.tracks import tracks_of
+from mulligan.experiments.viewer.graphs.tracks import LOSS_COLOURS, tracks_of
 from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.addresses import key_in, number_in
@@ -26,7 +26,6 @@ from mulligan.inputs import InputError
 from mulligan.memory.records import Episode, Key
 
 T = TypeVar("T")
-_MOST_AT_FIRST = 6  # Trials in the overlay that a task opens with. There are as many colours.
 
 
 class Pages:
@@ -74,6 +73,7 @@ class Pages:
             reason=run.stopped,
             resume=resume_command(folder, run.stopped or ""),
             is_saved=is_saved,
+            name=run.folder.resolve().name,
         )
 
     def memory(self, arm: str, repeat: int) -> str:
@@ -100,7 +100,8 @@ class Pages:
         pairs = [ends, *(combinations(played, 2) if self.held is None else pairwise(played))]
         choices = {f"{a},{b}": f"Trials {a} and {b}" for a, b in pairs}
         everything = {"all": f"All {len(played)} trials"}
-        return everything | choices if len(played) <= _MOST_AT_FIRST else choices | everything
+        has_colours = len(played) <= len(LOSS_COLOURS)
+        return everything | choices if has_colours else choices | everything
 
     def overlay(self, key: Key, choice: str, room: str) -> str:
         episodes = [

@@ -75,6 +75,7 @@ def along_stream(section: dict[str, Any], cells: Iterable["Cell"], env: str) -> 
     }
     marked = sorted({max(length * quarter // 4, 1) for quarter in range(5)})
     ticks = [(100 * (n - 0.5) / length, "position " * (n == 1) + str(n)) for n in marked]
+    ticks[1:] = [(x, label) for x, label in ticks[1:] if x > ticks[0][0] + 17]  # Clear of the word.
     stages = (stage for stage in section.get("stages", []) if stage["frozen"])
     frozen = [(100 * (s["from"] - 1) / length, 100 * s["to"] / length) for s in stages]
     return Chart("along the stream", lines, ticks, frozen, strips, length)

@@ -11,7 +11,13 @@ _BEFORE, _AFTER = 24, 90  # Characters around a hit.
 
 class Index:
     def __init__(self, episodes: Iterable[Episode]) -> None:
-        self._said = {address("episode", episode.key): _said(episode) for episode in episodes}
+        episodes = list(episodes)
+        written = {(episode.key.series, episode.lesson) for episode in episodes}
+        self._said = {}
+        for episode in episodes:
+            # A task's own lesson is found where it was written, and any other where it was given.
+            given = [text for text in episode.lessons if (episode.key.series, text) not in written]
+            self._said[address("episode", episode.key)] = _said(episode, given)
 
     def hits(self, query: str) -> dict[str, str]:
         """The episodes that have every word and quoted phrase, each with the text at the first."""
@@ -27,8 +33,8 @@ class Index:
         return found
 
 
-def _said(episode: Episode) -> str:
+def _said(episode: Episode, given: list[str]) -> str:
     steps = (text for s in episode.steps for text in (s.thought, s.action, s.observation))
     about = episode.objective, episode.env, episode.task, episode.arm, episode.model
-    texts = filter(None, [*about, episode.intro, *steps, episode.lesson])
+    texts = filter(None, [*about, *given, episode.intro, *steps, episode.lesson])
     return " ".join(" · ".join(texts).split())

@@ -27,7 +27,7 @@ def create_app(pages: Pages) -> Flask:
     def part(name: str) -> str:
         return pages.part(name, request.args)
 
-    @app.get("/search")
+    @app.get("/search")  # The page asks for /hits, but programs may still ask for this.
     def search() -> Response:
         return jsonify(list(pages.index().hits(request.args.get("q", ""))))
 

@@ -277,3 +277,10 @@ def test_an_import_s_uneven_repeats_all_count_in_a_comparison(tmp_path):
     [comparison] = report["comparisons"]
     assert (comparison["tasks"], comparison["errors"]) == (1, 1)
     assert (comparison["solved_a"], comparison["solved_b"]) == (pytest.approx(1 / 3), 1)
+
+
+def test_an_error_in_one_repeat_of_an_import_costs_the_other_arm_nothing(tmp_path):
+    firsts = played("a", "W " * 8) + played("b", "L " * 8)
+    seconds = played("a", "E " * 8, repeat=2) + played("b", "W " * 8, repeat=2)
+    [comparison] = store_run(tmp_path / "run", firsts + seconds).report()["comparisons"]
+    assert (comparison["solved_a"], comparison["solved_b"], comparison["repeats"]) == (8, 4, 2)

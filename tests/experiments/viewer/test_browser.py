@@ -176,3 +176,20 @@ def test_column_heads_stay_in_sight(page, visit, tmp_path, arms):
     page.get_by_role("link", name="t139").scroll_into_view_if_needed()
     expect(page.get_by_role("link", name="t0", exact=True)).not_to_be_in_viewport()
     expect(page.locator("th[data-arm=a1]")).to_be_in_viewport()
+
+
+def test_back_returns_to_the_same_place_and_link(page, visit, tmp_path):
+    trials = [walk([f"go>Room {n}" for n in range(40)], trial=trial) for trial in (1, 2)]
+    visit(store_run(tmp_path / "run", [*trials, *(walk([], task=f"a{n}") for n in range(90))]))
+    cell = page.locator("a.mark").last
+    cell.focus()
+    top = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    page.locator("[data-step='40']").scroll_into_view_if_needed()
+    page.get_by_role("link", name="All trials").click()
+    expect(page.locator(".timeline")).to_be_visible()
+    page.go_back()
+    expect(page.locator("[data-step='40']")).to_be_in_viewport()
+    page.go_back()
+    expect(cell).to_be_focused()
+    assert page.evaluate("scrollY") == top > 0

@@ -10,7 +10,6 @@ from stored import store_run
 from walks import three_trials, walk
 
 import mulligan
-from mulligan.experiments.store.status import UNFINISHED
 from mulligan.experiments.store.writer import Store
 
 
@@ -85,9 +84,29 @@ def test_a_tab_that_outlives_its_server_shows_the_resumed_run(page, lab):
 def test_a_run_is_going_while_its_writer_lives(page, visit, lab):
     run = lab.run(tasks="attic")
     with Store(run.folder) as store:
-        store.set_meta(stopped=UNFINISHED)
+        store.set_meta(stopped="The run is still going, or was killed.")
         visit(run)
         expect(page.locator("[data-chip]")).to_have_text("Running")
     expect(page.locator("[data-chip]")).to_have_text("Dead")
     expect(page.locator("#status code")).to_have_text(f"mulligan resume {run.folder}")
     assert lab.resume(run).stopped is None
+
+
+def test_another_run_on_the_same_port_gets_its_own_name(page, tmp_path):
+    with served(store_run(tmp_path / "one", [walk([])])) as url:
+        page.goto(url)
+        expect(page).to_have_title("one · Mulligan")
+    with served(store_run(tmp_path / "other", []), urlsplit(url).port):
+        expect(page).to_have_title("other · Mulligan")
+
+
+def test_a_memory_s_page_gains_readers_and_keeps_its_position(page, visit, tmp_path):
+    stream = {"protocol": "stream", "arms": "recent", "stage": [{"tasks": 2}]}
+    run = mulligan.run("oddhouse", **stream, out=tmp_path / "run")
+    visit(run, "memory?arm=recent")
+    first = page.locator("#entries li").last
+    first.locator("summary").click()
+    expect(first.locator(".readers a")).to_have_count(1)
+    mulligan.resume(run.folder, stage=[{"tasks": 2}, {"tasks": 1, "options": {"first": 9}}])
+    expect(first.locator(".readers a:visible")).to_have_count(2)
+    expect(page.locator("#entries li")).to_have_count(2)

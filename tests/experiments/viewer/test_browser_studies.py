@@ -10,6 +10,7 @@ import mulligan
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.viewer.web.addresses import address
 
+STEPS = "lines => lines.map(line => line.dataset.steps)"
 either_way = pytest.mark.parametrize("as_file", [False, True], ids=["served", "saved"])
 
 
@@ -28,6 +29,17 @@ class Churn:
         for entry in self.entries.latest()[1:]:
             self.entries.remove(entry)
         self.entries.add(f"{MARKUP} {episode.position}")
+
+
+class Sheet(Churn):
+    """One entry, rewritten after every episode."""
+
+    def remember(self, episode):
+        text = f"Sheet-of {episode.task}, trial {episode.trial}"
+        if held := self.entries.latest():
+            self.entries.update(held[0], text)
+        else:
+            self.entries.add(text)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +79,7 @@ def test_a_memory_is_shown_as_it_was_with_its_teachers_and_readers(page, visit, 
         expect(page.locator("#entries .said")).to_have_text(held[::-1])
     changes = page.locator("#changed header > :first-child")
     expect(changes).to_have_text(["removed", "rewritten", "added"])
-    entry = page.locator("#entries [data-entry='2']")
+    entry = page.locator("#entries li[data-key='2']")
     expect(entry).to_contain_text(
         re.compile("seen 3.*Taught by position 2.*Rewritten after position 3")
     )
@@ -78,6 +90,19 @@ def test_a_memory_is_shown_as_it_was_with_its_teachers_and_readers(page, visit, 
     expect(page.locator("[aria-current=true] .said")).to_have_text(f"{MARKUP} 2")
     page.locator("[aria-current=true] header a").click()
     expect(page.locator(".head .facts")).to_contain_text("position 2")
+
+
+@pytest.mark.parametrize("how", [{"protocol": "stream", "batch": 3, "trials": 2}, {"trials": 2}])
+def test_an_entry_s_link_shows_the_text_that_was_given(page, visit, tmp_path, how):
+    run = mulligan.run("oddhouse", tasks=4, memory=f"{__file__}:Sheet", **how, out=tmp_path / "run")
+    url, given = visit(run), [episode for episode in run.episodes() if episode.recalled]
+    assert given[1:]
+    for episode in given:
+        page.goto(f"{url}#{address('episode', episode.key)}")
+        page.get_by_role("link", name="entry 1").click()
+        expect(page.locator("[aria-current=true] .said")).to_have_text(episode.lessons)
+    page.goto(f"{url}#overview?q=SHEET-of")
+    expect(page.locator("#shown")).to_have_text(f"{len(given)} episodes")
 
 
 @either_way
@@ -97,9 +122,14 @@ def test_forks_branch_off_their_parent_up_to_the_point_of_no_return(page, visit,
     for point in found["points"]:
         branch = page.locator(f"[data-forks='{point['step']}']")
         expect(branch).to_contain_text(f"{point['wins']} of 5 won, as told")
+    expect(page.locator(".forks")).not_to_contain_text("code")
+    blamed = page.locator(".canvas [data-steps][tabindex]:has([fill='#b42318'])")
+    marked = page.locator(".steps .evidence").evaluate_all("all => all.map(li => li.dataset.step)")
+    assert set(blamed.evaluate_all(STEPS)) == {f"0:{step}" for step in marked}
     page.locator("[data-forks='1']").click()
     page.locator("[data-after='1']", has_text="go to hall").get_by_role("link").first.click()
     expect(page.locator(".steps li").first).to_contain_text("copied")
+    expect(page.locator(".transcript")).to_contain_text("plays on with the move “go to hall”")
     expect(page.locator(".canvas")).to_contain_text("the fork turns off")
     page.get_by_role("link", name="its parent").click()
     expect(page.locator(".cause")).to_be_visible()
@@ -109,8 +139,12 @@ def test_forks_that_are_no_whole_search_name_no_cause(page, visit, tmp_path):
     run = mulligan.run("oddhouse", tasks=3, trials=1, arms="retry", out=tmp_path / "run")
     lost = max((e for e in run.episodes() if not e.won), key=lambda episode: len(episode.steps))
     run.fork(lost, step=0, as_arm="told", times=4)
+    for lesson in ("Try A", "Try B"):
+        run.fork(lost, step=1, lesson=lesson)
     visit(run, address("episode", lost.key))
     expect(page.locator("[data-forks='0']")).to_contain_text("4 of 4 won")
+    rounds = sorted(page.locator("[data-after='1']").all_text_contents())
+    assert "with “Try A”" in rounds[0] and "with “Try B”" in rounds[1]
     expect(page.locator("main")).not_to_contain_text("no return")
 
 

@@ -11,7 +11,8 @@ from walks import MARKUP, marked_up, three_trials, walk
 from mulligan.experiments.viewer.captions import told_apart
 from mulligan.experiments.viewer.graphs import layout
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, as_episode, overlay_graph
-from mulligan.experiments.viewer.graphs.drawing import PAPER, ROOMS, draw
+from mulligan.experiments.viewer.graphs.drawing import ROOMS, SHEET, draw
+from mulligan.experiments.viewer.graphs.labels import COLOURS
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.inputs import InputError
@@ -29,7 +30,7 @@ def from_text(*pairs):
 
 
 def drawn_text(*episodes):
-    svg = ElementTree.fromstring(draw(tracks_of(episodes), PAPER, caption=True).render("svg"))
+    svg = ElementTree.fromstring(draw(tracks_of(episodes), SHEET, caption=True).render("svg"))
     return [" ".join(text.text.split()) for text in svg.findall(".//{*}text")]
 
 
@@ -192,3 +193,9 @@ def test_real_episodes_fit_a_laptop_with_no_label_crossed(shared, name):
     for line in lines:
         drawing = draw(tracks_of([as_episode(json.loads(line))]), ROOMS["wide"])
         assert (drawing.overflow(ROOMS["wide"]), drawing.measures.collisions) == (0, 0)
+
+
+def test_a_win_that_is_not_correct_has_nothing_green():
+    wrong = walk(["go>Vault"], outcome="won", won=True, correct=False, evidence=[1])
+    drawn = picture(tracks_of([wrong]), "wide")
+    assert "WON, yet incorrect" in drawn and COLOURS["won"] not in drawn

@@ -3,8 +3,8 @@
 const VIEWS = { overview: overviewView, task: taskView, episode: episodeView, memory: memoryView };
 const main = $("main");
 const homeTitle = document.title;
-const scrolled = new Map();
-const here = () => location.hash.slice(1);
+const places = new Map(); // Where the reader was, at each address that they have left.
+const here = () => location.hash.slice(1) || "overview";
 let shown = {};
 let overview = "overview"; // With the filters that it last had.
 
@@ -24,6 +24,7 @@ const app = {
     for (const [field, value] of Object.entries(changes)) value ? state.set(field, value) : state.delete(field);
     history[`${how}State`]({ ...history.state, ...(how === "push" && { pushed: true }) }, "", `#${name}?${state}`.replace(/\?$/, ""));
     rememberFilters();
+    shown.address = here();
     update();
   },
 };
@@ -32,7 +33,7 @@ const update = async () => shown.view?.update(parse(here()).state);
 
 // Each entry of the history keeps them, so that they outlast a reload.
 function rememberFilters() {
-  overview = parse(here()).name === "overview" ? here() || "overview" : (history.state?.overview ?? overview);
+  overview = parse(here()).name === "overview" ? here() : (history.state?.overview ?? overview);
   if (history.state?.overview !== overview && parse(here()).name !== "overview") history.replaceState({ overview }, "");
   $(".bar nav > a").href = `#${overview}`;
 }
@@ -40,20 +41,28 @@ function rememberFilters() {
 async function navigate() {
   const name = canonical(here());
   rememberFilters();
-  if (name === shown.name) await update();
-  else {
+  if (name === shown.name) {
+    shown.address = here();
+    await update();
+  } else {
     main.ariaBusy = true;
     const html = await load(here());
     if (name !== canonical(here())) return;
-    scrolled.set(shown.name, scrollY);
+    places.set(shown.address, { top: scrollY, within: $(".pane")?.scrollTop, link: document.activeElement.getAttribute("href") });
     $("dialog").close();
     present(name, fragment(html ?? notice("The viewer has stopped. Start <code>mulligan view</code> again.")));
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
     await update();
-    if (name.startsWith("overview")) scrollTo(0, scrolled.get(name) ?? 0);
+    if (places.has(here())) returnTo(places.get(here()));
   }
   main.ariaBusy = false;
+}
+
+function returnTo({ top, within, link }) {
+  $$("a[href]", main).find((other) => other.getAttribute("href") === link && !other.closest("[hidden]"))?.focus({ preventScroll: true });
+  $(".pane")?.scrollTo(0, within);
+  scrollTo(0, top);
 }
 
 function present(name, source) {
@@ -62,7 +71,7 @@ function present(name, source) {
   const crumbs = [...($("[data-crumb]", source)?.children ?? [])].map((crumb) => crumb.cloneNode(true));
   $("#crumbs").replaceChildren(...crumbs);
   document.title = [...crumbs.map((crumb) => crumb.textContent).reverse(), homeTitle].join(" · ");
-  shown = { name, view: root && VIEWS[root.dataset.view](root, app) };
+  shown = { name, address: here(), view: root && VIEWS[root.dataset.view](root, app) };
 }
 
 // Shows what a running experiment has added. It gives whether that was done.
@@ -86,6 +95,8 @@ async function follow(seen) {
   try {
     const [revision, status] = await Promise.all([ask("revision", "json"), load("status")]);
     $("#offline").hidden = revision !== null;
+    const run = status && $("[data-run]", fragment(status))?.dataset.run;
+    if (run && run !== $("[data-run]").dataset.run) return location.reload(); // Another has the port now.
     if (status !== null) await keepingPlace(() => patchChildren($("#status"), fragment(status)));
     if (revision !== null && revision !== seen && (await refresh())) seen = revision;
   } finally {

@@ -35,6 +35,7 @@ function episodeView(root, app) {
   root.onclick = ({ target }) => {
     const [step, calls, forks] = ["step", "calls", "forks"].map((name) => target.closest(`[data-${name}]`)?.dataset[name]);
     if (step) app.set({ step });
+    if (target.closest("a")?.href === location.href) steps()[current - 1]?.scrollIntoView({ block: "nearest" });
     if (calls) app.set({ prompt: calls }, "push");
     if (forks) $(`[data-after="${forks}"]`, root).focus();
   };

@@ -1,15 +1,22 @@
-// A memory as it was after any position.
+// A memory as it was after any position, or just after one change.
+
+const openLists = new Set(); // Of readers. They stay open, for Back.
 
 function memoryView(root, app) {
   const holder = $("[data-history]", root);
-  let source, history, at;
-  root.oninput = ({ target }) => target.name === "position" && target.value && app.set({ position: target.value });
+  let source, history, at, isBefore, isNow, wanted;
+  const goTo = (position) => app.set({ position: String(position), turn: null });
+  const listName = (id) => `${canonical(here())} ${id}`;
+  root.oninput = ({ target }) => target.name === "position" && target.value && goTo(target.value);
+  root.addEventListener("toggle", ({ target }) => (openLists[target.open ? "add" : "delete"](listName(target.dataset.key)), show()), true);
 
-  function asOf(entry, position) {
-    const changes = entry.changes.filter((change) => change.at <= position);
+  function asOf(entry, counts) {
+    const changes = entry.changes.filter(counts);
     if (!changes.length || changes.at(-1).op === "remove") return null;
     return Object.assign({}, ...changes, { counters: Object.assign({}, ...changes.map((change) => change.counters)) });
   }
+
+  const isSoFar = (change) => isBefore(change) || isNow(change);
 
   function episodeLink(place) {
     const { address, name } = history.episodes[place];
@@ -17,9 +24,9 @@ function memoryView(root, app) {
   }
 
   function sourceOf({ changes: [added, ...later] }) {
-    const rewritten = later.findLast((change) => change.at <= at && "text" in change && change.by !== null);
+    const rewritten = later.findLast((change) => isSoFar(change) && "text" in change && change.by !== null);
     return [
-      ...(added.by === null ? [`From ${added.at ? added.origin : "a saved memory"}`] : ["Taught by ", episodeLink(added.by)]),
+      ...(added.by === null ? [`From ${added.turn ? added.origin : "a saved memory"}`] : ["Taught by ", episodeLink(added.by)]),
       ...(rewritten ? [". Rewritten after ", episodeLink(rewritten.by)] : []),
     ];
   }
@@ -28,9 +35,11 @@ function memoryView(root, app) {
     const readers = entry.shown.map((place) => history.episodes[place]);
     if (!readers.length) return element("p", "quiet small", "No episode of this repeat was shown it.");
     const wins = readers.filter((reader) => reader.standing === "won").length;
-    const list = element("details", "", element("summary", "", `Shown to ${plural(readers.length, "episode")} in all, of which ${wins} won`));
     const cell = ({ address, standing, mark, name }) => Object.assign(link(address, `mark ${standing}`, mark), { title: name, ariaLabel: name });
-    list.ontoggle = () => list.children[1] ?? list.append(element("p", "readers", ...readers.map(cell)));
+    const open = openLists.has(listName(entry.id));
+    const summary = element("summary", "", `Shown to ${plural(readers.length, "episode")} in all, of which ${wins} won`);
+    const list = Object.assign(element("details", "", summary, open && element("p", "readers", ...readers.map(cell))), { open });
+    list.dataset.key = entry.id;
     return list;
   }
 
@@ -38,15 +47,21 @@ function memoryView(root, app) {
     const counters = Object.entries(now.counters).map(([name, count]) => element("span", "tag", `${name} ${count}`));
     const head = element("header", "", element("b", "", `${now.kind || "entry"} ${entry.id}`), ...counters, element("span", "quiet small", ...sourceOf(entry)));
     const item = element("li", "", head, ...more);
-    item.dataset.entry = entry.id;
+    item.dataset.key = entry.id;
     return item;
   }
 
+  function describeHeld(entry) {
+    const now = asOf(entry, isSoFar);
+    const item = describe(entry, now, element("p", "said", now.text), readersOf(entry));
+    return Object.assign(item, { ariaCurrent: entry.id === wanted ? "true" : null });
+  }
+
   function describeChange(entry) {
-    const [before, now] = [asOf(entry, at - 1), asOf(entry, at)];
+    const [before, now] = [asOf(entry, isBefore), asOf(entry, isSoFar)];
     const last = now ?? before ?? Object.assign({}, ...entry.changes);
-    const was = before && now && Object.keys(now.counters).filter((name) => now.counters[name] !== before.counters[name]);
-    const counted = (was || []).map((name) => `${name} ${before.counters[name] ?? "unset"} → ${now.counters[name]}`).join(", ");
+    const recounted = before && now ? Object.keys(now.counters).filter((name) => now.counters[name] !== before.counters[name]) : [];
+    const counted = recounted.map((name) => `${name} ${before.counters[name] ?? "unset"} → ${now.counters[name]}`).join(", ");
     const [word, tone] = !now ? ["removed", "bad"] : !before ? ["added", "good"] : before.text !== now.text ? ["rewritten", "warn"] : ["recounted", ""];
     const item = describe(
       entry,
@@ -59,30 +74,42 @@ function memoryView(root, app) {
     return item;
   }
 
+  // The episodes that were played at this moment, or that changed the memory in it.
+  function describeMoment(changes, isPartWay) {
+    const makers = new Set(changes.map((change) => change.by));
+    const places = [...history.episodes.keys()].filter((place) => makers.has(place) || (!isPartWay && history.episodes[place].position === at));
+    const isBatch = places.some((place) => history.episodes[place].position > at);
+    const remark = !at ? "Nothing has been played yet." : !changes.length ? "Nothing changed." : isBatch && !isPartWay && "The batch's later positions count here too, since this one's retries came after them.";
+    return [isPartWay && at > 0 && "Just after ", ...places.flatMap((place) => [episodeLink(place), ". "]), remark];
+  }
+
+  function show() {
+    const fill = (id, children) => patchChildren($(id, root), element("div", "", ...children));
+    const held = history.entries.filter((entry) => asOf(entry, isSoFar)).reverse();
+    const changed = history.entries.filter((entry) => entry.changes.some(isNow));
+    fill("#held", [plural(held.length, "entry", "entries")]);
+    fill("#played", describeMoment(changed.flatMap((entry) => entry.changes.filter(isNow)), parse(here()).state.has("turn")));
+    fill("#changed", changed.map(describeChange));
+    fill("#entries", held.map(describeHeld));
+  }
+
   function update(state) {
     if (source !== holder.dataset.history) history = JSON.parse((source = holder.dataset.history));
     // Without a position it opens at the end, and stays there while a live run goes on.
-    const asked = Math.max(0, Math.min(history.last, Math.floor(Number(state.get("position") ?? at ?? Infinity)) || 0));
-    if (asked === at && app.isRefreshing) return;
-    at = asked;
-    for (const input of $$("[name=position]", root)) if (input.value !== String(at)) input.value = at;
-    const held = history.entries.filter((entry) => asOf(entry, at)).reverse();
-    const changed = history.entries.filter((entry) => at && entry.changes.some((change) => change.at === at));
-    const played = history.episodes.flatMap((episode, place) => (episode.position === at ? [episodeLink(place), " "] : []));
-    $("#held", root).textContent = plural(held.length, "entry", "entries");
-    $("#played", root).replaceChildren(...played, changed.length ? "" : at ? "Nothing changed." : "Nothing has been played yet.");
-    $("#changed", root).replaceChildren(...changed.map(describeChange));
-    $("#entries", root).replaceChildren(
-      ...held.map((entry) => describe(entry, asOf(entry, at), element("p", "said", asOf(entry, at).text), readersOf(entry))),
-    );
-    const wanted = $$("#entries li", root).find((item) => item.dataset.entry === state.get("entry"));
-    if (wanted) wanted.ariaCurrent = "true";
-    if (!document.activeElement.name) wanted?.scrollIntoView({ block: "center" });
+    at = Math.max(0, Math.min(history.last, Math.floor(Number(state.get("position") ?? at ?? Infinity)) || 0));
+    const [field, moment] = state.has("turn") ? ["turn", Number(state.get("turn"))] : ["at", at];
+    isBefore = (change) => change[field] < moment || !change.turn;
+    isNow = (change) => change[field] === moment && change.turn > 0;
+    if (field === "turn") at = history.entries.flatMap((entry) => entry.changes).find(isNow)?.at ?? 0;
+    for (const input of $$("[name=position]", root)) if (input.value !== String(at) && !app.isRefreshing) input.value = at;
+    const isNew = wanted !== (wanted = Number(state.get("entry")));
+    show();
+    if (isNew) $("#entries [aria-current]", root)?.scrollIntoView({ block: "center" });
   }
 
   function press({ key }) {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    if (by) app.set({ position: String(Math.max(0, Math.min(history.last, at + by))) });
+    if (by) goTo(Math.max(0, Math.min(history.last, at + by)));
     return Boolean(by);
   }
 
