@@ -173,6 +173,8 @@ def sketches(tracks: Sequence[Track], forked: Sequence[int], budget: float) -> I
     if (last := exact.whole()).cost <= budget:
         yield last
         budget = last.cost * _LESS
+        if tracks[1:]:  # Trials that part within one place would lose their branches if merged.
+            yield exact.within(budget, every_visit=True)
     merged = Atlas(tracks, walks, forked, by_place=True)
     while True:
         sketch = merged.within(budget, every_visit=True)

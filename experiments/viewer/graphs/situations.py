@@ -37,6 +37,7 @@ class Situation:
     seen: str = ""
     carried: frozenset[str] = frozenset()
     name: str = ""  # The env's state, where a person can read it.
+    text: str = ""  # The reply that led to it.
 
 
 class Departure(NamedTuple):
@@ -127,7 +128,7 @@ def _read(before: Situation, step: Step) -> Situation:
         place, text = travel[1], _ARRIVAL.sub("", text)
     elif command(step).lower().startswith("search") and (article := _ARTICLE.match(text)):
         place, text = article[1], text[article.end() :]
-    seen = _gist(text, place)
+    seen = _gist(text if place else _news(text[:_READ], before.text), place)
     if handled := _HANDLING.match(text[:_READ]):
         verb, thing = handled.groups()
         if verb in ("pick up", "take"):
@@ -136,7 +137,15 @@ def _read(before: Situation, step: Step) -> Situation:
             seen, carried = f"{thing} put down", carried - {thing}
     # Opening a box and coming back to it are worded differently, up to what is seen in it.
     view = " ".join(text.split()).rpartition("you see ")[2]
-    return Situation((place, view, carried), place, seen, carried)
+    return Situation((place, view, carried), place, seen, carried, text=text)
+
+
+def _news(text: str, before: str) -> str:
+    """Some games list every fact after each step, so their replies all begin alike."""
+    facts = (fact.strip() for fact in re.split(r"(?<=[.!?])\s|[;\n]", text))
+    return (
+        next((fact for fact in facts if fact.rstrip(".") not in before), text) if before else text
+    )
 
 
 @lru_cache(maxsize=1024)

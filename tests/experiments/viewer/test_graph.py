@@ -86,6 +86,12 @@ def test_a_game_s_own_refusal_is_learnt_and_a_stock_success_is_not():
     )
 
 
+def test_where_every_fact_is_listed_a_box_names_a_new_one():
+    listed = [f"Ball is a ball. Ball is at room {n}." for n in (1, 2)]
+    labels = dict(from_text(*zip(["roll", "kick"], listed, strict=True)).nodes(data="label"))
+    assert labels["s2"] == "Ball is at room 2"
+
+
 def test_coming_back_with_something_is_no_loop():
     there = ("go to bed 1", "On the bed 1, you see nothing.")
     fetch = (

@@ -62,7 +62,9 @@ function episodeView(root, app) {
     if (!figure?.html || app.isRefreshing) await figure?.show();
     markSaid(root, app);
     select(steps()[state.get("step") - 1] ? Number(state.get("step")) : 0);
-    if (prompt === (prompt = state.get("prompt")) || prompt === null) return;
+    const isShown = prompt === state.get("prompt") && (dialog.open || app.isRefreshing);
+    prompt = state.get("prompt");
+    if (isShown || prompt === null) return;
     const calls = await app.part("calls");
     if (calls && prompt !== null && root.isConnected) showPrompts(JSON.parse(fragment(calls).textContent), Number(prompt));
   }

@@ -102,7 +102,8 @@ function memoryView(root, app) {
     isNow = (change) => change[field] === moment && change.turn > 0;
     if (field === "turn") at = history.entries.flatMap((entry) => entry.changes).find(isNow)?.at ?? 0;
     for (const input of $$("[name=position]", root)) if (input.value !== String(at) && !app.isRefreshing) input.value = at;
-    const isNew = wanted !== (wanted = Number(state.get("entry")));
+    const isNew = wanted !== Number(state.get("entry"));
+    wanted = Number(state.get("entry"));
     show();
     if (isNew) $("#entries [aria-current]", root)?.scrollIntoView({ block: "center" });
   }
