@@ -158,7 +158,7 @@ class Dot:
             look: Look = {"id": f"forks {after}", "color": colour, "style": "rounded,dashed"}
             yield statement(f"f{after}", look | {"label": table(map(cell, rows), padding=1)})
             origin = self._sketch.atlas.paths[0][after]
-            yield statement(f"{origin} -> f{after}", {"color": colour, "style": "dashed"})
+            yield statement(f"{origin} -> f{after}", {"color": colour})
 
     def _caption(self) -> list[str]:
         first = self._tracks[0].episode
