@@ -66,9 +66,9 @@ def make_env(
     if lacking := _lacking(found):
         raise InputError(f"{found.label} needs {lacking}")
     factory = found.load()
-    if "isolate" in options and "isolate" not in _options(found)[0]:
-        isolate |= convert("option", "isolate", options.pop("isolate"), bool)
     named, takes_others = _options(found)
+    if "isolate" in options and "isolate" not in named:
+        isolate |= convert("option", "isolate", options.pop("isolate"), bool)
     renumbers = "first" in options and "first" not in named and _has_default_tasks(factory)
     own = {key: value for key, value in options.items() if key != "first" or not renumbers}
     given = check_options(found.label, own, named, takes_others)

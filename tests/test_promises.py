@@ -208,3 +208,8 @@ def test_help_loads_no_heavy_library():
     code = "import sys, mulligan.experiments.cli as cli; cli.make_app([]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "httpx2", "pydantic", "gymnasium"} & set(loaded)
+
+
+def test_the_help_s_groups_leave_no_command_out(cli):
+    listed = [line.split()[0] for line in cli("--help").stdout.splitlines() if line.strip()]
+    assert set(COMMANDS) <= set(listed)

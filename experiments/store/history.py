@@ -9,12 +9,17 @@ from mulligan.memory.saved import SavedMemory
 
 def entries_at(run: RunReader, arm: str, repeat: int, position: int | None = None) -> Entries:
     """After that position of a stream, or else as they are now."""
-    saved = run.meta("memories", {}).get(run.arms[arm].get("frozen_memory"))
-    is_read = saved and arm in run.meta("with_entries", {})
-    entries = Entries(SavedMemory(**saved).entries if is_read else ())
+    entries = first_entries(run, arm)
     for change in _changes(run, arm, repeat, position):
         entries.apply(change)
     return entries
+
+
+def first_entries(run: RunReader, arm: str) -> Entries:
+    """Those that it began with, from a saved memory."""
+    saved = run.meta("memories", {}).get(run.arms[arm].get("frozen_memory"))
+    is_read = saved and arm in run.meta("with_entries", {})
+    return Entries(SavedMemory(**saved).entries if is_read else ())
 
 
 def _changes(run: RunReader, arm: str, repeat: int, position: int | None) -> Iterator[Change]:

@@ -28,3 +28,8 @@ def telling_steps(episode: Episode) -> list[int]:
         return []
     seen = None if episode.evidence else diagnosis(episode)
     return list(seen.steps) if seen else episode.evidence
+
+
+def marked_steps(episode: Episode) -> list[int]:
+    """Those that show its verdict, which for a win is the winning step."""
+    return episode.evidence if episode.solved else telling_steps(episode)

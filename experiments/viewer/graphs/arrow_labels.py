@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from mulligan.experiments.analysis.formatting import plural
-from mulligan.experiments.viewer.captions import command, spans, standing, told_apart
+from mulligan.experiments.viewer.captions import command, spans, told_apart
 from mulligan.experiments.viewer.graphs.folding import MOST_LINES, Trip
 from mulligan.experiments.viewer.graphs.labels import COLOURS, INK, MUTED, cell, table, text, wrap
 from mulligan.experiments.viewer.graphs.tracks import Track
@@ -18,8 +18,7 @@ class ArrowLabels:
         self._commands = [[command(step) for step in track.episode.steps] for track in tracks]
         self._short = told_apart((c for each in self._commands for c in each), 2 * letters - 4)
         self._evidence = frozenset() if tracks[1:] else tracks[0].evidence
-        outcome = standing(tracks[0].episode)  # An import may have run on past its loop.
-        self.accent = COLOURS["loop" if outcome == "out_of_steps" else outcome]
+        self.accent = COLOURS[tracks[0].accent]
 
     def __contains__(self, words: str) -> bool:
         return words in self._short

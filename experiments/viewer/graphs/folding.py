@@ -106,7 +106,7 @@ class Atlas:
 
     @cached_property
     def _ranked(self) -> list[str]:
-        """The other boxes, the most telling first: loops, junctions, events, and then the rest."""
+        """The other boxes, the most telling first: loops, events, junctions, and then the rest."""
         stays, blamed, events = Counter[str](), set[str](), set[str]()
         neighbours: dict[str, set[str]] = defaultdict(set)
         distance: dict[str, int] = {}

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from typing import NamedTuple
 
-from mulligan.experiments.viewer.diagnosis import telling_steps
+from mulligan.experiments.viewer.captions import standing
+from mulligan.experiments.viewer.diagnosis import marked_steps
 from mulligan.experiments.viewer.graphs.situations import Departure, departure
 from mulligan.memory.records import Episode
 
@@ -19,7 +20,13 @@ class Track:
     colour: str  # A name in `labels.COLOURS`.
     evidence: frozenset[int]  # The steps that show its verdict.
     turn: Departure | None = None  # From the track before it.
-    notes: dict[int, list[str]] = field(default_factory=dict)  # By step. Such steps are not folded.
+    notes: dict[int, list[str]] = field(default_factory=dict)  # By step.
+
+    @property
+    def accent(self) -> str:
+        """The colour of its evidence. An import may have run on past its loop."""
+        outcome = standing(self.episode)
+        return "loop" if outcome == "out_of_steps" else outcome
 
 
 class Branch(NamedTuple):
@@ -40,6 +47,5 @@ def tracks_of(episodes: Sequence[Episode]) -> list[Track]:
         name = "the fork" if episode.fork else f"trial {episode.trial}"
         turn = departure(tracks[-1].episode, episode) if tracks else None
         colour = "won" if episode is winner else next(others)
-        evidence = episode.evidence if episode.solved else telling_steps(episode)
-        tracks.append(Track(episode, name, colour, frozenset(evidence), turn, notes))
+        tracks.append(Track(episode, name, colour, frozenset(marked_steps(episode)), turn, notes))
     return tracks

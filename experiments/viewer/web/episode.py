@@ -4,12 +4,12 @@ from collections import Counter
 from functools import cached_property
 
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
+from mulligan.experiments.viewer.diagnosis import diagnosis, marked_steps
 from mulligan.experiments.viewer.forks import Round, rounds_of
 from mulligan.experiments.viewer.graphs.tracks import Branch, tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
-from mulligan.memory.records import Episode
+from mulligan.memory.records import Episode, Verdict
 
 
 class Examined:
@@ -17,15 +17,22 @@ class Examined:
 
     def __init__(self, run: RunReader, episode: Episode) -> None:
         self._run, self.episode = run, episode
-        self.diagnosis, self.telling = diagnosis(episode), telling_steps(episode)
         self.parent = run.episode(episode.key._replace(fork="")) if episode.fork else None
-        self.rounds: list[Round] = []
         self.causes = [] if episode.fork else run.causes(episode.key)
         self.causes.sort(key=lambda cause: (not cause["sure"], not cause["decisive_step"]))
         self.no_return: int | None = self.causes[0]["decisive_step"] if self.causes else None
         self.doubt = "perhaps the " if self.no_return and not self.causes[0]["sure"] else ""
+        self.rounds: list[Round] = []
         if not episode.fork:
             self.rounds = rounds_of(episode, run.forks_of(episode.key))
+
+    @cached_property
+    def diagnosis(self) -> Verdict | None:
+        return diagnosis(self.episode)
+
+    @property
+    def marked(self) -> list[int]:
+        return marked_steps(self.episode)
 
     @property
     def changes(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any
 
-from mulligan.experiments.store.history import entries_at
+from mulligan.experiments.store.history import first_entries
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import MARKS, plain, standing, verdict
 from mulligan.experiments.viewer.web.addresses import address
@@ -37,7 +37,7 @@ def memory_history(
     # As in `entries_at`: what a batch's retries rest on counts from their position.
     positions = list(accumulate(reversed(positions), min))[::-1]
     changes: dict[int, list[Change]] = defaultdict(list)
-    for entry in entries_at(run, arm, repeat, position=-1):  # Those from a file.
+    for entry in first_entries(run, arm):
         changes[entry.id].append(_shown({"op": "add"} | entry.to_dict(), 0, 0, None))
     for turn, (position, (key, made)) in enumerate(zip(positions, turns, strict=True), 1):
         for change in (change for change in made if "id" in change):

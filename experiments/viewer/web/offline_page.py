@@ -54,7 +54,7 @@ def saved_page(run: RunReader, held: Sequence[Key], advance: Callable[[int], Non
 
 
 def _packed(pictures: dict[str, str]) -> str:
-    """Each picture once, after the names that it goes by. Drawings shrink to a tenth."""
+    """Each picture once, after the names that it goes by."""
     names = defaultdict(list)
     for name, picture in pictures.items():
         names[picture].append(name)

@@ -15,7 +15,7 @@ _UNUSED = re.compile(
     r'<title>.*?</title>|<!--.*?-->|</?a\b.*?>| id="(?:node|edge|graph)\d+"| font-family=".*?"'
     r'| xml:space="preserve"| text-anchor="start"'
 )
-_OUTLINE = re.compile(r' (?:d|points)="[^"]{200,}"')  # Whole pixels are a third of the bytes.
+_OUTLINE = re.compile(r' (?:d|points)="[^"]{200,}"')  # Long ones are saved in whole pixels.
 _PICKED = re.compile(r'<g id="(?:a_)?(action|fold|number|arrow|folded|forks) ([\d: ]+)[^"]*"')
 _ATTRIBUTES = {
     "action": 'data-steps="{}" tabindex="0" role="button"',

@@ -49,7 +49,7 @@ def _asset(name: str) -> str:
 
 
 def _unindented(template: str) -> str:
-    """Indents would be a quarter of a saved file."""
+    """A saved file would repeat the indents for every step."""
     source = (_HERE / "templates" / template).read_text(encoding="utf-8")
     return re.sub(r"^ +", "", source, flags=re.M)
 
