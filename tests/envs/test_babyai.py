@@ -87,9 +87,20 @@ def test_the_default_evaluator_lets_walkthroughs_win(tmp_path):
     assert [episode.won for episode in run.episodes()] == [True] * 16
 
 
-@pytest.mark.parametrize("task", ["KeyInBox-00000", "UnlockToUnlock-00004"])
-def test_where_the_bot_fails_or_plans_for_ever_there_is_no_walkthrough(task):
-    assert started(task)[0].unwrapped.walkthrough() is None
+def test_where_the_bot_fails_there_is_no_walkthrough():
+    assert started("KeyInBox-00000")[0].unwrapped.walkthrough() is None
+
+
+def test_a_bot_that_plans_for_ever_is_given_up_on(monkeypatch):
+    """Minigrid 3.3's does in UnlockToUnlock, and later ones do not."""
+
+    def replan(bot):
+        for _ in range(100_000):
+            bot.stack.append(bot.stack[-1])
+        raise TimeoutError
+
+    monkeypatch.setattr("minigrid.utils.baby_ai_bot.BabyAIBot.replan", replan)
+    assert started("GoToLocal-00000")[0].unwrapped.walkthrough() is None
 
 
 def test_a_seed_that_minigrid_never_finishes_gets_another_layout():
