@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from mulligan.memory.entries import Entry
-from mulligan.memory.records import Episode, Lesson, Verdict
+from mulligan.records import Episode, Lesson, Verdict
 
 # Both are in the form of Chat Completions, whichever API the run uses.
 Message = dict[str, Any]  # {"role": ..., "content": ...}

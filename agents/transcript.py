@@ -5,7 +5,7 @@ from typing import Any
 
 from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.protocols import Turn, View
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 RUNS_ON = ("\n<observation>",)  # A model that starts to write the world's part only costs tokens.
 

@@ -17,12 +17,12 @@ from mulligan.agents.evaluators import Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
 from mulligan.envs.registry import built_in_patience, make_env
 from mulligan.envs.tasks import choose_tasks
-from mulligan.experiments.analysis.curves import STYLE
-from mulligan.experiments.analysis.judge import judge, stopping_step
+from mulligan.experiments.causes.judge import judge, stopping_step
 from mulligan.experiments.loop import begin, take_step
+from mulligan.experiments.reports.curves import STYLE
 from mulligan.experiments.store.importing import read_files
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 ROOT = Path(__file__).parent.parent
 TRACES = DATA / "traces"

@@ -14,8 +14,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 
 import mulligan
 from mulligan.agents.evaluators.simple import Paper
-from mulligan.experiments.analysis.judge import stopping_step, was_cut
-from mulligan.experiments.analysis.play_on import cost_of_cuts, sample
+from mulligan.experiments.causes.judge import stopping_step, was_cut
+from mulligan.experiments.causes.play_on import cost_of_cuts, sample
 
 SEED = 8  # Worlds 8001 to 8005.
 NEW_TASKS = {"first": 5000}

@@ -10,7 +10,7 @@ import time
 from data_folder import DATA
 
 import mulligan
-from mulligan.experiments.analysis.terminal import print_report
+from mulligan.experiments.reports.terminal import print_report
 from mulligan.memory.library import Entry, Index
 
 GAMES = DATA / "alfworld"

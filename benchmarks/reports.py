@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mulligan import load
 from mulligan.experiments.store.writer import Store
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 MEASURE = """
 import resource, subprocess, sys

@@ -17,8 +17,8 @@ from keepers import METHODS, Keeper
 from library import median_ms
 
 import mulligan
-from mulligan.agents.memories.lessons import Relevant
 from mulligan.envs.oddhouse import Oddhouse
+from mulligan.memory.methods.lessons import Relevant
 from mulligan.memory.rankers import Embeddings, FullText
 
 SEED = 7  # Worlds 7001 to 7005, which nothing was tuned on.

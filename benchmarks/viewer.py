@@ -15,9 +15,9 @@ from data_folder import DATA
 
 import mulligan
 from mulligan.experiments.store.importing import read_files
+from mulligan.experiments.store.selection import first_trials
 from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
-from mulligan.experiments.viewer.selection import first_trials
 from mulligan.experiments.viewer.web.addresses import address
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))

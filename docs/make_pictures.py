@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import mulligan
-from mulligan.experiments.analysis.files import write_report
+from mulligan.experiments.reports.files import write_report
 from mulligan.experiments.viewer.graphs.files import graph_bytes
 from mulligan.experiments.viewer.web.addresses import address
 

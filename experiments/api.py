@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, draw_episodes_with
+from mulligan.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
     import pandas
 
-    from mulligan.experiments.running.forks import Forks
+    from mulligan.experiments.causes.forks import Forks
 
 _GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "sweep", "stage", "learn"}
 OnEpisode = Callable[[Episode], object] | None
@@ -30,7 +30,7 @@ class Run(RunReader):
 
     def frame(self) -> "pandas.DataFrame":
         """A row for each episode, with the same columns for every run."""
-        from mulligan.experiments.analysis.frame import frame_of
+        from mulligan.experiments.reports.frame import frame_of
 
         return frame_of(self)
 
@@ -51,9 +51,8 @@ class Run(RunReader):
 
         `more` picks the episode (`arm`, `trial`, ...), or changes a setting as a resume could.
         """
-        from mulligan.experiments.analysis.forks import about, share_won
-        from mulligan.experiments.running.forking import Forking
-        from mulligan.experiments.running.forks import Fork
+        from mulligan.experiments.causes.fork_results import about, share_won
+        from mulligan.experiments.causes.forks import Fork, Forking
 
         parent, result = self._parent(task, more), dict[str, Any]()
         with forks_of(self, more, accept_changes, result) as forks:
@@ -77,26 +76,26 @@ class Run(RunReader):
         **more: Any,
     ) -> dict[str, Any]:
         """The step that lost an episode, or the lessons that won it, as `mulligan why --json`."""
-        from mulligan.experiments.analysis import causes
-        from mulligan.experiments.analysis.forks import about, likely_cost
-        from mulligan.experiments.running.forking import Forking
+        from mulligan.experiments.causes import why
+        from mulligan.experiments.causes.fork_results import about, likely_cost
+        from mulligan.experiments.causes.forks import Forking
         from mulligan.experiments.running.progress import say
 
-        parent, result = self._parent(task, more), dict(causes.NOTHING_FOUND)
+        parent, result = self._parent(task, more), dict(why.NOTHING_FOUND)
         with forks_of(self, more, accept_changes, result) as forks:
             forking = Forking(forks, parent, as_arm, len(parent.steps), accept_changes)
             lessons = forking.lessons
-            most = len(forking.at(times, 0, lessons)) * causes.most_rounds(parent, lessons)
+            most = len(forking.at(times, 0, lessons)) * why.most_rounds(parent, lessons)
             result |= about(parent, forking.arm) | {"times": int(times), "most_forks": most}
             say(likely_cost(self, parent, forking.arm, most))
             if not dry_run:
-                result |= causes.explain(parent, lessons, partial(forking.afresh, times))
+                result |= why.explain(parent, lessons, partial(forking.afresh, times))
                 forks.keep_cause(parent.key, result)
         return result | {name: list(result[name]) for name in ("points", "lessons")}
 
     def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:
         """The episode to fork. The arguments that pick it are taken out of `more`."""
-        from mulligan.experiments.viewer.selection import find_trials, pick_trial
+        from mulligan.experiments.store.selection import find_trials, pick_trial
 
         which = {name: more.pop(name, None) for name in "env arm repeat position trial".split()}
         if isinstance(task, Episode):
@@ -153,10 +152,10 @@ def resume(
     **settings: Any,
 ) -> Run:
     """Go on with a run, replaying what it has paid for. It can gain trials, tasks and arms."""
+    from mulligan.experiments.causes.forks import ASKED
     from mulligan.experiments.config.merging import respell
     from mulligan.experiments.planning.resuming import plan_resume
     from mulligan.experiments.running import launch
-    from mulligan.experiments.running.forks import ASKED
     from mulligan.experiments.store.writer import Store
 
     with Store(Path(folder)) as store:

@@ -9,7 +9,7 @@ from gymnasium import Env
 
 from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
 from mulligan.envs.base import stated_secrets
-from mulligan.memory.records import (
+from mulligan.records import (
     ENV_STEP_LIMIT,
     LOST_IN_ENV,
     STEP_LIMIT,

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from mulligan.memory.rankers import FullText, Ranker
-from mulligan.memory.records import Episode
-from mulligan.memory.tokens import estimate_tokens, how_many_fit
+from mulligan.records import Episode
+from mulligan.tokens import estimate_tokens, how_many_fit
 
 Change = dict[str, Any]  # `op` is add, update, remove or bad_reply.
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from mulligan.memory.records import Episode, Task
-from mulligan.memory.tokens import how_many_fit, shortened
+from mulligan.records import Episode, Task
+from mulligan.tokens import how_many_fit, shortened
 
 
 class Window:

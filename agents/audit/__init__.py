@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from mulligan.agents.audit import english
 from mulligan.agents.audit.english import is_abstract, is_prose, stem, tokens
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 _QUOTED = re.compile(r'`([^`\n]{1,80})`|["\u201c]([^"\u201c\u201d\n]{1,80})["\u201d]')
 _SENTENCE_END = re.compile(r"[.!?;]+(?:\s|$)|\n")

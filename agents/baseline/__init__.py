@@ -12,7 +12,7 @@ from mulligan.agents.baseline.chores import Chores
 from mulligan.agents.baseline.explorer import Explorer
 from mulligan.agents.baseline.rooms import Rooms
 from mulligan.agents.protocols import Move, Turn, View
-from mulligan.memory.records import Episode, Lesson, Outcome, Step
+from mulligan.records import Episode, Lesson, Outcome, Step
 
 __all__ = ["RuleActor", "RuleDistiller", "RuleReflector", "can_play"]
 

@@ -6,7 +6,7 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
-from mulligan.memory.records import Episode, Outcome, Verdict
+from mulligan.records import Episode, Outcome, Verdict
 
 EVERY = 5  # Steps between opinions.
 SHOWN = 20  # Steps quoted, so that the cost grows with an episode's length and not its square.

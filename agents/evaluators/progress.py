@@ -8,7 +8,7 @@ no effect show the same. So walking back through known rooms is free, and going 
 import math
 
 from mulligan.agents.evaluators.simple import command, quoted
-from mulligan.memory.records import Episode, Outcome, Step, Verdict
+from mulligan.records import Episode, Outcome, Step, Verdict
 
 _FEWEST = 4  # However late it is, a few slips do not end an episode.
 # With no patience given: the share of the steps left that may be wasted, and the fewest.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mulligan.agents.protocols import Evaluator
-from mulligan.memory.records import Episode, Outcome, Step, Verdict
+from mulligan.records import Episode, Outcome, Step, Verdict
 
 
 def command(step: Step) -> str:

@@ -16,8 +16,8 @@ from mulligan.agents.protocols import Ask, Turn
 from mulligan.agents.transcript import quote, shrinking
 from mulligan.inputs import InputError, read_text, unknown
 from mulligan.memory.entries import Entry
-from mulligan.memory.records import Episode
-from mulligan.memory.tokens import shortened
+from mulligan.records import Episode
+from mulligan.tokens import shortened
 
 F = TypeVar("F")
 

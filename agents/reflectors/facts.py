@@ -2,7 +2,7 @@
 
 import textwrap
 
-from mulligan.memory.records import Episode, Lesson
+from mulligan.records import Episode, Lesson
 
 LINE = 400  # Characters for each observation. The window holds the whole to its own budget.
 

@@ -8,7 +8,7 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
-from mulligan.memory.records import Episode, Lesson, ended_by_evaluator
+from mulligan.records import Episode, Lesson, ended_by_evaluator
 
 _BLAME = re.compile(
     r"[*_#`]{0,4}(?:\b(?:step to )?blamed?(?: step)?[*_ ]{0,3}:|^blame(?= step))"

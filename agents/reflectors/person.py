@@ -6,7 +6,7 @@ import threading
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.protocols import Ask, Request
 from mulligan.inputs import printable
-from mulligan.memory.records import Episode, Lesson
+from mulligan.records import Episode, Lesson
 
 _CHOICES = (
     "Enter keeps the lesson. Type advice to add it, '= text' to replace it, '-' to strike it."

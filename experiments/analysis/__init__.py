@@ -1,1 +1,1 @@
-"""What a run's episodes add up to: reports, paired tests, the lesson audit and the judge."""
+"""What the episodes of a run add up to, as typed figures. The words are in `reports`."""

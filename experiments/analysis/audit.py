@@ -6,7 +6,7 @@ from typing import Any
 
 from mulligan.agents.audit import followed, repeats, ungrounded
 from mulligan.experiments.analysis.stats import mean
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 _ASSUMED_WINDOW = 3  # For imported episodes that do not say which lessons they were given.
 

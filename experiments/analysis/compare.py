@@ -7,10 +7,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from mulligan.experiments.analysis import power, stats
-from mulligan.experiments.analysis.conclusion import is_undecided
 from mulligan.experiments.analysis.results import Arm, Series
 from mulligan.experiments.analysis.stats import ALPHA, holm
-from mulligan.memory.records import Outcome, Task
+from mulligan.experiments.reports.finding import is_undecided
+from mulligan.records import Outcome, Task
 
 Measure = Callable[[Series], int | None]
 Rivals = Sequence[tuple[Arm, Arm]]

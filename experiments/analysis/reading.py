@@ -13,8 +13,8 @@ from mulligan.experiments.config.merging import as_table
 from mulligan.experiments.planning.order import passes_of, seeded_order
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.records import Episode, Key, ended_by_evaluator
-from mulligan.memory.tokens import estimate_tokens
+from mulligan.records import Episode, Key, ended_by_evaluator
+from mulligan.tokens import estimate_tokens
 
 
 def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mulligan.experiments.analysis.cautions import cautions, to_settle
 from mulligan.experiments.analysis.compare import compare
-from mulligan.experiments.analysis.conclusion import finding
 from mulligan.experiments.analysis.differences import differences
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import Arm
 from mulligan.experiments.analysis.secrets import between_the_lines
 from mulligan.experiments.analysis.summary import AFTERWARDS, describe_spend, summarise
 from mulligan.experiments.analysis.sweep import describe_sweep
+from mulligan.experiments.reports.cautions import cautions, to_settle
+from mulligan.experiments.reports.finding import finding
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 

@@ -9,7 +9,7 @@ from mulligan.experiments.analysis.audit import Mark
 from mulligan.experiments.config.merging import as_table
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.records import Episode, Outcome, Task
+from mulligan.records import Episode, Outcome, Task
 
 Mistake = tuple[str, str, str]  # An env, the secret that was broken, and how.
 

@@ -16,7 +16,7 @@ from mulligan.experiments.analysis.stats import mean, student, wilson
 from mulligan.experiments.analysis.streams import along_stream
 from mulligan.experiments.config.files import flattened
 from mulligan.experiments.store.calls import Spend
-from mulligan.memory.records import Outcome
+from mulligan.records import Outcome
 
 Repeats = dict[int, Series]
 AFTERWARDS = "forks"  # The role under which a report puts calls that are no part of any arm.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mulligan.experiments.analysis.formatting import percent, plural
 from mulligan.experiments.analysis.power import POWER
 from mulligan.experiments.analysis.stats import ENOUGH_REPEATS
+from mulligan.experiments.reports.formatting import percent, plural
 
 
 def lines_of(dry_run: dict[str, Any]) -> Iterator[str]:

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
 from mulligan.inputs import InputError, unknown
 
 FORMATS = ("episodes", "chat")
@@ -36,9 +35,9 @@ def export(
     forks: Annotated[bool, typer.Option("--forks", help="Write its forks after them.")] = False,
 ) -> None:
     """Write a run's episodes as JSON Lines, on standard output."""
-    from mulligan.experiments.analysis.training_data import conversations
+    from mulligan.experiments.reports.training_data import conversations
     from mulligan.experiments.store.reader import RunReader
-    from mulligan.experiments.viewer.selection import find_keys
+    from mulligan.experiments.store.selection import find_keys
 
     if form not in FORMATS:
         raise unknown("format", form, FORMATS)

@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.options import AcceptChanges, RunFolder
+from mulligan.experiments.cli.options import (
+    AcceptChanges,
+    Arm,
+    Env,
+    Position,
+    Repeat,
+    RunFolder,
+    Task,
+)
 
 if TYPE_CHECKING:
-    from mulligan.experiments.analysis.blocks import Block
+    from mulligan.experiments.reports.blocks import Block
 
 # They hold for that one command, and the run keeps its own.
 LIMITS = ("workers", "timeout", "budget_calls", "budget_tokens", "budget_cost")
@@ -49,8 +56,8 @@ def fork(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.analysis.forks import fork_blocks
     from mulligan.experiments.api import Run
+    from mulligan.experiments.causes.fork_results import fork_blocks
 
     which = {"trial": trial, "arm": arm, "env": env, "repeat": repeat, "position": position}
     change = {"without_lesson": without_lesson, "lesson": lesson, "action": action}
@@ -80,8 +87,8 @@ def why(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.analysis.causes import cause_blocks
     from mulligan.experiments.api import Run
+    from mulligan.experiments.causes.why import cause_blocks
 
     which = {"trial": trial, "arm": arm, "env": env, "repeat": repeat, "position": position}
     how: dict[str, Any] = which | given(flags) | {"accept_changes": accept_changes}
@@ -95,7 +102,7 @@ def conclude(
     result: dict[str, Any], blocks: Callable[[dict[str, Any]], Iterable["Block"]], as_json: bool
 ) -> None:
     """Wins finish first, so no share is shown until all the forks have been played."""
-    from mulligan.experiments.analysis.terminal import print_blocks
+    from mulligan.experiments.reports.terminal import print_blocks
 
     if as_json:
         print(json.dumps(result))

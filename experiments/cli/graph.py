@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
 from mulligan.inputs import InputError, printable, unknown
 
 
@@ -34,9 +33,10 @@ def graph(
     ] = None,
 ) -> None:
     """Draw an episode, a task's trials over one another, or a whole run."""
-    from mulligan.experiments.analysis.formatting import plural
+    from mulligan import outputs
+    from mulligan.experiments.reports.formatting import plural
+    from mulligan.experiments.store import selection
     from mulligan.experiments.store.reader import RunReader
-    from mulligan.experiments.viewer import output, selection
     from mulligan.experiments.viewer.captions import spans
     from mulligan.experiments.viewer.graphs import files
 
@@ -53,7 +53,7 @@ def graph(
         episodes = selection.pick_trials(
             selection.find_trials(run, task, env, arm, repeat, position), trials
         )
-        output.write(out, files.graph_bytes(episodes, format))
+        outputs.write(out, files.graph_bytes(episodes, format))
         drawn = f"trial{'s' * (len(episodes) > 1)} {spans(e.trial for e in episodes)}"
         print(printable(f"Wrote {out}: {episodes[0].task}, {episodes[0].arm}, {drawn}."))
         return
@@ -63,7 +63,7 @@ def graph(
     graphs = list(files.named_graphs(run, keys, trials))
     with typer.progressbar(graphs, label="Drawing", file=sys.stderr) as progress:
         for name, episodes in progress:
-            output.write(out / f"{name}.{format}", files.graph_bytes(episodes, format))
+            outputs.write(out / f"{name}.{format}", files.graph_bytes(episodes, format))
     print(printable(f"Wrote {plural(len(graphs), 'graph')} under {out}."))
 
 

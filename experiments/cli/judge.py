@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
 from mulligan.experiments.cli.forks import LIMITS, conclude
-from mulligan.experiments.cli.options import AcceptChanges
+from mulligan.experiments.cli.options import AcceptChanges, Arm
 from mulligan.inputs import InputError
 
 
@@ -48,11 +47,11 @@ def judge(
 ) -> None:
     """Replay an evaluator over recorded episodes: the wins it cuts, and the steps it saves."""
     from mulligan.agents.evaluators import Progress
-    from mulligan.experiments.analysis import judge as judging
-    from mulligan.experiments.analysis.risk import choose_patience
     from mulligan.experiments.analysis.summary import describe_spend
-    from mulligan.experiments.analysis.terminal import print_blocks
-    from mulligan.experiments.running.evaluator_factory import EvaluatorFactory
+    from mulligan.experiments.causes import judge as judging
+    from mulligan.experiments.causes.evaluator_factory import EvaluatorFactory
+    from mulligan.experiments.causes.risk import choose_patience
+    from mulligan.experiments.reports.terminal import print_blocks
 
     def at(patience: int) -> judging.Factory:
         return lambda episode: Progress(patience)
@@ -100,9 +99,9 @@ def judge(
 def _play_on(
     folder: Path, size: int, arm: str | None, accept: bool, settings: dict[str, Any], as_json: bool
 ) -> None:
-    from mulligan.experiments.analysis import play_on
     from mulligan.experiments.api import Run, forks_of
-    from mulligan.experiments.running.forks import Fork
+    from mulligan.experiments.causes import play_on
+    from mulligan.experiments.causes.forks import Fork
     from mulligan.experiments.running.progress import say
 
     run, result = Run(folder), dict[str, Any](stopped=None)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Repeat
+from mulligan.experiments.cli.options import Arm, Repeat
 from mulligan.inputs import InputError
 
 

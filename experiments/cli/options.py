@@ -33,3 +33,14 @@ def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str,
             value = text  # `1.10` may be a folder; an option that wants a number converts it.
         parsed[key.replace("-", "_") if option_names else key] = value
     return parsed
+
+
+Task = Annotated[
+    str | None, typer.Option("--task", metavar="ID", help="A task's id, its start, or a glob.")
+]
+Env = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
+Arm = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
+Position = Annotated[
+    int | None, typer.Option("--position", metavar="N", help="Only this position of a stream.")
+]
+Repeat = Annotated[int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")]

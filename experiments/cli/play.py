@@ -5,8 +5,15 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
-from mulligan.experiments.cli.options import EnvOptions, parse_pairs
+from mulligan.experiments.cli.options import (
+    Arm,
+    Env,
+    EnvOptions,
+    Position,
+    Repeat,
+    Task,
+    parse_pairs,
+)
 from mulligan.inputs import InputError
 
 
@@ -30,14 +37,15 @@ def play(
     ] = None,
 ) -> None:
     """Play a task yourself, or take over a stored episode at any step."""
+    from mulligan import outputs
     from mulligan.experiments.store.reader import RunReader
     from mulligan.experiments.store.schema import FILE
-    from mulligan.experiments.viewer import manual_play, output
-    from mulligan.experiments.viewer.selection import find_trials, pick_trial
+    from mulligan.experiments.store.selection import find_trials, pick_trial
+    from mulligan.experiments.viewer import manual_play
 
     out = out and out.expanduser()
     if out:
-        output.require_new(out)
+        outputs.require_new(out)
     path = Path(source).expanduser()
     if path.name == FILE or (path / FILE).exists():
         run = RunReader(path)

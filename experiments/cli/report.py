@@ -33,9 +33,9 @@ def report(
     ] = None,
 ) -> None:
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
-    from mulligan.experiments.analysis.files import as_json, check_endings, write_report
     from mulligan.experiments.analysis.report import build_report
-    from mulligan.experiments.analysis.terminal import print_report
+    from mulligan.experiments.reports.files import as_json, check_endings, write_report
+    from mulligan.experiments.reports.terminal import print_report
     from mulligan.experiments.store.reader import RunReader
 
     check_endings(out or [], by)

@@ -100,7 +100,7 @@ def resume(
 
 
 def _conclude(run: "Run") -> None:
-    from mulligan.experiments.analysis.terminal import print_report
+    from mulligan.experiments.reports.terminal import print_report
 
     if run.keys():
         print_report(run.report(), brief=True)

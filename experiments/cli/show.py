@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Position, Repeat, Task
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
 
 
 def show(
@@ -22,7 +21,7 @@ def show(
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
     from mulligan.experiments.store.reader import RunReader
-    from mulligan.experiments.viewer.selection import find_trials, pick_trials
+    from mulligan.experiments.store.selection import find_trials, pick_trials
     from mulligan.experiments.viewer.terminal import show_trials
 
     episodes = find_trials(RunReader(folder), task, env, arm, repeat, position)

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.episode_filters import Arm, Env, Repeat
-from mulligan.experiments.cli.options import RunFolder
+from mulligan.experiments.cli.options import Arm, Env, Repeat, RunFolder
 from mulligan.inputs import InputError, printable
 
 DEFAULT_LIMIT = 200
@@ -53,9 +52,9 @@ def view(
         return
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out takes a file that ends in .html, not {out}.")
-    from mulligan.experiments.viewer.output import write
-    from mulligan.experiments.viewer.selection import find_keys
+    from mulligan.experiments.store.selection import find_keys
     from mulligan.experiments.viewer.web.offline_page import saved_page, within
+    from mulligan.outputs import write
 
     held = within(find_keys(run, task or [], env, arm, repeat), limit or DEFAULT_LIMIT)
     with typer.progressbar(length=len(held), label="Drawing", file=sys.stderr) as progress:

@@ -21,7 +21,7 @@ from mulligan.experiments.config.settings import (
     names_with,
 )
 from mulligan.inputs import InputError, unknown
-from mulligan.memory.records import BASELINE
+from mulligan.records import BASELINE
 
 _FIRST_ARMS: dict[str, dict[str, Any]] = {
     "reflexion": {},

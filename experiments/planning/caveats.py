@@ -11,7 +11,7 @@ from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.planning.plan import Plan
 from mulligan.memory.library import MAX_LEARNT, source_name
-from mulligan.memory.records import BASELINE
+from mulligan.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
     "actor": "react",

@@ -15,8 +15,8 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.planning.stages import Stage
-from mulligan.memory.records import Episode
-from mulligan.memory.tokens import estimate_tokens
+from mulligan.records import Episode
+from mulligan.tokens import estimate_tokens
 
 REPLY, OBSERVATION, LESSON = 50, 60, 200  # Tokens assumed for each.
 # The share of unsolved tasks that each trial solves, and of the step limit that an episode uses.

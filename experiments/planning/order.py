@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from mulligan.agents.seeds import seed_for
-from mulligan.memory.records import Task
+from mulligan.records import Task
+from mulligan.seeds import seed_for
 
 Tasks = Mapping[str, Sequence[str]]  # The ids of each env.
 

@@ -12,8 +12,8 @@ from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.order import Pass, passes_of, seeded_order
 from mulligan.experiments.planning.stages import Stage
 from mulligan.memory.library import Entry, Index
-from mulligan.memory.records import Episode, Key, Outcome, Task
 from mulligan.memory.saved import SavedMemory
+from mulligan.records import Episode, Key, Outcome, Task
 
 # Each task as its env's reset showed it, by the env's title and the task's id.
 Started = dict[tuple[str, str], Episode]

@@ -20,8 +20,8 @@ from mulligan.experiments.planning.stages import Stage, make_stages
 from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
 from mulligan.memory.library_file import read_library
-from mulligan.memory.records import Episode
 from mulligan.memory.saved import SavedMemory, read_memory
+from mulligan.records import Episode
 
 _SAME_ENTRIES = {"recent", "relevant"}
 

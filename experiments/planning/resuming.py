@@ -18,8 +18,8 @@ from mulligan.experiments.planning.stages import Stage
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
 from mulligan.memory.library import Entry
-from mulligan.memory.records import Episode
 from mulligan.memory.saved import SavedMemory
+from mulligan.records import Episode
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:

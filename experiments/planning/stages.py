@@ -8,7 +8,7 @@ from mulligan.experiments.config.files import storable
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec, choose, with_options
 from mulligan.inputs import InputError
-from mulligan.memory.records import MOST_POSITIONS
+from mulligan.records import MOST_POSITIONS
 
 
 @dataclass(frozen=True)

@@ -15,17 +15,17 @@ from mulligan.agents.models.faults import Stopped
 from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.errors import explain
+from mulligan.experiments.causes.forks import Forks
 from mulligan.experiments.config import files
 from mulligan.experiments.planning import caveats, provenance
 from mulligan.experiments.planning.addresses import OPENAI, check_keys
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running import run_log
-from mulligan.experiments.running.cluster import ClusterPlayer
-from mulligan.experiments.running.episodes import Episodes
-from mulligan.experiments.running.forks import Forks
-from mulligan.experiments.running.ledger import RunLedger
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.episode.cluster import ClusterPlayer
+from mulligan.experiments.running.episode.episodes import Episodes
+from mulligan.experiments.running.episode.player import Player
 from mulligan.experiments.running.library_learning import learn, learnt_before
-from mulligan.experiments.running.player import Player
 from mulligan.experiments.running.preflight import start_tasks
 from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED, Runner

@@ -7,15 +7,15 @@ from mulligan.agents import audit
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.running.feedback import as_seen
-from mulligan.experiments.running.journal import Journal
-from mulligan.experiments.running.ledger import RunLedger
-from mulligan.experiments.running.models import Models
+from mulligan.experiments.running.calls.journal import Journal
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.store.writer import Store
+from mulligan.memory.feedback import as_seen
 from mulligan.memory.library import MAX_LEARNT, add_lessons, prune, source_name
 from mulligan.memory.library_file import editing
-from mulligan.memory.records import Key
+from mulligan.records import Key
 
 DROPPED = "dropped-lessons.toml"
 

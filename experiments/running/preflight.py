@@ -6,12 +6,12 @@ from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import View
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan, Started
-from mulligan.experiments.running.cache import Cache
-from mulligan.experiments.running.ledger import RunLedger
-from mulligan.experiments.running.player import Assignment, Player, break_off
+from mulligan.experiments.running.calls.cache import Cache
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.episode.player import Assignment, Player, break_off
 from mulligan.experiments.running.runner import Runner
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Task
+from mulligan.records import Episode, Task
 
 
 def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -> Started:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mulligan.experiments.store.calls import Spend
 from mulligan.inputs import printable
-from mulligan.memory.records import Episode, Key, Outcome
+from mulligan.records import Episode, Key, Outcome
 
 LOG_EVERY = 30  # Seconds.
 

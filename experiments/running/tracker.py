@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from mulligan.errors import explain
-from mulligan.experiments.running.ledger import RunLedger
+from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.progress import name_of
 from mulligan.experiments.store.writer import Store
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 Tracker = Callable[[Episode], object]
 

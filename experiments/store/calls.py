@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mulligan.agents.models.faults import FREE, Fault
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
-from mulligan.memory.records import Key
+from mulligan.records import Key
 
 
 class Wire(NamedTuple):

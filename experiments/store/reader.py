@@ -16,7 +16,7 @@ from mulligan.experiments.store.calls import Call, Exchange, Spend, Wire, exchan
 from mulligan.experiments.store.schema import FILE, KEY, connect, still_old
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
 BY_KEY = " AND ".join(f"{name} = ?" for name in KEY.split(", "))

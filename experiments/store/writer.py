@@ -18,7 +18,7 @@ from mulligan.experiments.store.reader import BY_KEY, RunReader, causes_of
 from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA, migrate
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
-from mulligan.memory.records import Episode, Key, Outcome
+from mulligan.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
 _CALL_COLUMNS = ("role", "number", "step", "model", "digest", "base", "kept", "tail", "from_cache")

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from mulligan.experiments.store.calls import common_length
 from mulligan.inputs import printable
-from mulligan.memory.records import Episode, Outcome, Step, ended_by_evaluator
+from mulligan.records import Episode, Outcome, Step, ended_by_evaluator
 
 MARKS = {"won": "✓", "lost": "✕", "loop": "↻", "stall": "=", "out_of_steps": "›", "error": "!"}  # noqa: RUF001
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mulligan.agents.evaluators import Progress
-from mulligan.memory.records import LOST_IN_ENV, Episode, Verdict
+from mulligan.records import LOST_IN_ENV, Episode, Verdict
 
 
 def diagnosis(episode: Episode) -> Verdict | None:

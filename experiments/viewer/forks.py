@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mulligan.experiments.store.fork_names import Asked, read_name
 from mulligan.experiments.viewer.captions import command, told_apart
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 
 class Round(NamedTuple):

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from mulligan import outputs
 from mulligan.experiments.running.progress import name_of
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer import output
-from mulligan.experiments.viewer.selection import only
+from mulligan.experiments.store.selection import only
 from mulligan.inputs import InputError, printable, unknown
 from mulligan.memory.entries import Entry
 from mulligan.memory.library_file import read_library
-from mulligan.memory.records import Episode
 from mulligan.memory.saved import memory_as_toml
+from mulligan.records import Episode
 
 
 def list_library(path: Path) -> None:
@@ -46,7 +46,7 @@ def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None
 def save_memory(
     run: RunReader, arm: str | None, repeat: int | None, at: int | None, out: Path
 ) -> None:
-    output.require_new(out)
+    outputs.require_new(out)
     if not (memories := _memories(run, arm, repeat, at)):
         raise InputError(f"{arm or run.folder} has no memory of entries, so there is none to save.")
     name, repeat = only("arm", memories), repeat or 1
@@ -56,7 +56,7 @@ def save_memory(
     taught = (e for e in run.episodes(arm=name, repeat=repeat) if not e.frozen)
     worlds = [e.world for e in taught if e.world is not None and _is_by(e, at)]
     text = memory_as_toml(entries, memory=memories[name], worlds=list(dict.fromkeys(worlds)))
-    output.write(out, text.encode(errors="replace"))
+    outputs.write(out, text.encode(errors="replace"))
     print(printable(f"Wrote {out}: {_count(entries)} of {place}."))
 
 

@@ -15,13 +15,13 @@ from mulligan.envs.base import Repair
 from mulligan.envs.registry import make_env
 from mulligan.errors import explain
 from mulligan.experiments import loop
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.output import write
-from mulligan.experiments.viewer.selection import matching, only
+from mulligan.experiments.store.selection import matching, only
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict, without_secrets
+from mulligan.outputs import write
+from mulligan.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict, without_secrets
 
 PERSON = Role.PERSON.value
 HELP = "/commands lists what the game accepts now, /rules shows its rules, /quit stops."

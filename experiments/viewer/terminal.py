@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.viewer.captions import (
     MARKS,
     last_words,
@@ -18,7 +18,7 @@ from mulligan.experiments.viewer.captions import (
 )
 from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
 from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mulligan.experiments.analysis import audit, formatting
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.analysis import audit
+from mulligan.experiments.reports import formatting
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.viewer.captions import command, shorten, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 _AUTHORS = {"model": "by the model", "rules": "by rules", "person": "by a person"}
 _AFTER_SENTENCE = re.compile(r"(?<=[^\d\s][.!?;] )|(?<=\w \d[.!?;] )|(?<=\w \d\d[.!?;] )|(?<=\n)")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
     from mulligan.memory.entries import Entries, Entry
-    from mulligan.memory.records import Episode, Lesson, Step, Verdict
+    from mulligan.records import Episode, Lesson, Step, Verdict
 
     __version__: str
 
@@ -28,7 +28,7 @@ _HOMES = {
     "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
     "memory.entries": ("Entries", "Entry"),
-    "memory.records": ("Episode", "Lesson", "Step", "Verdict"),
+    "records": ("Episode", "Lesson", "Step", "Verdict"),
 }
 
 __all__ = [

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mulligan.agents.audit import followed, repeats, ungrounded
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 HOUSE = Episode(
     instructions="Commands: go to X, open X, take X from Y, heat X with Y, move X to Y, use X.",

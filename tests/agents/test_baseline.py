@@ -11,7 +11,7 @@ from mulligan.agents.audit import ungrounded
 from mulligan.agents.baseline import RuleActor, RuleDistiller, RuleReflector, can_play
 from mulligan.agents.protocols import View
 from mulligan.envs import Scene, TextEnv
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 HOUSE = "Around you, you see a cabinet 1, a desk 1, a shelf 1, a shelf 2, and a sinkbasin 1."
 PLACES = [f"go to {place}" for place in re.findall(r"\w+ \d", HOUSE)]

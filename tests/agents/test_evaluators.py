@@ -9,7 +9,7 @@ from mulligan.agents.protocols import Move
 from mulligan.envs.registry import make_env
 from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.loop import begin, take_step
-from mulligan.memory.records import Episode, Step, Verdict
+from mulligan.records import Episode, Step, Verdict
 
 
 def answers(evaluator, steps, max_steps=None):

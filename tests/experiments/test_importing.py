@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mulligan import load
 from mulligan.experiments.store.importing import import_files, read_files
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 GOOD = '{"steps": [{"action": "look", "observation": "A café."}], "won": true}'
 REFLEXION = """

@@ -17,7 +17,7 @@ _forks.set_forkserver_preload(
         "mulligan.agents.models.endpoint",
         "mulligan.experiments.cli.run",
         "mulligan.experiments.running.launch",
-        "mulligan.experiments.analysis.terminal",
+        "mulligan.experiments.reports.terminal",
         "mulligan.experiments.viewer.web.offline_page",
     ]
 )

@@ -2,7 +2,7 @@
 
 from stored import store_run
 
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 OUTCOMES = {"W": "won", "L": "lost", "E": "error"}
 

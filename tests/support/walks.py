@@ -6,7 +6,7 @@ from stored import store_run
 
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.store.calls import Call
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 MARKUP = "</template></script><img src=x onerror=alert(1)> \"q\" 's' \\N \\ &amp; {{7*7}} ]]> [b]"
 FIRST_LESSON = "The cellar was empty. Next time go east."

@@ -11,7 +11,7 @@ from mulligan.experiments.store.importing.jsonl import read_jsonl
 from mulligan.experiments.store.importing.logs import link_lessons, read_log
 from mulligan.experiments.store.writer import Store, require_free
 from mulligan.inputs import InputError, read_text_or_gzip
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 LIMIT_MB = 1000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pydantic
 
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Outcome, Verdict
+from mulligan.records import Episode, Outcome, Verdict
 
 _WINDOW = 3  # The latest lessons that the authors' scripts put in a prompt.
 

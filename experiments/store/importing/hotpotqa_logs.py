@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Outcome, Step, Verdict
+from mulligan.records import Episode, Outcome, Step, Verdict
 
 _TRIAL = re.compile(r"^BEGIN TRIAL (\d{1,3})[ \t]*$", re.M)
 _HEADING = re.compile(r"^-+ BEGIN (CORRECT|INCORRECT|HALTED) AGENTS -+[ \t]*$", re.M)

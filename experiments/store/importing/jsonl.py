@@ -9,7 +9,7 @@ from typing import Any
 import pydantic
 
 from mulligan.inputs import InputError, printable
-from mulligan.memory.records import MOST_POSITIONS, Episode, Outcome, Step
+from mulligan.records import MOST_POSITIONS, Episode, Outcome, Step
 
 MAX_TRIAL = 1000
 _EPISODE = pydantic.TypeAdapter(Episode)

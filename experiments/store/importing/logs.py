@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Outcome, Step, Verdict
+from mulligan.records import Episode, Outcome, Step, Verdict
 
 _ENVIRONMENT = re.compile(r"Environment #(\d+):\s*(Success)?")
 _GAME = re.compile(r"(?:using )?(\w+(?:-\w+){3}-\d+/\S+)")

@@ -17,7 +17,7 @@ from mulligan.experiments.viewer.graphs.situations import (
     stock_replies,
 )
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 
 def action_graph(episode: Episode | Mapping[str, Any]) -> nx.MultiDiGraph:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.viewer.captions import command, spans, told_apart
 from mulligan.experiments.viewer.graphs.folding import MOST_LINES, Trip
 from mulligan.experiments.viewer.graphs.labels import COLOURS, INK, MUTED, cell, table, text, wrap

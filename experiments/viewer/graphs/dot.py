@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from mulligan.experiments.analysis.formatting import plural
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.viewer.captions import outcome_of, shorten, spans, standing, verdict
 from mulligan.experiments.viewer.graphs.arrangement import Arrangement, routes
 from mulligan.experiments.viewer.graphs.arrow_labels import ArrowLabels, name_for

@@ -9,12 +9,12 @@ from typing import Any
 import networkx as nx
 
 from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.selection import first_trials
 from mulligan.experiments.viewer.captions import plain
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, overlay_graph
 from mulligan.experiments.viewer.graphs.drawing import SHEET, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
-from mulligan.experiments.viewer.selection import first_trials
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 

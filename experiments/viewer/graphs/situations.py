@@ -12,7 +12,7 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from mulligan.experiments.viewer.captions import command, last_step_decided
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 _READ = 2000  # Characters of an observation that are searched for a label.
 _HEADING = re.compile(r"^\s*-= *(.+?) *=-|This (?:room|outside location) is called the ([\w ]+)")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mulligan.experiments.viewer.captions import standing
 from mulligan.experiments.viewer.diagnosis import marked_steps
 from mulligan.experiments.viewer.graphs.situations import Departure, departure
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 LOSS_COLOURS = [f"series-{number}" for number in (0, 1, 3, 4, 5)]  # The other one is a green.
 

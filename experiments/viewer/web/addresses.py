@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import urlencode
 
 from mulligan.inputs import InputError
-from mulligan.memory.records import Key
+from mulligan.records import Key
 
 
 def address(part: str, key: Key | None = None, **more: object) -> str:

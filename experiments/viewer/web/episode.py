@@ -9,7 +9,7 @@ from mulligan.experiments.viewer.forks import Round, rounds_of
 from mulligan.experiments.viewer.graphs.tracks import Branch, tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
-from mulligan.memory.records import Episode, Verdict
+from mulligan.records import Episode, Verdict
 
 
 class Examined:

@@ -11,7 +11,7 @@ from mulligan.experiments.viewer.captions import MARKS, plain, standing, verdict
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 
 def memories_of(run: RunReader, keys: Iterable[Key]) -> dict[str, list[int]]:

@@ -8,7 +8,7 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.web.rendering import render
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 
 def run_html(run: RunReader) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from itertools import chain, product, zip_longest
 
 from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.selection import first_trials
 from mulligan.experiments.viewer.graphs.drawing import ROOMS
-from mulligan.experiments.viewer.selection import first_trials
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.rendering import shell
-from mulligan.memory.records import Key
+from mulligan.records import Key
 
 MOST_FORKS = 200  # That have a page. All of them count in the branches.
 

@@ -13,7 +13,7 @@ from mulligan.experiments.viewer.captions import outcome_of, shorten, standing, 
 from mulligan.experiments.viewer.diagnosis import diagnosis
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 KINDS = {  # What the verdict filter offers. An episode may be of several.
     "won": "won",

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.store.status import resume_command, status_of
 from mulligan.experiments.viewer.graphs.tracks import LOSS_COLOURS, tracks_of
-from mulligan.experiments.viewer.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.addresses import key_in, number_in
 from mulligan.experiments.viewer.web.episode import Examined
@@ -23,7 +23,7 @@ from mulligan.experiments.viewer.web.prompts import packed
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.experiments.viewer.web.search import Index
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Key
+from mulligan.records import Episode, Key
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mulligan.experiments.analysis.formatting import count, percent
+from mulligan.experiments.reports.formatting import count, percent
 
 if TYPE_CHECKING:
     from mulligan.experiments.viewer.web.overview import Cell

@@ -10,7 +10,7 @@ from typing import Any
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Message
 from mulligan.experiments.store.calls import Exchange
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 
 def faults(episode: Episode, exchanges: Sequence[Exchange]) -> list[str | None]:

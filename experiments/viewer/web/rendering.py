@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from mulligan.experiments.analysis import formatting, memory_tables, sweep_tables
+from mulligan.experiments.reports import formatting, memory_tables, sweep_tables
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.labels import COLOURS, FONT

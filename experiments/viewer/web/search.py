@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from mulligan.experiments.viewer.web.addresses import address
-from mulligan.memory.records import Episode
+from mulligan.records import Episode
 
 _BEFORE, _AFTER = 24, 90  # Characters around a hit.
 

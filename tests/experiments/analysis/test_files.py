@@ -4,8 +4,8 @@ import xml.etree.ElementTree as ET
 import pytest
 from results import played, run_of
 
-from mulligan.experiments.analysis.files import write_report
-from mulligan.experiments.analysis.terminal import print_report
+from mulligan.experiments.reports.files import write_report
+from mulligan.experiments.reports.terminal import print_report
 
 NASTY = "=cmd|[red]<b>$\\x$\x1b[2J"
 

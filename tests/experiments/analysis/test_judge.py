@@ -5,10 +5,10 @@ from scipy.stats import binomtest
 from stored import store_run
 
 from mulligan.agents.evaluators import Never, Paper, Progress, Repeat
-from mulligan.experiments.analysis.judge import judge, uncut_episodes
 from mulligan.experiments.analysis.stats import upper_bound
+from mulligan.experiments.causes.judge import judge, uncut_episodes
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 EVALUATORS = {"progress": lambda: Progress(10), "paper": Paper, "repeat": Repeat, "none": Never}
 
@@ -92,7 +92,7 @@ def test_progress_shows_its_trade_off(cli, file):
 
 def test_an_evaluator_of_your_own_cannot_see_the_ending(cli, file, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "from mulligan.memory.records import Verdict\n"
+        "from mulligan.records import Verdict\n"
         "class Peek:\n"
         "    def evaluate(self, episode):\n"
         "        assert not episode.won and episode.outcome is None\n"

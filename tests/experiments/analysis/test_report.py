@@ -9,7 +9,7 @@ from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
-from mulligan.memory.records import Key, Step
+from mulligan.records import Key, Step
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from stored import store_run
 from walks import MARKUP, sample_run, three_trials, walk
 
+from mulligan.experiments.store.selection import find_trials
 from mulligan.experiments.viewer.graphs.files import graph_bytes
-from mulligan.experiments.viewer.selection import find_trials
 from mulligan.experiments.viewer.web.notebook import episode_html
 from mulligan.inputs import InputError
 

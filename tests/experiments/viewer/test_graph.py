@@ -16,7 +16,7 @@ from mulligan.experiments.viewer.graphs.labels import COLOURS
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.inputs import InputError
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 
 def edges(graph):

@@ -3,7 +3,7 @@ import json
 import pytest
 from stored import store_run
 
-from mulligan.memory.records import Episode, Step
+from mulligan.records import Episode, Step
 
 ENV = """
 from mulligan.envs.base import Scene, TextEnv

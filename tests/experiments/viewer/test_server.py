@@ -7,7 +7,7 @@ from mulligan.experiments.viewer.web.offline_page import within
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.server import create_app, listen
 from mulligan.inputs import InputError
-from mulligan.memory.records import Key
+from mulligan.records import Key
 
 TASK = "env=maze&task=maze-1&arm=reflexion"
 

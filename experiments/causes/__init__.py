@@ -1,0 +1,1 @@
+"""Experiments on stored episodes: forks, `why` and `judge`."""

@@ -1,0 +1,1 @@
+"""Figures as words and files: the finding, tables, LaTeX and curves."""

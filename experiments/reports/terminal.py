@@ -1,0 +1,51 @@
+"""Reports in the terminal. Outside text is never read as markup."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import rich.box
+import rich.console
+import rich.table
+from rich.text import Text
+
+from mulligan.experiments.reports.blocks import Block, Heading, Table
+from mulligan.experiments.reports.tables import blocks
+from mulligan.inputs import printable
+
+_PIPE_WIDTH = 200  # A file has no edge, and a row is easier to search when it is whole.
+
+
+def print_report(report: dict[str, Any], brief: bool = False) -> None:
+    """Print `build_report`'s result. The brief form is what a run ends with."""
+    print_blocks(blocks(report, brief))
+
+
+def print_blocks(parts: Iterable[Block]) -> None:
+    console = rich.console.Console(highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    for number, part in enumerate(parts):
+        if number:
+            console.print()
+        if isinstance(part, Heading):
+            console.print(_text(f"== {part.text} ==", "bold"))
+        elif isinstance(part, Table):
+            console.print(_text(part.title, "bold"), _grid(part), sep="\n")
+        else:
+            console.print(_text(part), soft_wrap=not console.is_terminal)
+
+
+def _grid(table: Table) -> rich.table.Table:
+    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid.collapse_padding, grid.header_style = True, ""
+    for number, name in enumerate(table.header):
+        is_label = number < table.labels
+        # Folded, never cut: an ellipsis in a figure would make it another figure.
+        grid.add_column(_text(name), justify="left" if is_label else "right", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*map(_text, row))
+    return grid
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)

@@ -1,0 +1,203 @@
+"""Takes a job through the loop, with the store attached: nothing that is there is played again."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.roles import Role
+from mulligan.experiments import loop
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.planning.plan import Plan, Started
+from mulligan.experiments.running.calls.journal import Journal
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.episode.branch import Branch
+from mulligan.experiments.running.episode.memories import ArmMemory, Batch
+from mulligan.experiments.running.episode.player import Assignment, Player, break_off
+from mulligan.experiments.running.schedule import Job, Schedule
+from mulligan.experiments.store.writer import Store
+from mulligan.memory.feedback import as_seen, opinion
+from mulligan.records import Episode, Key, Lesson, Outcome
+
+
+class Episodes:
+    def __init__(
+        self, plan: Plan, started: Started, store: Store, player: Player, ledger: RunLedger
+    ) -> None:
+        self._plan, self._started, self._store = plan, started, store
+        self._player, self._ledger = player, ledger
+        self._arms = {arm.name: arm for arm in plan.arms}
+        self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
+        self._memories: dict[tuple[object, ...], ArmMemory] = {
+            (arm.name, repeat): self._new_memory(arm, repeat)
+            for arm in plan.arms
+            for repeat in range(1, plan.settings.repeats + 1)
+            if not _has_one_for_each_task(arm)
+        }
+        self._lock = threading.Lock()
+        self._batches: dict[Key, Batch] = {}  # By the keys in them that have yet to begin.
+        self._donors: dict[Key, Key | None] = {}
+        self._unteachable: dict[Key, str] = {}  # Why the lesson before it could not be written.
+        self._never_played: set[Key] = set()  # Their errors are their own arm's, and not shared.
+        self.broken: set[Key] = set()  # Since this launch.
+
+    def schedule(self) -> Schedule:
+        objectives = {e.key[:2]: e.objective for e in reversed(self._started.values())}
+        return Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
+
+    def play(self, job: Job) -> str:
+        """Gives the outcome, as the schedule must take it."""
+        arm = self._arms[job.key.arm]
+        owner = job.key[:4] if _has_one_for_each_task(arm) else job.key[2:4]
+        if owner not in self._memories:
+            self._memories[owner] = self._new_memory(arm, job.key.repeat)
+        batch = self._batch(job, memory := self._memories[owner])
+        self._donors[job.key] = job.donor
+        episode = loop.run_episode(
+            batch.episodes[job.key],
+            batch,
+            lambda episode: self._judged(arm, self._play(arm, job, memory, episode)),
+            partial(self._reflect, arm, batch),
+            keep=self._keep,
+        )
+        del self._donors[job.key]
+        if episode.broken:
+            self._note_break(arm, job.key)
+        last = self._plan.is_last(arm, job.key, episode.outcome)
+        if last and _has_one_for_each_task(arm):
+            del self._memories[owner]
+        self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
+        return str(Outcome.ERROR if batch.held else episode.outcome)
+
+    def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
+        return ArmMemory(self._plan, arm, repeat, self._player.models, self._ledger, self._donated)
+
+    def _batch(self, job: Job, memory: ArmMemory) -> Batch:
+        with self._lock:
+            if job.key not in self._batches:
+                batch = Batch(memory, [self._unplayed(key) for key in job.batch])
+                self._batches |= dict.fromkeys(job.batch, batch)
+            return self._batches.pop(job.key)
+
+    def _unplayed(self, key: Key) -> Episode:
+        arm, plan = self._arms[key.arm], self._plan
+        start = self._started[plan.env_of(key).title, key.task]
+        episode = replace(start, lessons=[], recalled=[], steps=[], evidence=[], unmet=[])
+        episode.arm, episode.repeat, episode.trial = key[2:5]
+        episode.model, episode.max_steps = arm.player, arm.settings.max_steps
+        if key.position:
+            episode.position, episode.stage = key.position, plan.stage_of(key)
+            episode.frozen = plan.in_frozen_stage(key)
+        if key in self._unteachable and key not in self._stored:
+            break_off(episode, self._unteachable[key])
+        return episode
+
+    def _play(self, arm: Arm, job: Job, memory: ArmMemory, episode: Episode) -> Episode:
+        if job.key in self._stored:
+            return self._read(job.key)
+        if episode.broken:
+            self._never_played.add(job.key)
+            return episode
+        for played in (self._read(key) for key in job.shares if key not in self._never_played):
+            if played.lessons == episode.lessons:
+                copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
+                payer = played.shared_from or played.arm
+                return replace(
+                    copy, shared_from=payer, lesson=None, lesson_author=None, blamed=None
+                )
+        with self._ledger.catching(job.key, partial(break_off, episode)):
+            branch = self._branch(memory, job.key) if arm.rewinds else None
+            return self._player.play(replace(self._assignment(arm, episode), branch=branch))
+        return episode
+
+    def _branch(self, memory: ArmMemory, key: Key) -> Branch | None:
+        trials = self._trials_before(key)
+        steps = memory.steps_to_copy(trials) if trials else 0
+        return Branch.for_same_player(self._store, trials[-1], steps, True) if steps else None
+
+    def _judged(self, arm: Arm, episode: Episode) -> Episode:
+        def failed(why: str) -> None:
+            raise Stopped(f"The model that tells {arm.name} its results failed. {why}")
+
+        if arm.is_judged and episode.judged is None and not (episode.broken or episode.frozen):
+            calls = self._ledger.earlier_calls(episode.key)
+            journal = Journal(episode, arm.settings.seed, calls, self._ledger)
+            model = self._player.models.asker(arm, Role.JUDGE, journal)
+            assert model
+            with self._ledger.catching(episode.key, failed):
+                episode.judged = opinion(model, arm.prompts, episode)
+        return episode
+
+    def _reflect(self, arm: Arm, batch: Batch, episode: Episode) -> Lesson | None:
+        key, asks = episode.key, arm.reflector.asks
+        if episode.lesson_author or not arm.writes_lessons or episode.frozen or arm.frozen_memory:
+            return None
+        last = self._plan.is_last(arm, key, episode.outcome)
+        if as_seen(episode, arm.settings.feedback).won:
+            if not arm.settings.reflect_on_wins:
+                return None
+        elif (
+            last
+            and arm.lessons_are_for_retries
+            and not (arm.per_task and self._plan.comes_again(key))
+        ):
+            return None  # Nothing would read it, until a resume adds trials or stages.
+        past = self._trials_before(key) if "past" in asks else []
+        shown = self._plan.demonstration(arm, key[:2])
+        with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
+            return self._player.reflect(self._assignment(arm, episode, past, shown))
+        return None
+
+    def _without_lesson(self, arm: Arm, batch: Batch, key: Key, last: bool, why: str) -> None:
+        """The played episode stands. It is the next one that cannot be had."""
+        reason = f"The lesson of trial {key.trial} could not be written. {why}"
+        following = key._replace(trial=key.trial + 1)
+        self._unteachable[following], batch.held = reason, arm.in_stream
+        if arm.in_stream or last or following in self._stored:
+            self._ledger.note(f"{key.task}: {reason}")
+            self._note_break(arm, following)
+
+    def _donated(self, episode: Episode) -> list[str]:
+        """The window that the episode's donor had."""
+        if (key := self._donors[episode.key]) is None:
+            if episode.trial > 1:
+                self._ledger.note(
+                    f"The arm {episode.arm} found no donor for some tasks of {episode.env}: no "
+                    "task with another objective failed trial 1. They got no lessons, as in retry."
+                )
+            return []
+        if (donor := self._read(key)).broken:
+            raise Broken(f"It needs the lessons of {key.task}, whose episode broke.")
+        return self._plan.library(self._arms[key.arm]).split(donor.lessons)[1]
+
+    def _note_break(self, arm: Arm, key: Key) -> None:
+        self.broken.add(key)
+        if not (arm.per_task or arm.in_stream):
+            self._ledger.note(
+                f"The memory of {arm.name} reads across tasks, and went on without an episode that "
+                "broke. Even once resumed, that arm can differ from an unbroken run."
+            )
+
+    def _assignment(
+        self, arm: Arm, episode: Episode, past: Sequence[Episode] = (), shown: Episode | None = None
+    ) -> Assignment:
+        calls = self._ledger.earlier_calls(episode.key)
+        return Assignment(arm, self._plan.env_of(episode.key), episode, calls, past, shown)
+
+    def _read(self, key: Key) -> Episode:
+        episode = self._store.episode(key)
+        assert episode, "The schedule names only episodes that have finished."
+        return episode
+
+    def _trials_before(self, key: Key) -> list[Episode]:
+        return [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
+
+    def _keep(self, episode: Episode) -> None:
+        if episode.key not in self._stored or episode != self._read(episode.key):
+            self._store.add_episodes([episode])
+
+
+def _has_one_for_each_task(arm: Arm) -> bool:
+    """A memory is called by one thread at a time, and tasks must not queue for its model calls."""
+    return arm.per_task and "model" in arm.memory.asks and not arm.in_stream

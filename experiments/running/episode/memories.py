@@ -1,0 +1,197 @@
+"""An arm's memory as the loop sees it: in a fixed order, with its calls and changes stored."""
+
+import contextlib
+import copy
+import itertools
+import json
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mulligan.agents.models.faults import BadReply, Stopped
+from mulligan.agents.models.roles import Role
+from mulligan.agents.protocols import Ask
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.running.calls.journal import Journal
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.calls.models import Models
+from mulligan.experiments.running.episode.player import break_off
+from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.feedback import as_seen
+from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
+from mulligan.records import Episode, Key
+from mulligan.seeds import seed_for
+from mulligan.tokens import how_many_fit, shortened
+
+TEXTS_A_CALL = 32  # The least that common embedding servers take at once.
+
+
+class ArmMemory:
+    """A resume rebuilds it by showing it the stored episodes again."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        arm: Arm,
+        repeat: int,
+        models: Models,
+        ledger: RunLedger,
+        donor: Callable[[Episode], list[str]],
+    ) -> None:
+        self._arm, self._models, self._ledger = arm, models, ledger
+        self._library, self._seed = plan.library(arm), seed_for(arm.settings.seed, repeat)
+        self._lock = threading.Lock()  # A memory's own code never runs in two threads at once.
+        self._episode: Episode | None = None  # The one whose turn it is.
+        self._journals: dict[Key, Journal] = {}
+        self._vectors: dict[str, str] = {}  # As JSON, in a quarter of the room of a list.
+        self._turns = itertools.count(1)
+        saved = plan.memories[arm.frozen_memory].entries if arm.frozen_memory else []
+        self._entries = Entries(saved, arm.settings.window_tokens, self._new_ranker)
+        embeds = arm.settings.embedding_model and arm.memory.takes("embed")
+        offered = arm.offered | {
+            "prompts": arm.prompts,
+            "seed": self._seed,
+            "model": None if arm.model_for(Role.MEMORY) is None else self._ask,
+            "embed": self._embed if embeds else None,
+            "entries": self._entries if arm.has_entries else None,
+            "donor": donor if arm.donor_task else None,
+            "task_secrets": self._task_secrets if arm.memory.is_built_in else None,
+        }
+        self._memory = arm.memory.build(offered)
+        self._entries.begin_turn("", frozen=bool(arm.frozen_memory))
+        users = sum(other.memory.found is self._memory for other in plan.arms)
+        if users * plan.settings.repeats > 1:  # It was handed over as an object.
+            self._memory = copy.deepcopy(self._memory)
+
+    def recall(self, episode: Episode) -> list[str]:
+        def failed(why: str) -> None:
+            break_off(episode, f"The memory could not recall. {why}")
+
+        general, own = self._library.recall(episode.objective), list[Any]()
+        with self._ledger.catching(episode.key, failed), self._turn_of(episode):
+            said = self._memory.recall(as_seen(episode)) or []
+            own = self._within_budget(episode, [said] if isinstance(said, str | Entry) else [*said])
+        return [] if episode.broken else [*general, *own]
+
+    def remember(self, episode: Episode) -> None:
+        def failed(why: str) -> None:
+            # Going on would give later episodes a memory that no resume could rebuild.
+            raise Stopped(f"The memory of {episode.arm} failed. {why}")
+
+        if not (episode.broken or episode.frozen or self._arm.frozen_memory):
+            with self._ledger.catching(episode.key, failed), self._turn_of(episode):
+                self._memory.remember(as_seen(episode, self._arm.settings.feedback))
+        self._journals.pop(episode.key, None)
+        with self._lock:
+            turn, changes = next(self._turns), self._entries.take_changes()
+        if changes or self._arm.has_entries:
+            self._ledger.keep_changes(episode.key, turn, changes)
+
+    def steps_to_copy(self, trials: Sequence[Episode]) -> int:
+        with self._lock:
+            seen = [as_seen(trial, self._arm.settings.feedback) for trial in trials]
+            return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
+
+    def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
+        """A run of trials holds a memory without entries to none, as it never has."""
+        texts, budget = list(map(str, recalled)), self._arm.settings.window_tokens
+        if not (self._arm.in_stream or self._arm.has_entries):
+            return texts
+        kept = [shortened(text, budget) for text in texts[: how_many_fit(texts, budget)]]
+        if kept != texts:
+            self._ledger.note(
+                f"The memory of {episode.arm} at times recalled more than the {budget:,} tokens of "
+                "window_tokens, and was cut to that."
+            )
+        found = [x if isinstance(x, Entry) else self._entries.find(str(x)) for x in recalled]
+        episode.recalled = [entry.id for entry in found[: len(kept)] if entry]
+        return kept
+
+    @contextlib.contextmanager
+    def _turn_of(self, episode: Episode) -> Iterator[None]:
+        with self._lock:
+            self._episode = episode
+            frozen = episode.frozen or bool(self._arm.frozen_memory)
+            self._entries.begin_turn(_origin(episode.key), frozen)
+            try:
+                yield
+            except BadReply:
+                self._entries.note_bad_reply()
+            finally:
+                self._episode = None
+
+    def _task_secrets(self) -> list[str]:
+        assert self._episode
+        return list(self._episode.secrets.values())
+
+    def _new_ranker(self) -> Ranker:
+        settings = self._arm.settings
+        if not (settings.ranker or settings.embedding_model):
+            self._ledger.note("Entries are ranked by full text, since no embedding_model is set.")
+        rankers: dict[str, Callable[[], Ranker]] = {
+            "text": FullText,
+            "embeddings": lambda: Embeddings(self._embed),
+            "recency": Recency,
+            "random": lambda: Chance(self._seed),
+        }
+        return rankers[settings.ranker or ("embeddings" if settings.embedding_model else "text")]()
+
+    def _ask(self, *arguments: Any, **keywords: Any) -> str:
+        return self._asker(Role.MEMORY)(*arguments, **keywords)
+
+    def _embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Each text is paid for once."""
+        if isinstance(texts, str):
+            raise TypeError("embed() takes a list of texts.")
+        texts = list(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        for start in range(0, len(new), TEXTS_A_CALL):
+            some = new[start : start + TEXTS_A_CALL]
+            reply = self._asker(Role.EMBEDDING)([{"role": "user", "content": t} for t in some])
+            self._vectors.update(zip(some, reply.splitlines(), strict=True))
+        return [json.loads(self._vectors[text]) for text in texts]
+
+    def _asker(self, role: Role) -> Ask:
+        """A model, billed to the episode that is being recalled for or remembered."""
+        if (episode := self._episode) is None:
+            raise Stopped("A memory may call a model in recall() and remember() only.")
+        if episode.key not in self._journals:
+            calls = self._ledger.earlier_calls(episode.key)
+            self._journals[episode.key] = Journal(
+                episode, self._arm.settings.seed, calls, self._ledger
+            )
+        ask = self._models.asker(self._arm, role, self._journals[episode.key])
+        assert ask
+        return ask
+
+
+def _origin(key: Key) -> str:
+    place = f", position {key.position}" * bool(key.position)
+    return f"{key.env} {key.task}{place}" + f", trial {key.trial}" * (key.trial > 1 or not place)
+
+
+class Batch:
+    def __init__(self, memory: ArmMemory, episodes: Sequence[Episode]) -> None:
+        self.episodes = {episode.key: episode for episode in episodes}
+        self.held = False  # Its stream stops here, and learns none of it before a resume.
+        self._memory, self._unasked = memory, iter(episodes)
+        self._recalling, self._finishing = threading.Lock(), threading.Lock()
+        self._recalled: dict[Key, list[str]] = {}
+        self._finished: dict[Key, Episode] = {}
+
+    def recall(self, episode: Episode) -> list[str]:
+        with self._recalling:
+            while episode.key not in self._recalled:
+                if (first := next(self._unasked, None)) is None:
+                    raise Stopped("The memory failed.")  # In another thread, which says how.
+                self._recalled[first.key] = [] if first.broken else self._memory.recall(first)
+        return self._recalled[episode.key]
+
+    def remember(self, episode: Episode) -> None:
+        with self._finishing:
+            self._finished[episode.key] = episode
+            self.held |= episode.broken and bool(episode.position)
+            if len(self._finished) == len(self.episodes) and not self.held:
+                for key in self.episodes:
+                    self._memory.remember(self._finished[key])

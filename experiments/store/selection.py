@@ -1,0 +1,97 @@
+"""From what a user typed to the episodes that they mean."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from mulligan.experiments.store.reader import RunReader
+from mulligan.inputs import InputError, unknown
+from mulligan.records import Episode, Key
+
+
+def find_keys(
+    run: RunReader,
+    tasks: Sequence[str] = (),
+    env: str | None = None,
+    arm: str | None = None,
+    repeat: int | None = None,
+    position: int | None = None,
+) -> list[Key]:
+    """The stored episodes that match. A task is an id, a glob or the start of an id."""
+    keys = run.keys()
+    if not keys:
+        raise InputError(f"{run.folder} holds no episodes yet.")
+    keys = _narrow(keys, "env", env)
+    if tasks:
+        ids = {key.task for key in keys}
+        for task in set(tasks) - ids:
+            if any(task in planned for planned in run.tasks.values()):
+                raise InputError(f"No episode of {task} is stored in {run.folder} yet.")
+        wanted = {task for pattern in tasks for task in matching(pattern, ids)}
+        keys = [key for key in keys if key.task in wanted]
+    return _narrow(_narrow(_narrow(keys, "arm", arm), "repeat", repeat), "position", position)
+
+
+def find_trials(
+    run: RunReader,
+    task: str | None,
+    env: str | None,
+    arm: str | None,
+    repeat: int | None,
+    position: int | None = None,
+) -> list[Episode]:
+    """One task's trials, in the run's first arm, repeat and position unless others are named."""
+    keys = find_keys(run, [] if task is None else [task], env, arm, repeat, position)
+    if position:  # Each repeat has another task there.
+        keys = _narrow(keys, "repeat", min(key.repeat for key in keys))
+    only("task", {key.task for key in keys})
+    only("env", {key.env for key in keys})
+    return run.trials(in_arm_order(run, keys)[0])
+
+
+def pick_trials(episodes: Sequence[Episode], numbers: Sequence[int]) -> list[Episode]:
+    stored = [episode.trial for episode in episodes]
+    if missing := [number for number in numbers if number not in stored]:
+        first = episodes[0]
+        raise InputError(
+            f"{first.task} has no trial {missing[0]} in the arm {first.arm}. "
+            f"Choose from: {', '.join(map(str, stored))}."
+        )
+    return [episode for episode in episodes if episode.trial in numbers or not numbers]
+
+
+def pick_trial(episodes: Sequence[Episode], number: int | None) -> Episode:
+    """The last, unless a number is given."""
+    return pick_trials(episodes, [] if number is None else [number])[-1]
+
+
+def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
+    place = {arm: number for number, arm in enumerate(run.arms)}
+    return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key.series, key))
+
+
+def first_trials(keys: Sequence[Key]) -> list[Key]:
+    """One key for each line of trials: a task in one arm, repeat and position."""
+    return list({key.series: key for key in reversed(keys)}.values())[::-1]
+
+
+def matching(pattern: str, ids: Collection[str]) -> list[str]:
+    if pattern in ids:
+        return [pattern]
+    if found := [task for task in ids if task.startswith(pattern) or fnmatchcase(task, pattern)]:
+        return found
+    raise unknown("task", pattern, ids)
+
+
+def only(kind: str, names: Collection[str]) -> str:
+    first, *others = found = sorted(names)
+    if others:
+        listed = ", ".join(found[:5]) + ", ..." * (len(found) > 5)
+        raise InputError(f"{len(found)} {kind}s match: {listed}. Choose one with --{kind}.")
+    return first
+
+
+def _narrow(keys: list[Key], field: str, value: object) -> list[Key]:
+    kept = [key for key in keys if value in (None, getattr(key, field))]
+    if not kept:
+        raise unknown(field, str(value), {str(getattr(key, field)) for key in keys})
+    return kept

@@ -1,0 +1,253 @@
+"""What happened in an episode. The fields are those of the export format."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from enum import StrEnum
+from typing import Any, Self
+
+
+class Key(tuple[Any, ...]):
+    """Like a named tuple. It has five items, as programs that unpack it expect.
+
+    In a stream it has a sixth, and a fork's has a seventh.
+    """
+
+    __slots__ = ()
+    _fields = ("env", "task", "arm", "repeat", "trial", "position", "fork")
+
+    def __new__(
+        cls,
+        env: str,
+        task: str,
+        arm: str,
+        repeat: int,
+        trial: int,
+        position: int = 0,
+        fork: str = "",
+    ) -> Self:
+        items = env, task, arm, repeat, trial, position, fork
+        return super().__new__(cls, items[: 7 if fork else 6 if position else 5])
+
+    env = property(lambda self: self[0])
+    task = property(lambda self: self[1])
+    arm = property(lambda self: self[2])
+    repeat = property(lambda self: self[3])
+    trial = property(lambda self: self[4])
+    position = property(lambda self: self[5] if self[5:] else 0)
+    fork = property(lambda self: self[6] if self[6:] else "")
+
+    @property
+    def row(self) -> tuple[Any, ...]:
+        """The first six."""
+        return *self[:5], self.position
+
+    @property
+    def series(self) -> "Key":
+        """The same for all the trials of a task in one arm, repeat and position."""
+        return self._replace(trial=1)
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=False))
+
+    def _replace(self, **fields: Any) -> "Key":
+        return Key(**self._asdict() | fields)
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+    def __repr__(self) -> str:
+        return f"Key({', '.join(f'{name}={value!r}' for name, value in self._asdict().items())})"
+
+
+BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
+MOST_POSITIONS = 1_000_000  # In one stream.
+Task = tuple[str, str]  # An env, and the id of one of its tasks.
+
+
+class Outcome(StrEnum):
+    """How an episode can end. Records hold the plain word, which any library can serialise."""
+
+    WON = "won"
+    LOST = "lost"
+    LOOP = "loop"
+    STALL = "stall"
+    OUT_OF_STEPS = "out_of_steps"
+    ERROR = "error"  # Something broke. It is never a loss, and is played again on resume.
+
+
+# The reasons for a failure that are no evaluator's.
+LOST_IN_ENV = "The env ended the episode without a win."
+ENV_STEP_LIMIT = "The env's own step limit was reached."
+STEP_LIMIT = "All {} steps were used without a win."
+PLAYER_STOPPED = "The player stopped."
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How an episode ended, in a sentence, with the steps (from 1) that show it."""
+
+    outcome: str  # An `Outcome`.
+    reason: str = ""
+    steps: tuple[int, ...] = ()
+    opinion: bool = False  # A model said so, not a rule or the env.
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """Text for the next episode, and who wrote it: `model`, `rules`, `person` or a class."""
+
+    text: str
+    author: str
+    blamed: int | None = None  # The step at fault, from 1, for an arm that goes back to it.
+
+    def __post_init__(self) -> None:
+        if self.blamed is not None:  # Anything but a whole number fails now, and is never stored.
+            object.__setattr__(self, "blamed", operator.index(self.blamed))
+
+
+@dataclass(slots=True)
+class Step:
+    action: str  # Empty when the actor gave none and the step was spent.
+    observation: str
+    thought: str = ""
+    reward: float = 0
+    sent: str | None = None  # The repaired command, where it differs from `action`.
+    state: str | None = None
+    score: float | None = None
+    rejected: bool | None = None
+    reasks: int = 0  # Replies without a usable action before this one.
+    forgotten: int = 0  # Old steps left out of the prompt because the context was full.
+    note: str | None = None  # What the evaluator told the actor after this step.
+    broke: str | None = None  # The id of a secret. Like `mistake`, never shown to agents.
+    mistake: str | None = None  # How it was broken, where the env says.
+
+    def to_dict(self) -> dict[str, Any]:
+        return _to_dict(self, always=("thought", "action", "observation", "reward"))
+
+
+@dataclass(slots=True, kw_only=True)
+class Episode:
+    env: str = "imported"
+    task: str = ""
+    arm: str = "imported"
+    repeat: int = 1
+    trial: int = 1
+    model: str | None = None  # The model that acted, or "rule-based baseline".
+    task_type: str | None = None
+    objective: str = ""
+    instructions: str = ""
+    intro: str = ""  # The first observation.
+    start_state: str | None = None
+    fingerprint: str | None = None
+    max_steps: int | None = None
+    max_score: float | None = None
+    lessons: list[str] = field(default_factory=list)  # Given to the actor.
+    steps: list[Step] = field(default_factory=list)
+    won: bool = False
+    correct: bool | None = None  # The truth, where `won` is only what the agent may know.
+    outcome: str | None = None  # An `Outcome`, or None while the episode is being played.
+    reason: str = ""
+    evidence: list[int] = field(default_factory=list)  # Step numbers, from 1.
+    opinion: bool = False
+    unmet: list[str] = field(default_factory=list)  # For readers; never shown to agents.
+    lesson: str | None = None  # Written after the episode.
+    lesson_author: str | None = None
+    shared_from: str | None = None  # The arm that played, and paid for, this first trial.
+    # Where the env has secrets. No agent is shown these three.
+    secrets: dict[str, str] = field(default_factory=dict)  # Those that the task turns on, by id.
+    floor: float | None = None  # The best chance of a win without knowing them.
+    world: int | str | None = None
+    position: int | None = None  # In a stream, from 1.
+    stage: int | None = None
+    frozen: bool = False  # Its stage changes no memory.
+    recalled: list[int] = field(default_factory=list)  # The ids of the entries among `lessons`.
+    judged: bool | None = None  # Whether a model thought it won, where the memory is told that.
+    replayed: int = 0  # How many of its first steps were copied from another episode.
+    blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.
+    fork: str | None = None  # Its name among the forks of the episode whose key it otherwise has.
+
+    @property
+    def key(self) -> Key:
+        place = self.repeat, self.trial, self.position or 0
+        return Key(self.env, self.task, self.arm, *place, self.fork or "")
+
+    @property
+    def paid_by(self) -> Key:
+        """The key under which its play was paid for: arms may share a first trial."""
+        return self.key._replace(arm=self.shared_from or self.arm)
+
+    @property
+    def failed(self) -> bool:
+        """Whether it is known not to have been won. A memory may be told neither."""
+        return self.outcome is not None and not self.won
+
+    @property
+    def solved(self) -> bool:
+        """What reports count: the truth where it is known, else the env's word."""
+        return self.won if self.correct is None else self.correct
+
+    @property
+    def broken(self) -> bool:
+        return self.outcome == Outcome.ERROR
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.outcome is None:
+            return None
+        return Verdict(self.outcome, self.reason, tuple(self.evidence), self.opinion)
+
+    def end(self, verdict: Verdict) -> None:
+        self.outcome, self.won = str(verdict.outcome), verdict.outcome == Outcome.WON
+        self.reason, self.evidence = verdict.reason, list(verdict.steps)
+        self.opinion = verdict.opinion
+
+    def to_dict(self) -> dict[str, Any]:
+        always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"
+        always += " repeat" * bool(self.position) + " replayed" * bool(self.fork)
+        record = _to_dict(self, always=tuple(always.split()))
+        return record | {"steps": [step.to_dict() for step in self.steps]}
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "Episode":
+        """Undo `to_dict`. It trusts the record: users' files go through the importer."""
+        episode = cls(**record)
+        episode.steps = [Step(**step) for step in record["steps"]]
+        return episode
+
+    def _repr_html_(self) -> str | None:
+        return _draw(self) if _draw else None
+
+
+def without_secrets(episode: Episode) -> Episode:
+    """The episode itself where its task has none, and else a copy."""
+    if not episode.secrets:
+        return episode
+    steps = [replace(s, broke=None, mistake=None) if s.broke else s for s in episode.steps]
+    return replace(episode, steps=steps, secrets={}, floor=None, world=None)
+
+
+def ended_by_evaluator(episode: Episode, played_here: bool = False) -> bool:
+    """A user's evaluator may call its verdict lost, or out of steps. Then only the reason tells.
+
+    Another program's reasons say nothing. An export of Mulligan's is known by its fingerprint.
+    """
+    is_ours = played_here or episode.fingerprint is not None
+    if episode.outcome in (Outcome.LOST, Outcome.OUT_OF_STEPS) and is_ours:
+        step_limit = STEP_LIMIT.format(episode.max_steps)
+        return episode.reason not in (LOST_IN_ENV, ENV_STEP_LIMIT, step_limit, PLAYER_STOPPED)
+    return episode.outcome in (Outcome.LOOP, Outcome.STALL) or episode.opinion
+
+
+_draw: Callable[[Episode], str] | None = None
+
+
+def draw_episodes_with(draw: Callable[[Episode], str]) -> None:
+    """Lets episodes display themselves in a notebook, without this package knowing how."""
+    global _draw
+    _draw = draw
+
+
+def _to_dict(record: Step | Episode, always: tuple[str, ...]) -> dict[str, Any]:
+    values = ((f, getattr(record, f.name)) for f in fields(record))
+    return {f.name: v for f, v in values if f.name in always or v not in (f.default, [], {})}
