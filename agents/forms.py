@@ -7,6 +7,8 @@ import json
 import re
 from typing import Any, TypeVar, cast
 
+from pydantic import TypeAdapter
+
 from mulligan.agents.models.faults import BadReply
 from mulligan.agents.reply import without_thinking
 
@@ -34,6 +36,4 @@ def read_form(reply: str, form: type[F]) -> F:
 
 @functools.cache
 def _adapter(form: Any) -> Any:
-    from pydantic import TypeAdapter
-
     return TypeAdapter(form)

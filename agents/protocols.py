@@ -1,9 +1,7 @@
-"""The contracts on one page. A part is any object with the method; nothing has to inherit.
+"""The parts that play and judge an episode. A part is any object with the method.
 
-A class is built anew for each episode (a memory, once for its arm and repeat). Its constructor
-is given the settings in its own table, and whichever of these it names: `model` (the run's metered
-`Ask`), `seed`, `prompts`, and a setting of the run, such as `patience`. A memory may also name
-`entries` (a store that the run saves) and `embed` (texts to vectors).
+A class is built anew for each episode. Its constructor is given the settings in its own table,
+and whichever of these it names: `model` (the run's metered `Ask`), `seed` and `prompts`.
 """
 
 from collections.abc import Sequence
@@ -11,7 +9,6 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from mulligan.memory.entries import Entry
 from mulligan.records import Episode, Lesson, Verdict
 
 # Both are in the form of Chat Completions, whichever API the run uses.
@@ -70,14 +67,6 @@ class Evaluator(Protocol):
 class Reflector(Protocol):
     def reflect(self, episode: Episode) -> Lesson | str | None:
         """The lesson of a finished episode. `episode.lessons` is the current window."""
-
-
-class Memory(Protocol):
-    def recall(self, episode: Episode) -> Sequence[str | Entry]:
-        """What to tell the actor. The episode has its task and objective, and no steps yet."""
-
-    def remember(self, episode: Episode) -> None:
-        """Shown every finished episode with its lesson, wins included."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from keepers import METHODS
 from pinned import LIBRARY, Halls
 
 import mulligan
-from mulligan.experiments.config.arms import ARMS
+from mulligan.experiments.config.built_in_arms import ARMS
 
 
 class Latest:

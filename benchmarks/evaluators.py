@@ -17,8 +17,8 @@ from mulligan.agents.evaluators import Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
 from mulligan.envs.registry import built_in_patience, make_env
 from mulligan.envs.tasks import choose_tasks
-from mulligan.experiments.causes.judge import judge, stopping_step
-from mulligan.experiments.loop import begin, take_step
+from mulligan.experiments.causes.judge import TradeOff, stops_of
+from mulligan.experiments.loop import begin, first_verdict, take_step
 from mulligan.experiments.reports.curves import STYLE
 from mulligan.experiments.store.importing import read_files
 from mulligan.inputs import InputError
@@ -49,6 +49,10 @@ WALKS = [
 
 def progress(patience=PATIENCE):
     return lambda episode: Progress(patience)
+
+
+def judge(episodes, factory):
+    return vars(TradeOff(stops_of(episodes, factory).values()))
 
 
 def shares(result):
@@ -201,7 +205,7 @@ def walkthroughs():
         won = [episode for episode in episodes if episode.won]
         factories = {"progress": progress(patience), "paper": lambda e: Paper()}
         factories["repeat"] = lambda e: Repeat()
-        cut = {k: sum(bool(stopping_step(e, f)) for e in won) for k, f in factories.items()}
+        cut = {k: sum(bool(first_verdict(e, f)) for e in won) for k, f in factories.items()}
         print(f"  of {len(won)} that win, in {len(episodes)} {kind} tasks: {listed(cut)}")
         wins += len(won)
         total.update(cut)
@@ -217,7 +221,7 @@ def growth():
     for length in (20_000, 200_000):
         steps = [Step("go on", f"Room {number}.") for number in range(length)]
         start = time.process_time()
-        stopping_step(Episode(steps=steps), progress())
+        first_verdict(Episode(steps=steps), progress())
         seconds.append(time.process_time() - start)
     print(
         f"Ten times the steps take {seconds[1] / seconds[0]:.1f} times the time "

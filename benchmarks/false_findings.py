@@ -14,13 +14,14 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-import mulligan
 from mulligan import Episode
 from mulligan.envs.tasks import choose_tasks
 from mulligan.experiments.analysis.stats import wilson
 from mulligan.experiments.planning.planner import plan_run
 from mulligan.experiments.running.schedule import Schedule
-from mulligan.experiments.store.writer import Store
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
+from stored import store_run
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 1000
 QUESTIONS = [f"{'comparison' if n < 15 else 'bridge'}-{n}" for n in range(100)]
@@ -28,10 +29,10 @@ QUESTIONS = [f"{'comparison' if n < 15 else 'bridge'}-{n}" for n in range(100)]
 
 def compared(episodes, settings, **meta):
     arms = {episode.arm: settings for episode in episodes} | meta.pop("arms", {})
+    meta.setdefault("tasks", {})
     with tempfile.TemporaryDirectory() as folder:
-        with Store.create(Path(folder), settings=settings, arms=arms, **meta) as store:
-            store.add_episodes(episodes)
-        return mulligan.load(folder).report()["comparisons"][0]
+        run = store_run(Path(folder), episodes, settings=settings, arms=arms, **meta)
+        return run.report()["comparisons"][0]
 
 
 def independent(gain, repeats, seed):
@@ -61,7 +62,7 @@ def shared_memory(usual, effect, repeats, seed):
                 Episode(task=str(task), arm=arm, repeat=repeat, won=rng.random() < chance)
                 for task in range(100)
             ]
-    return compared(episodes, {"trials": 1, "repeats": repeats}, across_tasks={"a": True})
+    return compared(episodes, {"trials": 1, "repeats": repeats}, across_tasks=["a"])
 
 
 def coin(size, rng):

@@ -14,8 +14,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 
 import mulligan
 from mulligan.agents.evaluators.simple import Paper
-from mulligan.experiments.causes.judge import stopping_step, was_cut
-from mulligan.experiments.causes.play_on import cost_of_cuts, sample
+from mulligan.experiments.causes.judge import was_cut
+from mulligan.experiments.causes.play_on import CostOfCuts, sample
+from mulligan.experiments.loop import first_verdict
 
 SEED = 8  # Worlds 8001 to 8005.
 NEW_TASKS = {"first": 5000}
@@ -58,7 +59,8 @@ def coverage(size, max_steps):
         for seed in range(1000):
             episodes = rng.sample(cut, tasks)
             if forks := [uncut[e.task] for e in sample(episodes, played_on, seed)]:
-                low, high = cost_of_cuts(episodes, forks)["wins_cut_interval"]
+                (cost := CostOfCuts()).estimate(episodes, forks)
+                low, high = cost.wins_cut_interval
                 own.append(low <= share_cut(episodes, uncut) <= high)
                 all_.append(low <= overall <= high)
                 widths.append(high - low)
@@ -70,7 +72,7 @@ def coverage(size, max_steps):
 
 
 def as_cut(episode):
-    stop = stopping_step(episode, lambda _: Paper())
+    stop, _ = first_verdict(episode, lambda _: Paper()) or (None, None)
     if stop is None or stop == len(episode.steps):
         return episode
     return replace(episode, steps=episode.steps[:stop], won=False, outcome="stall")

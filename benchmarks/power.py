@@ -5,16 +5,13 @@ Each simulated run is stored and reported as a real one is. Give a number to sim
 """
 
 import random
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
-from false_findings import RUNS
+from false_findings import RUNS, compared
 
 import mulligan
 from mulligan import Episode
-from mulligan.experiments.store.writer import Store
 
 # Tasks, repeats, arms, and whether the tasks share a memory.
 DESIGNS = [
@@ -38,12 +35,12 @@ SEEN = [
 
 
 def first_comparison(episodes, shared=False):
-    arms = {episode.arm: {"trials": 1} for episode in episodes}
-    meta = {"settings": {"trials": 1}, "arms": arms, "across_tasks": dict.fromkeys(arms, shared)}
-    with tempfile.TemporaryDirectory() as folder:
-        with Store.create(Path(folder), **meta) as store:
-            store.add_episodes(episodes)
-        return mulligan.load(folder).report()["comparisons"][0]
+    arms = {episode.arm for episode in episodes}
+    return compared(
+        episodes,
+        {"trials": 1, "repeats": max(e.repeat for e in episodes)},
+        across_tasks=arms if shared else (),
+    )
 
 
 def tossed(tasks, repeats, arms, shared, difference, seed):

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from mulligan import load
+from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.writer import Store
 from mulligan.records import Episode, Step
 
@@ -21,7 +22,12 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "d
 
 def stored(folder, episodes, arms, trials):
     settings = {"trials": trials}
-    with Store.create(folder, settings=settings, arms=dict.fromkeys(arms, settings)) as store:
+    with Store.create(
+        folder,
+        Manifest.checked(
+            {"settings": settings, "arms": {arm: {"settings": settings} for arm in arms}}
+        ),
+    ) as store:
         store.add_episodes(episodes)
     return load(folder)
 

@@ -1,21 +1,16 @@
 """`mulligan.run`, `dry_run`, `resume`, `load` and `Run`. Each imports what it needs when called."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mulligan.experiments.store.reader import RunReader
-from mulligan.inputs import InputError
 from mulligan.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
     import pandas
 
-    from mulligan.experiments.causes.forks import Forks
 
-_GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "sweep", "stage", "learn"}
 OnEpisode = Callable[[Episode], object] | None
 
 
@@ -24,9 +19,9 @@ class Run(RunReader):
 
     def report(self, against: str | None = None) -> dict[str, Any]:
         """What `mulligan report --json` prints. Arms are compared with the first, or `against`."""
-        from mulligan.experiments.analysis.report import build_report
+        from mulligan.experiments.reports.report import Report, as_data
 
-        return build_report([self], against=against)
+        return dict(as_data(Report([self], against=against)))
 
     def frame(self) -> "pandas.DataFrame":
         """A row for each episode, with the same columns for every run."""
@@ -51,19 +46,13 @@ class Run(RunReader):
 
         `more` picks the episode (`arm`, `trial`, ...), or changes a setting as a resume could.
         """
-        from mulligan.experiments.causes.fork_results import about, share_won
-        from mulligan.experiments.causes.forks import Fork, Forking
+        from mulligan.experiments.causes.one_episode import fork
+        from mulligan.experiments.reports.report import as_data
 
-        parent, result = self._parent(task, more), dict[str, Any]()
-        with forks_of(self, more, accept_changes, result) as forks:
-            forking = Forking(forks, parent, as_arm, step, accept_changes)
-            asked = forking.at(times, step, forking.changed_lessons(without_lesson, lesson), action)
-            result |= about(parent, forking.arm) | {"step": int(step), "action": asked[0].action}
-            result["unchanged"] = asked[0] == Fork(parent.key, step) and step >= parent.replayed
-            forks.play(asked)
-        played = [e for fork in asked if (e := self.episode(fork.key)) and not e.broken]
-        result |= share_won(played) | {"episodes": [episode.to_dict() for episode in played]}
-        return result | ({"interval": None} if result["stopped"] else {})
+        changes = without_lesson, lesson, action
+        return dict(
+            as_data(fork(self, task, step, times, as_arm, *changes, accept_changes, **more))
+        )
 
     def why(
         self,
@@ -76,34 +65,10 @@ class Run(RunReader):
         **more: Any,
     ) -> dict[str, Any]:
         """The step that lost an episode, or the lessons that won it, as `mulligan why --json`."""
-        from mulligan.experiments.causes import why
-        from mulligan.experiments.causes.fork_results import about, likely_cost
-        from mulligan.experiments.causes.forks import Forking
-        from mulligan.experiments.running.progress import say
+        from mulligan.experiments.causes.why import why
+        from mulligan.experiments.reports.report import as_data
 
-        parent, result = self._parent(task, more), dict(why.NOTHING_FOUND)
-        with forks_of(self, more, accept_changes, result) as forks:
-            forking = Forking(forks, parent, as_arm, len(parent.steps), accept_changes)
-            lessons = forking.lessons
-            most = len(forking.at(times, 0, lessons)) * why.most_rounds(parent, lessons)
-            result |= about(parent, forking.arm) | {"times": int(times), "most_forks": most}
-            say(likely_cost(self, parent, forking.arm, most))
-            if not dry_run:
-                result |= why.explain(parent, lessons, partial(forking.afresh, times))
-                forks.keep_cause(parent.key, result)
-        return result | {name: list(result[name]) for name in ("points", "lessons")}
-
-    def _parent(self, task: str | Episode | None, more: dict[str, Any]) -> Episode:
-        """The episode to fork. The arguments that pick it are taken out of `more`."""
-        from mulligan.experiments.store.selection import find_trials, pick_trial
-
-        which = {name: more.pop(name, None) for name in "env arm repeat position trial".split()}
-        if isinstance(task, Episode):
-            if task.fork:
-                raise InputError("A fork cannot be forked. Fork its parent.")
-            which |= task.key._asdict()
-        trial, which["task"] = which.pop("trial"), which.get("task", task)
-        return pick_trial(find_trials(self, **which), trial)
+        return dict(as_data(why(self, task, times, as_arm, dry_run, accept_changes, **more)))
 
     def _repr_html_(self) -> str:
         from mulligan.experiments.viewer.web.notebook import run_html
@@ -128,7 +93,6 @@ def run(envs: Any = None, *more_envs: Any, on_episode: OnEpisode = None, **setti
 
 def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any]:
     """What `run` would play, what that may cost and what it could detect. No model is called."""
-    from mulligan.experiments.analysis.power import detectable
     from mulligan.experiments.planning import caveats
     from mulligan.experiments.planning.estimate import designs, estimate
     from mulligan.experiments.planning.planner import plan_run
@@ -140,8 +104,15 @@ def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any
         "summary": list(caveats.summary(plan)),
         "notes": list(dict.fromkeys(caveats.warnings(plan))),
         **estimate(plan),
-        "detectable": [design | detectable(**design) for design in designs(plan)],
+        "detectable": [_with_power(design) for design in designs(plan)],
     }
+
+
+def _with_power(design: dict[str, Any]) -> dict[str, Any]:
+    from mulligan.experiments.analysis.power import detectable
+
+    found = detectable(design["tasks"], design["repeats"], design["unit"], design["comparisons"])
+    return design | dict(zip(("difference", "power"), found or (None, None), strict=True))
 
 
 def resume(
@@ -152,7 +123,7 @@ def resume(
     **settings: Any,
 ) -> Run:
     """Go on with a run, replaying what it has paid for. It can gain trials, tasks and arms."""
-    from mulligan.experiments.causes.forks import ASKED
+    from mulligan.experiments.causes.forks import GROWTH, finish_forks
     from mulligan.experiments.config.merging import respell
     from mulligan.experiments.planning.resuming import plan_resume
     from mulligan.experiments.running import launch
@@ -160,31 +131,14 @@ def resume(
 
     with Store(Path(folder)) as store:
         # Forks that a command left are paid for only by a resume that has nothing else to do.
-        only_forks = store.meta(ASKED) and not (store.stopped or _GROWTH & respell(settings).keys())
+        only_forks = store.manifest.forks_asked and not (
+            store.stopped or GROWTH & respell(settings).keys()
+        )
         plan = plan_resume(store, settings, accept_changes)
         launch.resume(plan, store, accept_changes, on_episode)
         if only_forks:
-            launch.finish_forks(plan, store, accept_changes)
+            finish_forks(plan, store, accept_changes)
     return load(folder)
-
-
-@contextlib.contextmanager
-def forks_of(
-    run: Run, settings: dict[str, Any], accept_changes: bool, result: dict[str, Any]
-) -> Iterator["Forks"]:
-    """The run, open for forks. They are played here, even if the run was on a cluster."""
-    from mulligan.experiments.planning.resuming import plan_resume
-    from mulligan.experiments.running import launch
-    from mulligan.experiments.store.writer import Store
-
-    if not run.settings:
-        raise InputError(f"{run.folder} holds imported episodes, so it has no game to play on in.")
-    if growth := _GROWTH & settings.keys():
-        raise InputError(f"A fork cannot change {min(growth)}. Resume the run to do that.")
-    with Store(run.folder) as store:
-        plan = plan_resume(store, {"cluster": None} | settings, accept_changes)
-        with launch.forking(plan, store, result) as forks:
-            yield forks
 
 
 def load(folder: str | Path) -> Run:

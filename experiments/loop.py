@@ -1,18 +1,16 @@
 """The Reflexion loop. It knows no model, file or terminal: its parts are handed to it."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gymnasium import Env
 
-from mulligan.agents.protocols import Actor, Evaluator, Memory, Move, Turn, View
+from mulligan.agents.protocols import Actor, Evaluator, Move, Turn, View
 from mulligan.envs.base import stated_secrets
+from mulligan.memory.contract import Memory
 from mulligan.records import (
-    ENV_STEP_LIMIT,
-    LOST_IN_ENV,
-    STEP_LIMIT,
     Episode,
     Lesson,
     Outcome,
@@ -69,7 +67,9 @@ def act_and_evaluate(
         if episode.outcome is None:
             _heed(evaluator.evaluate(without_secrets(episode)), episode)
         if episode.outcome is None and len(episode.steps) == limit:
-            episode.end(Verdict(Outcome.OUT_OF_STEPS, STEP_LIMIT.format(limit)))
+            episode.end(
+                Verdict(Outcome.OUT_OF_STEPS, f"All {limit} steps were used without a win.")
+            )
         history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 
@@ -84,6 +84,36 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
     episode.secrets = stated_secrets(env, info)
     episode.floor = _number(info.get("floor")) if episode.secrets else None
     return info
+
+
+def replay(
+    env: Env[str, str], episode: Episode, steps: Sequence[Step], info: Info
+) -> Iterator[Info]:
+    """Play stored steps again, with no part, while the episode lasts. It yields after each."""
+    for step in steps:
+        if episode.outcome is None:
+            yield (info := take_step(env, episode, move_of(step), info))
+
+
+def move_of(step: Step) -> Move:
+    return Move(step.action, step.thought, step.reasks, step.forgotten)
+
+
+def first_verdict(
+    episode: Episode, evaluator: Callable[[Episode], Evaluator]
+) -> tuple[int, Verdict] | None:
+    """After how many steps a fresh evaluator would have ended a stored episode, and how."""
+    episode = without_secrets(episode)
+    # As in play, it must not see how the episode ends.
+    so_far = replace(episode, steps=[], won=False, outcome=None, evidence=[], unmet=[])
+    so_far.correct = so_far.judged = so_far.lesson = so_far.blamed = None
+    so_far.reason, so_far.opinion, so_far.by_evaluator = "", False, False
+    judge = evaluator(so_far)
+    for step in episode.steps[:-1] if episode.won else episode.steps:
+        so_far.steps.append(step)
+        if isinstance(said := judge.evaluate(so_far), Verdict):
+            return len(so_far.steps), said
+    return None
 
 
 def view_of(episode: Episode, info: Info) -> View:
@@ -115,9 +145,9 @@ def take_step(env: Env[str, str], episode: Episode, move: Move, info: Info) -> I
     if move.action and info["won"]:
         episode.end(Verdict(Outcome.WON, "The env reported a win.", last))
     elif terminated:
-        episode.end(Verdict(Outcome.LOST, LOST_IN_ENV, last))
+        episode.end(Verdict(Outcome.LOST, "The env ended the episode without a win.", last))
     elif truncated:
-        episode.end(Verdict(Outcome.OUT_OF_STEPS, ENV_STEP_LIMIT))
+        episode.end(Verdict(Outcome.OUT_OF_STEPS, "The env's own step limit was reached."))
     return info
 
 
@@ -135,7 +165,7 @@ def _heed(said: Verdict | str | None, episode: Episode) -> None:
     if not isinstance(said, Verdict):
         episode.steps[-1].note = said or None
     elif said.outcome in (Outcome.LOST, Outcome.LOOP, Outcome.STALL, Outcome.OUT_OF_STEPS):
-        episode.end(said)
+        episode.end(said, by_evaluator=True)
     else:
         reason = f"The evaluator said {said.outcome!r}, but the env did not. {said.reason}"
         episode.end(Verdict(Outcome.STALL, reason.strip(), said.steps, opinion=True))

@@ -1,0 +1,1 @@
+"""All that passes from one episode to another."""

@@ -21,7 +21,7 @@ class Entry:
     kind: str = ""  # For a memory that keeps several kinds of thing.
     key: str = ""  # What it is ranked by, if not by its text.
     origin: str = ""  # The episode that added it.
-    counters: Mapping[str, float] = field(default_factory=dict)
+    counters: Mapping[str, int | float] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return self.text

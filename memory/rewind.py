@@ -13,6 +13,8 @@ from mulligan.records import Episode
 class Rewind(Window):
     """`tries` are the trials that may fail at one place before it goes further back."""
 
+    recalls_from = "lessons"  # Even with a window of 0, it needs the step that a lesson blames.
+
     def __init__(
         self, window: int, window_tokens: int, tries: Annotated[int, Field(ge=1)] = 3
     ) -> None:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 
 from mulligan.records import Episode, Task
-from mulligan.tokens import how_many_fit, shortened
+from mulligan.tokens import fit_tokens, how_many_fit
 
 
 class Window:
     per_task = starts_empty = True
+    recalls_from = "window"
 
     def __init__(self, window: int, window_tokens: int) -> None:
         self._size, self._budget = window, window_tokens
@@ -20,4 +21,4 @@ class Window:
     def recall(self, episode: Episode) -> list[str]:
         latest = self._lessons[episode.env, episode.task][::-1][: self._size]
         fitting = latest[: how_many_fit(latest, self._budget)]
-        return [shortened(lesson, self._budget) for lesson in reversed(fitting)]
+        return [fit_tokens(lesson, self._budget) for lesson in reversed(fitting)]

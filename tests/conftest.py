@@ -1,7 +1,5 @@
-import json
 import os
 import signal
-import sqlite3
 from pathlib import Path
 
 import forked
@@ -45,21 +43,6 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs third-party data: set MULLIGAN_DATA")
     return folder
-
-
-@pytest.fixture
-def as_first_release():
-    """Take from a run what Mulligan 0.1 did not store."""
-
-    def strip(run):
-        settings = {k: v for k, v in run.settings.items() if k != "sample"}
-        arms = dict.fromkeys(run.arms, settings)
-        with sqlite3.connect(run.folder / "run.sqlite") as db:
-            db.execute("DELETE FROM meta WHERE name IN ('rules', 'env_patience', 'across_tasks')")
-            for name, value in (("settings", settings), ("arms", arms)):
-                db.execute("REPLACE INTO meta VALUES (?, ?)", [name, json.dumps(value)])
-
-    return strip
 
 
 @pytest.fixture

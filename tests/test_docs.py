@@ -20,6 +20,7 @@ def runnable(page):
     return [block for block in blocks if block[1] or block[0] in RUNNERS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_commands_and_examples_run(page, tmp_path):
     if any("textworld" in code for *_, code in runnable(page)):

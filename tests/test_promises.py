@@ -8,7 +8,6 @@ import sqlite3
 import subprocess
 import sys
 import tomllib
-import zlib
 from pathlib import Path
 
 import pytest
@@ -19,12 +18,11 @@ from lab import DOORS, exported, learner
 
 import mulligan
 import mulligan.envs
-from mulligan import Episode
 from mulligan.envs.catalog import BUILT_IN
-from mulligan.envs.registry import accepted_options, is_available
+from mulligan.envs.registry import accepted_options
 from mulligan.experiments.cli import COMMANDS, make_app
 from mulligan.experiments.config import parts
-from mulligan.experiments.config.arms import ARMS
+from mulligan.experiments.config.built_in_arms import ARMS
 from mulligan.experiments.config.settings import Settings
 
 PROMISED = Path(__file__).with_name("promised")
@@ -155,46 +153,6 @@ def test_a_run_of_format_4_opens_and_resumes_with_its_cache_of_format_1(tmp_path
     run = mulligan.resume(run.folder, cache=cache, budget_calls=0)
     assert (run.stopped, run.report()["tokens"]["calls"]) == (None, 5)
     assert [cell["share"] for cell in run.report()["sweep"]["cells"].values()] == [1, 1]
-
-
-def test_a_run_begun_before_own_forms_were_kept_goes_on_as_it_began(
-    lab, tmp_path, as_first_release
-):
-    (folder := tmp_path / "prompts").mkdir()
-    (folder / "react.jinja").write_text("Write Reflection:, then Action:.")
-    lab.once(lambda r: "Reflection: Hm.\nAction: knock", prompts=folder, budget_calls=1)
-    as_first_release(lab.last)
-    lab.resume(lab.last, budget_calls=2)
-    assert lab.requests[0]["messages"][2]["content"] == "Thought: Reflection: Hm.\nAction: knock"
-
-
-@pytest.mark.parametrize(
-    ("env", "task", "checksum"),
-    [
-        ("household", "clean-00002", 158354726),
-        ("household", "clean-00008", 158354726),
-        ("household", "clean-00014", 158354726),
-        ("hotpotqa", "sample-ferry", 2584809349),
-        ("scienceworld", "boil/0021", 1954325214),
-    ],
-)
-def test_a_run_keeps_the_instructions_of_the_first_release(lab, env, task, checksum):
-    if not is_available(env):
-        pytest.skip(f"needs the engine of {env}")
-    run = lab.run(wander, env, tasks=task, trials=1, max_steps=1, budget_calls=0)
-    with contextlib.closing(sqlite3.connect(run.folder / "run.sqlite")) as db, db:
-        begun = json.dumps({env: {task: checksum}})
-        db.execute("REPLACE INTO meta VALUES ('instructions', ?)", [begun])
-        answered = "INSERT INTO calls (env, role, step, model) VALUES ('other', 'actor', 1, 'm')"
-        db.execute(answered)
-    [episode] = lab.resume(run, budget_calls=None).episodes()
-    assert zlib.crc32(ascii(episode.instructions).encode()) == checksum
-    assert episode.instructions in lab.requests[0]["messages"][0]["content"]
-
-
-def test_a_key_outside_a_stream_has_five_items():
-    assert Episode(env="e", task="t", arm="a").key == ("e", "t", "a", 1, 1)
-    assert Episode(env="e", task="t", arm="a", position=7).key == ("e", "t", "a", 1, 1, 7)
 
 
 def test_the_version(cli):

@@ -1,9 +1,12 @@
 """Runs that earlier releases stored open whole, and go on as they would have."""
 
 import json
+import shutil
+from functools import partial
 
 import pytest
 import released
+from lab import exported, in_turn
 
 import mulligan
 
@@ -25,14 +28,77 @@ def test_it_opens_whole_and_is_left_as_it_is(dump, expected, tmp_path, cli):
 
 @pytest.mark.parametrize(("dump", "expected"), CASES)
 def test_it_resumes_to_the_same_end_and_pays_for_nothing_twice(dump, expected, tmp_path, lab):
-    here = str(released.FOLDER.parents[1])
-    run = mulligan.load(
-        released.restored(tmp_path / "run", dump, lambda s: s.replace("/made", here))
-    )
+    run = mulligan.load(released.restored(tmp_path / "run", dump))
     address = {"base_url": lab.server.url} if run.settings["model"] else {}
     lab.resume(run, released.script, budget_calls=None, **address)
     assert released.contents(run) == expected["resumed"]
     assert len(lab.requests) == expected["resumed"]["calls"] - expected["as stored"]["calls"]
+
+
+@pytest.fixture
+def old(tmp_path, lab):
+    """Opens a stored run, and gives it with a way to resume it."""
+
+    def restore(name):
+        (tmp_path / "react.jinja").write_text(released.OWN_FORM)
+        run = mulligan.load(released.restored(tmp_path / "old", f"{name}.sql.gz"))
+        return run, partial(lab.resume, run, released.script, base_url=lab.server.url)
+
+    return restore
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("0.1-wording", ["the instructions of household", "the history of reflexion"]),
+        ("0.5-parts", ["the window of the actor Counter", "now held to window_tokens"]),
+    ],
+)
+def test_what_would_be_played_otherwise_is_named_and_can_be_accepted(old, lab, name, changes):
+    run, resume = old(name)
+    before = exported(run)
+    with pytest.raises(mulligan.InputError, match=".*".join(changes)):
+        resume()
+    assert (exported(resume(accept_changes=True)), lab.requests) == (before, [])
+    assert resume(trials=4).stopped is None
+    assert all(any(change in note for note in run.notes) for change in changes)
+
+
+def test_a_fork_does_not_make_an_old_run_forget_its_rules(old, lab):
+    run, resume = old("0.5-parts")
+    run.fork(next(run.episodes()), step=0, accept_changes=True, base_url=lab.server.url)
+    with pytest.raises(mulligan.InputError, match="now keeps its default"):
+        resume()
+
+
+def test_a_run_of_the_first_release_keeps_its_patience_its_sample_and_what_it_learnt(old, lab):
+    run, resume = old("0.1-learnt")
+    report = run.report()
+    assert report["comparisons"][0]["unit"] == "repeat"
+    assert any("does not say whether" in note for note in report["notes"])
+    assert any("sample = even" in note for note in report["notes"])
+    [learnt] = run.manifest.learnt.values()
+    assert set(learnt) == {episode.key for episode in run.episodes() if episode.won} != set()
+    resume(accept_changes=True)
+    assert lab.requests == []
+    lab.resume(run, in_turn("Action: xyzzy"), tasks=3)
+    assert {len(e.steps) for e in run.episodes() if e.steps[0].action == "xyzzy"} == {10}
+    assert not any("does not say whether" in note for note in run.report()["notes"])
+
+
+def test_stored_forks_are_not_played_again_and_a_call_that_was_not_made_stays_so(old, lab):
+    run, _ = old("0.5-forked")
+    [parent, tight], before = run.episodes(), list(run.forks())
+    assert (run.exchanges(tight), len(run.calls(tight.key))) == ([], 1)
+    run.fork(parent, step=0, as_arm="told", times=3, base_url=lab.server.url)
+    *kept, new = run.forks()
+    assert (kept, len(lab.requests), run.exchanges(tight)) == (before, len(new.steps), [])
+
+
+def test_an_old_sweep_can_gain_a_value(old):
+    run, resume = old("0.5-sweep")
+    shutil.copytree(released.FOLDER, run.folder.parent / "tests/promised")
+    assert "placebo window=2" in resume(sweep={"window": [2]}).arms
 
 
 def test_a_saved_memory_of_format_1_opens_whole(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 
 from mulligan.agents.models.attempt import Attempt
-from mulligan.agents.models.faults import ContextFull, Fault, Passing, Unreachable, classify
+from mulligan.agents.models.faults import ContextFull, Fault, Transient, Unreachable, classify
 from mulligan.agents.protocols import Reply
 
 _tls = functools.cache(httpx2.create_ssl_context)  # Reading the certificates takes 50 ms.
@@ -32,14 +32,14 @@ class Connection:
         except (httpx2.ReadTimeout, httpx2.WriteTimeout):
             said = f"{self._base_url} gave no whole reply in {self._timeout:g} s (--timeout)."
             return Attempt(
-                Reply(said, fault=Fault.TIMED_OUT), body, error=Passing(said, billed=True)
+                Reply(said, fault=Fault.TIMED_OUT), body, error=Transient(said, billed=True)
             )
         except httpx2.RequestError as cause:
             said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
             said = self.without_key(said)
             if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise Unreachable(said) from None
-            return failed(Attempt(Reply(""), body), Passing(said))
+            return failed(Attempt(Reply(""), body), Transient(said))
         finally:
             self._idle.append(client)
         # A key of letters alone is a placeholder, which a model may well write.

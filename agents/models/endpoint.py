@@ -8,7 +8,7 @@ from typing import Any
 from mulligan.agents.models.apis import APIS
 from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.connection import Connection, failed
-from mulligan.agents.models.faults import Fault, Passing, Refitted, classify
+from mulligan.agents.models.faults import Fault, Refitted, Transient, classify
 from mulligan.agents.models.fitting import Fitted, Fitting
 from mulligan.agents.models.refusals import reached_the_cap
 from mulligan.agents.protocols import Reply, Request
@@ -65,7 +65,7 @@ class Endpoint:
             code, attempt = str(error.get("code")), replace(attempt, received=without_key(body))
             status = int(code) if code.isdecimal() else 400 if "invalid_" in code else 502
             fault = classify(status, without_key(json.dumps(error)), {})
-            if not (isinstance(fault, Passing) or reply.usage.input):  # Else it may be billed.
+            if not (isinstance(fault, Transient) or reply.usage.input):  # Else it may be billed.
                 return failed(attempt, fault)
             reply = replace(reply, text=reply.text or str(fault))
         return replace(attempt, reply=reply)

@@ -3,11 +3,13 @@
 import email.utils
 import math
 import re
+import threading
 import time
 from collections.abc import Mapping
 from enum import StrEnum
 
 from mulligan.errors import PlainError
+from mulligan.tokens import shorten
 
 
 class Fault(StrEnum):
@@ -28,7 +30,7 @@ class Refitted(Exception):
     """The server refused something that will now be sent otherwise. Try again at once."""
 
 
-class Passing(Exception):
+class Transient(Exception):
     """Try again, after `wait` seconds if the endpoint named a time."""
 
     def __init__(
@@ -38,12 +40,34 @@ class Passing(Exception):
         self.wait, self.crowded, self.billed = wait, crowded, billed
 
 
-class Unreachable(Passing):
+class Unreachable(Transient):
     """Nothing listens at the address."""
 
 
 class Stopped(BaseException):
     """The whole run must stop, and can be resumed. No `except Exception` in a part can hide it."""
+
+
+class StopSignal:
+    """How one worker tells all the others that the run must stop. The first reason is kept."""
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self.budget: str | None = None  # The setting of the one that is spent, if that is why.
+        self._event = threading.Event()
+
+    def set(self, reason: str, budget: str | None = None) -> None:
+        if not self.reason:
+            self.budget, self.reason = budget, reason or "It was stopped."
+        self._event.set()
+
+    def check(self) -> None:
+        if self.reason:
+            raise Stopped(self.reason)
+
+    def sleep(self, seconds: float) -> None:
+        self._event.wait(seconds)
+        self.check()
 
 
 class Broken(PlainError):
@@ -85,7 +109,7 @@ _BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.I
 
 def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseException:
     """The fault that an error response stands for."""
-    said = f"HTTP {status}: {excerpt(body, 600)}"
+    said = f"HTTP {status}: {shorten(body, 600, ' [...]')}"
     if status == 402 or _NO_CREDIT.search(body):
         return Stopped(f"The account has no credit left. {said}")
     if status != 429 and (status == 413 or _CONTEXT.search(body)):
@@ -99,14 +123,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseExceptio
     if status in (408, 409, 425, 429) or status >= 500:
         if _TOKEN_RATE.search(body):
             said += " Such a limit may count all of --output-cap on every call, so try a lower one."
-        return Passing(said, _retry_after(headers), crowded=status in (429, 503, 529))
+        return Transient(said, _retry_after(headers), crowded=status in (429, 503, 529))
     return BadRequest(f"The endpoint refused the request. {said}")
-
-
-def excerpt(text: str, most: int) -> str:
-    """One line for a message, with a mark where it is cut. The run keeps the whole."""
-    line = " ".join(text.split())
-    return line if len(line) <= most else f"{line[:most]} [...]"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

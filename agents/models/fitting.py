@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from mulligan.agents.models import refusals
 from mulligan.agents.models.apis import Api
-from mulligan.agents.models.faults import BadRequest, ContextFull, Passing
+from mulligan.agents.models.faults import BadRequest, ContextFull, Transient
 from mulligan.agents.protocols import Message, Request
 
 _SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
@@ -49,7 +49,7 @@ class Fitting:
         if _SYSTEM in untried and refusals.refuses_system_role(said):  # llama.cpp gives it a 500.
             self._dropped.add(_SYSTEM)
             return "has no system role, so that text leads the first user message"
-        is_final = not isinstance(error, Passing | ContextFull)  # OpenRouter gives it a 404.
+        is_final = not isinstance(error, Transient | ContextFull)  # OpenRouter gives it a 404.
         if "tool_choice" in untried and is_final and refusals.refuses_tool_choice(said):
             return self._drop("tool_choice", fitted)
         if not isinstance(error, BadRequest | ContextFull):

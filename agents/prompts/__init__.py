@@ -3,24 +3,25 @@
 import functools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jinja2
 import jinja2.meta
+import jinja2.nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from mulligan.agents.forms import read_form
 from mulligan.agents.protocols import Ask, Turn
 from mulligan.agents.transcript import quote, shrinking
 from mulligan.inputs import InputError, read_text, unknown
-from mulligan.memory.entries import Entry
 from mulligan.records import Episode
-from mulligan.tokens import shortened
+from mulligan.tokens import fit_tokens
 
 F = TypeVar("F")
 
+_HERE = Path(__file__).parent
 _TASK = "instructions objective objective_in_intro lessons max_steps"
 _ACTOR = f"{_TASK} multiline json style"
 _EPISODE = f"{_TASK} intro steps left_out"
@@ -45,22 +46,12 @@ VARIABLES = {
     "blame": "length replayed",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
-    "placebo": "",
-    **dict.fromkeys(["example", "attempt", "judge", "reasoningbank", "memrl"], _ENDED),
-    "expel": f"{_ENDED} others rules full",
-    "awm": f"{_ENDED} others routine",
-    "cheatsheet": f"{_ENDED} sheet words",
-    "ace_reflector": f"{_ENDED} bullets",
-    "ace_curator": f"{_ENDED} bullets insight",
+    **dict.fromkeys(["example", "attempt", "judge"], _ENDED),
 }
-AFTER_PLAY = tuple(VARIABLES)[tuple(VARIABLES).index("reflector") :]  # None affects a first trial.
+IN_PLAY = tuple(VARIABLES)[: tuple(VARIABLES).index("reflector")]  # These affect a first trial.
 _STEPS = [Turn("text", "text", "text")]
-_COUNTERS = {"votes": 1, "helpful": 1, "harmful": 1}
 _SAMPLES: dict[str, Any] = {
-    **dict.fromkeys(
-        ["lessons", "admissible", "rejected", "invented", "earlier", "others"], ("text",)
-    ),
-    **dict.fromkeys(["rules", "bullets"], (Entry(1, "text", counters=_COUNTERS),)),
+    **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
     **dict.fromkeys(["max_steps", "left_out", "reask", "words", "length", "replayed"], 1),
     **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",
@@ -88,18 +79,25 @@ def _as_data(value: object) -> str:
 class Prompts:
     """The text of every template, by name."""
 
-    def __init__(self, texts: Mapping[str, str], keep_own_form: bool = True) -> None:
-        self.texts, self._keep_own_form = dict(texts), keep_own_form
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = dict(texts)
 
     @classmethod
-    def load(cls, folder: str | Path | None = None) -> "Prompts":
-        """The built-in templates, with those in `folder` in their place."""
-        own = _replacements(Path(folder)) if folder else {}
-        prompts = cls(_built_in() | own)
+    def load(cls, folder: str | None, homes: Sequence[Path], item: object) -> "Prompts":
+        """The built-in templates, with those in `folder` in their place.
+
+        Memories keep theirs in `homes`. An `item` stands for whatever those loop over.
+        """
+        built_in = {
+            name: text for home in (_HERE, *homes) for name, text in _built_in(home).items()
+        }
+        own = _replacements(Path(folder), built_in) if folder else {}
+        prompts = cls(built_in | {name: text for name, (_, text) in own.items()})
+        samples = {name: _samples(name, built_in[name], item) for name in own}
+        for name in own:
+            _check(*own[name], samples[name])
         for name in own:  # Now, and not once the first trial has been paid for.
-            values = {key: _SAMPLES.get(key, "text") for key in VARIABLES[name].split()}
-            if not prompts.render(name, **values) and name == "placebo":
-                raise InputError(f"The prompt placebo.jinja in {folder} gives no advice.")
+            prompts.render(name, **samples[name])
         return prompts
 
     def render(self, name: str, **values: Any) -> str:
@@ -113,13 +111,13 @@ class Prompts:
 
     def asks_own_form(self, style: str) -> bool:
         """Whether the actor is asked to reply in a form of the user's, which its history keeps."""
-        ours, texts = _built_in(), self.texts
+        ours, texts = _built_in(_HERE), self.texts
         replaced = texts.get(style) != ours.get(style) or "include style" not in texts["system"]
-        return self._keep_own_form and (replaced or bool(_labels(texts) - _labels(ours)))
+        return replaced or bool(_labels(texts) - _labels(ours))
 
     def example(self, episode: Episode, tokens: int) -> str:
         """A finished episode as a lesson, within so many tokens."""
-        return shortened(self.render("example", **_ended(episode)), tokens)
+        return fit_tokens(self.render("example", **_ended(episode)), tokens)
 
     def ask(self, model: Ask, template: str, episode: Episode, form: type[F], **values: Any) -> F:
         """The model's reply about a finished episode, as `form`: a dataclass, or `str`.
@@ -150,9 +148,19 @@ def _ended(episode: Episode, last: int | None = None) -> dict[str, Any]:
 
 
 @functools.cache
-def _built_in() -> dict[str, str]:
-    here = Path(__file__).parent
-    return {name: read_text(here / f"{name}.jinja", limit_mb=1) for name in VARIABLES}
+def _built_in(home: Path) -> dict[str, str]:
+    return {file.stem: read_text(file, limit_mb=1) for file in sorted(home.glob("*.jinja"))}
+
+
+def _samples(name: str, built_in: str, item: object) -> dict[str, Any]:
+    """A value for each variable. A memory's template has an ended episode's, and those it uses."""
+    if name in VARIABLES:
+        return {key: _SAMPLES.get(key, "text") for key in VARIABLES[name].split()}
+    parsed = _environment(()).parse(built_in)
+    loops = [loop.iter for loop in parsed.find_all(jinja2.nodes.For)]
+    lists = {listed.name: [item] for listed in loops if isinstance(listed, jinja2.nodes.Name)}
+    names = [*_ENDED.split(), *jinja2.meta.find_undeclared_variables(parsed)]
+    return {key: _SAMPLES.get(key, "text") for key in names} | lists
 
 
 @functools.lru_cache(maxsize=512)
@@ -174,7 +182,7 @@ def _environment(texts: tuple[tuple[str, str], ...]) -> jinja2.Environment:
     )
 
 
-def _replacements(folder: Path) -> dict[str, str]:
+def _replacements(folder: Path, known: Collection[str]) -> dict[str, tuple[Path, str]]:
     if not folder.is_dir():
         raise InputError(f"prompts must be a folder of templates, and {folder} is not a folder.")
     texts = {}
@@ -182,18 +190,17 @@ def _replacements(folder: Path) -> dict[str, str]:
         name = file.name.lower().partition(".")[0]  # Notepad saves `system.jinja.txt`.
         if not name or not file.name.lower().endswith((".jinja", ".j2", ".txt")):
             continue
-        if name not in VARIABLES:
-            raise unknown(f"prompt in {folder},", name, VARIABLES)
+        if name not in known:
+            raise unknown(f"prompt in {folder},", name, known)
         if name in texts:
             raise InputError(f"{folder} has two files for the prompt {name}. Remove one.")
-        texts[name] = read_text(file, limit_mb=1).rstrip() + "\n"  # Others may include it.
-        _check(file, texts[name], VARIABLES[name].split())
+        texts[name] = file, read_text(file, limit_mb=1).rstrip() + "\n"  # Others may include it.
     if not texts:
         raise InputError(f"{folder} holds no template. Name one such as system.jinja.")
     return texts
 
 
-def _check(file: Path, text: str, allowed: list[str]) -> None:
+def _check(file: Path, text: str, allowed: Collection[str]) -> None:
     if not text.strip():
         raise InputError(f"{file} is empty. Write the prompt, or remove the file.")
     try:

@@ -8,7 +8,7 @@ from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
-from mulligan.records import Episode, Lesson, ended_by_evaluator
+from mulligan.records import Episode, Lesson
 
 _BLAME = re.compile(
     r"[*_#`]{0,4}(?:\b(?:step to )?blamed?(?: step)?[*_ ]{0,3}:|^blame(?= step))"
@@ -63,7 +63,7 @@ class ModelReflector:
             **quote(episode, last),
             won=episode.won,
             result=episode.outcome or "",
-            cut=ended_by_evaluator(episode, played_here=True),
+            cut=episode.by_evaluator,
             general=self._general,
             reason=episode.reason if self._evidence else "",
             evidence=episode.evidence if self._evidence else [],

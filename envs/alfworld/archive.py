@@ -20,7 +20,7 @@ URL = "https://github.com/alfworld/alfworld/releases/download/0.4.2/json_2.1.3_t
 MAX_ARCHIVE_MB = 4096  # Packed or unpacked.
 _TIMEOUT_S = 30
 
-Progress = Callable[[int, int | None], None]  # Called with the work done, and the whole if known.
+OnProgress = Callable[[int, int | None], None]  # Called with the work done, and the whole if known.
 
 
 def data_folder(data: str | Path | None = None) -> Path:
@@ -37,7 +37,7 @@ def folders_to_search(data: str | Path | None) -> list[Path]:
     return [data_folder(data)] if named else [data_folder(), data_folder("~/.cache/alfworld")]
 
 
-def install(source: str, folder: Path, fetching: Progress, unpacking: Progress) -> Counter[str]:
+def install(source: str, folder: Path, fetching: OnProgress, unpacking: OnProgress) -> Counter[str]:
     """Put the games of an archive, at an address or on disk, into the folder. Counts by split."""
     try:
         if not source.lower().startswith(("http://", "https://")):
@@ -51,7 +51,7 @@ def install(source: str, folder: Path, fetching: Progress, unpacking: Progress) 
         raise InputError(f"Cannot use {error.filename or folder}: {error.strerror}.") from None
 
 
-def _fetch(url: str, file: IO[bytes], progress: Progress) -> None:
+def _fetch(url: str, file: IO[bytes], progress: OnProgress) -> None:
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_S) as response:
             total = response.length
@@ -69,7 +69,7 @@ def _fetch(url: str, file: IO[bytes], progress: Progress) -> None:
         ) from None
 
 
-def _unpack(file: IO[bytes], name: str, folder: Path, progress: Progress) -> Counter[str]:
+def _unpack(file: IO[bytes], name: str, folder: Path, progress: OnProgress) -> Counter[str]:
     try:
         with zipfile.ZipFile(file) as archive:
             games = _games(archive, name)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.env import with_task
 from mulligan.envs.household.generator import TASK_TYPES, Home, Item
-from mulligan.envs.household.walkthrough import Turn
+from mulligan.envs.household.walkthrough import ScriptedStep
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.grammar import load_json
 from mulligan.envs.pddl.syntax import GameError
@@ -36,7 +36,7 @@ _REACT_NAMES = {"place": "put", "two": "puttwo"}
 
 class Example(NamedTuple):
     intro: str
-    turns: list[Turn]
+    turns: list[ScriptedStep]
 
 
 _played: dict[tuple[object, ...], Example | None] = {}
@@ -52,7 +52,7 @@ def from_react(game: Game, examples: list[Example]) -> list[str]:
     own = _example(game, "place")
     thing, place = instructions.example_home("place")[1][-1].items
 
-    def reworded(turn: Turn) -> Turn:
+    def reworded(turn: ScriptedStep) -> ScriptedStep:
         match = re.fullmatch(r"(?:put|move) (\w+ \d+) (?:in/on|to) (\w+ \d+)", turn.command)
         if not own or not match or not turn.reply.startswith("You "):
             return turn
@@ -60,7 +60,7 @@ def from_react(game: Game, examples: list[Example]) -> list[str]:
         command, reply = (
             re.sub("|".join(names), lambda name: names[name[0]], text) for text in own.turns[-1][1:]
         )
-        return Turn(turn.thought, command, reply)
+        return ScriptedStep(turn.thought, command, reply)
 
     return [instructions.transcript(intro, map(reworded, turns)) for intro, turns in examples]
 
@@ -93,7 +93,7 @@ def _parse_react(text: str) -> Example:
         if command.startswith("think:"):
             thoughts.append(command.removeprefix("think:").strip())
         elif command:
-            turns.append(Turn(" ".join(thoughts), command, reply))
+            turns.append(ScriptedStep(" ".join(thoughts), command, reply))
             thoughts = []
     return Example(intro.strip(), turns)
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from mulligan.envs.household import catalog
 from mulligan.envs.household.generator import Home, generate
-from mulligan.envs.household.walkthrough import Intent, Turn, plan
+from mulligan.envs.household.walkthrough import Intent, ScriptedStep, plan
 from mulligan.envs.pddl.env import list_commands
 from mulligan.envs.pddl.game import Game
 
@@ -37,7 +37,7 @@ def write_instructions(game: Game, examples: list[str]) -> str:
     return "\n\n".join([_RULES, list_commands(game), *shown])
 
 
-def transcript(intro: str, turns: Iterable[Turn]) -> str:
+def transcript(intro: str, turns: Iterable[ScriptedStep]) -> str:
     """An episode in the form in which an actor sees observations and replies."""
     lines = [f"<observation>\n{intro}\n</observation>"]
     for thought, command, reply in turns:

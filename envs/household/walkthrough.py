@@ -15,7 +15,7 @@ class Intent(NamedTuple):
     thought: str
 
 
-class Turn(NamedTuple):
+class ScriptedStep(NamedTuple):
     thought: str
     command: str
     reply: str
@@ -26,7 +26,9 @@ def plan(home: Home, detour: Item | None = None) -> list[Intent]:
     return list(_Planner(home).win(detour))
 
 
-def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> list[Turn] | None:
+def play(
+    game: Game, intents: Iterable[Intent], actions: Mapping[str, str]
+) -> list[ScriptedStep] | None:
     """The plan in the game's own words, or None if it does not win there.
 
     `actions` holds the game's name for each verb that it spells otherwise.
@@ -38,7 +40,7 @@ def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> l
             *arguments, number = world.move(command) or ()
             named = game.rules.operators[number].name == actions.get(verb, verb)
             if named and entities <= set(arguments):
-                turns.append(Turn(thought, command, world.play(command) or ""))
+                turns.append(ScriptedStep(thought, command, world.play(command) or ""))
                 break
         else:
             return None

@@ -1,14 +1,11 @@
 """Any env in a child process, so that a crash or a hang costs one episode and not the run."""
 
-import os
-import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from mulligan.envs.base import EngineError, Info, TextEnv
 from mulligan.envs.process.child import Child
-from mulligan.errors import explain
 from mulligan.inputs import InputError
 
 _LONG = 24 * 3600  # Seconds, for work that has no deadline outside a child either.
@@ -17,7 +14,7 @@ _LONG = 24 * 3600  # Seconds, for work that has no deadline outside a child eith
 class IsolatedEnv(TextEnv):
     def __init__(self, name: str, options: dict[str, Any], deadline: float | None) -> None:
         self._deadline = deadline or _LONG
-        self._child = Child(f"{__name__}:Host", name, options, str(Path.cwd()))
+        self._child = Child(f"{__name__}_host:EnvHost", name, options, str(Path.cwd()))
         try:
             vars(self).update(self._call("describe", steps=10))
         except EngineError as error:
@@ -68,30 +65,3 @@ class IsolatedEnv(TextEnv):
         if isinstance(answer, EngineError):
             raise answer
         return answer
-
-
-class Host:
-    """The child's side."""
-
-    def __init__(self, name: str, options: dict[str, Any], folder: str) -> None:
-        from mulligan.envs.registry import make_env
-
-        os.chdir(folder)
-        self._env = make_env(name, options, strict=True)
-
-    def do(self, method: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        try:
-            if method == "describe":
-                names = ("tasks", "max_open", "fingerprint")
-                return {name: getattr(self._env.unwrapped, name) for name in names}
-            if method == "secrets":
-                secrets = getattr(self._env.unwrapped, method)
-                return dict(secrets) if isinstance(secrets, Mapping) else {}
-            owner = self._env if method in ("reset", "step", "close") else self._env.unwrapped
-            return getattr(owner, method)(*arguments, **keywords)
-        except InputError:
-            raise
-        except Exception as error:
-            fault = EngineError(explain(error))
-            fault.add_note(f"In the env's process:\n{traceback.format_exc()}")
-            return fault

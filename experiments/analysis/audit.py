@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from mulligan.agents.audit import followed, repeats, ungrounded
 from mulligan.experiments.analysis.stats import mean
@@ -45,15 +44,14 @@ def audit_task(episodes: Sequence[Episode]) -> list[Mark]:
     return marks
 
 
-def sum_marks(marks: Sequence[Mark]) -> dict[str, Any]:
-    return {
-        "lessons": len(marks),
-        "grounded": sum(mark.ungrounded == [] for mark in marks),
-        "ungrounded": sum(bool(mark.ungrounded) for mark in marks),
-        "unknown": sum(mark.ungrounded is None for mark in marks),
-        "repeats": sum(mark.repeat for mark in marks),
-        "next_won": sum(bool(mark.next_won) for mark in marks),
-        "followed": mean(mark.followed for mark in marks),
-        "followed_when_won": mean(mark.followed for mark in marks if mark.next_won),
-        "followed_when_lost": mean(mark.followed for mark in marks if not mark.next_won),
-    }
+class Audit:
+    def __init__(self, marks: Sequence[Mark]) -> None:
+        self.lessons = len(marks)
+        self.grounded = sum(mark.ungrounded == [] for mark in marks)
+        self.ungrounded = sum(bool(mark.ungrounded) for mark in marks)
+        self.unknown = sum(mark.ungrounded is None for mark in marks)
+        self.repeats = sum(mark.repeat for mark in marks)
+        self.next_won = sum(bool(mark.next_won) for mark in marks)
+        self.followed = mean(mark.followed for mark in marks)
+        self.followed_when_won = mean(mark.followed for mark in marks if mark.next_won)
+        self.followed_when_lost = mean(mark.followed for mark in marks if not mark.next_won)

@@ -2,18 +2,20 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from mulligan.experiments.analysis import power, stats
-from mulligan.experiments.analysis.results import Arm, Series
+from mulligan.experiments.analysis.results import ArmResults, Series
 from mulligan.experiments.analysis.stats import ALPHA, holm
-from mulligan.experiments.reports.finding import is_undecided
 from mulligan.records import Outcome, Task
 
+NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a lack of tasks.
 Measure = Callable[[Series], int | None]
-Rivals = Sequence[tuple[Arm, Arm]]
+T = TypeVar("T", bound="PairedTest")
+Rivals = Sequence[tuple[ArmResults, ArmResults]]
 
 
 class Pair(NamedTuple):
@@ -32,67 +34,137 @@ class Measured(NamedTuple):
     b: int
 
 
-def compare(arms: dict[str, Arm], envs: Sequence[str]) -> list[dict[str, Any]]:
+class PairedTest:
+    """Its `p_holm` and its verdict are final once `correct` has seen its family."""
+
+    def __init__(self, measured: list[Measured], unit: str) -> None:
+        tasks, leads = _means(measured, "task"), [a - b for a, b in _means(measured, unit)]
+        self.unit, self.tasks, self.repeats = unit, len(tasks), len({m.repeat for m in measured})
+        self.solved_a = _number(sum((a for a, _ in tasks), Fraction()))
+        self.solved_b = _number(sum((b for _, b in tasks), Fraction()))
+        self.only_a, self.only_b = sum(a > b for a, b in tasks), sum(a < b for a, b in tasks)
+        self.difference = float(sum(leads) / len(leads)) if tasks else None
+        self.interval: list[float] | None = None
+        self.p: float | None = None
+        if unit == "task":
+            self.interval = stats.paired_interval(leads) if tasks else None
+            self.p = stats.sign_flip(leads)
+        elif len(leads) > 1:
+            (low, high), self.p = stats.student(*_repeats(measured))
+            self.interval = [max(low, -1.0), min(high, 1.0)]
+        self.p_holm, self.significant = self.p, False
+        self.verdict: Literal["ahead", "behind", "alike", "undecided"] = "undecided"
+
+    @property
+    def reach(self) -> float:
+        """The largest difference that it does not rule out."""
+        return max(map(abs, self.interval or [1.0]))
+
+    def decide(self, p_holm: float, rivals: Rivals) -> None:
+        shares = [self.solved_a / self.tasks, self.solved_b / self.tasks]
+        swayed = [any(arm.by_repeat for arm in side) for side in zip(*rivals, strict=True)]
+        is_luck = self.unit == "repeat" and stats.could_be_luck(shares, swayed, self.repeats)
+        self.p_holm, self.significant = p_holm, p_holm < ALPHA and not is_luck
+        if self.significant:
+            self.verdict = "ahead" if (self.difference or 0) > 0 else "behind"
+        elif self.reach < NEGLIGIBLE:
+            self.verdict = "alike"
+
+
+@dataclass
+class StepsTest:
+    a: float
+    b: float
+    p: float | None
+    p_holm: float | None
+
+
+class FirstTrial(PairedTest):
+    """Success and steps before any lesson of the task's own."""
+
+    def __init__(self, solved: list[Measured], steps: list[Measured], unit: str) -> None:
+        super().__init__(solved, unit)
+        self.steps: StepsTest | None = None
+        if means := _means(steps, "task"):
+            ours, theirs = (float(sum(side) / len(means)) for side in zip(*means, strict=True))
+            p = PairedTest(steps, unit).p
+            self.steps = StepsTest(ours, theirs, p, p)
+
+
+class Comparison(PairedTest):
+    differences: dict[str, list[object]]  # In their settings. Only a whole report's have them.
+
+    def __init__(self, a: str, b: str, arms: dict[str, ArmResults], envs: Sequence[str]) -> None:
+        ours, theirs = arms[a], arms[b]
+        pairs, unit = _pair(ours, theirs, envs), unit_of([(ours, theirs)])
+        common = {env for env, _ in ours.tasks(envs)} & {env for env, _ in theirs.tasks(envs)}
+        limit = min(arm.limit(list(common) or envs) for arm in (ours, theirs))
+        last = max(arm.last_trial(list(common) or envs) for arm in (ours, theirs))
+        self.a, self.b, self.trial = a, b, last if math.isinf(limit) else int(limit)
+        counted = _counted(pairs, self.trial, unit)
+        super().__init__(measured := _measure(counted, lambda s: s.solved_by(self.trial)), unit)
+        is_repeated = len({pair.task for pair in pairs}) < len(pairs)
+        self.test = "t" if unit == "repeat" else "sign-flip" if is_repeated else "McNemar"
+        broken = {id(side) for p in counted for side in (p.a, p.b) if side.broke_by(self.trial)}
+        self.errors = min(len(_with_errors(counted, self.trial, True)) - len(measured), len(broken))
+        self.errors_could_change = False
+        self.one_library = bool(ours.settings.get("library") != theirs.settings.get("library"))
+        firsts = _counted(pairs, 1, unit)
+        solved, steps = _measure(firsts, lambda s: s.solved_by(1)), _measure(firsts, _first_steps)
+        differs = any(pair.a != pair.b for pair in solved + steps)
+        self.first_trial = FirstTrial(solved, steps, unit) if differs else None
+        self.to_settle: int | None = None  # The tasks or repeats that a new run would likely need.
+        self._counted, self._measured = counted, measured
+
+    def look_further(self, other_ps: list[float]) -> None:
+        """Once it has been decided, in a family whose other tests have these p."""
+        if self.errors and self.interval:
+            worst = [
+                PairedTest(_with_errors(self._counted, self.trial, way), self.unit)
+                for way in (True, False)
+            ]
+            leads = {
+                _lead(t, holm([1 if t.p is None else t.p, *other_ps])[0]) for t in [self, *worst]
+            }
+            self.errors_could_change = len(leads) > 1
+        if self.verdict == "undecided" and self.unit == "task":
+            self.to_settle = power.tasks_needed([a - b for a, b in _means(self._measured, "task")])
+        elif self.verdict == "undecided":
+            self.to_settle = power.repeats_needed(*_repeats(self._measured))
+
+
+def compare(arms: dict[str, ArmResults], envs: Sequence[str]) -> list[Comparison]:
     names = list(arms)
-    pairs = {name: _pair(arms[names[0]], arms[name], envs) for name in names[1:]}
-    found: list[dict[str, Any]] = [
-        {"a": names[0], "b": name} | _compare(arms[names[0]], arms[name], envs, pairs[name])
-        for name in names[1:]
-    ]
-    tested = [c for c in found if c["tasks"] and c["p"] is not None]
-    p_values = [comparison["p"] for comparison in tested]
-    for index, (comparison, p) in enumerate(zip(tested, holm(p_values), strict=True)):
-        lucky = _could_be_luck(comparison, [(arms[comparison["a"]], arms[comparison["b"]])])
-        comparison |= {"p_holm": p, "significant": p < ALPHA and not lucky}
-        if comparison["errors"]:
-            leads = {_lead(comparison["difference"], p)}
-            trial, unit = comparison["trial"], comparison["unit"]
-            counted = _counted(pairs[comparison["b"]], trial, unit)
-            for way in (True, False):
-                test = _test(_with_errors(counted, trial, way), unit)
-                others = [*p_values[:index], test["p"], *p_values[index + 1 :]]
-                leads.add(_lead(test["difference"], holm(others)[index]))
-            comparison["errors_could_change"] = len(leads) > 1
+    found = {Comparison(names[0], b, arms, envs): [(arms[names[0]], arms[b])] for b in names[1:]}
+    correct(found)
+    correct({c.first_trial: rivals for c, rivals in found.items() if c.first_trial})
     for c in found:
-        c["to_settle"] = (
-            _to_settle(pairs[c["b"]], c["trial"], c["unit"]) if is_undecided(c) else None
-        )
-    firsts = [c["first_trial"] for c in found if c["first_trial"]]
-    for family in (firsts, [first["steps"] for first in firsts if first["steps"]]):
-        family = [test for test in family if test["p"] is not None]
-        for test, p in zip(family, holm([test["p"] for test in family]), strict=True):
-            test["p_holm"] = p
-    return found
+        c.look_further([o.p for o in found if o is not c and o.interval and o.p is not None])
+    steps = [c.first_trial.steps for c in found if c.first_trial and c.first_trial.steps]
+    tested = [(test, test.p) for test in steps if test.p is not None]
+    for (test, _), p in zip(tested, holm([p for _, p in tested]), strict=True):
+        test.p_holm = p
+    return list(found)
 
 
-def compare_pooled(families: Sequence[Rivals], envs: Sequence[str]) -> list[dict[str, Any]]:
-    """One test for each list of rivals, on the mean of its pairs. Each arm counts at its end."""
-    found: list[dict[str, Any]] = []
-    for rivals in families:
-        unit = "repeat" if any(arm.by_repeat for pair in rivals for arm in pair) else "task"
-        measured = [each for a, b in rivals for each in _at_their_ends(a, b, envs, unit)]
-        found.append({"unit": unit, "significant": False} | _test(measured, unit))
-    tested = [pair for pair in zip(found, families, strict=True) if pair[0]["interval"]]
-    for (test, rivals), p in zip(tested, holm([test["p"] for test, _ in tested]), strict=True):
-        test |= {"p_holm": p, "significant": p < ALPHA and not _could_be_luck(test, rivals)}
-    return found
+def correct(family: Mapping[T, Rivals]) -> None:
+    """Decide each test that could be made, after Holm's correction."""
+    tested = {test: test.p for test in family if test.interval and test.p is not None}
+    for test, p in zip(tested, holm(list(tested.values())), strict=True):
+        test.decide(p, family[test])
 
 
-def _at_their_ends(a: Arm, b: Arm, envs: Sequence[str], unit: str) -> list[Measured]:
+def unit_of(rivals: Rivals) -> str:
+    return "repeat" if any(arm.by_repeat for pair in rivals for arm in pair) else "task"
+
+
+def at_their_ends(a: ArmResults, b: ArmResults, envs: Sequence[str], unit: str) -> list[Measured]:
     ours, theirs = int(a.limit(envs)), int(b.limit(envs))
     pairs = _counted(_pair(a, b, envs), min(ours, theirs), unit)
     return _measure(pairs, lambda s: s.solved_by(ours), lambda s: s.solved_by(theirs))
 
 
-def _could_be_luck(test: dict[str, Any], rivals: Rivals) -> bool:
-    if test["unit"] != "repeat":
-        return False
-    shares = [test[key] / test["tasks"] for key in ("solved_a", "solved_b")]
-    swayed = [any(arm.by_repeat for arm in side) for side in zip(*rivals, strict=True)]
-    return stats.could_be_luck(shares, swayed, test["repeats"])
-
-
-def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
+def _pair(a: ArmResults, b: ArmResults, envs: Sequence[str]) -> list[Pair]:
     """Repeats of one number share their seeds. An import's numbers mean nothing, though.
 
     So where its arms finished a task unequally often, each repeat meets each, and all count alike.
@@ -107,37 +179,6 @@ def _pair(a: Arm, b: Arm, envs: Sequence[str]) -> list[Pair]:
         else:
             pairs += [Pair(task, max(n, m), ours[n], theirs[m]) for n in ours for m in theirs]
     return pairs
-
-
-def _compare(a: Arm, b: Arm, envs: Sequence[str], pairs: list[Pair]) -> dict[str, Any]:
-    envs = list({env for env, _ in a.tasks(envs)} & {env for env, _ in b.tasks(envs)}) or envs
-    limit = min(a.limit(envs), b.limit(envs))
-    trial = max(a.last_trial(envs), b.last_trial(envs)) if math.isinf(limit) else int(limit)
-    unit = "repeat" if a.by_repeat or b.by_repeat else "task"
-    repeated = len({pair.task for pair in pairs}) < len(pairs)
-    first_trial = _first_trial(_counted(pairs, 1, unit), unit)
-    pairs = _counted(pairs, trial, unit)
-    measured = _measure(pairs, lambda series: series.solved_by(trial))
-    broken = {id(side) for pair in pairs for side in (pair.a, pair.b) if side.broke_by(trial)}
-    return {
-        "trial": trial,
-        "unit": unit,
-        **_test(measured, unit),
-        "test": "t" if unit == "repeat" else "sign-flip" if repeated else "McNemar",
-        "significant": False,
-        "errors": min(len(_with_errors(pairs, trial, True)) - len(measured), len(broken)),
-        "errors_could_change": False,
-        "one_library": a.settings.get("library") != b.settings.get("library"),
-        "first_trial": first_trial,
-    }
-
-
-def _to_settle(pairs: list[Pair], trial: int, unit: str) -> int | None:
-    """The tasks, or repeats, with which a new run would likely find a difference like this."""
-    measured = _measure(_counted(pairs, trial, unit), lambda series: series.solved_by(trial))
-    if unit == "task":
-        return power.tasks_needed([a - b for a, b in _means(measured, unit)])
-    return power.repeats_needed(*_repeats(measured))
 
 
 def _counted(pairs: list[Pair], trial: int, unit: str) -> list[Pair]:
@@ -165,8 +206,8 @@ def _with_errors(pairs: list[Pair], trial: int, for_a: bool) -> list[Measured]:
     return _measure(pairs, counting_errors_as(for_a), counting_errors_as(not for_a))
 
 
-def _lead(difference: float, p: float) -> int:
-    return 0 if p >= ALPHA else 1 if difference > 0 else -1
+def _lead(test: PairedTest, p: float) -> int:
+    return 0 if p >= ALPHA else 1 if (test.difference or 0) > 0 else -1
 
 
 def _groups(measured: list[Measured], unit: str) -> list[list[Measured]]:
@@ -187,36 +228,6 @@ def _means(measured: list[Measured], unit: str) -> list[tuple[Fraction, Fraction
     ]
 
 
-def _test(measured: list[Measured], unit: str) -> dict[str, Any]:
-    """`p_holm` is left for the family of tests to correct."""
-    tasks = _means(measured, "task")
-    differences = [a - b for a, b in (tasks if unit == "task" else _means(measured, unit))]
-    if unit == "repeat":
-        interval, p = _by_repeat(measured)
-        interval = interval and [max(interval[0], -1.0), min(interval[1], 1.0)]
-    else:
-        interval = stats.paired_interval(differences) if tasks else None
-        p = stats.sign_flip(differences)
-    return {
-        "tasks": len(tasks),
-        "repeats": len({pair.repeat for pair in measured}),
-        "solved_a": _number(sum((a for a, _ in tasks), Fraction())),
-        "solved_b": _number(sum((b for _, b in tasks), Fraction())),
-        "only_a": sum(a > b for a, b in tasks),
-        "only_b": sum(a < b for a, b in tasks),
-        "difference": float(sum(differences) / len(differences)) if tasks else None,
-        "interval": interval,
-        "p": p,
-        "p_holm": p,
-    }
-
-
-def _by_repeat(measured: list[Measured]) -> tuple[list[float] | None, float | None]:
-    """Student's t on the repeats' differences, of which it needs two."""
-    differences, least_variance = _repeats(measured)
-    return stats.student(differences, least_variance) if differences[1:] else (None, None)
-
-
 def _repeats(measured: list[Measured]) -> tuple[list[float], float]:
     """Each one's difference, and the variance that its tasks give it: a few can agree by luck."""
     repeats = [[Fraction(p.a - p.b) for p in group] for group in _groups(measured, "repeat")]
@@ -226,18 +237,6 @@ def _repeats(measured: list[Measured]) -> tuple[list[float], float]:
 
 def _number(value: Fraction) -> float:
     return value.numerator if value.denominator == 1 else float(value)
-
-
-def _first_trial(pairs: list[Pair], unit: str) -> dict[str, Any] | None:
-    """Success and steps before any lesson of the task's own, where the arms differ in them."""
-    solved, steps = _measure(pairs, lambda s: s.solved_by(1)), _measure(pairs, _first_steps)
-    if all(pair.a == pair.b for pair in solved + steps):
-        return None
-    if not (means := _means(steps, "task")):
-        return _test(solved, unit) | {"steps": None}
-    ours, theirs = (float(sum(side) / len(means)) for side in zip(*means, strict=True))
-    p = _by_repeat(steps)[1] if unit == "repeat" else stats.sign_flip([a - b for a, b in means])
-    return _test(solved, unit) | {"steps": {"a": ours, "b": theirs, "p": p, "p_holm": p}}
 
 
 def _first_steps(series: Series) -> int | None:

@@ -3,39 +3,31 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from typing import Any
 
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.audit import audit_task
-from mulligan.experiments.analysis.results import Account, Arm, Series, Span, Trial
+from mulligan.experiments.analysis.results import Account, ArmResults, Played, Series, Span
 from mulligan.experiments.analysis.secrets import mark_repeated
-from mulligan.experiments.config.merging import as_table
-from mulligan.experiments.planning.order import passes_of, seeded_order
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.manifest import ArmRecord, Place, StageRecord
 from mulligan.experiments.store.reader import RunReader
-from mulligan.records import Episode, Key, ended_by_evaluator
+from mulligan.records import Episode, Key
 from mulligan.tokens import estimate_tokens
 
 
-def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, Arm]:
-    settings, keys, own = run.settings, run.keys(), run.arms
-    stated = run.meta("across_tasks", {})
-    planned = run.tasks if settings else {}
-    arms = {
-        name: Arm(run, name, settings | own[name], planned, _across_tasks(name, own, stated))
-        for name in own
-    }
-    for name, levels in run.meta("sweep", {}).items():
-        arms[name].levels = levels
+def read_arms(run: RunReader) -> dict[str, ArmResults]:
+    keys, manifest, spend, places = run.keys(), run.manifest, run.spend(), run.places()
+    settings, planned = manifest.settings, manifest.tasks if manifest.settings else {}
+    arms = {name: ArmResults(run, name, record, planned) for name, record in manifest.arms.items()}
     helpful: set[str] = set()
     streams: dict[tuple[str, int], list[tuple[str, Series]]] = defaultdict(list)
-    for env, task in dict.fromkeys(key[:2] for key in keys):
+    for env, task in dict.fromkeys(key.env_task for key in keys):
         groups = defaultdict(list)
         for episode in run.episodes(env=env, task=task):
             groups[episode.arm, episode.repeat, episode.position].append(episode)
         for (name, repeat, position), episodes in groups.items():
-            arm = arms.setdefault(name, Arm(run, name, settings, planned))
-            series = _series(episodes, played_here=bool(settings))
+            arm = arms.setdefault(name, ArmResults(run, name, ArmRecord(settings), planned))
+            series = _series(episodes, places)
             if position:
                 streams[name, repeat].append((env, series))
             else:
@@ -53,7 +45,7 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
     for (name, repeat), stream in streams.items():
         _place(arms[name], repeat, stream)
     for arm in arms.values():
-        _lay_out_stream(arm, run.meta("stages", []))
+        _lay_out_stream(arm, manifest.stages)
     for key, roles in spend.items():
         if key.arm in arms and not key.fork:
             _charge(arms[key.arm], key, roles)
@@ -61,34 +53,32 @@ def read_arms(run: RunReader, spend: dict[Key, dict[str, Spend]]) -> dict[str, A
         if arm.stages:
             _keep_common_start(arm)
         else:
-            _keep_fair_sample(arm, side_by_side=(settings.get("workers") or 8) // len(arms))
+            _keep_fair_sample(arm, side_by_side=manifest.workers // len(arms))
         if not settings:
             _skip_missing_start(arm)
         mark_repeated(arm)
     return arms
 
 
-def _place(arm: Arm, repeat: int, stream: list[tuple[str, Series]]) -> None:
+def _place(arm: ArmResults, repeat: int, stream: list[tuple[str, Series]]) -> None:
     seen: Counter[tuple[str, int]] = Counter()
     for env, series in sorted(stream, key=lambda pair: pair[1].position):
         seen[env, series.stage] += 1
-        arm.series.setdefault((env, f"{series.stage} {seen[env, series.stage]}"), {})[repeat] = (
-            series
-        )
+        place = env, f"{series.stage} {seen[env, series.stage]}"
+        arm.series.setdefault(place, {})[repeat] = series
 
 
-def _lay_out_stream(arm: Arm, stages: list[dict[str, Any]]) -> None:
+def _lay_out_stream(arm: ArmResults, stages: list[StageRecord]) -> None:
     """From the run's plan or, for an import, from its episodes."""
     positions: dict[tuple[int, bool], list[int]] = defaultdict(list)
     if stages:
         arm.planned = {env: [] for env in arm.planned}
-    for lap in passes_of((stage["tasks"], stage["passes"]) for stage in stages):
-        stage = stages[lap.stage - 1]
-        arm.passes.append(lap.positions)
-        positions[lap.stage, stage["frozen"]] += lap.positions[0], lap.positions[-1]
-        for env, ids in stage["tasks"].items():
-            before = (lap.number - 1) * len(ids)
-            arm.planned[env] += [f"{lap.stage} {before + n}" for n in range(1, len(ids) + 1)]
+    last = 0
+    for number, stage in enumerate(stages, 1):
+        counts = {env: stage.passes * len(ids) for env, ids in stage.tasks.items()}
+        positions[number, stage.frozen] += last + 1, (last := last + sum(counts.values()))
+        for env, count in counts.items():
+            arm.planned[env] += [f"{number} {place}" for place in range(1, count + 1)]
     for _, series in arm.every():
         if series.position:
             positions[series.stage, series.frozen].append(series.position)
@@ -96,24 +86,19 @@ def _lay_out_stream(arm: Arm, stages: list[dict[str, Any]]) -> None:
         arm.stages[number] = Span(range(min(found), max(found) + 1), frozen)
 
 
-def _across_tasks(name: str, arms: dict[str, Any], stated: dict[str, bool]) -> bool | None:
-    memory = arms[name].get("memory", "window")
-    if as_table(memory).get("use") in ("placebo", "swapped"):  # As alike as what they read.
-        return _across_tasks(arms[name]["donor_arm"], arms, stated)
-    # Mulligan 0.1 did not store it, and only its own memories are known to keep tasks apart.
-    return stated.get(name, False if memory in ("window", "last-episode") else None)
-
-
-def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:
+def _keep_fair_sample(arm: ArmResults, side_by_side: int) -> None:
     """Count only the stretch of the order of play that is complete from its start.
 
     Wins finish first, so until a run is over, the tasks that have finished are no fair sample.
     Nor is a stretch shorter than what was played side by side: only its speed would set it apart.
     """
-    complete_to = math.inf
+    complete_to, ranked = (
+        math.inf,
+        {(repeat, series.rank): series for repeat, series in arm.every()},
+    )
+    ranks = range(1, sum(map(len, arm.planned.values())) + 1)
     for repeat in range(1, arm.settings.get("repeats", 1) + 1):
-        order = seeded_order(arm.planned, arm.settings.get("seed", 0), repeat)
-        played = [arm.series.get(task, {}).get(repeat) for task in order]
+        played = [ranked.get((repeat, rank)) for rank in ranks]
         settled = [series.settled_to if series else 0 for series in played]
         if repeat == 1:
             complete_to = min(settled[:side_by_side], default=math.inf)
@@ -125,7 +110,7 @@ def _keep_fair_sample(arm: Arm, side_by_side: int) -> None:
                 series.counts_to = complete_to
 
 
-def _skip_missing_start(arm: Arm) -> None:
+def _skip_missing_start(arm: ArmResults) -> None:
     """Where a log begins at a later trial, none before it is known to have solved nothing."""
     for env in {env for env, _ in arm.series}:
         first = min(series.trials[0].number for _, series in arm.every([env]))
@@ -133,7 +118,7 @@ def _skip_missing_start(arm: Arm) -> None:
             series.counts_from = first
 
 
-def _keep_common_start(arm: Arm) -> None:
+def _keep_common_start(arm: ArmResults) -> None:
     """Count only the positions that every repeat has played, so that all have learnt as long."""
     if arm.settings:
         trial = int(arm.limit([]))
@@ -143,19 +128,22 @@ def _keep_common_start(arm: Arm) -> None:
             series.counts_to = math.inf if series.position < first_gap else 0
 
 
-def _charge(arm: Arm, key: Key, roles: dict[str, Spend]) -> None:
+def _charge(arm: ArmResults, key: Key, roles: dict[str, Spend]) -> None:
     stage = next((n for n, span in arm.stages.items() if key.position in span.positions), 0)
     for role, spend in roles.items():
         account = Account(key.env, stage, key.trial, role)
         arm.spend[account] = arm.spend.get(account, Spend()) + spend
 
 
-def _series(episodes: list[Episode], played_here: bool) -> Series:
+def _series(episodes: list[Episode], places: dict[Key, Place]) -> Series:
+    """An imported episode is taken to have been a batch of its own."""
     first = episodes[0]
+    placed = [places.get(episode.key) or Place(0, episode.position or 0) for episode in episodes]
     return Series(
-        [_trial(episode, played_here) for episode in episodes],
+        [_played(episode, place) for episode, place in zip(episodes, placed, strict=True)],
         first.task_type,
         audit_task(episodes),
+        placed[0].rank,
         position=first.position or 0,
         stage=first.stage or 1,
         frozen=first.frozen,
@@ -165,11 +153,11 @@ def _series(episodes: list[Episode], played_here: bool) -> Series:
     )
 
 
-def _trial(episode: Episode, played_here: bool) -> Trial:
+def _played(episode: Episode, place: Place) -> Played:
     steps = episode.steps[episode.replayed :]  # Copied steps were counted where they were chosen.
     score = next((step.score for step in reversed(episode.steps) if step.score is not None), None)
     told = [step.rejected for step in steps if step.rejected is not None]
-    return Trial(
+    return Played(
         episode.trial,
         episode.outcome or ("won" if episode.won else "lost"),
         episode.won,
@@ -180,7 +168,8 @@ def _trial(episode: Episode, played_here: bool) -> Trial:
         sum(told) if told else None,
         sum(step.sent not in (None, step.action) for step in steps),
         sum(step.reasks > 0 for step in steps),
-        ended_by_evaluator(episode, played_here),
+        episode.by_evaluator,
+        place.batch,
         sum(map(estimate_tokens, episode.lessons)),
         episode.judged,
         frozenset(

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mulligan.experiments.analysis.audit import Mark
-from mulligan.experiments.config.merging import as_table
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.manifest import ArmRecord, StoredSettings
 from mulligan.experiments.store.reader import RunReader
 from mulligan.records import Episode, Outcome, Task
 
@@ -30,7 +30,7 @@ class Span(NamedTuple):
     frozen: bool
 
 
-class Trial(NamedTuple):
+class Played(NamedTuple):
     """An episode without its text."""
 
     number: int
@@ -44,6 +44,7 @@ class Trial(NamedTuple):
     repaired: int
     reasked: int
     cut: bool  # The evaluator ended it.
+    batch: int  # Its memory had been shown only the episodes of earlier ones.
     recalled: int = 0  # Tokens of lessons.
     judged: bool | None = None
     mistakes: frozenset[Mistake] = frozenset()
@@ -54,9 +55,10 @@ class Trial(NamedTuple):
 class Series:
     """The trials of one task in one arm and repeat, at one position."""
 
-    trials: list[Trial]
+    trials: list[Played]
     task_type: str | None
     marks: list[Mark]
+    rank: int  # In its repeat's order of play.
     counts_to: float = math.inf  # The last trial whose figures may rest on it.
     counts_from: int = 1  # The first. An import may lack the early ones.
     position: int = 0
@@ -64,7 +66,7 @@ class Series:
     frozen: bool = False
     has_secrets: bool = False
     floor: float | None = None
-    world: Any = None
+    world: int | str | None = None
     repeated: int = 0  # Mistakes that its memory had been shown before.
 
     def __post_init__(self) -> None:
@@ -105,7 +107,7 @@ class Series:
 
 
 @dataclass
-class Arm:
+class ArmResults:
     """All that one arm of one run did.
 
     In a stream its "tasks" are places, such as the fifth of an env in stage 2. So they are alike
@@ -114,17 +116,27 @@ class Arm:
 
     run: RunReader
     name: str  # Within its run.
-    settings: dict[str, Any]  # Empty for imports.
+    record: ArmRecord
     planned: dict[str, list[str]]  # The tasks of each env, played or not.
-    across_tasks: bool | None = False  # Its tasks share a memory. None if the run does not say.
     told_at_first: bool = False  # Some task had lessons before its own first trial.
     models: set[str] = field(default_factory=set)
     series: dict[Task, dict[int, Series]] = field(default_factory=dict)
     spend: dict[Account, Spend] = field(default_factory=dict)
-    levels: dict[str, str] = field(default_factory=dict)  # In a sweep: `arm`, and each factor.
     stages: dict[int, Span] = field(default_factory=dict)  # Of a stream.
-    passes: list[range] = field(default_factory=list)
     sample: Episode | None = None  # One with a lesson; at best, a lesson that a win followed.
+
+    @property
+    def settings(self) -> StoredSettings:
+        return self.record.settings
+
+    @property
+    def levels(self) -> dict[str, str]:
+        """In a sweep: the listed `arm` that it was made of, and its level of each factor."""
+        return (
+            {"arm": self.record.listed_as} | self.record.levels
+            if self.settings.get("sweep")
+            else {}
+        )
 
     def tasks(self, envs: Sequence[str]) -> dict[Task, dict[int, Series]]:
         return {task: repeats for task, repeats in self.series.items() if task[0] in envs}
@@ -134,7 +146,7 @@ class Arm:
         tasks = self.series if envs is None else self.tasks(envs)
         return (pair for repeats in tasks.values() for pair in repeats.items())
 
-    def in_stage(self, stage: int) -> "Arm":
+    def in_stage(self, stage: int) -> "ArmResults":
         here = f"{stage} "
         planned = {env: [t for t in ids if t.startswith(here)] for env, ids in self.planned.items()}
         return replace(
@@ -145,7 +157,7 @@ class Arm:
             stages={number: span for number, span in self.stages.items() if number == stage},
         )
 
-    def is_beside(self, other: "Arm", but_for: str) -> bool:
+    def is_beside(self, other: "ArmResults", but_for: str) -> bool:
         """Whether they are at the same level of every other factor that both have."""
         return all(
             other.levels.get(f, own) == own for f, own in self.levels.items() if f != but_for
@@ -154,31 +166,25 @@ class Arm:
     @property
     def by_repeat(self) -> bool:
         """Whether its tasks may sway one another, so that only repeats are independent."""
-        return self.across_tasks is not False or bool(self.stages)
-
-    @property
-    def is_told(self) -> bool:
-        memory = as_table(self.settings["memory"]).get("use") if self.settings else self.name
-        return bool(memory == "told")
-
-    @property
-    def has_entries(self) -> bool:
-        return self.name in self.run.meta("with_entries", {})
+        return self.record.across_tasks is not False or bool(self.stages)
 
     @property
     def is_frozen(self) -> bool:
         """Whether its entries came from a file."""
-        return self.has_entries and bool(self.settings["frozen_memory"])
+        return bool(self.record.entries_of and self.settings["frozen_memory"])
 
     def last_trial(self, envs: Sequence[str]) -> int:
-        every = (s for repeats in self.tasks(envs).values() for s in repeats.values())
-        return max((series.trials[-1].number for series in every), default=1)
+        return max((series.trials[-1].number for _, series in self.every(envs)), default=1)
+
+    def trials(self, envs: Sequence[str]) -> int:
+        """Those that its figures cover."""
+        return self.last_trial(envs) if math.isinf(limit := self.limit(envs)) else int(limit)
 
     def limit(self, envs: Sequence[str]) -> float:
         """The trials that each task was allowed: endless for an import that solved them all."""
         if self.stages and self.settings:  # Its further trials are for learning, and not counted.
-            return int(min(self.settings["trials"], self.run.settings["trials"]))
-        if "trials" in self.settings:
+            return int(min(self.settings["trials"], self.run.manifest.settings["trials"]))
+        if self.settings:
             return int(self.settings["trials"])
         unsolved = {
             env

@@ -83,6 +83,12 @@ def student(values: Sequence[float], least_variance: float = 0) -> tuple[list[fl
     return [centre - half, centre + half], p
 
 
+def widened(interval: list[float], shares: Sequence[float]) -> list[float]:
+    """A share's interval, so that it also holds Student's over its repeats."""
+    low, high = student(shares)[0] if len(shares) > 1 else interval
+    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
+
+
 def could_be_luck(shares: Sequence[float], swayed: Sequence[bool], repeats: int) -> bool:
     """Whether a few repeats could all have fallen one way, from a memory with no effect on average.
 

@@ -5,66 +5,115 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
-from mulligan.agents.models.roles import PLAYING_ROLES
-from mulligan.agents.prompts import Prompts
-from mulligan.experiments.analysis.audit import sum_marks
-from mulligan.experiments.analysis.memories import describe_memory
-from mulligan.experiments.analysis.results import Arm, Series, Trial
-from mulligan.experiments.analysis.stats import mean, student, wilson
-from mulligan.experiments.analysis.streams import along_stream
-from mulligan.experiments.config.files import flattened
-from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.analysis.audit import Audit
+from mulligan.experiments.analysis.memories import memory_figures
+from mulligan.experiments.analysis.results import ArmResults, Series
+from mulligan.experiments.analysis.secrets import SecretFigures
+from mulligan.experiments.analysis.spending import ArmSpending
+from mulligan.experiments.analysis.stats import mean, widened, wilson
+from mulligan.experiments.analysis.streams import StreamFigures, wins_by_position
+from mulligan.experiments.config.storing import flattened
+from mulligan.memory.catalog import load_prompts
 from mulligan.records import Outcome
 
 Repeats = dict[int, Series]
-AFTERWARDS = "forks"  # The role under which a report puts calls that are no part of any arm.
 
 
-def summarise(arm: Arm, envs: Sequence[str]) -> dict[str, Any]:
-    tasks = list(arm.tasks(envs).values())
-    every = [series for repeats in tasks for series in repeats.values()]
-    limit = arm.limit(envs)
-    last = arm.last_trial(envs) if math.isinf(limit) else int(limit)
-    trials = range(1, last + 1)
-    curve = [_count(tasks, Series.solved_by, trial) for trial in trials]
-    repeats = arm.settings.get("repeats") or max(map(len, tasks), default=1)
-    results = [series.solved_by(last) for series in every]
-    errors = sum(s.broken and result is None for s, result in zip(every, results, strict=True))
-    counted = [t for s in every for t in s.trials if t.number <= s.counts_to]
-    solved = sum(series.result(last) is True for series in every)
-    planned = repeats * sum(len(arm.planned.get(env, ())) for env in envs)
-    episodes = [trial for series in every for trial in series.trials]
-    marked = any(trial.correct is not None for trial in episodes)
-    return {
-        "models": sorted(arm.models),
-        "part_settings": {k: v for k, v in flattened(arm.settings).items() if "." in k},
-        "prompts": _prompts(arm),
-        "unit": "repeat" if arm.by_repeat else "task",
-        "trials": last,
-        "repeats": repeats,
-        "tasks": curve[-1][1],
-        "errors": errors,
-        "unfinished": results.count(None) - errors + max(planned - len(every), 0),
-        "solved_by_trial": [solved for solved, _ in curve],
-        "known_by_trial": [known for _, known in curve],
-        "interval_by_trial": [_interval(arm, tasks, trial) for trial in trials],
-        "visible_by_trial": [_count(tasks, _visible, t)[0] for t in trials] if marked else None,
-        "share_by_repeat": _shares_by_repeat(tasks, last),
-        "by_type": _by_type(arm, tasks, last),
-        "by_env": {env: _in_env(arm, env, last) for env in envs if arm.tasks([env])},
-        "verdicts": dict(Counter(trial.outcome for trial in episodes).most_common()),
-        "episodes": len(episodes),
-        "ended_by_evaluator": sum(trial.cut for trial in episodes),
-        "score": mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None),
-        "steps_to_win": mean(trial.steps for trial in counted if trial.won and trial.steps),
-        **_steps([trial for trial in episodes if trial.outcome != Outcome.ERROR], solved),
-        "tokens": _tokens(arm, envs, last, repeats, solved) if arm.settings else None,
-        "audit": sum_marks([mark for series in every for mark in series.marks]),
-        **along_stream(arm, envs, last),
-        "memory": describe_memory(arm, envs),
-    }
+class Solved:
+    """Of some tasks by a trial. Where they share a memory, the interval answers to repeats too."""
+
+    def __init__(self, arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> None:
+        self.solved, self.tasks = _count(tasks, Series.solved_by, trial)
+        self.interval = wilson(self.solved, self.tasks)
+        if self.interval and arm.by_repeat:
+            self.interval = widened(self.interval, _shares_by_repeat(tasks, trial))
+
+
+class SolvedInEnv(Solved):
+    def __init__(self, arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> None:
+        super().__init__(arm, tasks, trial)
+        self.by_type = _by_type(arm, tasks, trial)
+
+
+class PromptsUsed:
+    def __init__(self, texts: dict[str, str]) -> None:
+        built_in = load_prompts().texts
+        self.digest = hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:12]
+        self.replaced = sorted(name for name, text in texts.items() if text != built_in.get(name))
+
+
+class Summary:
+    def __init__(self, arm: ArmResults, envs: Sequence[str]) -> None:
+        tasks, every = list(arm.tasks(envs).values()), [series for _, series in arm.every(envs)]
+        episodes, last = [trial for series in every for trial in series.trials], arm.trials(envs)
+        self.models = sorted(arm.models)
+        self.part_settings = {k: v for k, v in flattened(arm.settings).items() if "." in k}
+        self.prompts = PromptsUsed(arm.record.prompts) if arm.record.prompts else None
+        self.unit, self.trials = "repeat" if arm.by_repeat else "task", last
+        self.repeats: int = arm.settings.get("repeats") or max(map(len, tasks), default=1)
+
+        curve = [Solved(arm, tasks, trial) for trial in range(1, last + 1)]
+        unknown = [series for series in every if series.solved_by(last) is None]
+        planned = self.repeats * sum(len(arm.planned.get(env, ())) for env in envs)
+        self.tasks, self.errors = curve[-1].tasks, sum(series.broken for series in unknown)
+        self.unfinished = len(unknown) - self.errors + max(planned - len(every), 0)
+        self.solved_by_trial = [point.solved for point in curve]
+        self.known_by_trial = [point.tasks for point in curve]
+        self.interval_by_trial = [point.interval for point in curve]
+        self.visible_by_trial: list[float] | None = None
+        if any(trial.correct is not None for trial in episodes):
+            self.visible_by_trial = [_count(tasks, _visible, t)[0] for t in range(1, last + 1)]
+        self.share_by_repeat, self.by_type = (
+            _shares_by_repeat(tasks, last),
+            _by_type(arm, tasks, last),
+        )
+        by_env = {env: list(arm.tasks([env]).values()) for env in envs}
+        self.by_env = {env: SolvedInEnv(arm, own, last) for env, own in by_env.items() if own}
+
+        self.verdicts = dict(Counter(trial.outcome for trial in episodes).most_common())
+        self.episodes, self.ended_by_evaluator = len(episodes), sum(trial.cut for trial in episodes)
+        self.score = mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None)
+        counted = (trial for s in every for trial in s.trials if trial.number <= s.counts_to)
+        self.steps_to_win = mean(trial.steps for trial in counted if trial.won and trial.steps)
+
+        # Of the steps that were chosen, and not copied from an earlier trial.
+        whole = [trial for trial in episodes if trial.outcome != Outcome.ERROR]
+        told = sum(trial.steps - trial.replayed for trial in whole if trial.rejected is not None)
+        solved = sum(series.result(last) is True for series in every)
+        self.steps = sum(trial.steps - trial.replayed for trial in whole)
+        self.replayed_steps = sum(trial.replayed for trial in whole)
+        self.steps_per_task_solved = _ratio(self.steps, solved)
+        self.rejected = _ratio(sum(trial.rejected or 0 for trial in whole), told)
+        self.repaired_steps = sum(trial.repaired for trial in whole)
+        self.repaired = _ratio(self.repaired_steps, self.steps)
+        self.reasked = _ratio(sum(trial.reasked for trial in whole), self.steps)
+
+        self.tokens = ArmSpending(arm, envs, last, solved) if arm.settings else None
+        self.audit = Audit([mark for series in every for mark in series.marks])
+        self.wins_by_position = wins_by_position(arm, envs, last) if arm.stages else None
+        self.stream = StreamFigures(arm, envs, last) if arm.stages else None
+        self.memory = memory_figures(arm, envs)
+        self.secrets: SecretFigures | None = (
+            None  # They rest on other arms, so a section sets them.
+        )
+
+    @property
+    def share(self) -> float | None:
+        """Of its tasks, by its last trial."""
+        return _ratio(self.solved_by_trial[-1], self.tasks)
+
+
+def _ratio(part: float, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _by_type(arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> dict[str, Solved]:
+    groups = defaultdict(list)
+    for repeats in _placed_by_type(tasks) if arm.stages else tasks:
+        if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
+            groups[kind].append(repeats)
+    return {kind: Solved(arm, groups[kind], trial) for kind in sorted(groups)}
 
 
 def _visible(series: Series, trial: int) -> bool | None:
@@ -81,16 +130,6 @@ def _count(
     return int(solved) if solved == int(solved) else solved, len(known)
 
 
-def _interval(arm: Arm, tasks: Sequence[Repeats], trial: int) -> list[float] | None:
-    """Wilson's, widened to hold Student's over the repeats where tasks share a memory."""
-    interval = wilson(*_count(tasks, Series.solved_by, trial))
-    if interval is None or not arm.by_repeat:
-        return interval
-    shares = _shares_by_repeat(tasks, trial)
-    low, high = student(shares)[0] if len(shares) > 1 else interval
-    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
-
-
 def _shares_by_repeat(tasks: Sequence[Repeats], trial: int) -> list[float]:
     results = defaultdict(list)
     for number, series in (item for repeats in tasks for item in repeats.items()):
@@ -99,36 +138,7 @@ def _shares_by_repeat(tasks: Sequence[Repeats], trial: int) -> list[float]:
     return [share for share in shares if share is not None]
 
 
-def _in_env(arm: Arm, env: str, trial: int) -> dict[str, Any]:
-    tasks = list(arm.tasks([env]).values())
-    return _solved(arm, tasks, trial) | {"by_type": _by_type(arm, tasks, trial)}
-
-
-def _solved(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
-    solved, known = _count(tasks, Series.solved_by, trial)
-    return {"tasks": known, "solved": solved, "interval": _interval(arm, tasks, trial)}
-
-
-def _prompts(arm: Arm) -> dict[str, Any] | None:
-    """A digest of the arm's templates, and those that are not this release's own."""
-    if not (texts := arm.run.meta("prompts", {}).get(arm.name)):
-        return None
-    built_in = Prompts.load().texts
-    return {
-        "digest": hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:12],
-        "replaced": sorted(name for name, text in texts.items() if text != built_in.get(name)),
-    }
-
-
-def _by_type(arm: Arm, tasks: list[Repeats], trial: int) -> dict[str, Any]:
-    groups = defaultdict(list)
-    for repeats in _placed_by_type(tasks) if arm.stages else tasks:
-        if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
-            groups[kind].append(repeats)
-    return {kind: _solved(arm, groups[kind], trial) for kind in sorted(groups)}
-
-
-def _placed_by_type(places: list[Repeats]) -> list[Repeats]:
+def _placed_by_type(places: Sequence[Repeats]) -> list[Repeats]:
     """A place in a stream has another type in each repeat, so each type gets places of its own."""
     seen: Counter[tuple[str | None, int]] = Counter()
     regrouped: dict[tuple[str | None, int], Repeats] = defaultdict(dict)
@@ -137,59 +147,3 @@ def _placed_by_type(places: list[Repeats]) -> list[Repeats]:
         seen[series.task_type, repeat] += 1
         regrouped[series.task_type, seen[series.task_type, repeat]][repeat] = series
     return list(regrouped.values())
-
-
-def _steps(episodes: list[Trial], solved: int) -> dict[str, Any]:
-    """Of the steps that were chosen, and not copied from an earlier trial."""
-    steps = sum(trial.steps - trial.replayed for trial in episodes)
-    told = sum(trial.steps - trial.replayed for trial in episodes if trial.rejected is not None)
-    return {
-        "steps": steps,
-        "replayed_steps": sum(trial.replayed for trial in episodes),
-        "steps_per_task_solved": steps / solved if solved else None,
-        "rejected": sum(trial.rejected or 0 for trial in episodes) / told if told else None,
-        "repaired_steps": sum(trial.repaired for trial in episodes),
-        "repaired": sum(trial.repaired for trial in episodes) / steps if steps else None,
-        "reasked": sum(trial.reasked for trial in episodes) / steps if steps else None,
-    }
-
-
-def _tokens(arm: Arm, envs: Sequence[str], last: int, repeats: int, solved: int) -> dict[str, Any]:
-    accounts = [(a.trial, a.role, spend) for a, spend in arm.spend.items() if a.env in envs]
-    figures = describe_spend((role, spend) for _, role, spend in accounts)
-    # A lesson is written after its trial, so it is part of the price of the next one.
-    due = [(trial + (role not in PLAYING_ROLES), spend.tokens) for trial, role, spend in accounts]
-    by_trial = [sum(n for t, n in due if min(t, last) <= trial) for trial in range(1, last + 1)]
-    known = figures["total"] is not None
-    return figures | {
-        "by_trial": [tokens / repeats for tokens in by_trial] if known else None,
-        "per_task_solved": figures["total"] / solved if known and solved else None,
-        "per_task_solved_at_least": figures["at_least"] / solved if solved else None,
-        "calls_per_task_solved": figures["calls"] / solved if solved else None,
-    }
-
-
-def describe_spend(spends: Iterable[tuple[str, Spend]]) -> dict[str, Any]:
-    """The sums of (role, spend) pairs, in all and by role."""
-    roles: dict[str, Spend] = defaultdict(Spend)
-    for role, spend in spends:
-        roles[role] += spend
-    by_role = {role: _figures(roles[role]) for role in sorted(roles)}
-    return _figures(sum(roles.values(), Spend())) | {"by_role": by_role}
-
-
-def _figures(spend: Spend) -> dict[str, Any]:
-    known = not spend.unknown_tokens
-    return {
-        "calls": spend.calls,
-        "total": spend.tokens if known else None,
-        "at_least": spend.tokens,
-        "input": spend.input if known else None,
-        "cached": spend.cached if known and not spend.unknown_cached else None,
-        "output": spend.output if known else None,
-        "cost": None if spend.unknown_cost else spend.cost,
-        **{
-            f"{name}_at_least": getattr(spend, name)
-            for name in ("input", "cached", "output", "cost")
-        },
-    }

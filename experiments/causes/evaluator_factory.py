@@ -6,17 +6,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from mulligan.agents.models.faults import Stopped
-from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.protocols import Evaluator
 from mulligan.errors import PlainError, explain
 from mulligan.experiments.config.arms import Cell, make_arm
-from mulligan.experiments.config.files import anchored
+from mulligan.experiments.config.built_in_arms import PLAIN
 from mulligan.experiments.config.merging import validate
+from mulligan.experiments.config.paths import anchored
+from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import RunLedger
-from mulligan.experiments.running.episode.player import Player
+from mulligan.experiments.running.episode.player import Assignment, Player
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.schema import FILE
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
@@ -38,9 +40,9 @@ class EvaluatorFactory:
     ) -> None:
         address = base_url or (model and os.environ.get("OPENAI_BASE_URL"))
         given = {"evaluator": evaluator, "patience": patience, "model": model, "base_url": address}
-        settings, stop = validate(anchored(given, Path.cwd())), StopSignal()
+        settings, stop = validate(anchored(given, Path.cwd(), {})), StopSignal()
         self._env_patience = env_patience or {}
-        self._arm = make_arm(Cell(Cell.PLAIN, {}, {}), settings)
+        self._arm = make_arm(Cell(PLAIN, {}, {}), settings)
         self._ledger = RunLedger(settings, stop)
         self._player, self._spent_before = Player(stop, self._ledger), Spend()
 
@@ -57,7 +59,7 @@ class EvaluatorFactory:
         try:
             store = Store(source)
         except InputError:
-            store = Store(CALLS) if (CALLS / FILE).exists() else Store.create(CALLS)
+            store = Store(CALLS) if (CALLS / FILE).exists() else Store.create(CALLS, Manifest())
         with store:
             self._ledger.say(f"Calls are stored in {store.folder}, and none is paid for twice.")
             self._ledger.attach(store)
@@ -68,8 +70,8 @@ class EvaluatorFactory:
         apart = replace(episode, fork="judged")  # It shares the steps, as they grow.
         calls = self._ledger.earlier_calls(apart.key)
         journal = Journal(apart, self._arm.settings.seed, calls, self._ledger)
-        stated = self._env_patience.get(episode.env)
-        return _Explained(self._player.evaluator(self._arm, journal, stated))
+        env = EnvSpec(episode.env, episode.env, {}, patience=self._env_patience.get(episode.env))
+        return _Explained(self._player.evaluator(Assignment(self._arm, env, apart), journal))
 
 
 class _Explained:

@@ -1,11 +1,10 @@
 """Plays forks of a run's stored episodes. One that is stored already is not played again."""
 
-import hashlib
+import contextlib
 from collections import ChainMap
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 from mulligan.agents.models.faults import Stopped
@@ -14,71 +13,108 @@ from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.sweep import Sweep
 from mulligan.experiments.planning import provenance
 from mulligan.experiments.planning.plan import Plan, Started
-from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.planning.resuming import plan_resume
+from mulligan.experiments.reports.blocks import Block
 from mulligan.experiments.running.episode.branch import Branch, NotTheSame
 from mulligan.experiments.running.episode.memories import ArmMemory
-from mulligan.experiments.running.episode.player import Assignment, Player, break_off
-from mulligan.experiments.running.runner import Runner
-from mulligan.experiments.store.fork_names import Asked
+from mulligan.experiments.running.episode.player import Assignment, break_off
+from mulligan.experiments.running.launch import Launch, launched
+from mulligan.experiments.running.progress import say
+from mulligan.experiments.running.runner import INTERRUPTED
+from mulligan.experiments.store.forks import Fork, digest
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.status import more_budget
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
-from mulligan.records import Episode, Key
+from mulligan.records import Episode
 
-ASKED = "forks_asked"  # In the run's meta table until they are all played, for a resume.
+GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "sweep", "stage", "learn"}
 
 
-@dataclass(frozen=True)
-class Fork:
-    """Each None stands for what the parent had."""
+class Result:
+    """Of a command that plays forks."""
 
-    parent: Key
-    steps: int
-    arm: str | None = None  # Whose player goes on.
-    lessons: list[str] | None = None
-    action: str | None = None
-    uncut: bool = False  # No evaluator may end it.
-    draw: int = 1
-    version: str | None = None  # Of its code and game, unless they are those the run began with.
+    def __init__(self) -> None:
+        self.stopped: str | None = None  # Why it ended early.
 
-    @property
-    def key(self) -> Key:
-        lessons, action = _digest(self.lessons) or "", _digest(self.action) or ""
-        asked = Asked(self.steps, self.arm or "", lessons, action, self.version or "", self.uncut)
-        return self.parent._replace(fork=asked.name(self.draw))
+    def blocks(self) -> Iterator[Block]:
+        """For the terminal."""
+        raise NotImplementedError
+
+
+@contextlib.contextmanager
+def forking(
+    run: RunReader, settings: dict[str, Any], accept_changes: bool, result: Result
+) -> Iterator["Forks"]:
+    """The run, open for forks. They are played here, even if the run was on a cluster."""
+    if not run.manifest.settings:
+        raise InputError(f"{run.folder} holds imported episodes, so it has no game to play on in.")
+    if growth := GROWTH & settings.keys():
+        raise InputError(f"A fork cannot change {min(growth)}. Resume the run to do that.")
+    with Store(run.folder) as store:
+        plan = plan_resume(store, {"cluster": None} | settings, accept_changes)
+        with _launched(plan, store, accept_changes, result) as forks:
+            yield forks
+
+
+def finish_forks(plan: Plan, store: Store, accept_changes: bool) -> None:
+    """Those that the last command left."""
+    with _launched(plan, store, accept_changes, Result()) as forks:
+        if left := forks.unfinished(store.manifest.forks_asked):
+            say(f"Finishing the forks that were last asked for ({len(left):,}).")
+            forks.play(forks.checked(left))
+
+
+@contextlib.contextmanager
+def _launched(plan: Plan, store: Store, accept_changes: bool, result: Result) -> Iterator["Forks"]:
+    """However forks end, the run stays as complete as it was."""
+    with launched(plan) as launch, launch.ledger.log.writing_in(store.folder):
+        launch.trust_addresses(store)
+        try:
+            yield Forks(launch, store, accept_changes)
+        except (Stopped, KeyboardInterrupt) as stop:
+            result.stopped, again = str(stop) or INTERRUPTED, "the same command again"
+            said, calls = f"Stopped early. {result.stopped}", launch.ledger.budget.spend.calls
+            if budget := more_budget(launch.stop.budget):
+                said += f" It covers the whole run, which has made {calls:,} calls."
+                again += f" with{budget}"
+            launch.ledger.say(f"{said}\nAll that was paid for is stored. To go on, give {again}.")
+            if isinstance(stop, KeyboardInterrupt):
+                raise
 
 
 class Forks:
-    def __init__(
-        self, plan: Plan, store: Store, runner: Runner, player: Player, ledger: RunLedger
-    ) -> None:
-        self._plan, self._store, self._runner = plan, store, runner
-        self._player, self._ledger = player, ledger
-        self._arms, self._sweep = {arm.name: arm for arm in plan.arms}, Sweep(plan.settings)
+    def __init__(self, launch: Launch, store: Store, accept_changes: bool) -> None:
+        self._plan, self.store, self._accept_changes = launch.plan, store, accept_changes
+        self._runner, self._player, self._ledger = launch.runner, launch.player, launch.ledger
+        self._arms = {arm.name: arm for arm in launch.plan.arms}
 
     def player_of(self, parent: Episode, name: str | None) -> Arm:
         """An arm of the run or else, with the run's settings, one that it could have had."""
         settings = self._plan.settings
-        cell = self._sweep.beside(name or parent.arm, self._arms[parent.arm].cell)
+        if name is None or (name in self._arms and not settings.sweep):
+            return self._arms[name or parent.arm]
+        cell = Sweep(settings).beside(name, self._arms[parent.arm].cell)
         if cell.name not in self._arms:
             folder = cell.replaced.get("prompts", settings.prompts)
             same = (a.prompts.texts for a in self._plan.arms if a.settings.prompts == folder)
             own = "prompts" in settings.arm.get(cell.arm, {})
-            self._arms[cell.name] = make_arm(cell, settings, None if own else next(same, None))
+            self._arms[cell.name] = make_arm(cell, settings, {} if own else next(same, {}))
         return self._arms[cell.name]
 
     def lessons_of(self, parent: Episode, name: str | None) -> list[str]:
         """What that arm was given for the same trial, or for its last if it stopped sooner."""
         arm = self.player_of(parent, name)
-        trials = self._store.trials(parent.key._replace(arm=arm.name))
+        trials = self.store.trials(parent.key._replace(arm=arm.name))
         if played := [e for e in trials if e.trial <= parent.trial and not e.broken]:
             return played[-1].lessons
         known = arm.settings.library in (None, *self._plan.libraries)
-        if not (arm.per_task and known) or arm.donor_task or "model" in arm.memory.asks:
+        if not (arm.per_task and known) or arm.traits.donor_task or "model" in arm.memory.asks:
             raise InputError(
                 f"The arm {arm.name} has not played {parent.task}, so its lessons are not known. "
-                f"Add it first: mulligan resume {self._store.folder} --arms {arm.name}"
+                f"Add it first: mulligan resume {self.store.folder} --arms {arm.name}"
             )
-        if arm.memory.use == "told" and not parent.secrets:
+        if arm.traits.recalls_from == "secrets" and not parent.secrets:
             raise InputError(
                 f"{parent.env} states no secrets, so {arm.name} would be told nothing."
             )
@@ -89,7 +125,7 @@ class Forks:
             raise InputError(blank.reason)
         return lessons
 
-    def checked(self, forks: Sequence[Fork], accept_changes: bool) -> list[Fork]:
+    def checked(self, forks: Sequence[Fork]) -> list[Fork]:
         """Each with its version, once the env is seen to replay its steps. Nothing is paid for."""
 
         def replay(fork: Fork) -> Started:
@@ -103,56 +139,56 @@ class Forks:
 
         each = self._runner.map(replay, forks)
         now = provenance.describe(self._plan, dict(ChainMap(*each)))
-        if (changed := provenance.changes(self._store, now)) and not accept_changes:
+        if (
+            changed := provenance.changes(self.store, self._plan, now)
+        ) and not self._accept_changes:
             raise InputError(
                 f"Changed since the run began: {'; '.join(changed)}. A fork would differ from its "
                 "parent in that too. Put that back, or add --accept-changes."
             )
-        mixed = changed or any(note.startswith(provenance.CHANGED) for note in self._store.notes)
-        on_record = () if mixed else (None, *self._store.arms)
+        mixed = changed or self.store.manifest.has_changed
+        on_record = () if mixed else (None, *self.store.manifest.arms)
         return [
             replace(fork, version=None if fork.arm in on_record else self._version(fork, started))
             for fork, started in zip(forks, each, strict=True)
         ]
 
-    def _version(self, fork: Fork, started: Started) -> str | None:
+    def _version(self, fork: Fork, started: Started) -> str:
+        """It is part of stored forks' names, so its form must stay."""
         arm = self._arms[fork.arm or fork.parent.arm]
         now = provenance.describe(replace(self._plan, arms=[arm]), started)
-        facts = "sources", "arguments", "prompts", "fingerprints", "instructions"
-        return _digest([now["settings"]["arm"].get(arm.cell.arm), *map(now.get, facts)])
+        own, table = now.arms[arm.name], now.settings["arm"].get(arm.cell.arm)
+        arguments = {f"the env {e}": env.arguments for e, env in now.envs.items() if env.arguments}
+        arguments |= {f"{part} in {arm.name}": digests for part, digests in own.arguments.items()}
+        prompts = {arm.name: own.prompts}
+        return digest([table, now.sources, arguments, prompts, now.fingerprints, now.instructions])
 
     def play(self, forks: Sequence[Fork]) -> list[Episode]:
         """All of them, in order. `Stopped` is raised unless all have been played to their end."""
-        if missing := [fork for fork in forks if not self._finished(fork)]:
+        if missing := self.unfinished(forks):
             self._play_all(missing)
-        played = [episode for fork in forks if (episode := self._store.episode(fork.key))]
+        played = [episode for fork in forks if (episode := self.store.episode(fork.key))]
         if broken := [episode for episode in played if episode.broken]:
             raise Stopped(f"{len(broken)} of the forks broke. The first: {broken[0].reason}")
         return played
 
-    def keep_cause(self, parent: Key, found: dict[str, Any]) -> None:
-        self._store.keep_cause(parent, found)
-
-    def left_unplayed(self) -> list[Fork]:
-        """By the last command to ask for forks."""
-        asked = [Fork(**f | {"parent": Key(*f["parent"])}) for f in self._store.meta(ASKED, [])]
-        return [fork for fork in asked if not self._finished(fork)]
-
-    def _finished(self, fork: Fork) -> bool:
-        episode = self._store.episode(fork.key)
-        return not (episode is None or episode.broken)
+    def unfinished(self, forks: Sequence[Fork]) -> list[Fork]:
+        return [f for f in forks if not (played := self.store.episode(f.key)) or played.broken]
 
     def _play_all(self, forks: list[Fork]) -> None:
-        self._store.set_meta(**{ASKED: list(map(asdict, forks))})
-        self._ledger.attach(self._store)
+        self._keep_asked(forks)
+        self._ledger.attach(self.store)
         self._ledger.keeps_notes = False  # They would pass for notes on the run's arms.
         try:
             with self._ledger.progress.counting(len(forks), not self._plan.settings.verbose):
                 self._runner.map(self._play, forks)
         except InputError:  # A resume would only be refused again.
-            self._store.set_meta(**{ASKED: []})
+            self._keep_asked([])
             raise
-        self._store.set_meta(**{ASKED: []})
+        self._keep_asked([])
+
+    def _keep_asked(self, forks: list[Fork]) -> None:
+        self.store.save(replace(self.store.manifest, forks_asked=forks))
 
     def _play(self, fork: Fork) -> None:
         given = self._assignment(fork)
@@ -161,11 +197,11 @@ class Forks:
                 self._player.play(given)
             except NotTheSame as fault:
                 raise InputError(str(fault)) from None
-        self._store.add_episodes([given.episode])
+        self.store.add_forks([(given.episode, fork.parameters)])
         self._ledger.progress.finished(given.episode, last=True, fresh=True)
 
     def _assignment(self, fork: Fork) -> Assignment:
-        parent = self._store.episode(fork.parent)
+        parent = self.store.episode(fork.parent)
         assert parent
         arm, episode = self.player_of(parent, fork.arm), _unplayed(parent)
         episode.fork, episode.model = fork.key.fork, arm.player
@@ -180,72 +216,12 @@ class Forks:
         if fork.arm:
             branch = Branch(parent, fork.steps)
         else:
-            branch = Branch.for_same_player(self._store, parent, fork.steps)
+            branch = Branch.for_same_player(self.store, parent, fork.steps)
         branch = replace(branch, action=fork.action, draw=fork.draw)
-        calls = self._store.calls(fork.key)
+        calls = self.store.calls(fork.key)
         return Assignment(arm, self._plan.env_of(fork.parent), episode, calls, branch=branch)
 
 
 def _unplayed(parent: Episode) -> Episode:
     kept = "env task arm repeat trial position stage frozen world objective intro max_steps"
     return Episode(**{name: getattr(parent, name) for name in kept.split()})
-
-
-def _digest(value: object) -> str | None:
-    return None if value is None else hashlib.sha256(ascii(value).encode()).hexdigest()[:10]
-
-
-MOST_TIMES = 1000
-
-
-class Forking:
-    def __init__(
-        self, forks: Forks, parent: Episode, as_arm: str | None, steps: int, accept_changes: bool
-    ) -> None:
-        """`steps` are the most that its forks will copy."""
-        if parent.broken:
-            raise InputError(
-                f"Trial {parent.trial} of {parent.task} ended in an error. Resume the run first."
-            )
-        if not (isinstance(steps, Integral) and 0 <= steps <= len(parent.steps)):
-            raise InputError(
-                f"--step is how many steps to copy, so from 0 to {len(parent.steps)} in trial "
-                f"{parent.trial}, and not {steps!r}."
-            )
-        self._forks: Forks = forks
-        self._parent: Episode = parent
-        self.arm: Arm = forks.player_of(parent, as_arm)
-        other = None if self.arm.name == parent.arm else self.arm.name
-        self.lessons: list[str] = forks.lessons_of(parent, other)
-        [self._plain] = forks.checked([Fork(parent.key, int(steps), other)], accept_changes)
-
-    def changed_lessons(
-        self, without: int | Sequence[int] | None, added: str | Sequence[str] | None
-    ) -> list[str]:
-        numbers = without if isinstance(without, Sequence) else [without] * (without is not None)
-        texts, most = [added] if isinstance(added, str) else [*(added or ())], len(self.lessons)
-        if strangers := [n for n in numbers if n not in range(1, most + 1)]:
-            there = f"Choose from 1 to {most}." if most else "It was given none."
-            raise InputError(f"Trial {self._parent.trial} has no lesson {strangers[0]!r}. {there}")
-        if not all(isinstance(text, str) and text.strip() for text in texts):
-            raise InputError("--lesson takes the text of a lesson, and was given none.")
-        return [*(text for n, text in enumerate(self.lessons, 1) if n not in numbers), *texts]
-
-    def at(
-        self, times: int, step: int, lessons: list[str], action: str | None = None, first: int = 1
-    ) -> list[Fork]:
-        if not (isinstance(times, Integral) and 1 <= times <= MOST_TIMES):
-            raise InputError(f"--times is a whole number from 1 to {MOST_TIMES:,}, not {times!r}.")
-        if action is not None and not (isinstance(action, str) and action.strip()):
-            raise InputError("--action takes a command, and was given none.")
-        if action and step == len(self._parent.steps):
-            raise InputError(
-                f"No action can follow the last step. Give a --step from 0 to {step - 1}."
-            )
-        own = None if lessons == self._parent.lessons else lessons
-        fork = replace(self._plain, steps=int(step), lessons=own, action=action and action.strip())
-        return [replace(fork, draw=first + number) for number in range(times)]
-
-    def afresh(self, times: int, step: int, lessons: list[str]) -> list[Episode]:
-        """Without the parent's own seeds, whose outcome is known and would bias the share."""
-        return self._forks.play(self.at(times, step, lessons, first=2))

@@ -1,43 +1,176 @@
 """Replays an evaluator over uncut episodes: the wins it would cost and the steps it would save."""
 
-import dataclasses
-from collections import defaultdict
+import bisect
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
+from mulligan.agents.evaluators import Progress
 from mulligan.agents.protocols import Evaluator
 from mulligan.envs.registry import built_in_patience
-from mulligan.experiments.analysis.stats import ratio_interval
+from mulligan.experiments.analysis.spending import Spending
+from mulligan.experiments.analysis.stats import ALPHA, ratio_interval, upper_bound
+from mulligan.experiments.causes.evaluator_factory import EvaluatorFactory
+from mulligan.experiments.loop import first_verdict
 from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import count, percent, plural, span
+from mulligan.experiments.store.importing import read_files
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import InputError
-from mulligan.records import Episode, Key, Verdict, ended_by_evaluator, without_secrets
+from mulligan.records import Episode, Key, Task
 
 Factory = Callable[[Episode], Evaluator]
+Stop = tuple[Episode, int | None]  # With the steps after which it would have been cut.
 PATIENCES = (3, 4, 6, 8, 10, 12, 15, 20, 30)
+MOST_PATIENCE = 10_000
 _MANY_TASKS = 30
 
 
-class Replay(NamedTuple):
-    task: tuple[str, str]
-    model: str
-    won: bool
-    steps: int
-    stop: int  # The steps that would have been played.
+class TradeOff:
+    def __init__(self, stops: Iterable[Stop]) -> None:
+        wins: dict[Task, list[bool]] = defaultdict(list)
+        losses: dict[Task, list[tuple[int, int]]] = defaultdict(list)
+        for episode, stop in (pair for pair in stops if pair[0].steps):
+            steps, task = len(episode.steps), episode.key.env_task
+            if episode.won:
+                wins[task].append(stop is not None)
+            else:
+                losses[task].append((steps - (stop or steps), steps))
+        cut = [(sum(own), len(own)) for own in wins.values()]
+        saved = [(sum(part for part, _ in own), sum(n for _, n in own)) for own in losses.values()]
+        self.wins, self.wins_cut = sum(n for _, n in cut), sum(part for part, _ in cut)
+        self.lost_steps, self.steps_saved = sum(n for _, n in saved), sum(part for part, _ in saved)
+        self.wins_cut_interval, self.steps_saved_interval = (
+            ratio_interval(cut),
+            ratio_interval(saved),
+        )
+
+    @property
+    def cells(self) -> list[str]:
+        cells: list[str] = []
+        for part, whole, interval in (
+            (self.wins_cut, self.wins, self.wins_cut_interval),
+            (self.steps_saved, self.lost_steps, self.steps_saved_interval),
+        ):
+            share = (
+                f"{percent(part / whole, 1)} ({span(interval, 1)})" if whole else "share unknown"
+            )
+            cells += f"{count(part)} of {count(whole)}", share
+        return cells
 
 
-def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
-    """The episodes of runs or files, and notes. Those that were cut are refused."""
-    runs = [source for source in sources if _is_run(source)]
-    if runs and len(sources) > 1:
-        raise InputError("Give one run, or files of episodes.")
-    run = RunReader(runs[0]) if runs else None
-    episodes, notes = _from_run(run) if run else _from_files(sources)
-    played_here = bool(run and run.settings)
-    if cut := [episode for episode in episodes if was_cut(episode, played_here)]:
+class AtPatience(TradeOff):
+    def __init__(self, episodes: Sequence[Episode], patience: int) -> None:
+        self.patience = patience
+        super().__init__(stops_of(episodes, lambda _: Progress(patience)).values())
+
+
+class Judgement(TradeOff):
+    """What `mulligan judge` finds. With a `risk`, it chooses the patience."""
+
+    def __init__(
+        self,
+        sources: Sequence[Path],
+        evaluator: str,
+        patience: int | None,
+        risk: float | None,
+        model: str | None,
+        base_url: str | None,
+    ) -> None:
+        runs = [source for source in sources if source.is_dir() or source.name == FILE]
+        if runs and len(sources) > 1:
+            raise InputError("Give one run, or files of episodes.")
+        run = RunReader(runs[0]) if runs else None
+        episodes, self.notes = _from_run(run) if run else read_files(sources)
+        self.notes += _require_uncut(episodes)
+        recorded = {env: own.patience for env, own in run.manifest.envs.items()} if run else {}
+        stated = {
+            env: recorded.get(env) or built_in_patience(env) for env in {e.env for e in episodes}
+        }
+        self.evaluator, self.patience, self._risk = evaluator, patience, risk
+        if risk:
+            self._choose_patience(episodes, risk)
+        factory = EvaluatorFactory(evaluator, self.patience, model, base_url, stated)
+        with factory.storing_calls(sources[0]):
+            stops = stops_of(episodes, factory)
+        super().__init__(stops.values())
+        models = defaultdict(list)
+        for episode, stop in (pair for pair in stops.values() if pair[0].steps):
+            models[episode.model or "unknown"].append((episode, stop))
+        self.by_model = {name: TradeOff(models[name]) for name in sorted(models)}
+        self.cuts = [stops.get(episode.paid_by, (episode, None))[1] for episode in episodes]
+        self.by_patience = [AtPatience(episodes, n) for n in PATIENCES if evaluator == "progress"]
+        self.tokens = Spending([("evaluator", factory.spend)]) if factory.spend.calls else None
+        if evaluator == "progress" and len({*stated.values()}) == 1 and not risk:
+            self.patience = patience or stated.popitem()[1]
+
+    def _choose_patience(self, episodes: Sequence[Episode], risk: float) -> None:
+        """The one that saves the most steps while the share of wins cut stays under the risk.
+
+        Patiences are tried from the most cautious down, as far as the first that fails. In that
+        fixed order no correction is needed for trying many.
+        """
+        wins = [e for e in played_once(episodes).values() if e.won and e.steps]
+        totals = Counter(win.key.env_task for win in wins)
+        needs = [(_least_patience(win), win.key.env_task) for win in wins]
+        self.wins_cut_at_most: float | None = None
+        # Between two wins' needs the same wins are cut, and the lowest patience saves the most.
+        for patience in sorted({1, *(min(need, MOST_PATIENCE) for need, _ in needs)}, reverse=True):
+            cut = Counter(task for need, task in needs if need > patience)
+            if (
+                bound := upper_bound([(cut[task], total) for task, total in totals.items()])
+            ) > risk:
+                break
+            self.patience, self.wins_cut_at_most = patience, bound
+        enough = math.ceil(math.log(ALPHA) / math.log1p(-risk))  # If none of them is cut.
+        self.more_wins_needed = 0 if self.patience else max(enough - len(wins), 1)
+        self.risk, self.tasks_won = risk, len(totals)
+
+    def blocks(self) -> Iterator[Block]:
+        header = ["wins cut", "share (95%)", "steps saved", "share (95%)"]
+        rows = [[name, *figures.cells] for name, figures in self.by_model.items()]
+        rows += [["all", *self.cells]] if len(rows) > 1 else []
+        yield Table("By model", ["model", *header], rows)
+        if rows := [[str(row.patience), *row.cells] for row in self.by_patience]:
+            yield Table("By patience", ["patience", *header], rows)
+        if tokens := self.tokens:
+            yield f"Calls that judging made: {tokens.calls:,}. Tokens: {count(tokens.total)}."
+        yield from (f"Note: {note}" for note in self.notes)
+        cut, cut_share, saved, saved_share = self.cells
+        patience = f" at patience {self.patience}" if self.patience else ""
+        yield (
+            f"The evaluator {self.evaluator}{patience} would have cut {cut} wins, {cut_share}, "
+            f"and saved {saved} steps of lost episodes, {saved_share}."
+        )
+        if self._risk and self.patience:
+            few = (
+                " So few say little of others: record more." if self.tasks_won < _MANY_TASKS else ""
+            )
+            yield (
+                f"Use --patience {self.patience}. It is the lowest that cuts under "
+                f"{100 * self.risk:g}% of wins with 95% confidence (at most "
+                f"{percent(self.wins_cut_at_most, 2)}), for this player and step limit, on "
+                f"{plural(self.tasks_won, 'task')}.{few}"
+            )
+        elif self._risk:
+            yield (
+                f"{plural(self.wins, 'win')} cannot show that any patience cuts under "
+                f"{100 * self.risk:g}% of wins. That needs at least "
+                f"{plural(self.more_wins_needed, 'more win')}."
+            )
+
+
+def stops_of(episodes: Sequence[Episode], factory: Factory) -> dict[Key, Stop]:
+    """An evaluator's notes have no effect here."""
+    verdicts = {key: (e, first_verdict(e, factory)) for key, e in played_once(episodes).items()}
+    return {key: (e, found[0] if found else None) for key, (e, found) in verdicts.items()}
+
+
+def _require_uncut(episodes: Sequence[Episode]) -> list[str]:
+    """Gives notes."""
+    if cut := list(filter(was_cut, episodes)):
         raise InputError(
             f"{len(cut):,} of these {len(episodes):,} episodes were already cut by an evaluator "
             f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
@@ -46,26 +179,10 @@ def uncut_episodes(sources: Sequence[Path]) -> tuple[list[Episode], list[str]]:
         )
     if not any(episode.steps and not episode.broken for episode in episodes):
         raise InputError("There is no finished episode with steps here, so nothing to replay.")
-    if left_out := sum(e.broken or not e.steps for e in episodes):
-        notes.append(f"Episodes with an error or no steps are not counted: {left_out:,}.")
-    return episodes, notes
-
-
-def stated_patiences(episodes: Sequence[Episode], source: Path) -> dict[str, int | None]:
-    """What each env states: as a run recorded it, or else as the built-in env of that name does."""
-    stored = RunReader(source).meta("env_patience", {}) if _is_run(source) else {}
-    envs = dict.fromkeys(episode.env for episode in episodes)
-    return {env: stored.get(env) or built_in_patience(env) for env in envs}
-
-
-def _is_run(source: Path) -> bool:
-    return source.is_dir() or source.name == FILE
-
-
-def _from_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
-    from mulligan.experiments.store.importing import read_files
-
-    return read_files(files)
+    left_out = sum(e.broken or not e.steps for e in episodes)
+    return (
+        [f"Episodes with an error or no steps are not counted: {left_out:,}."] if left_out else []
+    )
 
 
 def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:
@@ -76,43 +193,9 @@ def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:
     return [episode for episode in run.episodes() if episode.arm in uncut], [note]
 
 
-def was_cut(episode: Episode, played_here: bool = True) -> bool:
+def was_cut(episode: Episode) -> bool:
     had_steps_left = episode.max_steps is None or len(episode.steps) < episode.max_steps
-    return had_steps_left and not episode.fork and ended_by_evaluator(episode, played_here)
-
-
-def stopping_step(episode: Episode, factory: Factory) -> int | None:
-    """After how many steps the evaluator would have stopped the episode. Notes have no effect."""
-    episode = without_secrets(episode)
-    # As in play, the evaluator must not see how the episode ends.
-    so_far = dataclasses.replace(
-        episode, steps=[], won=False, correct=None, outcome=None, judged=None
-    )
-    so_far.reason, so_far.evidence, so_far.unmet, so_far.lesson = "", [], [], None
-    so_far.blamed = None
-    evaluator = factory(so_far)
-    for step in episode.steps[:-1] if episode.won else episode.steps:
-        so_far.steps.append(step)
-        if isinstance(evaluator.evaluate(so_far), Verdict):
-            return len(so_far.steps)
-    return None
-
-
-def judge(episodes: Sequence[Episode], factory: Factory) -> dict[str, Any]:
-    """The figures in all and by model, and where each episode would have been cut."""
-    played = played_once(episodes)
-    stops = {key: stopping_step(episode, factory) for key, episode in played.items()}
-    cuts = [stops.get(episode.paid_by) for episode in episodes]
-    replays = [
-        Replay(key[:2], e.model or "unknown", e.won, len(e.steps), stops[key] or len(e.steps))
-        for key, e in played.items()
-        if e.steps
-    ]
-    models = defaultdict(list)
-    for replay in replays:
-        models[replay.model].append(replay)
-    by_model = {model: measure(models[model]) for model in sorted(models)}
-    return measure(replays) | {"by_model": by_model, "cuts": cuts}
+    return had_steps_left and not episode.fork and episode.by_evaluator
 
 
 def played_once(episodes: Sequence[Episode]) -> dict[Key, Episode]:
@@ -120,80 +203,10 @@ def played_once(episodes: Sequence[Episode]) -> dict[Key, Episode]:
     return {e.paid_by: e for e in episodes if not (e.broken or e.fork)}
 
 
-def measure(replays: Iterable[Replay]) -> dict[str, Any]:
-    wins: dict[tuple[str, str], list[Replay]] = defaultdict(list)
-    losses: dict[tuple[str, str], list[Replay]] = defaultdict(list)
-    for replay in replays:
-        (wins if replay.won else losses)[replay.task].append(replay)
-    cut = [(sum(r.stop < r.steps for r in task), len(task)) for task in wins.values()]
-    saved = [
-        (sum(r.steps - r.stop for r in task), sum(r.steps for r in task))
-        for task in losses.values()
-    ]
-    return {
-        "wins": sum(total for _, total in cut),
-        "wins_cut": sum(part for part, _ in cut),
-        "wins_cut_interval": ratio_interval(cut),
-        "lost_steps": sum(total for _, total in saved),
-        "steps_saved": sum(part for part, _ in saved),
-        "steps_saved_interval": ratio_interval(saved),
-    }
+def _least_patience(win: Episode) -> int:
+    """More patience never cuts sooner, so the least that spares the win can be bisected for."""
 
+    def spares(patience: int) -> bool:
+        return first_verdict(win, lambda _: Progress(patience)) is None
 
-def trade_off(episodes: Sequence[Episode], at: Callable[[int], Factory]) -> list[dict[str, Any]]:
-    """The figures in all for each value of patience."""
-    rows = [{"patience": patience} | judge(episodes, at(patience)) for patience in PATIENCES]
-    return [{k: v for k, v in row.items() if k not in ("by_model", "cuts")} for row in rows]
-
-
-def judgement_blocks(result: dict[str, Any]) -> Iterator[Block]:
-    header = ["wins cut", "share (95%)", "steps saved", "share (95%)"]
-    models = list(result["by_model"].items())
-    rows = [[name, *_row(figures)] for name, figures in models]
-    rows += [["all", *_row(result)]] if len(models) > 1 else []
-    yield Table("By model", ["model", *header], rows)
-    if result["by_patience"]:
-        rows = [[str(row["patience"]), *_row(row)] for row in result["by_patience"]]
-        yield Table("By patience", ["patience", *header], rows)
-    if tokens := result["tokens"]:
-        yield f"Calls that judging made: {tokens['calls']:,}. Tokens: {count(tokens['total'])}."
-    yield from (f"Note: {note}" for note in result["notes"])
-    cut, cut_share, saved, saved_share = _row(result)
-    patience = f" at patience {result['patience']}" if result["patience"] else ""
-    yield (
-        f"The evaluator {result['evaluator']}{patience} would have cut {cut} wins, {cut_share}, "
-        f"and saved {saved} steps of lost episodes, {saved_share}."
-    )
-    if "risk" in result:
-        yield _advice(result)
-
-
-def _advice(result: dict[str, Any]) -> str:
-    risk = f"{100 * result['risk']:g}%"
-    if result["patience"]:
-        few = (
-            " So few say little of others: record more."
-            if result["tasks_won"] < _MANY_TASKS
-            else ""
-        )
-        return (
-            f"Use --patience {result['patience']}. It is the lowest that cuts under {risk} of wins "
-            f"with 95% confidence (at most {percent(result['wins_cut_at_most'], 2)}), for this "
-            f"player and step limit, on {plural(result['tasks_won'], 'task')}.{few}"
-        )
-    return (
-        f"{plural(result['wins'], 'win')} cannot show that any patience cuts under {risk} of wins. "
-        f"That needs at least {plural(result['more_wins_needed'], 'more win')}."
-    )
-
-
-def _row(figures: dict[str, Any]) -> list[str]:
-    cells = []
-    for part, whole in (("wins_cut", "wins"), ("steps_saved", "lost_steps")):
-        cells.append(f"{count(figures[part])} of {count(figures[whole])}")
-        if figures[whole]:
-            share, interval = figures[part] / figures[whole], figures[f"{part}_interval"]
-            cells.append(f"{percent(share, 1)} ({span(interval, 1)})")
-        else:
-            cells.append("share unknown")
-    return cells
+    return 1 + bisect.bisect_left(range(1, MOST_PATIENCE + 1), True, key=spares)

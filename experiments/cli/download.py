@@ -37,7 +37,7 @@ def download(
     folder = archive.data_folder(data)
     with Progress(console=Console(stderr=True)) as bars:
 
-        def bar(label: str) -> archive.Progress:
+        def bar(label: str) -> archive.OnProgress:
             row = bars.add_task(label, total=None, visible=False)
             return lambda done, total: bars.update(row, completed=done, total=total, visible=True)
 

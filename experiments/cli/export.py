@@ -8,7 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
+from mulligan.experiments.cli.options import (
+    ArmOption,
+    EnvOption,
+    PositionOption,
+    RepeatOption,
+    RunFolder,
+    TaskOption,
+)
 from mulligan.inputs import InputError, unknown
 
 FORMATS = ("episodes", "chat")
@@ -19,11 +26,11 @@ def export(
     form: Annotated[
         str, typer.Option("--format", metavar="NAME", help="episodes, or chat for a step a line.")
     ] = "episodes",
-    env: Env = None,
-    task: Task = None,
-    arm: Arm = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    env: EnvOption = None,
+    task: TaskOption = None,
+    arm: ArmOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
     trial: Annotated[int | None, typer.Option(metavar="N", help="Only this trial.")] = None,
     stage: Annotated[int | None, typer.Option(metavar="N", help="Only this stage.")] = None,
     won: Annotated[
@@ -45,16 +52,18 @@ def export(
         raise InputError("--no-lessons is for prompts. Add --format chat.")
     run = RunReader(folder)
     # Where there are several, a table that is grouped by repeat must find one in every line.
-    says_repeat = any(key.repeat != 1 for key in run.keys())  # noqa: SIM118 - it is no dict.
+    says_repeat = any(key.repeat != 1 for key in run.keys())  # noqa: SIM118
     wanted = None
     if {task, env, arm, repeat, position} != {None}:
         tasks = [] if task is None else [task]
         arms: Sequence[str | None] = [None] if arm is None else run.arms_named(arm)
-        wanted = {key.row for a in arms for key in find_keys(run, tasks, env, a, repeat, position)}
+        wanted = {
+            key.parent for a in arms for key in find_keys(run, tasks, env, a, repeat, position)
+        }
     episodes = (
         episode
         for episode in itertools.chain(run.episodes(), run.forks() if forks else ())
-        if wanted is None or episode.key.row in wanted
+        if wanted is None or episode.key.parent in wanted
         if trial in (None, episode.trial) and stage in (None, episode.stage)
         if won is None or (episode.solved == won and not episode.broken)
     )

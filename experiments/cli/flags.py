@@ -10,8 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from mulligan.experiments.cli.options import parse_pairs
-from mulligan.experiments.config.merging import as_table
+from mulligan.experiments.config.merging import respell, swept, validate
 from mulligan.experiments.config.settings import PART, SETTINGS, names_with
+from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, unknown
 
 Command = Callable[..., None]
@@ -44,7 +45,7 @@ def _flag(name: str, shown: bool, defaults: bool) -> inspect.Parameter:
     default = "" if setting.default in (None, {}, False) else f" [default: {setting.default}]"
     option = typer.Option(
         *names,
-        help=f"{setting.help}{default * defaults}",
+        help=f"{setting.help}{default if defaults else ''}",
         metavar=None if setting.is_switch else setting.flag or "VALUE",
         hidden=not shown,
         rich_help_panel={"run": "The run", "model": "The model"}.get(setting.group, "The method"),
@@ -58,8 +59,8 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
     found = {name: value for name, value in flags.items() if value not in (None, [])}
     for name, value in found.items():
         if SETTINGS[name].is_table:
-            as_json = name.endswith("extra") and value[0].lstrip().startswith("{")
-            found[name] = value[0] if as_json else parse_pairs(value, name == "options")
+            each = (_table(name, word) for word in value)
+            found[name] = {key: item for table in each for key, item in table.items()}
             if name == "sweep" and len(found[name]) < len(value):
                 raise InputError("Give a factor's values together, as in --sweep window=1,3.")
     for path, value in parse_pairs(sets, option_names=False).items():
@@ -72,7 +73,15 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
             raise unknown("part in --set,", name, names_with(PART))
         else:
             raise InputError(f"--set takes a part and its setting, as in --set actor.{name}=VALUE.")
+    if both := swept(respell(found), respell(found).get("sweep", ())):
+        raise InputError(f"{both[0]} is given one value, and is swept too. Keep one of the two.")
     return found
+
+
+def _table(name: str, word: str) -> dict[str, Any]:
+    if name.endswith("extra") and word.lstrip().startswith("{"):
+        return dict(getattr(validate({name: word}), name))
+    return parse_pairs([word], option_names=name == "options")
 
 
 @contextlib.contextmanager

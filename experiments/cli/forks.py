@@ -1,7 +1,6 @@
 """`mulligan fork` and `mulligan why`."""
 
 import json
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,20 +8,21 @@ import typer
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
 from mulligan.experiments.cli.options import (
     AcceptChanges,
-    Arm,
-    Env,
-    Position,
-    Repeat,
+    ArmOption,
+    EnvOption,
+    PositionOption,
+    RepeatOption,
     RunFolder,
-    Task,
+    TaskOption,
 )
+from mulligan.experiments.store.reader import RunReader
 
 if TYPE_CHECKING:
-    from mulligan.experiments.reports.blocks import Block
+    from mulligan.experiments.causes.forks import Result
 
 # They hold for that one command, and the run keeps its own.
 LIMITS = ("workers", "timeout", "budget_calls", "budget_tokens", "budget_cost")
-Trial = Annotated[int | None, typer.Option(metavar="N", help="The trial. Default: the last.")]
+TrialOption = Annotated[int | None, typer.Option(metavar="N", help="The trial. Default: the last.")]
 AsArm = Annotated[
     str | None, typer.Option("--as", metavar="ARM", help="Play on with its player and lessons.")
 ]
@@ -33,8 +33,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 def fork(
     folder: RunFolder,
     step: Annotated[int, typer.Option(metavar="K", help="Copy this many steps, from 0.")],
-    task: Task = None,
-    trial: Trial = None,
+    task: TaskOption = None,
+    trial: TrialOption = None,
     times: Annotated[int, typer.Option(metavar="N", help="Play on this many times.")] = 1,
     as_arm: AsArm = None,
     without_lesson: Annotated[
@@ -44,10 +44,10 @@ def fork(
     action: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="Play this after the copied steps.")
     ] = None,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
     accept_changes: AcceptChanges = False,
     as_json: AsJson = False,
     **flags: Any,
@@ -56,28 +56,27 @@ def fork(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.api import Run
-    from mulligan.experiments.causes.fork_results import fork_blocks
+    from mulligan.experiments.causes.one_episode import fork
 
     which = {"trial": trial, "arm": arm, "env": env, "repeat": repeat, "position": position}
-    change = {"without_lesson": without_lesson, "lesson": lesson, "action": action}
-    how: dict[str, Any] = which | change | given(flags) | {"accept_changes": accept_changes}
+    change, run = (without_lesson, lesson, action), RunReader(folder)
+    more: dict[str, Any] = which | given(flags)
     with leaving_when_interrupted():
-        result = Run(folder).fork(task, step=step, times=times, as_arm=as_arm, **how)
-    conclude(result, fork_blocks, as_json)
+        result = fork(run, task, step, times, as_arm, *change, accept_changes, **more)
+    conclude(result, as_json)
 
 
 @with_flags(["base_url", *LIMITS])
 def why(
     folder: RunFolder,
-    task: Task = None,
-    trial: Trial = None,
+    task: TaskOption = None,
+    trial: TrialOption = None,
     times: Annotated[int, typer.Option(metavar="N", help="The forks at each point.")] = 8,
     as_arm: AsArm = None,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it may cost.")] = False,
     accept_changes: AcceptChanges = False,
     as_json: AsJson = False,
@@ -87,26 +86,25 @@ def why(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.api import Run
-    from mulligan.experiments.causes.why import cause_blocks
+    from mulligan.experiments.causes.why import why
 
     which = {"trial": trial, "arm": arm, "env": env, "repeat": repeat, "position": position}
-    how: dict[str, Any] = which | given(flags) | {"accept_changes": accept_changes}
     with leaving_when_interrupted():
-        result = Run(folder).why(task, times=times, as_arm=as_arm, dry_run=dry_run, **how)
+        result = why(
+            RunReader(folder), task, times, as_arm, dry_run, accept_changes, **which | given(flags)
+        )
     if as_json or not dry_run:
-        conclude(result, cause_blocks, as_json)
+        conclude(result, as_json)
 
 
-def conclude(
-    result: dict[str, Any], blocks: Callable[[dict[str, Any]], Iterable["Block"]], as_json: bool
-) -> None:
+def conclude(result: "Result", as_json: bool) -> None:
     """Wins finish first, so no share is shown until all the forks have been played."""
+    from mulligan.experiments.reports.report import as_data
     from mulligan.experiments.reports.terminal import print_blocks
 
     if as_json:
-        print(json.dumps(result))
-    elif not result["stopped"]:
-        print_blocks(blocks(result))
-    if result["stopped"]:
+        print(json.dumps(as_data(result)))
+    elif not result.stopped:
+        print_blocks(result.blocks())
+    if result.stopped:
         raise typer.Exit(1)

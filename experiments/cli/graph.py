@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
+from mulligan.experiments.cli.options import (
+    ArmOption,
+    EnvOption,
+    PositionOption,
+    RepeatOption,
+    RunFolder,
+    TaskOption,
+)
 from mulligan.inputs import InputError, printable, unknown
 
 
@@ -19,15 +26,15 @@ def graph(
             help="A .svg, .png, .pdf, .dot or .graphml file, or a folder for every episode.",
         ),
     ],
-    task: Task = None,
+    task: TaskOption = None,
     trial: Annotated[
         list[str] | None,
         typer.Option(metavar="N[,N]", help="One trial, or those to overlay. Default: all."),
     ] = None,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
     format: Annotated[
         str | None, typer.Option(metavar="NAME", help="Of the files in a folder. Default: svg.")
     ] = None,

@@ -24,7 +24,7 @@ def import_episodes(
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
     episodes = [episode for episode in episodes if not episode.fork]
-    tasks = len({episode.key[:2] for episode in episodes})
+    tasks = len({episode.key.env_task for episode in episodes})
     won = sum(episode.won for episode in episodes)
     arms = len({episode.arm for episode in episodes})
     print(f"Imported into {printable(str(out))}.", end=" ")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.options import Arm, Repeat
+from mulligan.experiments.cli.options import ArmOption, RepeatOption
 from mulligan.inputs import InputError
 
 
@@ -14,8 +14,8 @@ def lessons(
     at: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="As it was after this position.")
     ] = None,
-    arm: Arm = None,
-    repeat: Repeat = None,
+    arm: ArmOption = None,
+    repeat: RepeatOption = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE.toml", help="Save a memory's entries, for --frozen-memory."),

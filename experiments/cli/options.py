@@ -35,12 +35,14 @@ def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str,
     return parsed
 
 
-Task = Annotated[
+TaskOption = Annotated[
     str | None, typer.Option("--task", metavar="ID", help="A task's id, its start, or a glob.")
 ]
-Env = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
-Arm = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
-Position = Annotated[
+EnvOption = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
+ArmOption = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
+PositionOption = Annotated[
     int | None, typer.Option("--position", metavar="N", help="Only this position of a stream.")
 ]
-Repeat = Annotated[int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")]
+RepeatOption = Annotated[
+    int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")
+]

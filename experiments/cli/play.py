@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from mulligan.experiments.cli.options import (
-    Arm,
-    Env,
+    ArmOption,
+    EnvOption,
     EnvOptions,
-    Position,
-    Repeat,
-    Task,
+    PositionOption,
+    RepeatOption,
+    TaskOption,
     parse_pairs,
 )
 from mulligan.inputs import InputError
@@ -19,7 +19,7 @@ from mulligan.inputs import InputError
 
 def play(
     source: Annotated[str, typer.Argument(metavar="ENV|RUN", help="An env, or a run's folder.")],
-    task: Task = None,
+    task: TaskOption = None,
     options: EnvOptions = None,
     trial: Annotated[
         int | None, typer.Option(metavar="N", help="The trial to take over. Default: the last.")
@@ -28,10 +28,10 @@ def play(
         int | None,
         typer.Option(min=0, metavar="N", help="Replay this many stored steps, then take over."),
     ] = None,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.jsonl", help="Save the episode that you play.")
     ] = None,

@@ -33,14 +33,14 @@ def report(
     ] = None,
 ) -> None:
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
-    from mulligan.experiments.analysis.report import build_report
     from mulligan.experiments.reports.files import as_json, check_endings, write_report
+    from mulligan.experiments.reports.report import Report
     from mulligan.experiments.reports.terminal import print_report
     from mulligan.experiments.store.reader import RunReader
 
     check_endings(out or [], by)
     only = [name.strip() for name in arms.split(",") if name.strip()]
-    figures = build_report([RunReader(run) for run in runs], only, against)
+    figures = Report([RunReader(run) for run in runs], only, against)
     for file in out or []:
         write_report(figures, file.expanduser(), by)
         print(f"Wrote {printable(str(file))}", file=sys.stderr)

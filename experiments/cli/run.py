@@ -90,9 +90,9 @@ def resume(
     A setting that is not given is the run's own.
     """
     from mulligan.experiments import api
-    from mulligan.experiments.config.files import read_settings
+    from mulligan.experiments.config.paths import read_settings
 
-    from_file = read_settings(file) if file else {}
+    from_file = read_settings(file, api.load(folder).settings) if file else {}
     changes = {name: value for name, value in from_file.items() if name not in ("envs", "options")}
     changes = overlay(changes, given(flags, sets))
     with leaving_when_interrupted():
@@ -100,10 +100,11 @@ def resume(
 
 
 def _conclude(run: "Run") -> None:
+    from mulligan.experiments.reports.report import Report
     from mulligan.experiments.reports.terminal import print_report
 
     if run.keys():
-        print_report(run.report(), brief=True)
+        print_report(Report([run]), brief=True)
         folder = printable(shlex.quote(str(run.folder)))
         print(f"\nFull report: mulligan report {folder}\nSee each episode: mulligan view {folder}")
     if run.stopped:

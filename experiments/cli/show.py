@@ -4,20 +4,27 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.options import Arm, Env, Position, Repeat, RunFolder, Task
+from mulligan.experiments.cli.options import (
+    ArmOption,
+    EnvOption,
+    PositionOption,
+    RepeatOption,
+    RunFolder,
+    TaskOption,
+)
 
 
 def show(
     folder: RunFolder,
-    task: Task = None,
+    task: TaskOption = None,
     trial: Annotated[
         int | None, typer.Option(metavar="N", help="Only this trial, with its steps.")
     ] = None,
     steps: Annotated[bool, typer.Option("--steps", help="Print every trial's steps.")] = False,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
-    position: Position = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
+    position: PositionOption = None,
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
     from mulligan.experiments.store.reader import RunReader

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mulligan.experiments.cli.options import Arm, Env, Repeat, RunFolder
+from mulligan.experiments.cli.options import ArmOption, EnvOption, RepeatOption, RunFolder
 from mulligan.inputs import InputError, printable
 
 DEFAULT_LIMIT = 200
@@ -27,9 +27,9 @@ def view(
         list[str] | None,
         typer.Option(metavar="ID", help="Only this task, prefix or glob. May be repeated."),
     ] = None,
-    arm: Arm = None,
-    env: Env = None,
-    repeat: Repeat = None,
+    arm: ArmOption = None,
+    env: EnvOption = None,
+    repeat: RepeatOption = None,
     limit: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help=f"Most episodes saved. Default: {DEFAULT_LIMIT}."),

@@ -10,7 +10,7 @@ from mulligan.experiments.config.settings import ARM, PART, SETTINGS, names_with
 from mulligan.inputs import InputError, unknown
 
 MOST_COMBINATIONS = 500
-_HAVE_TABLES = (*names_with(PART), "extra", "reflector_extra")
+HAVE_TABLES = (*names_with(PART), "extra", "reflector_extra")
 
 
 def read_factors(table: Any) -> dict[str, list[Any]]:
@@ -59,7 +59,7 @@ def _spelt(path: str) -> str:
             f"All arms share {name}, so it cannot be swept. Move it to the top of the file, above "
             "the first [table]."
         )
-    if keys and name not in _HAVE_TABLES:
+    if keys and name not in HAVE_TABLES:
         raise InputError(f"{name} has no settings of its own. Sweep it as {name} = [A, B].")
     if name in names_with(PART):
         keys = [] if keys == ["use"] else [key.replace("-", "_") for key in keys]

@@ -2,18 +2,21 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from mulligan.agents.actors.react import ReAct
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.envs.options import Parameters, convert
-from mulligan.experiments.config.files import stands_for_python
-from mulligan.experiments.config.merging import as_table, validate
-from mulligan.experiments.config.settings import SETTINGS
+from mulligan.experiments.config.settings import SETTINGS, is_short
+from mulligan.experiments.config.storing import stands_for_python
+from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, load_object, unknown
+from mulligan.memory import catalog
+from mulligan.memory.contract import Traits
 
 Kind = Literal["actor", "evaluator", "reflector", "memory", "model"]
 
@@ -46,31 +49,18 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "facts": "mulligan.agents.reflectors.facts:FactsReflector",
         "none": None,
     },
-    "memory": {
-        "window": "mulligan.memory.window:Window",
-        "last-episode": "mulligan.memory.controls.last_episode:LastEpisode",
-        "placebo": "mulligan.memory.controls.placebo:Placebo",
-        "swapped": "mulligan.memory.controls.swapped:Swapped",
-        "rewind": "mulligan.memory.rewind:Rewind",
-        "told": "mulligan.memory.controls.told:Told",
-        "recent": "mulligan.memory.methods.lessons:Recent",
-        "relevant": "mulligan.memory.methods.lessons:Relevant",
-        "exprag": "mulligan.memory.methods.exprag:ExpRag",
-        "expel": "mulligan.memory.methods.expel:ExpeL",
-        "awm": "mulligan.memory.methods.awm:WorkflowMemory",
-        "cheatsheet": "mulligan.memory.methods.cheatsheet:Cheatsheet",
-        "ace": "mulligan.memory.methods.ace:Playbook",
-        "reasoningbank": "mulligan.memory.methods.reasoningbank:ReasoningBank",
-        "memrl": "mulligan.memory.methods.memrl:MemRL",
-    },
+    "memory": {name: f"mulligan.memory.{where}" for name, where in catalog.BUILT_IN.items()},
     "model": {},
 }
-
-# To built-in parts, by the run.
-_HANDED = (
-    *("past", "demonstration", "for_other_tasks", "donor", "task_secrets", "entries", "embed"),
-    *("env_patience", "env_baseline", "rewinds"),
-)
+# What the run hands to a constructor that names it, beside the settings.
+_TO_ALL = {"model", "seed", "prompts"}
+HANDED: dict[Kind, set[str]] = {
+    "actor": {*_TO_ALL, "critic", "env_baseline"},
+    "evaluator": {*_TO_ALL, "env_patience"},
+    "reflector": {*_TO_ALL, "past", "demonstration", "rewinds", "for_other_tasks", "env_baseline"},
+    "memory": {*_TO_ALL, "entries", "embed", "donor", "task_secrets"},
+    "model": {"seed"},
+}
 
 
 @dataclass(frozen=True)
@@ -92,10 +82,6 @@ class Part:
     def is_built_in(self) -> bool:
         return isinstance(self.use, str) and self.use in BUILT_IN[self.kind]
 
-    @property
-    def extends_react(self) -> bool:
-        return _is_react(self.found)
-
     @functools.cached_property
     def found(self) -> Any:
         """The class, factory or object. None for the reflector `none`."""
@@ -115,11 +101,27 @@ class Part:
         return not inspect.isclass(self.found) and hasattr(self.found, METHODS[self.kind][0])
 
     @functools.cached_property
-    def asks(self) -> dict[str, bool]:
-        """The arguments that its table leaves to the run, and whether each is required."""
+    def traits(self) -> Traits:
+        return Traits.of(_unwrapped(self.found))
+
+    @functools.cached_property
+    def open_arguments(self) -> Parameters:
+        """Those that neither its table nor a `functools.partial` fixes."""
         fixed = {*self.table, *getattr(self.found, "keywords", ())}
+        return {name: p for name, p in self.parameters.items() if name not in fixed}
+
+    @functools.cached_property
+    def asks(self) -> dict[str, bool]:
+        """The arguments that the run gives it, and whether each is required.
+
+        A default shows that an argument is the part's own, so only a setting that is meant for
+        this kind of part replaces one.
+        """
+        meant = {*HANDED[self.kind], *(name for name in SETTINGS if is_short(name, self.kind))}
         return {
-            name: p.default is p.empty for name, p in self.parameters.items() if name not in fixed
+            name: p.default is p.empty
+            for name, p in self.open_arguments.items()
+            if p.default is p.empty or name in meant or (name == "max_steps" and p.default is None)
         }
 
     def takes(self, name: str) -> bool:
@@ -173,9 +175,11 @@ class Part:
         named, takes_others = self._signature
         name = self.use if self.is_built_in else self.name
         settable = [n for n, p in named.items() if p.annotation not in (Ask, Prompts)]
-        settable = [n for n in settable if not (self.is_built_in and n in _HANDED)]
+        if self.is_built_in:
+            by_run = {*HANDED[self.kind], *(n for n in SETTINGS if not is_short(n, self.kind))}
+            settable = [n for n in settable if n not in by_run]
         if key in named and key not in settable:
-            fix = f" Set {key} beside it, for the run or the arm." * (key in SETTINGS)
+            fix = f" Set {key} beside it, for the run or the arm." if key in SETTINGS else ""
             raise InputError(f"The {self.kind} {name} is handed its {key} by the run.{fix}")
         if stands_for_python(value):
             raise InputError(
@@ -195,17 +199,41 @@ class Part:
             if not settable:
                 raise InputError(f"The {self.kind} {name} has no settings, and was given {key!r}.")
             raise unknown(f"setting of the {self.kind} {name},", key, settable)
-        if self.is_built_in and key in SETTINGS:
-            return getattr(validate({key: value}), key)
         return convert("setting", f"{self.kind}.{key}", value, named[key].annotation)
 
 
-def evaluators_of(value: Any) -> list[Part]:
-    """Commas and lists combine evaluators. A table for several goes to those that name its keys."""
-    whole = Part.of("evaluator", value)
-    names = [name.strip() for name in whole.use.split(",")] if isinstance(whole.use, str) else []
-    listed = whole.use if isinstance(whole.use, list) else names
-    if not isinstance(whole.use, list) and len(names) < 2:
+def is_own_model(model: Any) -> bool:
+    """Else it is the name of one at an endpoint."""
+    use = as_table(model).get("use")
+    return use is not None and (not isinstance(use, str) or bool(re.search(r"\.py:|^<", use)))
+
+
+def is_ours(setting: str, value: dict[str, Any], key: str) -> bool:
+    """Whether this key of a part's table goes to a built-in part, or to a subclass of ReAct."""
+    if value.get("use") is None:
+        return True
+    parts = [part for part in parts_of(setting, value) if part.is_built_in or _is_react(part.found)]
+    return any(key in part.parameters for part in parts)
+
+
+def split_names(text: str) -> list[str]:
+    """Commas part evaluators, except in the path of a file."""
+    names = [""]
+    for piece in text.split(","):
+        is_whole = names[-1].strip() in BUILT_IN["evaluator"] or re.search(r":\w+\s*$", names[-1])
+        if names[-1] and (is_whole or ".py:" not in text):
+            names.append("")
+        names[-1] += f",{piece}" if names[-1] else piece
+    return [name.strip() for name in names]
+
+
+def parts_of(setting: str, value: Any) -> list[Part]:
+    """Those that a setting names. A table for several evaluators goes to those with its keys."""
+    if setting.endswith("model"):
+        return [Part.of("model", value)] if is_own_model(value) else []
+    whole = Part.of(cast(Kind, setting), value)
+    listed = split_names(whole.use) if isinstance(whole.use, str) else whole.use
+    if setting != "evaluator" or not isinstance(listed, list) or listed == [whole.use]:
         return [whole]
     parts = [Part.of("evaluator", item) for item in listed]
     named = {name for part in parts for name in part.parameters}
@@ -231,17 +259,18 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
     takes_others = any(p.kind is p.VAR_KEYWORD for p in listed)
     if takes_others and _is_react(factory):
         # Its `**kwargs` stand for what the class above it asks for.
-        _, above, *_ = (
-            base for base in getattr(factory, "func", factory).__mro__ if "__init__" in vars(base)
-        )
+        _, above, *_ = (base for base in _unwrapped(factory).__mro__ if "__init__" in vars(base))
         inherited, takes_others = _parameters(above)
         return inherited | named, takes_others
     return named, takes_others
 
 
+def _unwrapped(factory: Any) -> Any:
+    return factory.func if isinstance(factory, functools.partial) else factory
+
+
 def _is_react(factory: Any) -> bool:
-    kind = getattr(factory, "func", factory)
-    return inspect.isclass(kind) and issubclass(kind, ReAct)
+    return inspect.isclass(kind := _unwrapped(factory)) and issubclass(kind, ReAct)
 
 
 def _holds_none(value: Any) -> bool:
@@ -257,7 +286,7 @@ def _copied(value: Any) -> Any:
 
 
 def _name_of(found: Any) -> str:
-    found = getattr(found, "func", found)
+    found = _unwrapped(found)
     return str(getattr(found, "__name__", type(found).__name__))
 
 

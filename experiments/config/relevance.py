@@ -2,16 +2,13 @@
 
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
-from mulligan.experiments.config.settings import SETTINGS
-
-_THROUGH_A_CONSTRUCTOR = {
-    *("window", "patience", "nudge", "reasks", "critique"),
-    *("evidence", "carry_forward", "check_lessons"),
-}
+from mulligan.experiments.config.settings import SETTINGS, is_short
 
 
 def reads(arm: Arm, name: str) -> bool:
     """In doubt, it does."""
+    if name in arm.needs:
+        return False
     reflects = arm.writes_lessons and not arm.frozen_memory
     at_work = [part for part in arm.parts if reflects or part is not arm.reflector]
     if any(name in part.asks and not part.is_built_in for part in at_work):
@@ -19,11 +16,8 @@ def reads(arm: Arm, name: str) -> bool:
     thinks = any("model" in part.asks for part in (arm.reflector, arm.memory) if part in at_work)
     thinks |= arm.is_judged or arm.settings.learn
     match name:
-        case _ if name in _THROUGH_A_CONSTRUCTOR:
-            return any(name in part.asks for part in at_work)
         case "window_tokens":
-            is_empty = arm.memory.use == "window" and not arm.writes_lessons
-            return not is_empty and (name in arm.memory.asks or arm.has_entries or arm.in_stream)
+            return not arm.recalls_nothing
         case "reflector" | "person" | "reflect_on_wins" | "demonstrations":
             return reflects
         case "feedback":
@@ -36,6 +30,8 @@ def reads(arm: Arm, name: str) -> bool:
             return arm.has_entries or arm.memory.takes("embed")
         case _ if SETTINGS[name].group == "model":
             return thinks or any({"model", "critic"} & part.asks.keys() for part in at_work)
+        case _ if is_short(name, SETTINGS[name].group):
+            return any(name in part.asks for part in at_work)
     return True
 
 
@@ -46,4 +42,4 @@ def parts_named_by(arm: Arm, name: str) -> list[Part]:
 
 
 def _is_criticised(arm: Arm) -> bool:
-    return bool(arm.setting(arm.actor, "critique")) or not arm.actor.is_built_in
+    return arm.settings.critique or not arm.actor.is_built_in

@@ -21,7 +21,7 @@ from mulligan.experiments.config.values import (
     Variable,
 )
 
-Group = Literal["run", "model", "actor", "evaluator", "memory"]
+Group = Literal["run", "model", "actor", "evaluator", "reflector", "memory"]
 
 
 class Trait(Flag):
@@ -33,11 +33,11 @@ class Trait(Flag):
     PATH = auto()  # Taken from the folder of the file that gives it.
     MERGED = auto()  # Flags add keys to a file's table, and do not replace it.
     HEADER = auto()  # A run prints it as it starts.
-    UNSEEN = auto()  # No part gets it by name, since one may have an argument of that name already.
+    SHORT = auto()  # It is short for a setting of its group's part, as window for memory.window.
     ONCE = auto()  # It holds for one launch, and is not kept for a resume.
 
 
-ARM, RESUME, FIRST, NEUTRAL, PART, PATH, MERGED, HEADER, UNSEEN, ONCE = Trait
+ARM, RESUME, FIRST, NEUTRAL, PART, PATH, MERGED, HEADER, SHORT, ONCE = Trait
 FIXED = Trait(0)  # One value for the whole run, from start to end.
 PLAY = ARM | FIRST
 ROUTE = RESUME | NEUTRAL  # How the work gets done, and not what comes of it.
@@ -55,6 +55,7 @@ _run = functools.partial(_declare, "run")
 _model = functools.partial(_declare, "model")
 _actor = functools.partial(_declare, "actor")
 _evaluator = functools.partial(_declare, "evaluator")
+_reflector = functools.partial(_declare, "reflector")
 _memory = functools.partial(_declare, "memory")
 
 
@@ -69,12 +70,12 @@ class Settings(BaseModel):
         None, "How many tasks of each env, or their ids and globs.", RESUME | NEUTRAL, "N|ID,ID"
     )
     sample: Literal["proportional", "even"] = _run(
-        "proportional", "How a number of tasks is spread over types: proportional or even.", UNSEEN
+        "proportional", "How a number of tasks is spread over types: proportional or even.", FIXED
     )
     protocol: Literal["trials", "stream"] = _run(
-        "trials", "trials retries each task; stream carries a memory through them.", UNSEEN, "NAME"
+        "trials", "trials retries each task; stream carries a memory through them.", FIXED, "NAME"
     )
-    stage: Stages = _run([], "A stream's stages, each a [[stage]] table.", RESUME | UNSEEN)
+    stage: Stages = _run([], "A stream's stages, each a [[stage]] table.", RESUME)
     trials: int = _run(
         5, "The most episodes for a task.", ARM | RESUME | HEADER, "N", ge=1, le=1000
     )
@@ -84,7 +85,7 @@ class Settings(BaseModel):
         {}, "Arms of your own, each a table of settings.", ROUTE | MERGED
     )
     sweep: dict[str, list[Any]] = _run(
-        {}, "Play each arm at every combination of these.", ROUTE | MERGED | UNSEEN, "KEY=A,B"
+        {}, "Play each arm at every combination of these.", ROUTE | MERGED, "KEY=A,B"
     )
     seed: int = _run(0, "Seeds the sample of tasks and every choice.", HEADER, "N")
     repeats: int = _run(
@@ -102,22 +103,27 @@ class Settings(BaseModel):
         None, "The endpoint. By default $OPENAI_BASE_URL, or OpenAI.", PLAY | ROUTE | HEADER, "URL"
     )
     api: Literal["chat", "responses"] = _model(
-        "chat", "The endpoint's API: chat or responses.", PLAY | UNSEEN
+        "chat", "The endpoint's API: chat or responses.", PLAY
     )
     api_key_env: Variable = _model(
         "OPENAI_API_KEY", "The environment variable that holds the key.", ARM | ROUTE
     )
-    temperature: float = _model(0.7, "For every model.", PLAY | HEADER, ge=0, le=2)
+    temperature: float = _model(0.7, "For every model.", PLAY | SHORT | HEADER, ge=0, le=2)
     output_cap: int = _model(
-        8192, "The most tokens in a reply, reasoning included.", PLAY | RESUME | HEADER, ge=1
+        8192,
+        "The most tokens in a reply, reasoning included.",
+        PLAY | SHORT | RESUME | HEADER,
+        ge=1,
     )
     context: OrNone[int] = _model(
-        None, "The model's context, to cut prompts in time.", PLAY | RESUME, ge=256
+        None, "The model's context, to cut prompts in time.", PLAY | SHORT | RESUME, ge=256
     )
-    extra: Extra[Fields] = _model({}, "More fields for every request to the model.", PLAY | MERGED)
+    extra: Extra[Fields] = _model(
+        {}, "More fields for every request to the model.", PLAY | SHORT | MERGED
+    )
     timeout: float = _model(300, "Seconds to wait for a whole reply.", ARM | ROUTE, gt=0, le=86_400)
     retries: int = _model(
-        10, "Further tries of a call after passing faults.", ARM | ROUTE, ge=0, le=1000
+        10, "Further tries of a call after transient faults.", ARM | ROUTE, ge=0, le=1000
     )
     wait: bool = _model(False, "Wait up to an hour for a server that is loading or down.", ROUTE)
     reflector_model: PartValue = _model(
@@ -127,35 +133,39 @@ class Settings(BaseModel):
         None, "That model's endpoint, if it has its own.", ARM | ROUTE
     )
     reflector_api: OrNone[Literal["chat", "responses"]] = _model(
-        None, "That endpoint's API, if it is another.", ARM | UNSEEN
+        None, "That endpoint's API, if it is another.", ARM
     )
     reflector_api_key_env: Variable = _model(
         None, "The variable that holds the reflector's key.", ARM | ROUTE
     )
     reflector_extra: Extra[Fields | None] = _model(
-        None, "More fields for the reflector's requests.", ARM
+        None, "More fields for the reflector's requests.", ARM | MERGED
     )
     critic_model: PartValue = _model(
         None, "A model for critiques and opinions. By default --model.", PLAY | PART
     )
     embedding_model: Location = _model(
-        None, "An endpoint's model for embeddings, or local:NAME.", ARM | UNSEEN
+        None, "An endpoint's model for embeddings, or local:NAME.", ARM
     )
     embedding_base_url: Address = _model(
-        None, "That model's endpoint, if it has its own.", ARM | ROUTE | UNSEEN
+        None, "That model's endpoint, if it has its own.", ARM | ROUTE
     )
     embedding_api_key_env: Variable = _model(
-        None, "The variable that holds that endpoint's key.", ARM | ROUTE | UNSEEN
+        None, "The variable that holds that endpoint's key.", ARM | ROUTE
     )
 
     actor: PartValue = _actor(
         None, "react, act, cot, plan, tools, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
     )
     admissible: Literal["shown", "hidden", "enforced"] = _actor(
-        "shown", "Whether the actor gets the env's list of commands.", PLAY | HEADER
+        "shown", "Whether the actor gets the env's list of commands.", PLAY | SHORT | HEADER
     )
-    reasks: int = _actor(2, "Further tries after a reply with no action.", PLAY, ge=0, le=10)
-    critique: bool = _actor(False, "A critic reads each plan, or else each move, first.", PLAY)
+    reasks: int = _actor(
+        2, "Further tries after a reply with no action.", PLAY | SHORT, ge=0, le=10
+    )
+    critique: bool = _actor(
+        False, "A critic reads each plan, or else each move, first.", PLAY | SHORT
+    )
     prompts: Location = _actor(  # Their texts are what is compared, and not their folder.
         None, "A folder of templates that replace the built-in ones.", ARM | PATH | NEUTRAL
     )
@@ -167,35 +177,43 @@ class Settings(BaseModel):
         PLAY | PART | HEADER,
         "NAME",
     )
-    patience: OrNone[int] = _evaluator(None, "How long progress waits before it cuts.", PLAY, ge=1)
-    nudge: bool = _evaluator(False, "progress warns the actor once before it cuts.", PLAY)
+    patience: OrNone[int] = _evaluator(
+        None, "How long progress waits before it cuts.", PLAY | SHORT, ge=1
+    )
+    nudge: bool = _evaluator(False, "progress warns the actor once before it cuts.", PLAY | SHORT)
 
-    reflector: PartValue = _memory(
+    reflector: PartValue = _reflector(
         None, "model, rules, facts, none or file.py:Class.", ARM | PART | HEADER
     )
-    evidence: bool = _memory(True, "The reflector gets the verdict's evidence.", ARM)
-    carry_forward: bool = _memory(True, "Each lesson keeps what is still true of older ones.", ARM)
-    check_lessons: bool = _memory(False, "Send an ungrounded or repeated lesson back once.", ARM)
-    demonstrations: Location = _memory(
+    evidence: bool = _reflector(True, "The reflector gets the verdict's evidence.", ARM | SHORT)
+    carry_forward: bool = _reflector(
+        True, "Each lesson keeps what is still true of older ones.", ARM | SHORT
+    )
+    check_lessons: bool = _reflector(
+        False, "Send an ungrounded or repeated lesson back once.", ARM | SHORT
+    )
+    demonstrations: Location = _reflector(
         None, "Episodes to compare a failure with, by task.", ARM | PATH
     )
-    reflect_on_wins: bool = _memory(False, "Also write a lesson on what worked.", ARM)
-    person: bool = _memory(False, "You read each failed episode and edit its lesson.", ARM)
+    reflect_on_wins: bool = _reflector(False, "Also write a lesson on what worked.", ARM)
+    person: bool = _reflector(False, "You read each failed episode and edit its lesson.", ARM)
     memory: PartValue = _memory(
         "window", "window, the memory of a built-in arm, or file.py:Class.", ARM | PART
     )
     window: int = _memory(
-        3, "Lessons kept for each task; 0 turns them off.", ARM | HEADER, "N", ge=0, le=1000
+        3, "Lessons kept for each task; 0 turns them off.", ARM | SHORT | HEADER, "N", ge=0, le=1000
     )
-    window_tokens: int = _memory(2000, "The most tokens that a memory may recall.", ARM, ge=16)
+    window_tokens: int = _memory(
+        2000, "The most tokens that a memory may recall.", ARM | SHORT, ge=16
+    )
     ranker: OrNone[Literal["text", "embeddings", "recency", "random"]] = _memory(
-        None, "How entries are found: text, embeddings, recency or random.", ARM | UNSEEN
+        None, "How entries are found: text, embeddings, recency or random.", ARM
     )
     feedback: Literal["env", "model", "none"] = _memory(
-        "env", "Who tells a memory the result: env, model or none.", ARM | UNSEEN
+        "env", "Who tells a memory the result: env, model or none.", ARM
     )
     frozen_memory: Location = _memory(
-        None, "A file of entries to start from, and never change.", ARM | PATH | UNSEEN
+        None, "A file of entries to start from, and never change.", ARM | PATH
     )
     donor_arm: str = _memory("reflexion", "The arm whose lessons placebo and swapped read.", ARM)
     batch: int = _memory(8, "Tasks played at once by a memory that reads across tasks.", ARM, ge=1)
@@ -206,12 +224,10 @@ class Settings(BaseModel):
         None, "Episodes at once; 8 with a model.", ROUTE, "N", ge=1, le=1024
     )
     cluster: OrNone[Location] = _run(None, "The address of a Dask scheduler.", ROUTE)
-    isolate: bool = _run(
-        False, "Keep each env in a child process, in case it crashes.", ROUTE | UNSEEN
-    )
+    isolate: bool = _run(False, "Keep each env in a child process, in case it crashes.", ROUTE)
     engine_timeout: float = _run(60, "Seconds for a step of your own env.", RESUME, gt=0, le=86_400)
     cache: Location = _run(
-        None, "A file of replies, so that no call is paid for twice.", ROUTE | PATH | UNSEEN, "FILE"
+        None, "A file of replies, so that no call is paid for twice.", ROUTE | PATH, "FILE"
     )
     budget_calls: OrNone[int] = _run(None, "Stop, resumably, after this many calls.", ROUTE, ge=0)
     budget_tokens: OrNone[int] = _run(None, "Stop, resumably, after this many tokens.", ROUTE, ge=0)
@@ -220,7 +236,7 @@ class Settings(BaseModel):
         {}, "MODEL=INPUT,OUTPUT[,CACHED], for a million tokens.", ROUTE | MERGED
     )
     verbose: bool = _run(False, "Stream every step.", ROUTE, "")
-    debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | UNSEEN | ONCE, "")
+    debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | ONCE, "")
 
 
 class Setting(NamedTuple):
@@ -245,3 +261,8 @@ SETTINGS = {name: _read(field) for name, field in Settings.model_fields.items()}
 @functools.cache
 def names_with(trait: Trait) -> tuple[str, ...]:
     return tuple(name for name, setting in SETTINGS.items() if trait in setting.traits)
+
+
+def is_short(name: str, kind: str) -> bool:
+    """Whether it is a setting of this kind of part."""
+    return name in names_with(SHORT) and SETTINGS[name].group == kind

@@ -8,66 +8,41 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from mulligan.experiments.config.arms import (
-    ALL_MODELS,
-    ARMS,
-    Arm,
-    Cell,
-    make_arm,
-    own_settings,
-    unchecked_arm,
-)
-from mulligan.experiments.config.files import storable
-from mulligan.experiments.config.merging import as_table
+from mulligan.experiments.config.arms import Arm, Cell, make_arm, unchecked_arm
+from mulligan.experiments.config.built_in_arms import PLAIN, known_arms, own_settings
+from mulligan.experiments.config.endpoints import ALL_MODELS
+from mulligan.experiments.config.parts import split_names
 from mulligan.experiments.config.relevance import parts_named_by, reads
 from mulligan.experiments.config.settings import PART, Settings, names_with
+from mulligan.experiments.config.storing import storable
+from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, printable, unknown
 
 
-def listed_arms(run: Settings) -> list[str]:
-    """A window carries nothing to the next task, so a stream needs another first arm."""
-    has_window = run.memory == "window" and "memory" not in run.sweep
-    if run.protocol == "stream" and has_window and not (run.arms or run.arm):
-        return ["relevant", "no-memory"]
-    return list(dict.fromkeys(run.arms or [Cell.PLAIN, *run.arm]))
-
-
-def make_arms(run: Settings, stored_prompts: Mapping[str, dict[str, str]]) -> list[Arm]:
-    sweep, listed = Sweep(run), listed_arms(run)
+def make_arms(run: Settings) -> list[Arm]:
+    sweep, listed = Sweep(run), run.arms or []
     cells = {cell.name: cell for name in listed for cell in sweep.cells(name)}
-    made = {name: make_arm(cell, run, stored_prompts.get(name)) for name, cell in cells.items()}
+    arms = [make_arm(cell, run) for cell in cells.values()]
     for name in run.arm.keys() - listed:  # Checked too, since a resume may add them.
-        make_arm(sweep.cell(name, {}), run, stored_prompts.get(name))
+        make_arm(sweep.cell(name, {}), run)
     for factor in run.sweep:
         if not any(factor in cell.labels for cell in cells.values()):
-            raise sweep.unused(factor, next(iter(cells.values())))
-    for arm in made.values():
-        donor = arm.settings.donor_arm
-        if arm.in_stream and arm.donor_task == "other":
-            raise InputError(
-                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
-                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
-            )
-        if arm.donor_task and (donor not in made or made[donor].donor_task):
-            raise InputError(
-                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
-                "set donor_arm to an arm that writes lessons."
-            )
-    return list(made.values())
+            raise sweep.unused(factor, arms[0].cell)
+    return arms
 
 
 class Sweep:
     def __init__(self, run: Settings) -> None:
         self._run = run
-        self._levels = {factor: _by_label(factor, values) for factor, values in run.sweep.items()}
+        self.levels = {factor: _by_label(factor, values) for factor, values in run.sweep.items()}
         self._cells_of = functools.cache(self._every_cell)
 
     def cells(self, name: str) -> list[Cell]:
         """What a name stands for: an arm at every combination, or at the one that it spells out."""
-        known = [*ARMS, *self._run.arm]
-        if name in known or "=" not in name or not self._levels:
+        known = known_arms(self._run)
+        if name in known or "=" not in name or not self.levels:
             return list(self._cells_of(name).values())
-        bases = [Cell.PLAIN, *(arm for arm in known if name.startswith(f"{arm} "))]
+        bases = [PLAIN, *(arm for arm in known if name.startswith(f"{arm} "))]
         found = {each: cell for arm in bases for each, cell in self._cells_of(arm).items()}
         if name not in found:
             raise unknown("arm", name, found)
@@ -79,15 +54,15 @@ class Sweep:
 
     def cell(self, arm: str, labels: Mapping[str, str], with_donor: bool = True) -> Cell:
         """The arm at these levels, or else the first. It takes those that can change its play."""
-        labels = {f: labels.get(f, next(iter(levels))) for f, levels in self._levels.items()}
+        labels = {f: labels.get(f, next(iter(levels))) for f, levels in self.levels.items()}
         plain = Cell(arm, {}, own_settings(arm, self._run))
         if not labels:
             return plain
         free = {f: at for f, at in labels.items() if not _is_set(plain.replaced, f.split("."))}
-        whole = self._at(plain, {f: at for f, at in free.items() if "." not in f})
-        cell = self._at(plain, {f: at for f, at in free.items() if self._matters(whole, f)})
+        whole = self.at(plain, {f: at for f, at in free.items() if "." not in f})
+        cell = self.at(plain, {f: at for f, at in free.items() if self._matters(whole, f)})
         taken, replaced, made = cell.labels, cell.replaced, unchecked_arm(cell, self._run)
-        if with_donor and made.donor_task:  # It reads the arm that is at its own levels.
+        if with_donor and made.traits.donor_task:  # It reads the arm that is at its own levels.
             name = made.settings.donor_arm
             donor = self.cell(self.cells(name)[0].arm, labels | self._spelt_out(name), False)
             taken, replaced = taken | donor.labels, replaced | {"donor_arm": donor.name}
@@ -95,27 +70,27 @@ class Sweep:
 
     def unused(self, factor: str, cell: Cell) -> InputError:
         """The error for a factor that no arm takes. A part names a misspelt setting itself."""
-        make_arm(self._at(cell, {factor: next(iter(self._levels[factor]))}), self._run)
+        make_arm(self.at(cell, {factor: next(iter(self.levels[factor]))}), self._run)
         return InputError(
             f"The sweep's {factor} would change no arm: each sets it itself, or has no part that "
             "reads it. Take it out of the sweep, or list other arms."
         )
 
     def _every_cell(self, arm: str) -> dict[str, Cell]:
-        every = itertools.product(*self._levels.values())
-        cells = (self.cell(arm, dict(zip(self._levels, each, strict=True))) for each in every)
+        every = itertools.product(*self.levels.values())
+        cells = (self.cell(arm, dict(zip(self.levels, each, strict=True))) for each in every)
         return {cell.name: cell for cell in cells}
 
     def _spelt_out(self, name: str) -> dict[str, str]:
         cell = self.cells(name)[0]
         return {} if name == cell.arm else cell.labels
 
-    def _at(self, cell: Cell, labels: dict[str, str]) -> Cell:
+    def at(self, cell: Cell, labels: dict[str, str]) -> Cell:
         replaced = dict(cell.replaced)
         for factor in sorted(labels, key=lambda factor: "." in factor):  # A part, then its table.
             name, *keys = factor.split(".")
             under = replaced.get(name, getattr(self._run, name))
-            replaced[name] = _put(under, keys, self._levels[factor][labels[factor]])
+            replaced[name] = _put(under, keys, self.levels[factor][labels[factor]])
         return Cell(cell.arm, cell.labels | labels, replaced)
 
     def _matters(self, cell: Cell, factor: str) -> bool:
@@ -124,7 +99,7 @@ class Sweep:
         if keys and name in names_with(PART):
             arm = unchecked_arm(cell, self._run)
             return reads(arm, name) and any(p.accepts(keys[0]) for p in parts_named_by(arm, name))
-        levels = (self._at(cell, {factor: label}) for label in self._levels[factor])
+        levels = (self.at(cell, {factor: label}) for label in self.levels[factor])
         return any(reads(unchecked_arm(each, self._run), name) for each in levels)
 
 
@@ -149,16 +124,18 @@ def _by_label(factor: str, values: list[Any]) -> dict[str, Any]:
         if factor not in ALL_MODELS and PurePath(label).is_absolute():
             label = PurePath(label).name
         seen[label := printable(label).replace(",", "+") or "none"] += 1
-        found[label + f"#{seen[label]}" * (seen[label] > 1)] = value
+        found[f"{label}#{seen[label]}" if seen[label] > 1 else label] = value
     return found
 
 
 def _label(value: Any) -> str:
     if isinstance(value, dict):
         own = " ".join(f"{key}={_label(item)}" for key, item in value.items() if key != "use")
-        return _label(value.get("use")) + f"({own})" * bool(own)
+        return _label(value.get("use")) + (f"({own})" if own else "")
     if isinstance(value, list):
         return "+".join(map(_label, value))
     if not isinstance(value, str):
         return "" if value is None else str(value).lower()
-    return re.sub(r"^<python (.*)>$|^https?://|[^,]*\.py:", r"\1", " ".join(value.split()))
+    text = " ".join(value.split())
+    names = split_names(text) if ".py:" in text else [text]
+    return ",".join(re.sub(r"^<python (.*)>$|^https?://|.*\.py:", r"\1", name) for name in names)

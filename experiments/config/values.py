@@ -27,7 +27,7 @@ def _none_in_words(value: Any) -> Any:
     return None if value in ("", "none") else value  # Neither TOML nor a flag has a null.
 
 
-def _from_json(value: Any) -> Any:
+def from_json(value: Any) -> Any:
     return json.loads(value or "null") if isinstance(value, str) else value
 
 
@@ -131,7 +131,7 @@ Variable = Annotated[Location, AfterValidator(_variable_name)]
 OrNone = Annotated[T | None, BeforeValidator(_none_in_words)]
 Price = Annotated[list[Annotated[float, Field(ge=0)]], BeforeValidator(_as_price)]
 Fields = dict[str, JsonValue]
-Extra = Annotated[T, BeforeValidator(_from_json), AfterValidator(_leaves_the_protocol_alone)]
+Extra = Annotated[T, BeforeValidator(from_json), AfterValidator(_leaves_the_protocol_alone)]
 PartValue = Annotated[Any, AfterValidator(_part)]
 Stages = Annotated[list[dict[str, Any]], BeforeValidator(_stages)]
 
@@ -142,3 +142,7 @@ class _Stage(BaseModel, defer_build=True):
     options: dict[str, Any] = {}
     passes: int = Field(1, ge=1, le=1000)
     frozen: bool = False
+
+
+def as_table(part: Any) -> dict[str, Any]:
+    return part if isinstance(part, dict) else {"use": part}

@@ -4,13 +4,13 @@ import textwrap
 from collections.abc import Iterator
 
 from mulligan.agents.models.roles import Role
-from mulligan.experiments.config.arms import Arm, shadows_built_in
-from mulligan.experiments.config.files import flattened, storable
-from mulligan.experiments.config.merging import PRESETS, as_table, respell, validate
-from mulligan.experiments.config.parts import Part
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.merging import PRESETS, validate
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
+from mulligan.experiments.config.storing import flattened, storable
+from mulligan.experiments.config.values import as_table
 from mulligan.experiments.planning.plan import Plan
-from mulligan.memory.library import MAX_LEARNT, source_name
+from mulligan.memory.library import MAX_LEARNT, sources
 from mulligan.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
@@ -35,7 +35,8 @@ def summary(plan: Plan) -> Iterator[str]:
     """The lines that a run prints as it starts."""
     for number, stage in enumerate(plan.stages, 1):
         lead = f"Stage {number}" if plan.stages[1:] else "Stream" if plan.is_stream else "Tasks"
-        how = f", {stage.passes} passes" * (stage.passes > 1) + ", frozen" * stage.frozen
+        how = f", {stage.passes} passes" if stage.passes > 1 else ""
+        how += ", frozen" if stage.frozen else ""
         for env, spec in stage.envs.items():
             options = "".join(f", {key}={value}" for key, value in spec.options.items())
             if spec.has_worlds and spec.world is None:
@@ -64,8 +65,6 @@ def warnings(plan: Plan) -> Iterator[str]:
     settings = plan.settings
     for arm in plan.arms:
         yield from _about_arm(arm)
-        for part in arm.parts:
-            yield from _about_names(plan, arm, part)
     for stage, table in zip(plan.stages, settings.stage or [{}], strict=True):
         for env, ids in stage.tasks.items():
             if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
@@ -91,12 +90,12 @@ def warnings(plan: Plan) -> Iterator[str]:
     models = {arm.model_name(role) for arm in plan.arms for role in Role}
     if strangers := set(settings.prices) - models:
         yield f"There is a price for {min(strangers)}, which is not a model of this run."
-    tasks = {source_name(env, task) for env, ids in plan.tasks.items() for task in ids}
+    tasks = {f"{env} {task}" for env, ids in plan.tasks.items() for task in ids}
     for path, entries in plan.libraries.items():
-        learnt = sum(bool(entry.sources) for entry in entries)
+        learnt = sum(bool(entry.origin) for entry in entries)
         if settings.learn and path == settings.library and learnt > MAX_LEARNT:
             yield f"{path} has {learnt:,} learnt lessons, and learn keeps only {MAX_LEARNT}."
-        if overlap := tasks & {source for entry in entries for source in entry.sources}:
+        if overlap := tasks & {source for entry in entries for source in sources(entry)}:
             yield (
                 f"The library {path} was learnt on {len(overlap)} of this run's {len(tasks)} "
                 "tasks. The two sets overlap, so its gain is no test on new tasks."
@@ -128,9 +127,6 @@ def _about_stream(plan: Plan) -> Iterator[str]:
 
 def _about_memories(plan: Plan) -> Iterator[str]:
     settings = plan.settings
-    for name in dict.fromkeys(arm.cell.arm for arm in plan.arms):
-        if shadows_built_in(name, settings) and "memory" not in settings.arm[name]:
-            yield f"The arm {name} is your own table, and not the built-in arm of that name."
     used = [as_table(arm.settings.memory) for arm in plan.arms]
     is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
     if as_table(settings.memory) not in [{"use": "window"}, {"use": None}, *used] and not is_swept:
@@ -148,9 +144,8 @@ def _about_memories(plan: Plan) -> Iterator[str]:
 def _about_arm(arm: Arm) -> Iterator[str]:
     settings = arm.settings
     metered = "model" in arm.actor.asks
-    told_nothing = arm.memory.use == "window" and not arm.writes_lessons
     if metered and settings.temperature == 0:
-        if told_nothing and settings.trials > 1:
+        if arm.recalls_nothing and settings.trials > 1:
             yield (
                 f"The arm {arm.name} cannot vary: at temperature 0 it repeats trial 1, so it does "
                 "not measure luck. Raise the temperature for a fair control."
@@ -159,30 +154,6 @@ def _about_arm(arm: Arm) -> Iterator[str]:
             yield "At temperature 0 repeats cannot vary, except by the server's own noise."
     if not metered and arm.player != BASELINE:
         yield f"{arm.player} does not ask for the run's model, so no call of its own is metered."
-
-
-def _about_names(plan: Plan, arm: Arm, part: Part) -> Iterator[str]:
-    """Where an argument of a part and a setting of the run have one name."""
-    group = "memory" if part.kind == "reflector" else part.kind
-    in_arm = respell(plan.settings.arm.get(arm.cell.arm, {})) | arm.cell.labels
-    for name in (name for name in part.table if name in SETTINGS and SETTINGS[name].group == group):
-        for_run = part.kind not in in_arm and getattr(plan.settings, name) != SETTINGS[name].default
-        if name in in_arm or for_run:
-            who = f"The arm {arm.name}" if name in in_arm else "The run"
-            yield f"{who} sets {name}, but {part.kind}.{name} wins over that. Change that instead."
-    for name, required in part.asks.items():
-        if part.is_built_in or name not in arm.offered or name in ("model", "seed", "prompts"):
-            continue  # A part is handed its own one of those.
-        values = {a.name: storable(a.offered[name]) for a in plan.arms if part in a.parts}
-        differs = any(value != values[arm.name] for value in values.values())
-        replaced = not required and values[arm.name] is not None
-        if SETTINGS[name].group != group and (differs or replaced):
-            given = ", ".join(f"{value} in {name}" for name, value in values.items())
-            yield (
-                f"The {part.kind} {part.name} gets the run's setting {name} by its argument's name "
-                f"({given}).{' That confounds the arms.' * differs} If the argument is its own, "
-                f"give it a value: --set {part.kind}.{name}=VALUE."
-            )
 
 
 def paper_differences(plan: Plan) -> list[str]:

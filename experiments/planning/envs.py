@@ -27,7 +27,6 @@ class EnvSpec:
     patience: int | None = None
     has_worlds: bool = False  # It has secrets, which its option `world` draws.
     variant: str = ""  # The stage and world, where a run has the env in several.
-    instructions: frozenset[int] = frozenset()  # The checksums of those that a run began with.
     caveats: tuple[str, ...] = ()  # What the env has to say about the chosen tasks.
 
     @property
@@ -46,7 +45,7 @@ class EnvSpec:
 
     def at(self, stage: int, world: int) -> "EnvSpec":
         """In that world, unless it has been given one."""
-        variant, options = f", stage {stage}" * (stage > 1), self.options
+        variant, options = f", stage {stage}" if stage > 1 else "", self.options
         if self.has_worlds and self.world is None:
             variant, options = f"{variant}, world {world}", options | {"world": world}
         return replace(self, variant=variant, options=options)

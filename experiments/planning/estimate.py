@@ -71,16 +71,9 @@ def estimate(plan: Plan) -> dict[str, Any]:
 
 def designs(plan: Plan) -> Iterator[dict[str, Any]]:
     """The size and the unit of each kind of comparison that the finding will rest on."""
-    arms, (first, *others) = {arm.name: arm for arm in plan.arms}, plan.arms
-
-    def by_repeat(arm: Arm) -> bool:
-        return (
-            plan.is_stream or (arms[arm.settings.donor_arm] if arm.donor_task else arm).across_tasks
-        )
-
-    units = (
-        "repeat" if by_repeat(first) or by_repeat(arm) else "task" for arm in others or [first]
-    )
+    first, *others = plan.arms
+    by_repeat = plan.is_stream or plan.across_tasks(first)
+    units = ("repeat" if by_repeat or plan.across_tasks(a) else "task" for a in others or [first])
     frozen = {n: stage.length for n, stage in enumerate(plan.stages, 1) if stage.frozen}
     whole = {None: sum(stage.length for stage in plan.stages)}
     for unit, (stage, tasks) in product(dict.fromkeys(units), (frozen or whole).items()):
@@ -105,13 +98,14 @@ def _first_prompt(plan: Plan, arm: Arm, view: View) -> list[Message]:
         asked.extend([{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt)
         raise Stopped
 
+    library = plan.library(arm)
     view = replace(
         view,
-        lessons=plan.library(arm).recall(view.objective),
-        admissible=None if arm.setting(actor, "admissible") == "hidden" else view.admissible,
+        lessons=library.recall(Episode(objective=view.objective)) if library else [],
+        admissible=None if settings.admissible == "hidden" else view.admissible,
         max_steps=settings.max_steps,
     )
-    offered = arm.offered | {"prompts": arm.prompts, "model": intercept, "critic": intercept}
+    offered = arm.offered | {"model": intercept, "critic": intercept}
     with contextlib.suppress(Stopped):
         actor.build(offered).act(view)
     return asked
@@ -126,16 +120,16 @@ def _estimate(
     steps = 1 if game.view.multiline else max(settings.max_steps * length, 1)
     transcript = steps * (REPLY + OBSERVATION)
     first_of_peers = next(a for a in plan.arms if a.first_trial == arm.first_trial) is arm
-    pays_first = first_of_peers or plan.is_stream or not arm.starts_empty
+    pays_first = first_of_peers or plan.is_stream or not arm.traits.starts_empty
     learns = not (stage.frozen or arm.frozen_memory)
     trials = min(settings.trials, plan.settings.trials) if stage.frozen else settings.trials
     rows = []
     for trial in range(trials):
         playing: float = len(stage.tasks[game.env]) * stage.passes * settings.repeats
         playing *= (1 - solved) ** trial
-        told = min(trial, arm.setting(arm.memory, "window")) * LESSON
-        if arm.memory.use == "last-episode":
-            told = round(transcript) if trial else 0
+        told = min(trial, settings.window) * LESSON
+        if arm.traits.recalls_from == "transcript":
+            told = min(round(transcript), settings.window_tokens) if trial else 0
         told = settings.window_tokens if arm.has_entries else told
         if trial or pays_first:
             read = opening + told + (steps - 1) / 2 * (REPLY + OBSERVATION)  # The mean prompt.
@@ -145,7 +139,7 @@ def _estimate(
             lessons = playing if trial or not arm.lessons_are_for_retries else 0
             rows.append(_row(arm, Role.REFLECTOR, lessons, whole, LESSON))
         if learns and "model" in arm.memory.asks:
-            calls = playing * getattr(arm.memory.found, "calls_an_episode", 1)
+            calls = playing * arm.traits.calls_an_episode
             rows.append(_row(arm, Role.MEMORY, calls, whole, LESSON))
     return tuple(sum(row[column] for row in rows) for column in range(4))
 

@@ -4,16 +4,32 @@ import bisect
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from mulligan.experiments.config.arms import Arm
-from mulligan.experiments.config.compatibility import Rules
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec
-from mulligan.experiments.planning.order import Pass, passes_of, seeded_order
 from mulligan.experiments.planning.stages import Stage
-from mulligan.memory.library import Entry, Index
-from mulligan.memory.saved import SavedMemory
+from mulligan.memory.entries import Entry
+from mulligan.memory.files import SavedMemory
+from mulligan.memory.library import Library
 from mulligan.records import Episode, Key, Outcome, Task
+from mulligan.seeds import seed_for
+
+
+class Pass(NamedTuple):
+    """Once through the tasks of a stream's stage."""
+
+    stage: int
+    number: int
+    positions: range
+
+
+def seeded_order(tasks: dict[str, list[str]], seed: int, repeat: int, *more: int) -> list[Task]:
+    """Any first stretch of it is a fair sample."""
+    every = [(env, task) for env, ids in tasks.items() for task in ids]
+    return sorted(every, key=lambda task: seed_for(seed, repeat, *more, *task))
+
 
 # Each task as its env's reset showed it, by the env's title and the task's id.
 Started = dict[tuple[str, str], Episode]
@@ -29,7 +45,7 @@ class Plan:
     libraries: dict[str, list[Entry]]  # Frozen copies, by path.
     memories: dict[str, SavedMemory]  # Likewise.
     demonstrations: dict[str, list[Episode]]  # Likewise.
-    rules: Rules
+    donors: Literal["nearest", "hashed"]
 
     @property
     def is_stream(self) -> bool:
@@ -41,7 +57,12 @@ class Plan:
 
     @cached_property
     def passes(self) -> list[Pass]:
-        return passes_of((stage.tasks, stage.passes) for stage in self.stages)
+        passes, start = [], 1
+        for number, stage in enumerate(self.stages, 1):
+            for lap in range(1, stage.passes + 1):
+                positions = range(start, start := start + stage.length // stage.passes)
+                passes.append(Pass(number, lap, positions))
+        return passes
 
     @cached_property
     def games(self) -> list[tuple[EnvSpec, list[str]]]:
@@ -57,8 +78,11 @@ class Plan:
         seed = self.settings.seed
         if not self.is_stream:
             return seeded_order(self.tasks, seed, repeat)
-        laps = ((self.stages[lap.stage - 1].tasks, lap[:2]) for lap in self.passes)
-        return [task for tasks, lap in laps for task in seeded_order(tasks, seed, repeat, *lap)]
+        return [
+            task
+            for stage, lap, _ in self.passes
+            for task in seeded_order(self.stages[stage - 1].tasks, seed, repeat, stage, lap)
+        ]
 
     def env_of(self, key: Key) -> EnvSpec:
         return self._variants[self.stage_of(key), key.env, key.repeat]
@@ -78,7 +102,7 @@ class Plan:
 
     def comes_again(self, key: Key) -> bool:
         """Whether a stream has the task at a later position."""
-        return self.is_stream and self._last_pass[key[:2]] > key.position
+        return self.is_stream and self._last_pass[key.env_task] > key.position
 
     @cached_property
     def _last_pass(self) -> dict[Task, int]:
@@ -109,8 +133,15 @@ class Plan:
         has_model = any(arm.models for arm in self.arms)
         return 8 if has_model or self.settings.cluster else min(os.cpu_count() or 1, 4)
 
-    def library(self, arm: Arm) -> Index:
-        return self._indexes[arm.settings.library]
+    def library(self, arm: Arm) -> Library | None:
+        return self._libraries.get(arm.settings.library or "")
+
+    def across_tasks(self, arm: Arm) -> bool:
+        """Whether one of its tasks may sway another, in its own memory or in its donor's."""
+        donors = [
+            a for a in self.arms if arm.traits.donor_task and a.name == arm.settings.donor_arm
+        ]
+        return any(each.across_tasks for each in [arm, *donors])
 
     def demonstration(self, arm: Arm, task: Task) -> Episode | None:
         """Of the arm's demonstrations of the task, the shortest win, or else the shortest loss."""
@@ -127,8 +158,8 @@ class Plan:
         return by_task
 
     @cached_property
-    def _indexes(self) -> dict[str | None, Index]:
-        return {None: Index([])} | {path: Index(kept) for path, kept in self.libraries.items()}
+    def _libraries(self) -> dict[str, Library]:
+        return {path: Library(entries) for path, entries in self.libraries.items()}
 
 
 def all_tasks(stages: list[Stage]) -> dict[str, list[str]]:

@@ -2,111 +2,133 @@
 
 import itertools
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mulligan.agents.prompts import Prompts
-from mulligan.experiments.config.arms import ALL_MODELS, Arm
-from mulligan.experiments.config.compatibility import Rules, old_defaults
-from mulligan.experiments.config.files import anchored, read_settings
+from mulligan.envs import registry
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.built_in_arms import PLAIN, with_arms_listed
+from mulligan.experiments.config.endpoints import ALL_MODELS
 from mulligan.experiments.config.merging import overlay, validate
+from mulligan.experiments.config.parts import BUILT_IN, Part
+from mulligan.experiments.config.paths import anchored, read_settings
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.config.sweep import make_arms
 from mulligan.experiments.planning.envs import EnvSpec, env_specs
-from mulligan.experiments.planning.first_run import first_run
 from mulligan.experiments.planning.plan import Plan, all_tasks
 from mulligan.experiments.planning.stages import Stage, make_stages
+from mulligan.experiments.store.manifest import Manifest
 from mulligan.inputs import InputError
-from mulligan.memory.library import Entry
-from mulligan.memory.library_file import read_library
-from mulligan.memory.saved import SavedMemory, read_memory
+from mulligan.memory.files import SavedMemory, read_library, read_memory
 from mulligan.records import Episode
 
-_SAME_ENTRIES = {"recent", "relevant"}
+# What `mulligan run` plays when it is given no env.
+_FIRST_TASKS = {"oddhouse": 28, "textworld-coins": 2}
+_FIRST_STREAM = {"envs": ["oddhouse"], "tasks": 40, "repeats": 5}
 
 
-@dataclass(frozen=True)
-class Frozen:
-    """What a run fixed when it began, and keeps when it is resumed."""
-
-    envs: dict[str, EnvSpec] = field(default_factory=dict)
-    stages: list[Stage] = field(default_factory=list)
-    worlds: list[int] = field(default_factory=list)
-    prompts: dict[str, dict[str, str]] = field(default_factory=dict)
-    libraries: dict[str, list[Entry]] = field(default_factory=dict)
-    memories: dict[str, SavedMemory] = field(default_factory=dict)
-    demonstrations: dict[str, list[Episode]] = field(default_factory=dict)
-    rules: Rules = field(default_factory=Rules)
-
-
-def plan_run(envs: Any = None, *more_envs: Any, **settings: Any) -> Plan:
+def plan_run(envs: Any = None, *more_envs: Any, **flags: Any) -> Plan:
     """The plan of a new run, from the arguments of `mulligan.run`."""
     named = [*(envs if isinstance(envs, list | tuple) else [envs]), *more_envs]
     files = [env for env in named if str(env).lower().endswith((".toml", ".toml.txt"))]
     if len(files) > 1:
         raise InputError("Give one settings file. To compare settings, make them arms in one file.")
-    given = read_settings(files[0]) if files else {}
-    given = (old_defaults(files[0], given) if files else {}) | given
-    given = overlay(given, anchored(settings, Path.cwd()))
-    if named := [env for env in named if env is not None and env not in files]:
-        given["envs"] = named
+    named = [env for env in named if env is not None and env not in files]
+    given = read_settings(files[0], {"envs": named}) if files else {}
+    given |= {"envs": named} if named else {}
+    given = overlay(given, anchored(flags, Path.cwd(), given))
     if files and not (given.get("envs") or given.get("stage")):
         raise InputError(f'{files[0]} names no env. Add, at its top: envs = ["household"]')
     if not (given.get("envs") or given.get("stage")):
-        given = first_run(given)
+        given = _first_run(given)
     given["base_url"] = given.get("base_url") or _address_from_environment(given)
-    return make_plan(validate(given), Frozen())
+    settings = with_arms_listed(validate(given))
+    return make_plan(settings, make_arms(settings), Manifest())
 
 
-def make_plan(settings: Settings, frozen: Frozen, choose_tasks: bool = True) -> Plan:
-    arms = make_arms(settings, frozen.prompts)
-    if not frozen.rules.keep_own_form:
-        arms = [replace(arm, prompts=Prompts(arm.prompts.texts, False)) for arm in arms]
-    if settings.learn and not settings.library:
-        raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
-    if settings.cluster and any(arm.settings.person for arm in arms):
-        raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
-    envs, stages = frozen.envs, frozen.stages
+def make_plan(
+    settings: Settings, arms: list[Arm], before: Manifest, choose_tasks: bool = True
+) -> Plan:
+    """What a run fixed `before` stays as it was."""
+    _check_together(settings, arms)
+    envs = recorded = _recorded_envs(before, settings)
+    stages = [Stage.of(record, envs) for record in before.stages] or [Stage(envs, before.tasks)]
     if choose_tasks:
         envs = env_specs(settings) | envs if settings.stage or not envs else envs
         stages = make_stages(settings, envs)
-    if choose_tasks and frozen.stages and settings.protocol != "stream":
-        tasks = all_tasks([*stages, *frozen.stages])
+    if choose_tasks and recorded and settings.protocol != "stream":
+        tasks = all_tasks([*stages, Stage(envs, before.tasks)])
         if tasks != all_tasks(stages):  # A resume added some: the settings must name them all.
             settings = settings.model_copy(update={"tasks": tasks})
         stages = [replace(stages[0], tasks=tasks)]
-    stages = [_as_played(stage, frozen.rules) for stage in stages]
+    stages = [_as_played(stage, recorded) for stage in stages]
     played = {env: spec for stage in stages for env, spec in stage.envs.items()}
     envs = {
         env: replace(played.get(env, spec), options=spec.options)
         for env, spec in envs.items()
         if env in played or settings.stage
     }
-    libraries = dict(frozen.libraries)
+    libraries = dict(before.libraries)
     for path in {arm.settings.library for arm in arms} - {None, *libraries}:
         fresh = settings.learn and path == settings.library and not Path(str(path)).exists()
         libraries[str(path)] = [] if fresh else read_library(str(path))
-    shown = dict(frozen.demonstrations)
+    shown = {path: [*map(Episode.from_dict, kept)] for path, kept in before.demonstrations.items()}
     for path in {arm.settings.demonstrations for arm in arms} - {None, *shown}:
         shown[str(path)] = _read_demonstrations(str(path), all_tasks(stages))
-    worlds, memories = _worlds(settings, stages, frozen.worlds), _memories(arms, frozen.memories)
-    return Plan(settings, envs, stages, worlds, arms, libraries, memories, shown, frozen.rules)
+    worlds, memories = _worlds(settings, stages, before.worlds), _memories(arms, before.memories)
+    return Plan(settings, envs, stages, worlds, arms, libraries, memories, shown, before.donors)
 
 
-def _as_played(stage: Stage, rules: Rules) -> Stage:
+def _first_run(given: dict[str, Any]) -> dict[str, Any]:
+    own_arms = list(given.get("arm", {}))
+    if given.get("protocol") == "stream":
+        first = PLAIN if given.get("memory") else "relevant"
+        return overlay(_FIRST_STREAM | {"arms": [first, "no-memory", "told", *own_arms]}, given)
+    tasks = {env: count for env, count in _FIRST_TASKS.items() if registry.is_available(env)}
+    arms = [PLAIN, "retry", "told", *own_arms]
+    return overlay({"tasks": tasks, "arms": arms}, given) | {"envs": list(tasks)}
+
+
+def _check_together(settings: Settings, arms: list[Arm]) -> None:
+    if settings.learn and not settings.library:
+        raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
+    if settings.cluster and any(arm.settings.person for arm in arms):
+        raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
+    donors = {arm.name for arm in arms if not arm.traits.donor_task}
+    for arm in (arm for arm in arms if arm.traits.donor_task):
+        if arm.in_stream and arm.traits.donor_task == "other":
+            raise InputError(
+                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
+                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
+            )
+        if (donor := arm.settings.donor_arm) not in donors:
+            raise InputError(
+                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
+                "set donor_arm to an arm that writes lessons."
+            )
+
+
+def _recorded_envs(before: Manifest, settings: Settings) -> dict[str, EnvSpec]:
+    """The settings may hold classes or functions passed again, for envs that have no name."""
+    named = [*settings.envs, *(env for table in settings.stage for env in table.get("envs", []))]
+    passed = {registry.portable(env): env for env in named if callable(env)}
+    return {
+        label: EnvSpec(
+            label, passed.get(e.name, e.name), e.options, e.max_open, e.patience, e.has_worlds
+        )
+        for label, e in before.envs.items()
+    }
+
+
+def _as_played(stage: Stage, recorded: dict[str, EnvSpec]) -> Stage:
+    """Less its envs without a task. An env keeps the patience that the run began with."""
     tasks = {env: ids for env, ids in stage.tasks.items() if ids}
     envs = {env: stage.envs[env] for env in tasks}
-    if rules.patience:
-        envs = {env: replace(spec, patience=rules.patience) for env, spec in envs.items()}
+    envs |= {
+        env: replace(envs[env], patience=recorded[env].patience) for env in envs if env in recorded
+    }
     return replace(stage, envs=envs, tasks=tasks)
-
-
-def _worlds(settings: Settings, stages: list[Stage], kept: list[int]) -> list[int]:
-    """None is a world that a stage names, or that stage would be no other world in one repeat."""
-    taken = {*kept, *(spec.world for stage in stages for spec in stage.envs.values())}
-    free = (world for world in itertools.count(1000 * settings.seed + 1) if world not in taken)
-    return list(itertools.islice(itertools.chain(kept, free), settings.repeats))
 
 
 def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedMemory]:
@@ -114,11 +136,10 @@ def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedM
     for arm in arms:
         if path := arm.frozen_memory:
             memories[path] = memories.get(path) or read_memory(path)
-            kind, own = memories[path].memory, arm.memory.use
-            if arm.memory.is_built_in and kind not in (None, own) and {kind, own} != _SAME_ENTRIES:
+            if (writer := memories[path].memory) and not _can_read(arm.memory, writer):
                 raise InputError(
-                    f"{path} holds the entries of {kind}, and the arm {arm.name} has the memory "
-                    f"{own}. Set frozen_memory in the table of an arm that can read "
+                    f"{path} holds the entries of {writer}, and the arm {arm.name} has the memory "
+                    f"{arm.memory.use}. Set frozen_memory in the table of an arm that can read "
                     "it, or delete the file's line `memory`."
                 )
     if unread := {arm.settings.frozen_memory for arm in arms} - {None, *memories}:
@@ -127,6 +148,21 @@ def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedM
             "saved them, as in --arms relevant,no-memory."
         )
     return memories
+
+
+def _can_read(memory: Part, writer: str) -> bool:
+    """A built-in memory reads only what it wrote, or what a variant of it did."""
+    if not memory.is_built_in or writer not in BUILT_IN["memory"]:
+        return not memory.is_built_in
+    other = Part("memory", writer).found
+    return issubclass(memory.found, other) or issubclass(other, memory.found)
+
+
+def _worlds(settings: Settings, stages: list[Stage], kept: list[int]) -> list[int]:
+    """Worlds that a stage names are skipped, so that it is another world in every repeat."""
+    taken = {*kept, *(spec.world for stage in stages for spec in stage.envs.values())}
+    free = (world for world in itertools.count(1000 * settings.seed + 1) if world not in taken)
+    return list(itertools.islice(itertools.chain(kept, free), settings.repeats))
 
 
 def _address_from_environment(given: dict[str, Any]) -> str | None:

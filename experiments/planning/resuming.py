@@ -5,53 +5,108 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mulligan.envs import registry
-from mulligan.experiments.config.arms import ALL_MODELS, is_own_model
-from mulligan.experiments.config.compatibility import OLD_RULES, completed
-from mulligan.experiments.config.files import anchored, stands_for_python, storable
-from mulligan.experiments.config.merging import overlay, validate
-from mulligan.experiments.config.settings import ONCE, RESUME, Settings, names_with
-from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.config.arms import Arm, Cell, blaming, make_arm, settings_of
+from mulligan.experiments.config.built_in_arms import with_arms_listed
+from mulligan.experiments.config.endpoints import ALL_MODELS
+from mulligan.experiments.config.merging import overlay, respell, swept, validate
+from mulligan.experiments.config.parts import is_own_model
+from mulligan.experiments.config.paths import anchored
+from mulligan.experiments.config.settings import ARM, ONCE, RESUME, Settings, names_with
+from mulligan.experiments.config.storing import stands_for_python, storable
+from mulligan.experiments.config.sweep import Sweep, make_arms
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.planning.planner import Frozen, make_plan
-from mulligan.experiments.planning.stages import Stage
+from mulligan.experiments.planning.planner import make_plan
+from mulligan.experiments.store.manifest import ArmRecord, Manifest
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
-from mulligan.memory.library import Entry
-from mulligan.memory.saved import SavedMemory
-from mulligan.records import Episode
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
-    if not run.settings:
+    before, has_results = run.manifest, run.has_results()
+    if not before.settings:
         raise InputError(f"{run.folder} holds imported episodes, so there is nothing to resume.")
-    settings = _merged(run, anchored(changes, Path.cwd()))
-    frozen = _frozen(run, settings, keep_prompts=run.has_results() and not accept_changes)
-    before, after = completed(run.settings), storable(settings)
-    changed = any(before[name] != after[name] for name in ("tasks", "stage", "protocol"))
-    plan = make_plan(settings, frozen, changed)
-    if plan.is_stream and run.has_results():
-        _require_same_start(run.meta("stages"), plan)
-    return plan
-
-
-def _require_same_start(stored: list[dict[str, Any]], plan: Plan) -> None:
-    if stored != [stage.to_dict() for stage in plan.stages[: len(stored)]]:
+    settings = _merged(run, anchored(changes, Path.cwd(), before.settings))
+    changed = {name for name, value in storable(settings).items() if value != before.settings[name]}
+    if has_results or changed <= {*names_with(RESUME)} - {"arm", "sweep"}:
+        arms = _arms(before, settings, keep_prompts=has_results and not accept_changes)
+    else:  # Nothing has been played, so any setting can be mended.
+        arms = make_arms(settings := with_arms_listed(settings))
+    kept = before if has_results else replace(before, worlds=[])
+    plan = make_plan(settings, arms, kept, bool(changed & {"tasks", "stage", "protocol"}))
+    if has_results and before.stages != [s.record for s in plan.stages[: len(before.stages)]]:
         raise InputError(
             "A stream's stages are fixed once it has begun, since its order rests on them. To go "
             "further, give the resume a file with the same [[stage]] tables, and more after them."
         )
+    return plan
+
+
+def _arms(before: Manifest, run: Settings, keep_prompts: bool) -> list[Arm]:
+    """Those on record go on with their own full settings. Only new ones are made from a name."""
+    sweep, listed = Sweep(run), run.arms or []
+    recorded = {
+        name: _as_recorded(record, before.settings, run, sweep, keep_prompts)
+        for name, record in before.arms.items()
+        if all(label in sweep.levels[factor] for factor, label in record.levels.items())
+    }
+    if storable(run.sweep) == before.settings["sweep"]:
+        cells = [
+            c for name in listed if name not in before.settings["arms"] for c in sweep.cells(name)
+        ]
+        new = {cell.name: make_arm(cell, run) for cell in cells if cell.name not in recorded}
+        return [*recorded.values(), *new.values()]
+    cells = [cell for name in listed for cell in sweep.cells(name)]
+    made = {
+        c.name: make_arm(c, run, recorded[c.name].prompts.texts if c.name in recorded else {})
+        for c in cells
+    }
+    for name, arm in recorded.items():
+        if name not in made or _method(made[name]) != _method(arm):
+            raise InputError(
+                f"These settings no longer make the arm {name} as it was played, so new values "
+                "could not be compared with it. Start a new run."
+            )
+    return list((made | recorded).values())
+
+
+def _as_recorded(
+    record: ArmRecord, before: dict[str, Any], run: Settings, sweep: Sweep, keep_prompts: bool
+) -> Arm:
+    """It takes what a resume may change, unless that is its own by its name or by its memory."""
+    table = respell(run.arm.get(record.listed_as, {}))
+    cell = sweep.at(Cell(record.listed_as, {}, table), record.levels)
+    with blaming(cell, run):
+        now, kept = settings_of(cell, run), {}
+        for name in names_with(ARM):
+            stored = record.settings[name]
+            follows = name in cell.replaced or stored == before[name]
+            may_change = name in names_with(RESUME) or name in ALL_MODELS
+            if not (stands_for_python(stored) or (follows and may_change)):
+                kept[name] = stored
+        settings = validate(dict(now) | kept)
+        arm = Arm.of(cell, settings, record.prompts if keep_prompts else {})
+        arm.check()
+    return arm
+
+
+def _method(arm: Arm) -> list[Any]:
+    return [arm.actor, arm.memory, arm.writes_lessons, arm.settings.reflect_on_wins]
 
 
 def _merged(run: Store, given: dict[str, Any]) -> Settings:
-    before = completed(run.settings)
+    before = run.settings
     given.pop("out", None)
-    if run.meta("address_from_environment") and os.environ.get("OPENAI_BASE_URL"):
+    altered = {name: value for name, value in given.items() if storable(value) != before[name]}
+    if factors := swept(altered, before["sweep"]):
+        raise InputError(
+            f"This run sweeps {factors[0]}. Add a value with --sweep {factors[0]}=VALUE."
+        )
+    if run.manifest.address_from_environment and os.environ.get("OPENAI_BASE_URL"):
         given.setdefault("base_url", os.environ["OPENAI_BASE_URL"])
     if given.get("preset") == before["preset"]:
         given.pop("preset", None)
     given["sweep"] = _larger_sweep(run, given.get("sweep", {}))
-    kept = {k: v for k, v in before.items() if k not in ("preset", *names_with(ONCE))}
+    kept = {k: v for k, v in before.items() if k not in ("preset", "sweep", *names_with(ONCE))}
     after = validate(overlay(kept, given))
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
     _require_same_experiment(run, before, storable(after))
@@ -62,7 +117,7 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
 
 def _larger_sweep(run: Store, given: dict[str, list[Any]]) -> dict[str, list[Any]]:
     """New levels go after the old ones, less the name of a model that has never answered."""
-    sweep, answered = completed(run.settings)["sweep"], run.models_that_answered()
+    sweep, answered = run.settings["sweep"], run.models_that_answered()
     if (new := given.keys() - sweep.keys()) and run.has_results():
         raise InputError(
             f"A resume can add values to a sweep, but not the setting {min(new)}. Start a new run."
@@ -107,43 +162,8 @@ def _require_same_experiment(run: Store, before: dict[str, Any], after: dict[str
     for name in ("trials", "repeats"):
         if after[name] < before[name]:
             raise InputError(f"The run has {before[name]} {name}. A resume can only add to them.")
-    for name in {*run.arms, *(cell["arm"] for cell in run.meta("sweep", {}).values())}:
+    for name in {arm.listed_as for arm in run.manifest.arms.values()}:
         old, new = (settings["arm"].get(name, {}) for settings in (before, after))
         changed = {key for key in {*old, *new} if old.get(key) != new.get(key)}
         if changed - ({*names_with(RESUME)} - {"trials"}):
             raise InputError(f"The arm {name} has been played. Give the changed one a new name.")
-
-
-def _frozen(run: Store, settings: Settings, keep_prompts: bool) -> Frozen:
-    """The settings may hold classes or functions passed again, for envs that have no name."""
-    named = [*settings.envs, *(env for table in settings.stage for env in table.get("envs", []))]
-    passed = {registry.portable(env): env for env in named if callable(env)}
-    options, limits = run.meta("env_options"), run.meta("env_limits")
-    patience, with_worlds = run.meta("env_patience", {}), run.meta("envs_with_worlds", [])
-    begun_with = run.meta("instructions") if keep_prompts else {}
-    envs = {
-        env: EnvSpec(
-            env,
-            passed.get(name, name),
-            options[env],
-            limits[env],
-            patience.get(env),
-            env in with_worlds,
-            instructions=frozenset(begun_with.get(env, {}).values()),
-        )
-        for env, name in run.meta("env_names").items()
-    }
-    stages = [Stage.from_dict(stored, envs) for stored in run.meta("stages", [])]
-    return Frozen(
-        envs,
-        stages or [Stage(envs, run.tasks)],
-        run.meta("worlds", []) if run.has_results() else [],
-        run.meta("prompts") if keep_prompts else {},
-        {path: [Entry(**e) for e in kept] for path, kept in run.meta("libraries").items()},
-        {path: SavedMemory(**saved) for path, saved in run.meta("memories", {}).items()},
-        {
-            path: [Episode.from_dict(record) for record in shown]
-            for path, shown in run.meta("demonstrations").items()
-        },
-        replace(OLD_RULES, **run.meta("rules", {})),
-    )

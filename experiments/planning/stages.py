@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mulligan.envs import registry
-from mulligan.experiments.config.files import storable
 from mulligan.experiments.config.settings import Settings
+from mulligan.experiments.config.storing import storable
 from mulligan.experiments.planning.envs import EnvSpec, choose, with_options
+from mulligan.experiments.store.manifest import StageRecord
 from mulligan.inputs import InputError
 from mulligan.records import MOST_POSITIONS
 
@@ -22,19 +23,15 @@ class Stage:
     def length(self) -> int:
         return self.passes * sum(map(len, self.tasks.values()))
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def record(self) -> StageRecord:
         options = {label: storable(spec.options) for label, spec in self.envs.items()}
-        return {
-            "tasks": self.tasks,
-            "options": options,
-            "passes": self.passes,
-            "frozen": self.frozen,
-        }
+        return StageRecord(self.tasks, options, self.passes, self.frozen)
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any], envs: dict[str, EnvSpec]) -> "Stage":
-        own = {env: replace(envs[env], options=given) for env, given in stored["options"].items()}
-        return cls(own, stored["tasks"], stored["passes"], stored["frozen"])
+    def of(cls, record: StageRecord, envs: dict[str, EnvSpec]) -> "Stage":
+        own = {env: replace(envs[env], options=given) for env, given in record.options.items()}
+        return cls(own, record.tasks, record.passes, record.frozen)
 
 
 def make_stages(settings: Settings, envs: dict[str, EnvSpec]) -> list[Stage]:

@@ -13,7 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
+from mulligan.experiments.analysis.secrets import Bounds
+from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.reports import charts
 from mulligan.experiments.reports.formatting import plural
+from mulligan.experiments.reports.report import Report, Section
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
 
@@ -35,11 +39,11 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def draw_curves(report: dict[str, Any], form: str) -> bytes:
+def draw_curves(report: Report, form: str) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        one_trial = all(arm["trials"] == 1 for arm in report["arms"].values())
-        is_stream = any(arm["stream"] for arm in report["arms"].values())
+        one_trial = all(arm.trials == 1 for arm in report.arms.values())
+        is_stream = any(arm.stream for arm in report.arms.values())
         figure = (_stream if is_stream else _shares if one_trial else _curves)(report)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
@@ -47,18 +51,18 @@ def draw_curves(report: dict[str, Any], form: str) -> bytes:
     return out.getvalue()
 
 
-def _styles(report: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _styles(report: Report) -> dict[str, dict[str, Any]]:
     looks = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=True)
     return {
         name: {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
-        for name, (colour, marker, dash) in zip(report["arms"], looks, strict=False)
-        if any(report["arms"][name]["known_by_trial"])
+        for name, (colour, marker, dash) in zip(report.arms, looks, strict=False)
+        if any(report.arms[name].known_by_trial)
     }
 
 
-def _curves(report: dict[str, Any]) -> Figure:
-    styles, sections = _styles(report), report["envs"] or {"": report}
-    priced = any(_tokens(arm) for section in sections.values() for arm in section["arms"].values())
+def _curves(report: Report) -> Figure:
+    styles, sections = _styles(report), _sections(report)
+    priced = any(charts.by_tokens(section.arms) for section in sections.values())
     columns = 2 if priced or len(sections) > 1 else 1
     rows = len(sections) if priced else math.ceil(len(sections) / 2)
     legend_rows = math.ceil(max(len(styles), 1) / _across(styles, columns))
@@ -68,9 +72,18 @@ def _curves(report: dict[str, Any]) -> Figure:
     for env, section in sections.items():
         for against in ("trial", "tokens") if priced else ("trial",):
             axes = figure.add_subplot(rows, columns, next(places))
-            _panel(axes, section["arms"], styles, against)
-            _draw_lines(axes, section["secrets"])
-            axes.set_title(_title(env, section["arms"]))
+            lines = (charts.by_tokens if against == "tokens" else charts.by_trial)(section.arms)
+            _draw(axes, lines, styles, list(section.arms))
+            if against == "tokens":
+                axes.set(xlabel="Tokens spent", xlim=(0, None))
+                axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            else:
+                axes.set_xlabel("Trial")
+                axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            for name, share in _bounds(section.secrets).items():
+                axes.axhline(share, clip_on=False, **_LINE)
+                _name_line(axes, name, share)
+            axes.set_title(_title(env, section.arms))
     _legend(figure, styles, columns)
     return figure
 
@@ -87,123 +100,94 @@ def _across(styles: dict[str, Any], columns: int) -> int:
     return 2 * columns if longest < 16 else columns if longest < 48 else 1
 
 
-def _draw_lines(axes: Axes, secrets: dict[str, Any] | None) -> None:
-    for name in ("floor", "ceiling"):
-        if secrets and (share := secrets[name]) is not None:
-            axes.axhline(share, clip_on=False, **_LINE)
-            _name_line(axes, name, share)
+def _sections(report: Report) -> dict[str, Section]:
+    return report.envs or {"": report}
+
+
+def _bounds(bounds: Bounds | None) -> dict[str, float]:
+    lines = {"floor": bounds.floor, "ceiling": bounds.ceiling} if bounds else {}
+    return {name: share for name, share in lines.items() if share is not None}
 
 
 def _name_line(axes: Axes, name: str, share: float) -> None:
     axes.text(1.01, share, name, transform=axes.get_yaxis_transform(), va="center", **_ASIDE)
 
 
-def _stream(report: dict[str, Any]) -> Figure:
-    curves = {n: arm["stream"]["curve"] for n, arm in report["arms"].items() if arm["stream"]}
-    styles = {name: style for name, style in _styles(report).items() if name in curves}
+def _stream(report: Report) -> Figure:
+    lines = charts.along_stream(report.arms)
+    styles = {name: style for name, style in _styles(report).items() if name in lines}
     height = 3 + 0.2 * math.ceil(len(styles) / _across(styles, 2))
     figure = Figure(figsize=(6.8, height), layout="constrained")
-    axes = figure.add_subplot()
-    for number, name in enumerate(styles):
-        for _, blocks in itertools.groupby(curves[name], lambda block: block["stage"]):
-            points = [((b["from"] + b["to"]) / 2, b["share"], *b["interval"]) for b in blocks]
-            _draw(axes, points, styles[name], number, len(styles))
-    longest = max(curves.values(), key=len)
-    for block in (block for block in longest if block["floor"] is not None):
-        axes.plot([block["from"] - 0.5, block["to"] + 0.5], [block["floor"]] * 2, **_LINE)
-    if longest and longest[-1]["floor"] is not None:
-        _name_line(axes, "floor", longest[-1]["floor"])
-    _draw_lines(axes, report["secrets"] and report["secrets"] | {"floor": None})
-    for stage in report["stages"]:
-        start, stop = stage["from"] - 0.5, stage["to"] + 0.5
-        axes.axvspan(start, stop, color="0.94" if stage["frozen"] else "none", lw=0, zorder=0)
+    _draw(axes := figure.add_subplot(), lines, styles, list(styles))
+    longest = max((arm.stream.curve for arm in report.arms.values() if arm.stream), key=len)
+    for stretch in longest:
+        if stretch.floor is not None:
+            axes.plot([stretch.from_ - 0.5, stretch.to + 0.5], [stretch.floor] * 2, **_LINE)
+    if longest and longest[-1].floor is not None:
+        _name_line(axes, "floor", longest[-1].floor)
+    if (ceiling := _bounds(report.secrets).get("ceiling")) is not None:
+        axes.axhline(ceiling, clip_on=False, **_LINE)
+        _name_line(axes, "ceiling", ceiling)
+    for stage in report.stages:
+        start, stop = stage.from_ - 0.5, stage.to + 0.5
+        axes.axvspan(start, stop, color="0.94" if stage.frozen else "none", lw=0, zorder=0)
         axes.axvline(start, color="0.6", linewidth=0.5)
-        name = f"stage {stage['stage']}{', frozen' * stage['frozen']}"
-        axes.text(
-            (start + stop) / 2,
-            1.03,
-            name,
-            transform=axes.get_xaxis_transform(),
-            ha="center",
-            **_ASIDE,
-        )
-    length = max(len(arm["wins_by_position"] or ()) for arm in report["arms"].values())
-    axes.set(xlabel="Position in the stream", xlim=(0.5, length + 0.5))
+        name = f"stage {stage.stage}{', frozen' if stage.frozen else ''}"
+        _name_above(axes, name, (start + stop) / 2, 1.03)
+    axes.set(xlabel="Position in the stream", xlim=(0.5, charts.stream_length(report.arms) + 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    repeats = plural(max(arm["repeats"] for arm in report["arms"].values()), "repeat")
-    axes.set_title(_title(f"{', '.join(report['envs'])}, {repeats}", report["arms"]), pad=18)
-    _scale(axes)
+    repeats = plural(max(arm.repeats for arm in report.arms.values()), "repeat")
+    axes.set_title(_title(f"{', '.join(report.envs)}, {repeats}", report.arms), pad=18)
     _legend(figure, styles, 2)
     return figure
 
 
-def _draw(axes: Axes, points: list[Any], style: dict[str, Any], number: int, arms: int) -> None:
-    x, share, low, high = zip(*points, strict=True)
-    axes.plot(x, share, **style, linewidth=1.3, clip_on=False, zorder=3 + 1 / (number + 1))
-    if arms <= _MOST_BANDS or number < 2:
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
-        if len(points) == 1:
-            axes.vlines(x, low, high, color=style["color"], alpha=0.4)
+def _name_above(axes: Axes, name: str, x: float, y: float) -> None:
+    axes.text(x, y, name, transform=axes.get_xaxis_transform(), ha="center", **_ASIDE)
 
 
-def _scale(axes: Axes) -> None:
+def _draw(axes: Axes, lines: charts.Lines, styles: dict[str, Any], arms: list[str]) -> None:
+    for number, name in enumerate(arms):
+        for points in lines.get(name, []):
+            x, share, low, high, *_ = zip(*points, strict=True)
+            style, order = styles[name], 3 + 1 / (number + 1)
+            axes.plot(x, share, **style, linewidth=1.3, clip_on=False, zorder=order)
+            if len(arms) <= _MOST_BANDS or number < 2:
+                axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
+                if len(points) == 1:
+                    axes.vlines(x, low, high, color=style["color"], alpha=0.4)
     axes.set(ylim=(0, 1), ylabel="Tasks solved (band: 95%)")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
 
-def _panel(axes: Axes, arms: dict[str, Any], styles: dict[str, Any], against: str) -> None:
-    for number, (name, arm) in enumerate(arms.items()):
-        xs = _tokens(arm) if against == "tokens" else range(1, arm["trials"] + 1)
-        columns = xs, arm["solved_by_trial"], arm["known_by_trial"], arm["interval_by_trial"]
-        found = [(x, s / n, *ends) for x, s, n, ends in zip(*columns, strict=False) if n]
-        if found:
-            _draw(axes, found, styles[name], number, len(arms))
-    _scale(axes)
-    if against == "tokens":
-        axes.set(xlabel="Tokens spent", xlim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    else:
-        axes.set_xlabel("Trial")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-
-
-def _shares(report: dict[str, Any]) -> Figure:
+def _shares(report: Report) -> Figure:
     """With one trial there is no curve: each arm gets a point and its interval."""
-    sections = report["envs"] or {"": report}
-    heights = [0.9 + 0.2 * len(section["arms"]) for section in sections.values()]
+    sections = _sections(report)
+    heights = [0.9 + 0.2 * len(section.arms) for section in sections.values()]
     figure = Figure(figsize=(6.8, sum(heights)), layout="constrained")
     panels = figure.subplots(len(sections), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (env, section) in zip(panels, sections.items(), strict=True):
-        arms = {name: arm for name, arm in section["arms"].items() if arm["tasks"]}
-        for row, arm in enumerate(arms.values()):
-            axes.plot(arm["interval_by_trial"][0], [row, row], color=_COLOURS[0], linewidth=1.3)
-            share = arm["solved_by_trial"][0] / arm["tasks"]
-            axes.plot(share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
+        arms = {name: arm for name, arm in section.arms.items() if arm.tasks}
+        for row, [[point]] in enumerate(charts.by_trial(arms).values()):
+            axes.plot([point.low, point.high], [row, row], color=_COLOURS[0], linewidth=1.3)
+            axes.plot(point.share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
         axes.set_yticks(range(len(arms)), [_label(name) for name in arms])
         axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
-        for name in ("floor", "ceiling"):
-            if section["secrets"] and (line := section["secrets"][name]) is not None:
-                axes.axvline(line, clip_on=False, **_LINE)
-                axes.text(
-                    line, 1.02, name, transform=axes.get_xaxis_transform(), ha="center", **_ASIDE
-                )
-        axes.set_title(_title(env, arms), pad=14 if section["secrets"] else None)
+        for name, share in _bounds(section.secrets).items():
+            axes.axvline(share, clip_on=False, **_LINE)
+            _name_above(axes, name, share, 1.02)
+        axes.set_title(_title(env, arms), pad=14 if section.secrets else None)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", linewidth=0.4, alpha=0.5)
     return figure
 
 
-def _tokens(arm: dict[str, Any]) -> list[float]:
-    spent = (arm["tokens"] or {}).get("by_trial") or []
-    return spent if any(spent) else []
-
-
-def _title(env: str, arms: dict[str, Any]) -> str:
-    counts = sorted({n for arm in arms.values() for n in arm["known_by_trial"] if n}) or [0]
+def _title(env: str, arms: dict[str, Summary]) -> str:
+    counts = sorted({n for arm in arms.values() for n in arm.known_by_trial if n}) or [0]
     tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
-    tasks += ", unfinished" * any(arm["unfinished"] for arm in arms.values())
-    models = {model for arm in arms.values() for model in arm["models"]}
+    tasks += ", unfinished" if any(arm.unfinished for arm in arms.values()) else ""
+    models = {model for arm in arms.values() for model in arm.models}
     who = _label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
     return f"{_label(env)}, {tasks}" + (
         f"\n{who}" if len(models) == 1 or BASELINE in models else ""

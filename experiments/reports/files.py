@@ -6,20 +6,23 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+from mulligan import outputs
 from mulligan.experiments.reports.blocks import Heading, Table
 from mulligan.experiments.reports.latex import as_latex
+from mulligan.experiments.reports.report import Report, Section, as_data
 from mulligan.experiments.reports.tables import blocks
 from mulligan.experiments.reports.wide import Wide, wide_table
 from mulligan.inputs import InputError, printable
 
 _PICTURES = (".png", ".svg", ".pdf")
-_ARM_COLUMNS = ("errors", "unfinished", "steps_to_win", "score", "rejected", "repaired", "reasked")
-_COUNTS = ("ended_by_evaluator", "repaired_steps")
-_LINES, _SECRETS = ("floor", "ceiling"), ("share_of_way", "breaks", "repeated")
-_MEMORY = ("entries", "size", "recalled", "spent", "bad_replies")
-_TEST_COLUMNS = ("tasks", "only_a", "only_b", "difference", "p", "p_holm")
+_COLUMNS = """
+    env arm model trial tasks solved share low high visible tokens errors unfinished steps_to_win
+    score rejected repaired reasked paired_with paired_tasks paired_only_a paired_only_b
+    paired_difference paired_p paired_p_holm paired_low paired_high paired_unit ended_by_evaluator
+    repaired_steps stage frozen floor ceiling share_of_way breaks repeated memory_entries
+    memory_size memory_recalled memory_spent memory_bad_replies
+""".split()
 
 
 def check_endings(files: Sequence[Path], by: str | None) -> None:
@@ -33,7 +36,7 @@ def check_endings(files: Sequence[Path], by: str | None) -> None:
         raise InputError("--by is for a table in a file. Add --out table.tex or --out table.csv.")
 
 
-def write_report(report: dict[str, Any], file: Path, by: str | None = None) -> None:
+def write_report(report: Report, file: Path, by: str | None = None) -> None:
     ending = file.suffix.lower()
     if ending == ".tex":
         data = as_latex(wide_table(report, by)).encode()
@@ -45,18 +48,14 @@ def write_report(report: dict[str, Any], file: Path, by: str | None = None) -> N
         data = draw_curves(report, ending[1:])
     else:
         data = _TEXTS[ending](report).encode()
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from None
+    outputs.write(file, data)
 
 
-def as_json(report: dict[str, Any]) -> str:
-    return json.dumps(report, indent=2) + "\n"
+def as_json(report: Report) -> str:
+    return json.dumps(as_data(report), indent=2) + "\n"
 
 
-def as_markdown(report: dict[str, Any]) -> str:
+def as_markdown(report: Report) -> str:
     *body, finding = blocks(report)
     parts = []
     for block in [finding, *body]:
@@ -78,22 +77,45 @@ def _escaped(text: str) -> str:
     return re.sub(special, r"\\\g<0>", " ".join(printable(text).split()))
 
 
-def as_csv(report: dict[str, Any]) -> str:
+def as_csv(report: Report) -> str:
     """A row for each env or stage, arm and trial. An empty cell is unknown, or does not apply."""
-    sections = list(report["envs"].items())
+    sections: list[tuple[str, Section]] = list(report.envs.items())
     sections += [("(all)", report)] if len(sections) > 1 else []
-    sections += [(sections[-1][0], stage) for stage in report["stages"]]
-    header = ["env", "arm", "model", "trial", "tasks", "solved", "share", "low", "high"]
-    header += ["visible", "tokens", *_ARM_COLUMNS, "paired_with"]
-    header += [f"paired_{key}" for key in (*_TEST_COLUMNS, "low", "high", "unit")]
-    header += [*_COUNTS, "stage", "frozen", *_LINES, *_SECRETS, *(f"memory_{k}" for k in _MEMORY)]
-    out = io.StringIO()
-    writer = csv.DictWriter(out, header)
+    sections += [(sections[-1][0], stage) for stage in report.stages]
+    writer = csv.DictWriter(out := io.StringIO(), _COLUMNS, extrasaction="ignore")
     writer.writeheader()
     for env, section in sections:
         for row in _rows(section):
-            writer.writerow({key: _cell(value) for key, value in ({"env": env} | row).items()})
+            writer.writerow({key: _cell(value) for key, value in (row | {"env": env}).items()})
     return out.getvalue()
+
+
+def _rows(section: Section) -> Iterator[dict[str, object]]:
+    """A figure's column has its name. Those of the whole arm stand in its last trial's row."""
+
+    def named(figures: object, prefix: str = "") -> dict[str, object]:
+        return {prefix + name: value for name, value in vars(figures).items()} if figures else {}
+
+    tests = {(c.b, c.trial): c for c in section.comparisons if c.tasks}
+    for name, arm in section.arms.items():
+        for index, (solved, known) in enumerate(
+            zip(arm.solved_by_trial, arm.known_by_trial, strict=True)
+        ):
+            row = named(section)
+            if index + 1 == arm.trials:
+                row |= named(arm) | named(arm.secrets) | named(arm.memory, "memory_")
+            row |= named(section.secrets) | {"arm": name, "model": ", ".join(arm.models)}
+            row |= {"trial": index + 1, "tasks": known, "solved": solved}
+            row["share"] = solved / known if known else None
+            row |= zip(("low", "high"), arm.interval_by_trial[index] or (), strict=False)
+            row["visible"] = arm.visible_by_trial[index] if arm.visible_by_trial else None
+            row["tokens"] = (
+                arm.tokens.by_trial[index] if arm.tokens and arm.tokens.by_trial else None
+            )
+            if test := tests.get((name, index + 1)):
+                row |= named(test, "paired_") | {"paired_with": test.a}
+                row |= zip(("paired_low", "paired_high"), test.interval or (), strict=False)
+            yield row
 
 
 def as_wide_csv(table: Wide) -> str:
@@ -101,48 +123,15 @@ def as_wide_csv(table: Wide) -> str:
     labels = [] if table.labels == ["arm"] else table.labels
     header = ["name" if "arm" in labels else "arm", *labels, "player", "trial", "repeats"]
     header += [f"{c}{part}" for c in table.columns for part in ("", " low", " high", " tasks")]
-    rows: list[list[Any]] = [header]
+    rows: list[Sequence[object]] = [header]
     for name, levels, arm, cells in table.rows:
-        row = [
-            name,
-            *levels[: len(labels)],
-            ", ".join(arm["models"]),
-            arm["trials"],
-            arm["repeats"],
-        ]
-        for c in cells:
-            row += [c["solved"] / c["tasks"], *c["interval"], c["tasks"]] if c else [None] * 4
-        rows.append(row)
+        about = name, *levels[: len(labels)], ", ".join(arm.models), arm.trials, arm.repeats
+        rows.append([*about, *(figure for cell in cells for figure in cell or [None] * 4)])
     csv.writer(out := io.StringIO()).writerows(map(_cell, row) for row in rows)
     return out.getvalue()
 
 
-def _rows(section: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    tests = {(c["b"], c["trial"]): c for c in section["comparisons"] if c["tasks"]}
-    for name, arm in section["arms"].items():
-        tokens = (arm["tokens"] or {}).get("by_trial")
-        for index, solved in enumerate(arm["solved_by_trial"]):
-            trial, known = index + 1, arm["known_by_trial"][index]
-            row = {"arm": name, "model": ", ".join(arm["models"]), "trial": trial, "tasks": known}
-            row |= {"solved": solved, "share": solved / known if known else None}
-            row |= zip(("low", "high"), arm["interval_by_trial"][index] or (), strict=False)
-            row["visible"] = arm["visible_by_trial"][index] if arm["visible_by_trial"] else None
-            row["tokens"] = tokens[index] if tokens else None
-            row |= {key: section.get(key) for key in ("stage", "frozen")}
-            row |= {key: (section["secrets"] or {}).get(key) for key in _LINES}
-            if trial == arm["trials"]:
-                row |= {key: (arm["secrets"] or {}).get(key) for key in _SECRETS}
-                row |= {f"memory_{key}": (arm["memory"] or {}).get(key) for key in _MEMORY}
-                row |= {key: arm[key] for key in (*_ARM_COLUMNS, *_COUNTS)}
-            if test := tests.get((name, trial)):
-                row |= {f"paired_{key}": test[key] for key in _TEST_COLUMNS}
-                row |= zip(("paired_low", "paired_high"), test["interval"] or (), strict=False)
-                row["paired_unit"] = test["unit"]
-                row["paired_with"] = test["a"]
-            yield row
-
-
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     if not isinstance(value, str):
         return value
@@ -150,7 +139,7 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-_TEXTS: dict[str, Callable[[dict[str, Any]], str]] = {
+_TEXTS: dict[str, Callable[[Report], str]] = {
     ".json": as_json,
     ".md": as_markdown,
     ".csv": as_csv,

@@ -1,23 +1,36 @@
 """Counts, shares and p-values as text."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+
+from mulligan.experiments.analysis.compare import PairedTest
+from mulligan.experiments.analysis.spending import Sums
 
 
 def count(value: float | None) -> str:
     return "unknown" if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
-def amount(figures: Mapping[str, Any], name: str) -> str:
-    """A sum of tokens or cost. Where some calls did not say theirs, what the others add up to."""
-    exact, least = figures[name], figures["at_least" if name == "total" else f"{name}_at_least"]
-    if exact is None and not least:
-        return "unknown"
-    digits = 0 if name != "cost" else 2 if least >= 1 else 4
+def amount(exact: float | None, least: float | None, digits: int = 0) -> str:
+    """A sum. Where some calls did not say theirs, what the others add up to."""
     if exact is not None:
         return f"{exact:,.{digits}f}"
+    if not least:
+        return "unknown"
     return f"at least {math.floor(round(least * 10**digits, 6)) / 10**digits:,.{digits}f}"
+
+
+def tokens(sums: Sums) -> str:
+    return amount(sums.total, sums.at_least)
+
+
+def cost(sums: Sums) -> str:
+    return amount(sums.cost, sums.cost_at_least, 2 if sums.cost_at_least >= 1 else 4)
+
+
+def or_dash(form: Callable[[float], str], value: float | None) -> str:
+    """For a figure that may not apply."""
+    return "-" if value is None else form(value)
 
 
 def plural(number: float, noun: str) -> str:
@@ -36,14 +49,14 @@ def span(interval: Sequence[float] | None, digits: int = 0) -> str:
     return " to ".join(percent(end, digits) for end in interval) if interval else "unknown"
 
 
-def points(*differences: float) -> str:
-    return " to ".join(f"{round(100 * difference):+d}" for difference in differences)
+def points(*differences: float | None) -> str:
+    return " to ".join(f"{round(100 * (difference or 0)):+d}" for difference in differences)
 
 
-def tested(test: Mapping[str, Any]) -> list[str]:
+def tested(test: PairedTest) -> list[str]:
     """A difference with its interval, its p, and its p after Holm's correction."""
-    interval = f" ({points(*test['interval'])})" if test["interval"] else ""
-    return [points(test["difference"]) + interval, p_value(test["p"]), p_value(test["p_holm"])]
+    interval = f" ({points(*test.interval)})" if test.interval else ""
+    return [points(test.difference) + interval, p_value(test.p), p_value(test.p_holm)]
 
 
 def p_value(p: float | None) -> str:

@@ -27,7 +27,7 @@ def frame_of(run: RunReader) -> "pandas.DataFrame":
         import pandas
     except ImportError:
         raise InputError("frame() needs pandas: pip install 'mulligan[pandas]'") from None
-    spend = run.spend() if run.settings else None
+    spend = run.spend() if run.manifest.settings else None
     rows = [_row(e) | ({} if spend is None else _used(e, spend)) for e in run.episodes()]
     return pandas.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 

@@ -1,10 +1,9 @@
 """The wide table as LaTeX, to be read in with `\\input`."""
 
 import re
-from typing import Any
 
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.reports.wide import Row, Wide
+from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
 
@@ -31,20 +30,19 @@ _IN_EVERY_ENGINE = re.compile(r"[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 def as_latex(table: Wide) -> str:
     arms = [row.arm for row in table.rows]
-    trials = ["trials"] * (
-        len({arm["trials"] for arm in arms}) > 1 and "trials" not in table.labels
-    )
+    differ = len({arm.trials for arm in arms}) > 1
+    trials = ["trials"] if differ and "trials" not in table.labels else []
     heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns)]
     lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
     lines.append(
         rf"\begin{{tabular}}{{{'l' * len(table.labels + trials)}{'c' * len(table.columns)}}}"
     )
     lines += [r"\toprule", _line(heads), r"\midrule"]
-    is_mixed = len({BASELINE in arm["models"] for arm in arms}) > 1
+    is_mixed = len({BASELINE in arm.models for arm in arms}) > 1
     for row in table.rows:
         labels = [escaped(label) or "--" for label in row.labels]
-        labels[0] += r"$^\dagger$" * (is_mixed and BASELINE in row.arm["models"])
-        labels += [str(row.arm["trials"]) for _ in trials]
+        labels[0] += r"$^\dagger$" * (is_mixed and BASELINE in row.arm.models)
+        labels += [str(row.arm.trials) for _ in trials]
         shares, intervals = zip(*map(_figures, row.cells), strict=True)
         lines += [
             _line([*labels, *shares], "-2pt"),
@@ -80,36 +78,37 @@ def _line(cells: list[str], space: str = "") -> str:
     return " & ".join(cells) + r" \\" + f"[{space}]" * bool(space)
 
 
-def _figures(cell: dict[str, Any] | None) -> tuple[str, str]:
+def _figures(cell: Share | None) -> tuple[str, str]:
     if cell is None:
         return "--", ""
-    low, high = (f"{100 * end:.1f}" for end in cell["interval"])
-    return f"{100 * cell['solved'] / cell['tasks']:.1f}", rf"{{\scriptsize [{low}, {high}]}}"
+    share, low, high = (f"{100 * figure:.1f}" for figure in (cell.share, cell.low, cell.high))
+    return share, rf"{{\scriptsize [{low}, {high}]}}"
 
 
 def _tasks(rows: list[Row], column: int) -> str:
-    counts = sorted({cell["tasks"] for row in rows if (cell := row.cells[column])}) or [0]
+    counts = sorted({cell.tasks for row in rows if (cell := row.cells[column])}) or [0]
     return "--".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
 
 
 def _caption(table: Wide) -> str:
     arms = [row.arm for row in table.rows]
-    trials, repeats = ({arm[key] for arm in arms} for key in ("trials", "repeats"))
-    models = sorted({model for arm in arms for model in arm["models"]})
+    trials, repeats = {arm.trials for arm in arms}, {arm.repeats for arm in arms}
+    models = sorted({model for arm in arms for model in arm.models})
     what = "Tasks solved (%)"
     what += f" within {plural(max(trials), 'trial')}" if len(trials) == 1 else ""
-    what += " along the stream" * any(arm["stream"] and not table.stages for arm in arms)
-    what += f" in the frozen stage{'s' * bool(table.stages[1:])}" * bool(table.stages)
-    what += (
-        f", as a mean over {max(repeats)} repeats" if repeats != {1} and len(repeats) == 1 else ""
-    )
+    if table.stages:
+        what += " in the frozen stages" if len(table.stages) > 1 else " in the frozen stage"
+    elif any(arm.stream for arm in arms):
+        what += " along the stream"
+    if repeats != {1} and len(repeats) == 1:
+        what += f", as a mean over {max(repeats)} repeats"
     sentences = [f"{what}, with 95% intervals."]
     if models == [BASELINE]:
         sentences.append(f"Played by the {BASELINE}, not by a model.")
     elif models and "model" not in table.labels:
         sentences.append(f"Played by {', '.join(models)}.")
-    if any(arm["visible_by_trial"] for arm in arms):
+    if any(arm.visible_by_trial for arm in arms):
         sentences.append("Solved means that the latest answer is correct (pass@1).")
-    if any(arm["unfinished"] or arm["errors"] for arm in arms):
+    if any(arm.unfinished or arm.errors for arm in arms):
         sentences.append("Tasks that are unfinished, or that an error broke, are left out.")
     return " ".join(sentences)

@@ -1,85 +1,71 @@
 """A report's tables about streams, memories and secrets. One without rows is left out."""
 
-from typing import Any
-
+from mulligan.experiments.analysis.figures import Figures
+from mulligan.experiments.reports import charts
 from mulligan.experiments.reports.blocks import Table
-from mulligan.experiments.reports.formatting import amount, count, percent, span
-
-Section = dict[str, Any]
+from mulligan.experiments.reports.formatting import amount, count, or_dash, percent, span
 
 MOST_BANDS = 3  # With more arms than this, a row has no room for their intervals.
 
 
-def curve(section: Section) -> Table:
-    curves = {
-        name: arm["stream"]["curve"] for name, arm in section["arms"].items() if arm["stream"]
-    }
-    rows: dict[tuple[int, int, bool], dict[str, str]] = {}
-    for name, blocks in curves.items():
-        for block in blocks:
-            band = f" ({span(block['interval'])})" * (len(curves) <= MOST_BANDS)
-            place = block["from"], block["to"], block["frozen"]
-            rows.setdefault(place, {})[name] = percent(block["share"]) + band
+def curve(section: Figures) -> Table:
+    lines = charts.along_stream(section.arms)
+    has_bands, rows = len(lines) <= MOST_BANDS, dict[tuple[int, int, bool], dict[str, str]]()
+    for name, stretches in lines.items():
+        for p in (point for points in stretches for point in points):
+            band = f" ({span([p.low, p.high])})" if has_bands else ""
+            rows.setdefault((p.first, p.last, p.frozen), {})[name] = percent(p.share) + band
     listed = [
-        [f"{start} to {end}{', frozen' * frozen}", *(cells.get(name, "-") for name in curves)]
-        for (start, end, frozen), cells in sorted(rows.items())
+        [f"{first} to {last}{', frozen' if frozen else ''}", *(cells.get(n, "-") for n in lines)]
+        for (first, last, frozen), cells in sorted(rows.items())
     ]
-    title = "Wins along the stream" + " (95% band)" * (len(curves) <= MOST_BANDS)
-    return Table(title, ["positions", *curves], listed)
+    title = "Wins along the stream (95% band)" if has_bands else "Wins along the stream"
+    return Table(title, ["positions", *lines], listed)
 
 
-def orders(section: Section) -> Table:
+def orders(section: Figures) -> Table:
     """With one trial, the table of tasks solved has these already."""
-    arms = {name: arm for name, arm in section["arms"].items() if arm["stream"] and arm["tasks"]}
-    rows = [
-        [name, " ".join(count(order["solved"]) for order in arm["stream"]["by_repeat"])]
-        for name, arm in arms.items()
-        if any(other["trials"] > 1 for other in arms.values())
-    ]
-    return Table("Tasks solved in each order", ["arm", "repeat 1, 2, ..."], rows, labels=2)
+    streams = {name: arm.stream for name, arm in section.arms.items() if arm.stream and arm.tasks}
+    has_trials = any(section.arms[name].trials > 1 for name in streams)
+    rows = [[name, " ".join(count(o.solved) for o in s.by_repeat)] for name, s in streams.items()]
+    return Table(
+        "Tasks solved in each order", ["arm", "repeat 1, 2, ..."], rows if has_trials else [], 2
+    )
 
 
-def secrets(section: Section) -> Table:
-    lines = section["secrets"] or {}
-    found = {name: arm["secrets"] for name, arm in section["arms"].items() if arm["secrets"]}
-    several = ["ceiling"] * (len({own["ceiling"] for own in found.values()}) > 1)
-    if lines.get("floor") is None:
+def secrets(section: Figures) -> Table:
+    found = {name: arm.secrets for name, arm in section.arms.items() if arm.secrets}
+    several, bounds = len({own.ceiling for own in found.values()}) > 1, section.secrets
+    if not bounds or bounds.floor is None:
         title = "Secrets"
     elif several:
-        title = f"Secrets (floor {percent(lines['floor'])})"
-    elif lines["ceiling"] is None:
-        title = f'Secrets (floor {percent(lines["floor"])}; add the arm "told" for a ceiling)'
+        title = f"Secrets (floor {percent(bounds.floor)})"
+    elif bounds.ceiling is None:
+        title = f'Secrets (floor {percent(bounds.floor)}; add the arm "told" for a ceiling)'
     else:
-        title = f"Secrets (floor {percent(lines['floor'])}, ceiling {percent(lines['ceiling'])})"
-    rows = [
-        [
-            name,
-            *("-" if own[key] is None else percent(own[key]) for key in [*several, "share_of_way"]),
-            count(own["breaks"]),
+        title = f"Secrets (floor {percent(bounds.floor)}, ceiling {percent(bounds.ceiling)})"
+    rows = [["arm", "ceiling", "of the way up", "breaks", "repeated mistakes"]]
+    for name, own in found.items():
+        shares = or_dash(percent, own.ceiling), or_dash(percent, own.share_of_way)
+        again = (
             "-"
-            if own["repeated_share"] is None
-            else f"{own['repeated']:,} ({percent(own['repeated_share'])})",
-        ]
-        for name, own in found.items()
-    ]
-    return Table(title, ["arm", *several, "of the way up", "breaks", "repeated mistakes"], rows)
+            if own.repeated_share is None
+            else f"{own.repeated:,} ({percent(own.repeated_share)})"
+        )
+        rows.append([name, *shares, count(own.breaks), again])
+    header, *rows = rows if several else ([name, *rest] for name, _, *rest in rows)
+    return Table(title, header, rows)
 
 
-def memory(section: Section) -> Table:
-    found = {name: arm["memory"] for name, arm in section["arms"].items() if arm["memory"]}
-    judged = any(own["judged_rightly"] is not None for own in found.values())
-    rows = [
-        [
-            name,
-            "-" if own["entries"] is None else count(own["entries"]),
-            *("-" if own[key] is None else f"{own[key]:,.0f}" for key in ("size", "recalled")),
-            amount(own, "spent"),
-            count(own["bad_replies"]),
-            *["-" if own["judged_rightly"] is None else percent(own["judged_rightly"])] * judged,
-        ]
-        for name, own in found.items()
-    ]
-    header = ["arm", "entries", "size", "mean recall", "spent", "bad replies"]
-    return Table(
-        "Memory (size, recall and spend in tokens)", header + ["judged rightly"] * judged, rows
-    )
+def memory(section: Figures) -> Table:
+    found = {name: arm.memory for name, arm in section.arms.items() if arm.memory}
+    rows = [["arm", "entries", "size", "mean recall", "spent", "bad replies", "judged rightly"]]
+    for name, own in found.items():
+        sizes = (or_dash("{:,.0f}".format, size) for size in (own.size, own.recalled))
+        spent, judged = amount(own.spent, own.spent_at_least), or_dash(percent, own.judged_rightly)
+        rows.append(
+            [name, or_dash(count, own.entries), *sizes, spent, count(own.bad_replies), judged]
+        )
+    is_judged = any(own.judged_rightly is not None for own in found.values())
+    header, *rows = rows if is_judged else (row[:-1] for row in rows)
+    return Table("Memory (size, recall and spend in tokens)", header, rows)

@@ -2,58 +2,67 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
-from mulligan.experiments.analysis.summary import AFTERWARDS
+from mulligan.experiments.analysis.compare import PairedTest
+from mulligan.experiments.analysis.spending import AFTERWARDS, Spending
 from mulligan.experiments.reports import memory_tables, sweep_tables
 from mulligan.experiments.reports.blocks import Block, Heading, Table
-from mulligan.experiments.reports.formatting import amount, count, p_value, percent, span, tested
+from mulligan.experiments.reports.formatting import (
+    amount,
+    cost,
+    count,
+    or_dash,
+    p_value,
+    percent,
+    span,
+    tested,
+    tokens,
+)
+from mulligan.experiments.reports.report import Report, Section
 from mulligan.records import Outcome
+from mulligan.tokens import fit_tokens
 
-Section = dict[str, Any]
 
-
-def blocks(report: dict[str, Any], brief: bool = False) -> list[Block]:
+def blocks(report: Report, brief: bool = False) -> list[Block]:
     return [block for block in _blocks(report, brief) if not isinstance(block, Table) or block.rows]
 
 
-def _blocks(report: dict[str, Any], brief: bool) -> Iterator[Block]:
-    if report["models"]:
-        yield f"Played by: {', '.join(report['models'])}"
-    several = len(report["envs"]) > 1
-    for env, section in report["envs"].items() if several else ():
+def _blocks(report: Report, brief: bool) -> Iterator[Block]:
+    if report.models:
+        yield f"Played by: {', '.join(report.models)}"
+    several = len(report.envs) > 1
+    for env, section in report.envs.items() if several else ():
         yield Heading(env)
-        yield from _results(section) if brief else [*_section(section), section["finding"]]
-    for stage in report["stages"]:
-        frozen = ", frozen" * stage["frozen"]
-        yield Heading(
-            f"Stage {stage['stage']}{frozen} (positions {stage['from']} to {stage['to']})"
-        )
+        yield from _results(section) if brief else _section(section)
+        yield from [] if brief else [section.finding]
+    for stage in report.stages:
+        frozen = ", frozen" if stage.frozen else ""
+        yield Heading(f"Stage {stage.stage}{frozen} (positions {stage.from_} to {stage.to})")
         yield from _results(stage)
         if not brief:
-            yield from (_comparisons(stage), memory_tables.memory(stage), stage["finding"])
-    whole = "All envs" if several else next(iter(report["envs"]), "No episodes")
-    yield Heading(f"{whole}, the whole stream" if report["stages"] else whole)
+            yield from (_comparisons(stage), memory_tables.memory(stage), stage.finding)
+    whole = "All envs" if several else next(iter(report.envs), "No episodes")
+    yield Heading(f"{whole}, the whole stream" if report.stages else whole)
     yield memory_tables.curve(report)
     if brief:
-        yield from [_solved(report)] if several or report["stages"] else _results(report)
+        yield from [_solved(report)] if several or report.stages else _results(report)
         yield from (memory_tables.memory(report), _verdicts(report), _tokens(report))
-        if any(arm["replayed_steps"] for arm in report["arms"].values()):
+        if any(arm.replayed_steps for arm in report.arms.values()):
             yield _for_each_solved(report)
     else:
         yield from _section(report, by_type=not several)
         yield from (_differences(report), _part_settings(report))
-    yield from _total(report["tokens"], report["from_cache"])
+    yield from _total(report.tokens, report.from_cache)
     yield from _prompts(report)
-    if brief and (sample := report["sample_lesson"]):
-        where = f"{sample['arm']}, {sample['task']}, after trial {sample['trial']}"
-        where += f" at position {sample['position']}" if "position" in sample else ""
-        yield f"A lesson ({where}):\n{_shortened(sample['text'], 700)}"
-    unlike = [note for note in report["notes"] if brief and note.startswith("Unlike the paper")]
-    yield from (f"Note: {note}" for note in report["notes"] if note not in unlike)
+    if brief and (sample := report.sample_lesson):
+        where = f"{sample.arm}, {sample.task}, after trial {sample.trial}"
+        where += f" at position {sample.position}" if sample.position else ""
+        yield f"A lesson ({where}):\n{fit_tokens(sample.text, 240)}"
+    unlike = report.paper_differences if brief else []
+    yield from (f"Note: {note}" for note in report.notes if note not in unlike)
     if unlike:
         yield f"Note: The full report lists {len(unlike)} differences from the paper."
-    yield report["finding"]
+    yield report.finding
 
 
 def _results(section: Section) -> list[Table]:
@@ -71,25 +80,26 @@ def _section(section: Section, by_type: bool = True) -> Iterator[Table]:
 
 
 def _solved(section: Section) -> Table:
-    arms = section["arms"]
-    in_stream = all(arm["stream"] and arm["trials"] == 1 for arm in arms.values())
-    apart = [key for key in ("errors", "unfinished") if any(arm[key] for arm in arms.values())]
+    arms = section.arms
+    in_stream = all(arm.stream and arm.trials == 1 for arm in arms.values())
+    left_out = {name: {"errors": a.errors, "unfinished": a.unfinished} for name, a in arms.items()}
+    apart = [key for key in ("errors", "unfinished") if any(own[key] for own in left_out.values())]
     rows = []
     for name, arm in arms.items():
-        solved, known = arm["solved_by_trial"], arm["known_by_trial"]
+        solved, known = arm.solved_by_trial, arm.known_by_trial
         steady = len(set(known) - {0}) == 1 and known[-1]
         pairs = zip(solved, known, strict=True)
         curve = [count(s) + ("" if steady else f"/{n}") if n else "-" for s, n in pairs]
         curve = curve if any(known) else ["not played"]
-        if in_stream and any(known):
-            curve = [count(order["solved"]) for order in arm["stream"]["by_repeat"]]
-        label = f"{name}, pass@1" if arm["visible_by_trial"] else name
-        last = _share(solved[-1], arm["tasks"], arm["interval_by_trial"][-1])
-        rows.append([label, " ".join(curve), count(arm["tasks"]), last])
-        rows[-1] += [count(arm[key]) for key in apart]
-        if visible := arm["visible_by_trial"]:
+        if in_stream and arm.stream and any(known):
+            curve = [count(order.solved) for order in arm.stream.by_repeat]
+        label = f"{name}, pass@1" if arm.visible_by_trial else name
+        last = _share(solved[-1], arm.tasks, arm.interval_by_trial[-1])
+        rows.append([label, " ".join(curve), count(arm.tasks), last])
+        rows[-1] += [count(left_out[name][key]) for key in apart]
+        if visible := arm.visible_by_trial:
             rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
-            rows[-1] += [_share(visible[-1], arm["tasks"], None), *[""] * len(apart)]
+            rows[-1] += [_share(visible[-1], arm.tasks, None), *[""] * len(apart)]
     if in_stream:
         return Table(
             "Tasks solved", ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *apart], rows, 2
@@ -103,10 +113,10 @@ def _share(solved: float, tasks: int, interval: list[float] | None) -> str:
     return f"{share} ({span(interval)})" if interval else share
 
 
-def _paired(test: dict[str, Any]) -> list[str]:
-    if not test["tasks"]:
+def _paired(test: PairedTest) -> list[str]:
+    if not test.tasks:
         return ["0", *["-"] * 4]
-    return [count(test["tasks"]), f"{test['only_a']} / {test['only_b']}", *tested(test)]
+    return [count(test.tasks), f"{test.only_a} / {test.only_b}", *tested(test)]
 
 
 _PAIRED = ["tasks", "better / worse", "points (95%)", "p", "Holm p"]
@@ -118,53 +128,44 @@ _TESTS = {
 
 
 def _comparisons(section: Section) -> Table:
-    found = section["comparisons"]
-    tests = " or ".join(sorted({_TESTS[c["test"]] for c in found}))
-    title = f"{found[0]['a']} against each arm ({tests})" if found else ""
-    rows = [[c["b"], _unit(c), str(c["trial"]), *_paired(c)] for c in found]
+    found = section.comparisons
+    tests = " or ".join(sorted({_TESTS[c.test] for c in found}))
+    title = f"{found[0].a} against each arm ({tests})" if found else ""
+    rows = [
+        [c.b, c.unit if c.unit == "task" else f"repeat ({c.repeats})", str(c.trial), *_paired(c)]
+        for c in found
+    ]
     return Table(title, ["against", "unit", "trial", *_PAIRED], rows, labels=2)
-
-
-def _unit(comparison: dict[str, Any]) -> str:
-    return "task" if comparison["unit"] == "task" else f"repeat ({comparison['repeats']})"
 
 
 def _first_trials(section: Section) -> Table:
     rows = []
-    for c in section["comparisons"]:
-        if first := c["first_trial"]:
-            solved = [count(first[key]) for key in ("solved_a", "solved_b")]
-            if c["trial"] > 1:  # Else the table above has it.
-                rows.append([c["b"], "tasks solved", *solved, *_paired(first)[-2:]])
-            if steps := first["steps"]:
-                rows.append([c["b"], "mean steps", count(steps["a"]), count(steps["b"])])
-                rows[-1] += [p_value(steps["p"]), p_value(steps["p_holm"])]
+    for c in section.comparisons:
+        if first := c.first_trial:
+            solved = [count(first.solved_a), count(first.solved_b)]
+            if c.trial > 1:  # Else the table above has it.
+                rows.append([c.b, "tasks solved", *solved, *_paired(first)[-2:]])
+            if steps := first.steps:
+                rows.append([c.b, "mean steps", count(steps.a), count(steps.b)])
+                rows[-1] += [p_value(steps.p), p_value(steps.p_holm)]
     title = "Trial 1, where the arms differ in it (a loss counts as the step limit)"
     return Table(title, ["against", "measure", "first arm", "this arm", "p", "Holm p"], rows, 2)
 
 
 def _types(section: Section) -> Table:
     rows = [
-        [
-            kind,
-            name,
-            count(t["solved"]),
-            count(t["tasks"]),
-            _share(t["solved"], t["tasks"], t["interval"]),
-        ]
-        for name, arm in section["arms"].items()
-        for kind, t in arm["by_type"].items()
+        [kind, name, count(t.solved), count(t.tasks), _share(t.solved, t.tasks, t.interval)]
+        for name, arm in section.arms.items()
+        for kind, t in arm.by_type.items()
     ]
     rows.sort(key=lambda row: row[0])
     return Table("Tasks solved by type", ["type", "arm", "solved", "of", "share (95%)"], rows, 2)
 
 
 def _verdicts(section: Section) -> Table:
-    arms = section["arms"]
-    kinds = [o.value for o in Outcome if any(o in arm["verdicts"] for arm in arms.values())]
-    rows = [
-        [name, *(count(arm["verdicts"].get(k, 0)) for k in kinds)] for name, arm in arms.items()
-    ]
+    arms = section.arms
+    kinds = [o.value for o in Outcome if any(o in arm.verdicts for arm in arms.values())]
+    rows = [[name, *(count(arm.verdicts.get(k, 0)) for k in kinds)] for name, arm in arms.items()]
     return Table("Episodes by verdict", ["arm", *kinds], rows if kinds else [])
 
 
@@ -172,124 +173,118 @@ def _steps(section: Section) -> Table:
     rows = [
         [
             name,
-            count(arm["steps"]),
-            "-" if arm["steps_to_win"] is None else count(arm["steps_to_win"]),
-            percent(arm["score"]),
-            percent(arm["rejected"], 1),
-            f"{arm['repaired_steps']:,} ({percent(arm['repaired'], 1)})",
-            percent(arm["reasked"], 1),
+            count(arm.steps),
+            or_dash(count, arm.steps_to_win),
+            percent(arm.score),
+            percent(arm.rejected, 1),
+            f"{arm.repaired_steps:,} ({percent(arm.repaired, 1)})",
+            percent(arm.reasked, 1),
         ]
-        for name, arm in section["arms"].items()
-        if arm["steps"]
+        for name, arm in section.arms.items()
+        if arm.steps
     ]
     header = ["arm", "steps", "to win", "score", "rejected", "repaired", "re-asked"]
     return Table("Steps", header, rows)
 
 
 def _tokens(section: Section) -> Table:
-    spent = {name: arm["tokens"] for name, arm in section["arms"].items() if arm["tokens"]}
     rows = []
-    for name, tokens in spent.items():
-        roles = tokens["by_role"]
-        for role, part in (roles | {"all": tokens} if len(roles) > 1 else roles).items():
-            figures = [amount(part, key) for key in ("input", "cached", "output", "cost")]
-            rows.append([name, role, count(part["calls"]), *figures, ""])
+    for name, used in ((name, arm.tokens) for name, arm in section.arms.items() if arm.tokens):
+        roles = used.by_role
+        for role, s in (roles | {"all": used} if len(roles) > 1 else roles).items():
+            read = amount(s.input, s.input_at_least), amount(s.cached, s.cached_at_least)
+            written = amount(s.output, s.output_at_least)
+            rows.append([name, role, count(s.calls), *read, written, cost(s), ""])
         if roles:
-            solved_any = tokens["per_task_solved_at_least"] is not None
-            rows[-1][-1] = amount(tokens, "per_task_solved") if solved_any else "-"
+            least = used.per_task_solved_at_least
+            rows[-1][-1] = "-" if least is None else amount(used.per_task_solved, least)
     header = ["arm", "role", "calls", "input", "cached", "output", "cost", "per task solved"]
-    return Table(
-        "Tokens used (cached is the server's own figure, and part of input)", header, rows, labels=2
-    )
+    title = "Tokens used (cached is the server's own figure, and part of input)"
+    return Table(title, header, rows, labels=2)
 
 
 def _for_each_solved(section: Section) -> Table:
     rows = []
-    for name, arm in section["arms"].items():
-        if (steps := arm["steps_per_task_solved"]) and (tokens := arm["tokens"]):
-            calls = count(tokens["calls_per_task_solved"])
-            rows.append([name, count(steps), calls, amount(tokens, "per_task_solved")])
+    for name, arm in section.arms.items():
+        if (steps := arm.steps_per_task_solved) and (used := arm.tokens):
+            each = amount(used.per_task_solved, used.per_task_solved_at_least)
+            rows.append([name, count(steps), count(used.calls_per_task_solved), each])
     return Table("For each task solved", ["arm", "chosen steps", "calls", "tokens"], rows)
 
 
 def _spent(section: Section) -> Table:
     rows = [
-        [name, "  ".join(f"{tokens:,.0f}" for tokens in spent)]
-        for name, arm in section["arms"].items()
-        if any(spent := (arm["tokens"] or {}).get("by_trial") or [])
+        [name, "  ".join(f"{spent:,.0f}" for spent in arm.tokens.by_trial)]
+        for name, arm in section.arms.items()
+        if arm.tokens and arm.tokens.by_trial and any(arm.tokens.by_trial)
     ]
     return Table("Tokens spent by trial (in one repeat)", ["arm", "trial 1, 2, ..."], rows, 2)
 
 
-def _total(tokens: dict[str, Any] | None, cached: dict[str, Any] | None) -> Iterator[str]:
-    if tokens is None:
+def _total(paid: Spending | None, cached: Spending | None) -> Iterator[str]:
+    if paid is None:
         yield "Tokens: unknown for imported episodes."
-    elif not tokens["calls"]:
+    elif not paid.calls:
         yield "Tokens: 0. No model was called."
     else:
         yield (
-            f"Tokens paid for: {amount(tokens, 'total')}; calls: {tokens['calls']:,}; cost: "
-            f"{amount(tokens, 'cost')}. A shared first trial counts once here, and in each "
-            "arm above."
+            f"Tokens paid for: {tokens(paid)}; calls: {paid.calls:,}; cost: {cost(paid)}. A shared "
+            "first trial counts once here, and in each arm above."
         )
-    if cached and cached["calls"]:
+    if cached and cached.calls:
         yield (
-            f"Taken from the cache, and not paid for: {amount(cached, 'total')} tokens; calls: "
-            f"{cached['calls']:,}. The arms above count them as used."
+            f"Taken from the cache, and not paid for: {tokens(cached)} tokens; calls: "
+            f"{cached.calls:,}. The arms above count them as used."
         )
-    if apart := tokens and tokens["by_role"].get(AFTERWARDS):
+    if paid and (apart := paid.by_role.get(AFTERWARDS)):
         yield (
-            f"Of those calls, {apart['calls']:,} were for forks or `mulligan judge`, with "
-            f"{amount(apart, 'total')} tokens. No arm's figures include them."
+            f"Of those calls, {apart.calls:,} were for forks or `mulligan judge`, with "
+            f"{tokens(apart)} tokens. No arm's figures include them."
         )
 
 
-def _prompts(report: dict[str, Any]) -> Iterator[str]:
+def _audit(section: Section) -> Table:
+    rows = []
+    for name, arm in section.arms.items():
+        if (audit := arm.audit).lessons:
+            checked = audit.lessons - audit.unknown
+            invented = f"{audit.ungrounded:,} of {checked:,}" if checked else "unknown"
+            followed = (
+                or_dash(percent, s) for s in (audit.followed_when_won, audit.followed_when_lost)
+            )
+            rows.append([name, count(audit.lessons), invented, count(audit.repeats), *followed])
+    header = ["arm", "lessons", "ungrounded", "repeats", "followed, won", "followed, lost"]
+    return Table("Lesson audit (how much of the plan the next episode followed)", header, rows)
+
+
+def _prompts(report: Report) -> Iterator[str]:
     users: dict[str, list[str]] = {}
-    for name, arm in report["arms"].items():
-        if (prompts := arm["prompts"]) and arm["tokens"] and arm["tokens"]["calls"]:
-            but = f" but for {', '.join(prompts['replaced'])}" if prompts["replaced"] else ""
-            users.setdefault(f"{prompts['digest']} (built in{but})", []).append(name)
+    for name, arm in report.arms.items():
+        if (prompts := arm.prompts) and arm.tokens and arm.tokens.calls:
+            but = f" but for {', '.join(prompts.replaced)}" if prompts.replaced else ""
+            users.setdefault(f"{prompts.digest} (built in{but})", []).append(name)
     listed = [f"{text} in {', '.join(names)}" for text, names in users.items()]
     if users:
         yield f"Prompts: {'; '.join(listed if len(users) > 1 else users)}."
 
 
-def _audit(section: Section) -> Table:
-    rows = []
-    for name, arm in section["arms"].items():
-        if (audit := arm["audit"])["lessons"]:
-            checked = audit["lessons"] - audit["unknown"]
-            invented = f"{audit['ungrounded']:,} of {checked:,}" if checked else "unknown"
-            rows.append([name, count(audit["lessons"]), invented, count(audit["repeats"])])
-            for key in ("followed_when_won", "followed_when_lost"):
-                rows[-1].append("-" if audit[key] is None else percent(audit[key]))
-    header = ["arm", "lessons", "ungrounded", "repeats", "followed, won", "followed, lost"]
-    return Table("Lesson audit (how much of the plan the next episode followed)", header, rows)
-
-
-def _differences(report: dict[str, Any]) -> Table:
+def _differences(report: Report) -> Table:
     rows = [
-        [c["b"], name, *map(_value, values)]
-        for c in report["comparisons"]
-        for name, values in c["differences"].items()
+        [c.b, name, *map(_value, values)]
+        for c in report.comparisons
+        for name, values in c.differences.items()
     ]
     return Table("Settings that differ", ["against", "setting", "first arm", "this arm"], rows, 4)
 
 
-def _part_settings(report: dict[str, Any]) -> Table:
+def _part_settings(report: Report) -> Table:
     rows = [
         [name, setting, _value(value)]
-        for name, arm in report["arms"].items()
-        for setting, value in arm["part_settings"].items()
+        for name, arm in report.arms.items()
+        for setting, value in arm.part_settings.items()
     ]
     return Table("Parts' own settings", ["arm", "setting", "value"], rows, 3)
 
 
-def _value(value: Any) -> str:
-    return _shortened(value if isinstance(value, str) else json.dumps(value), 80)
-
-
-def _shortened(text: str, most: int) -> str:
-    """Cut in the middle: a lesson ends with its plan, and a path with its name."""
-    return text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
+def _value(value: object) -> str:
+    return fit_tokens(value if isinstance(value, str) else json.dumps(value), 30)

@@ -1,7 +1,6 @@
 """Reports in the terminal. Outside text is never read as markup."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import rich.box
 import rich.console
@@ -9,14 +8,15 @@ import rich.table
 from rich.text import Text
 
 from mulligan.experiments.reports.blocks import Block, Heading, Table
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.tables import blocks
 from mulligan.inputs import printable
 
 _PIPE_WIDTH = 200  # A file has no edge, and a row is easier to search when it is whole.
 
 
-def print_report(report: dict[str, Any], brief: bool = False) -> None:
-    """Print `build_report`'s result. The brief form is what a run ends with."""
+def print_report(report: Report, brief: bool = False) -> None:
+    """The brief form is what a run ends with."""
     print_blocks(blocks(report, brief))
 
 

@@ -21,7 +21,6 @@ def conversations(
     run: RunReader, episodes: Iterable[Episode], with_lessons: bool
 ) -> Iterator[dict[str, Any]]:
     """One for each step that a model chose. A first trial that arms share is given once."""
-    templates = run.meta("prompts", {})
     written: set[Key] = set()
     for episode in episodes:
         if episode.broken or episode.paid_by in written:
@@ -30,11 +29,11 @@ def conversations(
         for step, exchange in _played(episode, run.exchanges(episode)):
             asked = list(map(_standard, exchange.request["messages"]))
             if episode.lessons and not with_lessons:
-                change = _system_prompts(episode, templates[episode.arm])
+                change = _system_prompts(episode, run.manifest.arms[episode.arm].prompts)
                 asked = _without_lessons(asked, episode.lessons, *change)
             said = _said(exchange.reply, episode.steps[step - 1].action)
             tools = {"tools": exchange.request["tools"]} if "tools" in exchange.request else {}
-            about = episode.key._asdict() | {"step": step, "solved": episode.solved}
+            about = episode.key.stated() | {"step": step, "solved": episode.solved}
             yield {"messages": [*asked, said], **tools, "metadata": about}
 
 

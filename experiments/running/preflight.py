@@ -1,8 +1,7 @@
 """Starts every task once, so that a bad game is found before anything is paid for."""
 
-from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.models.roles import Role
-from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import View
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan, Started
@@ -66,10 +65,10 @@ def _require_playable(spec: EnvSpec, view: View) -> None:
 def _require_same_games(plan: Plan, started: list[Episode]) -> None:
     games: dict[Task, set[str | None]] = {}
     for episode in (episode for episode in started if episode.fingerprint):
-        games.setdefault(episode.key[:2], {None}).add(episode.fingerprint)
+        games.setdefault(episode.key.env_task, {None}).add(episode.fingerprint)
     for path, episodes in plan.demonstrations.items():
         for shown in episodes:
-            if shown.fingerprint not in games.get(shown.key[:2], [shown.fingerprint]):
+            if shown.fingerprint not in games.get(shown.key.env_task, [shown.fingerprint]):
                 raise InputError(
                     f"The demonstration of {shown.task} in {path} is of another game than this "
                     "run's. Play it with the same -o options, or remove it."
@@ -77,7 +76,7 @@ def _require_same_games(plan: Plan, started: list[Episode]) -> None:
 
 
 def _require_secrets(plan: Plan, started: list[Episode]) -> None:
-    told = [arm.name for arm in plan.arms if arm.memory.use == "told"]
+    told = [arm.name for arm in plan.arms if arm.traits.recalls_from == "secrets"]
     if told and not any(episode.secrets or episode.broken for episode in started):
         raise InputError(
             f"The arm {told[0]} is given each task's secrets, and {', '.join(plan.envs)} states "

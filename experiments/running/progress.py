@@ -10,7 +10,7 @@ from typing import Any
 
 from mulligan.experiments.store.calls import Spend
 from mulligan.inputs import printable
-from mulligan.records import Episode, Key, Outcome
+from mulligan.records import Episode, Outcome
 
 LOG_EVERY = 30  # Seconds.
 
@@ -32,7 +32,7 @@ def _spent(spend: Spend) -> str:
     return ", ".join(words)
 
 
-class Progress:
+class Display:
     def __init__(self, verbose: bool, spend: Callable[[], Spend]) -> None:
         self._spend = spend
         self._verbose, self._lock = verbose, threading.Lock()
@@ -48,13 +48,18 @@ class Progress:
             yield
             return
         from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
-        from rich.progress import Progress as Bar
+        from rich.progress import (
+            BarColumn,
+            MofNCompleteColumn,
+            Progress,
+            TextColumn,
+            TimeElapsedColumn,
+        )
 
         console = Console(stderr=True)
         columns = (TimeElapsedColumn(), BarColumn(16), MofNCompleteColumn())
         status = TextColumn("{task.description}", markup=False)
-        with Bar(*columns, status, console=console, transient=True) as self._bar:
+        with Progress(*columns, status, console=console, transient=True) as self._bar:
             self._bar.add_task("", total=total)
             yield
         self._bar = None
@@ -77,22 +82,16 @@ class Progress:
             step = episode.steps[-1]
             lines = [f"({step.thought})"] if step.thought else []
             lines += [f"> {step.action}", step.observation, *filter(None, [step.note])]
-            say(_indented(f"{name_of(episode.key)}, step {len(episode.steps)}", lines))
+            say(_indented(f"{episode.key}, step {len(episode.steps)}", lines))
 
     def finished(self, episode: Episode, last: bool, fresh: bool) -> None:
         with self._lock:
             self._counts.update(["episodes", str(episode.outcome), *(["done"] if last else [])])
         if episode.broken and self._counts[Outcome.ERROR] <= 5 and not self._verbose:
-            say(f"{name_of(episode.key)} broke: {episode.reason}")
+            say(f"{episode.key} broke: {episode.reason}")
         if self._verbose and fresh:
             lesson = [f"Lesson: {episode.lesson}"] if episode.lesson else []
-            say(_indented(f"{name_of(episode.key)}: {episode.outcome}", [episode.reason, *lesson]))
-
-
-def name_of(key: Key) -> str:
-    place = f", repeat {key.repeat}, position {key.position}" * bool(key.position)
-    fork = f" ({key.fork})" if key.fork else ""
-    return f"{key.env} {key.task}, {key.arm}{place}, trial {key.trial}{fork}"
+            say(_indented(f"{episode.key}: {episode.outcome}", [episode.reason, *lesson]))
 
 
 def _indented(title: str, lines: list[str]) -> str:

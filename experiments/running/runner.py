@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from mulligan.agents.models.faults import Stopped
-from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.errors import explain
-from mulligan.experiments.running.progress import Progress, say
+from mulligan.experiments.running.progress import Display, say
 
 GRACE = 8  # Seconds that calls in flight get to arrive after Ctrl-C or SIGTERM.
 INTERRUPTED = "It was interrupted."
@@ -19,7 +18,7 @@ R = TypeVar("R")
 
 
 class Runner:
-    def __init__(self, workers: int, stop: StopSignal, progress: Progress, debug: bool) -> None:
+    def __init__(self, workers: int, stop: StopSignal, progress: Display, debug: bool) -> None:
         self._workers, self._stop, self._progress, self._debug = workers, stop, progress, debug
         self._pool = ThreadPoolExecutor(workers, "mulligan-worker")
         self._failures: list[BaseException] = []

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from mulligan.errors import explain
 from mulligan.experiments.running.calls.ledger import RunLedger
-from mulligan.experiments.running.progress import name_of
 from mulligan.experiments.store.writer import Store
 from mulligan.records import Episode, Key
 
@@ -32,7 +31,7 @@ def tracking(
         except Exception as error:
             if debug:
                 raise
-            ledger.log.error(f"on_episode, with {name_of(key)}", error)
+            ledger.log.error(f"on_episode, with {key}", error)
             if (failures := failures + 1) == 1:
                 ledger.say(f"on_episode failed, and the run goes on. {explain(error)}")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mulligan.agents.models.faults import FREE, Fault
+from mulligan.agents.models.faults import FREE
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.records import Key
@@ -39,15 +39,13 @@ class Call:
     reply: Reply
     wire: Wire | None = None
     from_cache: bool = False
+    was_made: bool = (
+        True  # A context that Mulligan itself found full is stored too, to be replayed.
+    )
 
     @property
     def is_billed(self) -> bool:
         return self.role != Role.PERSON and self.reply.fault not in FREE and not self.from_cache
-
-    @property
-    def was_made(self) -> bool:
-        """A context that Mulligan itself found full is on record too, so that it is replayed."""
-        return self.reply.fault != Fault.CONTEXT_FULL or self.reply.text.startswith("HTTP")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.entries import Change, Entries
-from mulligan.memory.saved import SavedMemory
 
 
 def entries_at(run: RunReader, arm: str, repeat: int, position: int | None = None) -> Entries:
@@ -17,9 +16,9 @@ def entries_at(run: RunReader, arm: str, repeat: int, position: int | None = Non
 
 def first_entries(run: RunReader, arm: str) -> Entries:
     """Those that it began with, from a saved memory."""
-    saved = run.meta("memories", {}).get(run.arms[arm].get("frozen_memory"))
-    is_read = saved and arm in run.meta("with_entries", {})
-    return Entries(SavedMemory(**saved).entries if is_read else ())
+    record = run.manifest.arms[arm]
+    saved = run.manifest.memories.get(record.settings["frozen_memory"])
+    return Entries(saved.entries if saved and record.entries_of else ())
 
 
 def _changes(run: RunReader, arm: str, repeat: int, position: int | None) -> Iterator[Change]:

@@ -1,5 +1,6 @@
 """Reading a run, finished or still going."""
 
+import copy
 import json
 import sqlite3
 import threading
@@ -13,7 +14,10 @@ from mulligan.agents.models.faults import FREE
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.experiments.store.calls import Call, Exchange, Spend, Wire, exchanges_of
-from mulligan.experiments.store.schema import FILE, KEY, connect, still_old
+from mulligan.experiments.store.forks import ForkParameters
+from mulligan.experiments.store.manifest import Manifest, Place
+from mulligan.experiments.store.schema import FILE, KEY, connect
+from mulligan.experiments.store.upgrade import stand_in
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key
@@ -22,35 +26,31 @@ _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
 BY_KEY = " AND ".join(f"{name} = ?" for name in KEY.split(", "))
 
 
-def causes_of(key: Key) -> str:
-    """Their name in the meta table."""
-    return f"why {json.dumps(key.row)}"
-
-
 class RunReader:
     def __init__(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser()
         self.folder = folder.parent if folder.name == FILE else folder
         self._db = connect(self.folder)
-        self._db.execute("PRAGMA query_only = ON")
-        self._is_old = True  # Until it is seen not to be.
         self._db_lock = threading.Lock()
+        self._is_old = True  # Until it is seen not to be.
+        self._followed: int | None = None  # The revision that an older file is read as.
+        self._manifest: tuple[int, list[Any], Manifest] | None = None  # With its revision and rows.
         weakref.finalize(self, self._db.close)
 
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting of the run. Empty for imported episodes."""
-        return dict(self.meta("settings", {}))
+        return copy.deepcopy(self.manifest.settings)
 
     @property
     def arms(self) -> dict[str, dict[str, Any]]:
         """The arms in order, each with its own full settings (empty where imported)."""
-        return dict(self.meta("arms", {}))
+        return copy.deepcopy({name: arm.settings for name, arm in self.manifest.arms.items()})
 
     @property
     def tasks(self) -> dict[str, list[str]]:
         """The task ids of each env, whether or not they have been played yet."""
-        return dict(self.meta("tasks", {}))
+        return copy.deepcopy(self.manifest.tasks)
 
     @property
     def notes(self) -> list[str]:
@@ -60,8 +60,9 @@ class RunReader:
     @property
     def stopped(self) -> str | None:
         """Why the run is not complete, or None once it is."""
-        reason: str | None = self.meta("stopped")
-        return reason
+        ending = self.manifest.ending
+        is_going = ending.state == "unfinished"
+        return "The run is still going, or was killed." if is_going else ending.reason
 
     def episodes(
         self,
@@ -78,8 +79,8 @@ class RunReader:
         asked = {name: value for name, value in asked.items() if value is not None}
         where = " AND ".join(f"{name} = ?" for name in asked) or "1"
         order = "rowid"
-        if settings := self.meta("settings"):
-            order = "arm, repeat, position, trial" if settings.get("protocol") == "stream" else KEY
+        if self.manifest.settings:
+            order = "arm, repeat, position, trial" if self.manifest.stages else KEY
         yield from self._records("episodes", f"{where} ORDER BY {order}", list(asked.values()))
 
     def forks(self) -> Iterator[Episode]:
@@ -90,7 +91,7 @@ class RunReader:
         if key.fork:
             rows = self._query(f"SELECT record FROM forks WHERE {BY_KEY} AND fork = ?", key)
         else:
-            rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key.row)
+            rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key[:6])
         return Episode.from_dict(json.loads(rows[0][0])) if rows else None
 
     def exchanges(self, episode: Episode) -> list[Exchange]:
@@ -101,14 +102,24 @@ class RunReader:
 
     # What follows serves Mulligan's own modules and is not a promise to users.
 
-    def meta(self, name: str, default: Any = None) -> Any:
-        rows = self._query("SELECT value FROM meta WHERE name = ?", [name])
-        return json.loads(rows[0][0]) if rows else default
+    @property
+    def manifest(self) -> Manifest:
+        """It is parsed again only once it has changed."""
+        revision, known = self.revision(), self._manifest
+        if not known or known[0] != revision:
+            rows = self._query("SELECT name, value FROM meta")
+            manifest = known[2] if known and known[1] == rows else Manifest.from_rows(rows)
+            self._manifest = known = revision, rows, manifest
+        return known[2]
+
+    def places(self) -> dict[Key, Place]:
+        """Imported episodes have none."""
+        rows = self._query(f"SELECT {KEY}, rank, batch FROM places")
+        return {Key(*key): Place(rank, batch) for *key, rank, batch in rows}
 
     def arms_named(self, name: str) -> list[str]:
         """In a sweep, the name of a listed arm stands for all that were made of it."""
-        cells = self.meta("sweep", {})
-        return [arm for arm, levels in cells.items() if levels["arm"] == name] or [name]
+        return [arm for arm, own in self.manifest.arms.items() if own.listed_as == name] or [name]
 
     def revision(self) -> int:
         """A number that changes when the writer has stored something."""
@@ -121,29 +132,28 @@ class RunReader:
         sql = f"SELECT {KEY}, fork FROM forks ORDER BY {KEY}, length(fork), fork"
         return [Key(*row) for row in self._query(sql)]
 
-    def forks_of(self, key: Key) -> list[Episode]:
-        return list(self._records("forks", f"{BY_KEY} ORDER BY rowid", list(key.row)))
-
-    def causes(self, key: Key) -> list[dict[str, Any]]:
-        """The findings of `why` on an episode, the latest first."""
-        return list(self.meta(causes_of(key), []))
+    def forks_of(self, key: Key) -> dict[ForkParameters, Episode]:
+        """Less those that another program made, of which it is not known how."""
+        rows = self._query(f"SELECT parameters, record FROM forks WHERE {BY_KEY}", key[:6])
+        found = ((json.loads(parameters), json.loads(record)) for parameters, record in rows)
+        return {ForkParameters(*made): Episode.from_dict(record) for made, record in found if made}
 
     def trials(self, key: Key) -> list[Episode]:
         """Those of the key's task, in its arm, repeat and position."""
-        found = self.episodes(**key._asdict() | {"trial": None})
+        found = self.episodes(**key.parent.stated() | {"trial": None})
         return sorted(found, key=lambda episode: episode.trial)
 
     def calls(self, key: Key) -> list[Call]:
         sql = (
             "SELECT role, number, step, model, digest, base, kept, tail, reply, wire, from_cache,"
-            f" fault, input, cached, output, reasoning, cost FROM calls WHERE {BY_KEY}"
-            " AND fork = ? ORDER BY rowid"
+            " was_made, fault, input, cached, output, reasoning, cost"
+            f" FROM calls WHERE {BY_KEY} AND fork = ? ORDER BY rowid"
         )
         calls = []
-        for row in self._query(sql, [*key.row, key.fork]):
-            reply = Reply(**json.loads(row[8]), fault=row[11], usage=Usage(*row[12:]))
+        for row in self._query(sql, key):
+            reply = Reply(**json.loads(row[8]), fault=row[12], usage=Usage(*row[13:]))
             wire = row[9] and Wire(**json.loads(row[9]))
-            calls.append(Call(key, *row[:8], reply, wire, bool(row[10])))  # type: ignore[call-arg]
+            calls.append(Call(key, *row[:8], reply, wire, *map(bool, row[10:12])))  # type: ignore[call-arg]
         return calls
 
     def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
@@ -183,7 +193,14 @@ class RunReader:
     def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             with self._db_lock:
-                self._is_old = self._is_old and still_old(self._db)
+                if self._is_old:
+                    self._follow()
                 return self._db.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise InputError(f"Cannot read {self.folder / FILE}: {error}.") from None
+
+    def _follow(self) -> None:
+        """An older release may be writing the file, or this one may have migrated it."""
+        [revision] = self._db.execute("PRAGMA data_version").fetchone()
+        if revision != self._followed:
+            self._is_old, self._followed = stand_in(self._db), revision

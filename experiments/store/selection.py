@@ -65,8 +65,10 @@ def pick_trial(episodes: Sequence[Episode], number: int | None) -> Episode:
 
 
 def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
-    place = {arm: number for number, arm in enumerate(run.arms)}
-    return sorted(keys, key=lambda key: (key[:2], place.get(key.arm, len(place)), key.series, key))
+    place = {arm: number for number, arm in enumerate(run.manifest.arms)}
+    return sorted(
+        keys, key=lambda key: (key.env_task, place.get(key.arm, len(place)), key.series, key)
+    )
 
 
 def first_trials(keys: Sequence[Key]) -> list[Key]:

@@ -1,6 +1,5 @@
 """Whether a run is going, and how to go on with one that is not."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -8,27 +7,22 @@ from pathlib import Path
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.schema import LOCK
 
-UNFINISHED = "The run is still going, or was killed."  # Stored runs are known by these words.
-
 
 def status_of(run: RunReader) -> str:
     """It is imported, complete, stopped, running, dead or, if no lock can tell, unfinished."""
-    if not run.settings:
-        return "imported"
-    if run.stopped == UNFINISHED:
+    if run.manifest.ending.state == "unfinished":
         status = _by_its_lock(run.folder / LOCK)
-        if run.stopped == UNFINISHED:  # It may have ended meanwhile.
+        if run.manifest.ending.state == "unfinished":  # It may have ended meanwhile.
             return status
-    return "stopped" if run.stopped else "complete"
+    return run.manifest.ending.state if run.manifest.settings else "imported"
 
 
-def resume_command(folder: Path, reason: str) -> str:
-    return f"mulligan resume {shlex.quote(str(folder))}{more_budget(reason)}"
+def resume_command(folder: Path, budget: str | None) -> str:
+    return f"mulligan resume {shlex.quote(str(folder))}{more_budget(budget)}"
 
 
-def more_budget(reason: str) -> str:
-    budget = re.search(r"spent \((--budget-\w+)\)", reason)
-    return f" {budget[1]} MORE" if budget else ""
+def more_budget(budget: str | None) -> str:
+    return f" --{budget.replace('_', '-')} MORE" if budget else ""
 
 
 def _by_its_lock(file: Path) -> str:

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +14,29 @@ from typing import Any, Self
 import filelock
 
 from mulligan.experiments.store.calls import Call
-from mulligan.experiments.store.reader import BY_KEY, RunReader, causes_of
-from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA, migrate
+from mulligan.experiments.store.forks import ForkParameters
+from mulligan.experiments.store.manifest import Manifest, Place
+from mulligan.experiments.store.reader import BY_KEY, RunReader
+from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA
+from mulligan.experiments.store.upgrade import migrate
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
-_CALL_COLUMNS = ("role", "number", "step", "model", "digest", "base", "kept", "tail", "from_cache")
+_CALL_COLUMNS = (
+    "role",
+    "number",
+    "step",
+    "model",
+    "digest",
+    "base",
+    "kept",
+    "tail",
+    "from_cache",
+    "was_made",
+)
+_REPLACE = "DO UPDATE SET record = excluded.record"
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
 
@@ -57,14 +72,12 @@ class Store(RunReader):
             raise InputError(f"Another process is writing {folder}. Stop it, or wait.") from None
         except OSError as error:
             raise StoreError(folder, error.strerror) from None
-        self._query("PRAGMA query_only = OFF")
         self._query("PRAGMA journal_mode = PERSIST")
         self._pending: deque[_Write] = deque()
         self._committing = threading.Lock()
-        self._migrated = False
 
     @classmethod
-    def create(cls, folder: Path, **meta: Any) -> "Store":
+    def create(cls, folder: Path, manifest: Manifest) -> "Store":
         """Start a run in a new or empty folder. The file appears whole, or not at all."""
         draft = folder / f"{FILE}.new"
         try:
@@ -75,8 +88,7 @@ class Store(RunReader):
                 db = sqlite3.connect(draft)
                 db.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
                 with db:
-                    for statement in _meta_statements(meta):
-                        db.execute(*statement)
+                    db.executemany("INSERT INTO meta VALUES (?,?)", manifest.rows())
                 db.close()
                 draft.rename(folder / FILE)
         except (OSError, sqlite3.Error) as error:
@@ -110,21 +122,33 @@ class Store(RunReader):
             draft.unlink(missing_ok=True)
             raise StoreError(self.folder / name, error.strerror) from None
 
-    def set_meta(self, **meta: Any) -> None:
-        self._write(_meta_statements(meta))
+    def save(self, manifest: Manifest) -> None:
+        stored = set(self._query("SELECT name, value FROM meta"))
+        changed = (row for row in manifest.rows() if row not in stored)
+        self._write([("REPLACE INTO meta VALUES (?,?)", row) for row in changed])
+        self._manifest = None  # Its own writes do not change its revision.
 
     def add_note(self, text: str) -> None:
         self._write([("INSERT OR IGNORE INTO notes VALUES (?)", [json.dumps(text)])])
 
-    def add_episodes(self, episodes: Iterable[Episode]) -> None:
-        """Store episodes in one commit. One that is stored already is replaced."""
-        self._write([_episode_statement(episode) for episode in episodes])
+    def add_episodes(self, episodes: Iterable[Episode], places: Mapping[Key, Place] = {}) -> None:
+        """In one commit. What is stored under the same key is replaced."""
+        sql = f"INSERT INTO episodes VALUES (?,?,?,?,?,?,?) ON CONFLICT ({KEY}) {_REPLACE}"
+        statements: list[Statement] = [
+            (sql, [*e.key[:6], json.dumps(e.to_dict())]) for e in episodes
+        ]
+        sql = "REPLACE INTO places VALUES (?,?,?,?,?,?,?,?)"
+        self._write(statements + [(sql, [*key[:6], *place]) for key, place in places.items()])
+
+    def add_forks(self, forks: Iterable[tuple[Episode, ForkParameters | None]]) -> None:
+        sql = f"INSERT INTO forks VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT ({KEY}, fork) {_REPLACE}"
+        self._write([(sql, [*e.key, json.dumps(e.to_dict()), json.dumps(how)]) for e, how in forks])
 
     def add_call(self, call: Call) -> None:
         reply = call.reply
         said = {"text": reply.text, "reasoning": reply.reasoning}
         row = {
-            **dict(zip(Key._fields, [*call.key.row, call.key.fork], strict=True)),
+            **dict(zip(Key._fields, call.key, strict=True)),
             **{name: getattr(call, name) for name in _CALL_COLUMNS},
             **asdict(reply.usage),
             "fault": reply.fault,
@@ -137,15 +161,9 @@ class Store(RunReader):
     def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
         """What remembering an episode did to its memory. A resume mostly finds it there already."""
         row = [(turn, json.dumps(changes))] if changes else []
-        if row != self._query(f"SELECT turn, record FROM changes WHERE {BY_KEY}", key.row):
-            insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key.row, *r]) for r in row]
-            self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key.row), *insert])
-
-    def keep_cause(self, key: Key, found: dict[str, Any]) -> None:
-        """What `why` found. It replaces what was found before with the same player."""
-        kept = {name: found[name] for name in ("as", "finding", "decisive_step", "sure")}
-        others = [cause for cause in self.causes(key) if cause["as"] != found["as"]]
-        self.set_meta(**{causes_of(key): [kept, *others]})
+        if row != self._query(f"SELECT turn, record FROM changes WHERE {BY_KEY}", key[:6]):
+            insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key[:6], *r]) for r in row]
+            self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key[:6]), *insert])
 
     def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
         """Price the model's calls again: they may have had no price, or a mistyped one."""
@@ -171,11 +189,12 @@ class Store(RunReader):
         error: object = "it was interrupted"
         try:
             with self._db_lock, self._db:
-                if not self._migrated:  # So a resume that is refused leaves an old file as it was.
+                if self._is_old:  # Only now, so that a refused resume leaves the file as it was.
                     migrate(self._db)
+                    self._is_old = False
                 for statement in (statement for write in batch for statement in write.statements):
                     self._db.execute(*statement)
-            error, self._migrated = None, True
+            error = None
         except Exception as failure:
             error = failure
         finally:
@@ -205,17 +224,3 @@ def require_free(folder: Path) -> None:
     leftovers = {LOCK, f"{FILE}.new"}
     if folder.is_file() or (folder.is_dir() and {p.name for p in folder.iterdir()} - leftovers):
         raise InputError(f"{folder} exists and is not an empty folder. Choose another --out.")
-
-
-def _episode_statement(episode: Episode) -> Statement:
-    table, row = ("forks", episode.key) if episode.fork else ("episodes", episode.key.row)
-    sql = (
-        f"INSERT INTO {table} VALUES ({'?,' * len(row)}?)"
-        f" ON CONFLICT ({', '.join(Key._fields[: len(row)])})"
-        " DO UPDATE SET record = excluded.record"
-    )
-    return sql, [*row, json.dumps(episode.to_dict())]
-
-
-def _meta_statements(meta: dict[str, Any]) -> list[Statement]:
-    return [("REPLACE INTO meta VALUES (?,?)", [k, json.dumps(v)]) for k, v in meta.items()]

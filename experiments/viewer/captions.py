@@ -6,20 +6,10 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise
 
 from mulligan.experiments.store.calls import common_length
-from mulligan.inputs import printable
-from mulligan.records import Episode, Outcome, Step, ended_by_evaluator
+from mulligan.records import Episode, Outcome, Step
+from mulligan.tokens import shorten
 
 MARKS = {"won": "✓", "lost": "✕", "loop": "↻", "stall": "=", "out_of_steps": "›", "error": "!"}  # noqa: RUF001
-
-
-def plain(text: str) -> str:
-    """Outside text with nothing that a terminal would obey or XML would refuse."""
-    return printable(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
-
-
-def shorten(text: str, width: int) -> str:
-    text = plain(" ".join(text.split()))
-    return text if len(text) <= width else text[: width - 1].rstrip(" ,") + "…"
 
 
 def told_apart(texts: Iterable[str], width: int) -> dict[str, str]:
@@ -79,7 +69,7 @@ def place(episode: Episode) -> list[str]:
 
 def last_step_decided(episode: Episode) -> bool:
     """Whether the game ended it unsolved, as it does for a wrong answer or program."""
-    by_game = episode.outcome in (Outcome.LOST, Outcome.WON) and not ended_by_evaluator(episode)
+    by_game = episode.outcome in (Outcome.LOST, Outcome.WON) and not episode.by_evaluator
     return bool(episode.steps) and by_game and not episode.solved
 
 

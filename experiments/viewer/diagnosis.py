@@ -1,21 +1,17 @@
 """Which steps show what went wrong. Pages, graphs and the terminal all mark the same ones."""
 
-from dataclasses import replace
-
 from mulligan.agents.evaluators import Progress
-from mulligan.records import LOST_IN_ENV, Episode, Verdict
+from mulligan.experiments.loop import first_verdict
+from mulligan.experiments.viewer.captions import last_step_decided
+from mulligan.records import Episode, Verdict
 
 
 def diagnosis(episode: Episode) -> Verdict | None:
     """The loop or stall that the default evaluator sees in an import which does not say."""
-    if episode.won or episode.reason:
-        return None
-    evaluator, so_far = Progress(patience=10), replace(episode, steps=[])
-    for step in episode.steps:
-        so_far.steps.append(step)
-        if isinstance(said := evaluator.evaluate(so_far), Verdict):
-            return said
-    return None
+    found = (
+        None if episode.won or episode.reason else first_verdict(episode, lambda _: Progress(10))
+    )
+    return found[1] if found else None
 
 
 def telling_steps(episode: Episode) -> list[int]:
@@ -24,7 +20,7 @@ def telling_steps(episode: Episode) -> list[int]:
         return []
     if broke := [number for number, step in enumerate(episode.steps, 1) if step.broke]:
         return broke
-    if episode.reason == LOST_IN_ENV:
+    if last_step_decided(episode) and episode.evidence == [len(episode.steps)]:
         return []
     seen = None if episode.evidence else diagnosis(episode)
     return list(seen.steps) if seen else episode.evidence

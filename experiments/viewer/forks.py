@@ -1,11 +1,10 @@
 """An episode's stored forks, in the rounds in which they were asked for."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from mulligan.experiments.store.fork_names import Asked, read_name
+from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.records import Episode
 
@@ -26,17 +25,18 @@ class Round(NamedTuple):
         return ", ".join([f"{self.wins} of {len(self.forks)} won", *self.changes])
 
 
-def rounds_of(parent: Episode, forks: Sequence[Episode]) -> list[Round]:
-    alike: dict[Asked, dict[int, Episode]] = defaultdict(dict)
-    for fork in (fork for fork in forks if not fork.broken):
-        with suppress(ValueError):
-            asked, time = read_name(fork.fork or "")
-            alike[asked][time] = fork
+def rounds_of(parent: Episode, forks: dict[ForkParameters, Episode]) -> list[Round]:
+    alike: dict[ForkParameters, dict[int, Episode]] = defaultdict(dict)
+    for asked, fork in forks.items():
+        if not fork.broken:
+            alike[asked._replace(time=0)][asked.time] = fork
     firsts = {asked: own[min(own)] for asked, own in sorted(alike.items())}
     return [Round(a.after, list(_changes(a, parent, firsts)), alike[a]) for a in firsts]
 
 
-def _changes(asked: Asked, parent: Episode, firsts: dict[Asked, Episode]) -> Iterator[str]:
+def _changes(
+    asked: ForkParameters, parent: Episode, firsts: dict[ForkParameters, Episode]
+) -> Iterator[str]:
     fork, rivals = firsts[asked], {a: first for a, first in firsts.items() if a.arm == asked.arm}
     if asked.arm:
         yield f"as {asked.arm}"

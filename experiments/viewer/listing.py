@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from mulligan import outputs
-from mulligan.experiments.running.progress import name_of
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import only
 from mulligan.inputs import InputError, printable, unknown
 from mulligan.memory.entries import Entry
-from mulligan.memory.library_file import read_library
-from mulligan.memory.saved import memory_as_toml
+from mulligan.memory.files import memory_as_toml, read_library
+from mulligan.memory.library import sources, uses
 from mulligan.records import Episode
 
 
@@ -18,9 +17,9 @@ def list_library(path: Path) -> None:
     entries = read_library(path)
     for entry in entries:
         _print(
-            f"{'(retired) ' * entry.retired}{entry.text}",
-            f"from {', '.join(entry.sources) or 'a person'}; "
-            f"used in {entry.wins} wins and {entry.losses} losses",
+            f"(retired) {entry.text}" if entry.counters.get("retired") else entry.text,
+            f"from {', '.join(sources(entry)) or 'a person'}; "
+            f"used in {uses(entry, 'wins')} wins and {uses(entry, 'losses')} losses",
         )
     print(f"{len(entries)} lesson{'s' * (len(entries) != 1)}")
 
@@ -31,7 +30,7 @@ def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None
     episodes = (e for e in run.episodes(arm=arm, repeat=repeat) if e.arm not in memories)
     written = [e for e in episodes if e.lesson and _is_by(e, at)]
     for e in written:
-        _print(e.lesson or "", f"from {name_of(e.key)}, by {e.lesson_author or '?'}")
+        _print(e.lesson or "", f"from {e.key}, by {e.lesson_author or '?'}")
     if written or not memories:
         print(f"{len(written)} lesson{'s' * (len(written) != 1)}")
     for name in memories:
@@ -73,13 +72,12 @@ def _memories(
     if at is not None and (at > last or not last):
         reached = f"has got to position {last}" if last else "has played no stream"
         raise InputError(f"{run.folder} {reached}, so there is no --at {at}.")
-    return {
-        name: kind for name, kind in run.meta("with_entries", {}).items() if arm in (None, name)
-    }
+    kinds = {name: record.entries_of for name, record in run.manifest.arms.items()}
+    return {name: kind for name, kind in kinds.items() if kind and arm in (None, name)}
 
 
 def _held(run: RunReader, arm: str, repeat: int, at: int | None) -> tuple[list[Entry], str]:
-    last = max((k.position for k in run.keys() if k[2:4] == (arm, repeat)), default=0)  # noqa: SIM118
+    last = max((k.position for k in run.keys() if (k.arm, k.repeat) == (arm, repeat)), default=0)  # noqa: SIM118
     after = f", after position {last if at is None else min(at, last)}" * bool(last)
     place = arm + f", repeat {repeat}" * (run.settings["repeats"] > 1) + after
     return list(entries_at(run, arm, repeat, at)), place

@@ -10,18 +10,19 @@ from typing import Any
 from gymnasium import Env
 
 from mulligan.agents.models.roles import Role
-from mulligan.agents.protocols import Move, View
+from mulligan.agents.protocols import View
 from mulligan.envs.base import Repair
 from mulligan.envs.registry import make_env
 from mulligan.errors import explain
 from mulligan.experiments import loop
 from mulligan.experiments.reports.formatting import plural
+from mulligan.experiments.store.manifest import EnvRecord
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import matching, only
 from mulligan.experiments.viewer.terminal import say, show_ending, show_reply, show_step
 from mulligan.inputs import InputError, printable
 from mulligan.outputs import write
-from mulligan.records import PLAYER_STOPPED, Episode, Outcome, Step, Verdict, without_secrets
+from mulligan.records import Episode, Outcome, Step, Verdict, without_secrets
 
 PERSON = Role.PERSON.value
 HELP = "/commands lists what the game accepts now, /rules shows its rules, /quit stops."
@@ -63,13 +64,14 @@ def take_over(
     if steps > len(stored.steps):
         length = plural(len(stored.steps), "step")
         raise InputError(f"Trial {stored.trial} has {length}. Give a --step from 0 to that.")
-    name = run.meta("env_names", {}).get(stored.env, stored.env)
-    stages = run.meta("stages")
-    by_env = stages[(stored.stage or 1) - 1]["options"] if stages else run.meta("env_options", {})
-    world = {} if stored.world is None else {"world": stored.world}
-    options = by_env.get(stored.env, {}) | world | options
+    env_record, stages = (
+        run.manifest.envs.get(stored.env) or EnvRecord(stored.env),
+        run.manifest.stages,
+    )
+    own = stages[(stored.stage or 1) - 1].options[stored.env] if stages else env_record.options
+    options = own | ({} if stored.world is None else {"world": stored.world}) | options
     strict = run.arms.get(stored.arm, {}).get("strict", False)
-    with closing(make_env(name, options, strict=strict)) as env:
+    with closing(make_env(env_record.name, options, strict=strict)) as env:
         episode = Episode(env=stored.env, task=stored.task, arm=PERSON, model=PERSON)
         _play(env, episode, stored, steps, out)
 
@@ -93,7 +95,7 @@ def _play(
                 env, person, person, episode, info, watch=lambda e: show_reply(e.steps[-1])
             )
         if episode.outcome is None:
-            episode.end(Verdict(Outcome.OUT_OF_STEPS, PLAYER_STOPPED))
+            episode.end(Verdict(Outcome.OUT_OF_STEPS, "The player stopped."))
         episode.unmet = [] if episode.won else env.get_wrapper_attr("unmet")()
     except (InputError, BrokenPipeError):
         raise
@@ -123,16 +125,13 @@ def _replay(
     if stored.fingerprint and stored.fingerprint != episode.fingerprint:
         _warn("this game is not the one that the run played: its fingerprint has changed.")
     bare = env.env if isinstance(env, Repair) else env  # The game must get what it got then.
-    faithful = True
-    for number, old in enumerate(stored.steps[:steps], 1):
-        info = loop.take_step(bare, episode, Move(old.sent or old.action, old.thought), info)
-        new = episode.steps[-1]
+    faithful, sent = True, [Step(s.sent or s.action, "", s.thought) for s in stored.steps[:steps]]
+    for number, after in enumerate(loop.replay(bare, episode, sent, info), 1):
+        old, new, info = stored.steps[number - 1], episode.steps[-1], after
         new.action, new.sent = old.action, old.sent
         show_step(number, new)
         if faithful and not (faithful := _same(old, new)):
             _warn(f"the replay differs from step {number}, where the run has: {old.observation}")
-        if episode.outcome:
-            break
     return info
 
 

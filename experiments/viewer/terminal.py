@@ -7,17 +7,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.viewer.captions import (
-    MARKS,
-    last_words,
-    place,
-    plain,
-    spans,
-    standing,
-    verdict,
-)
+from mulligan.experiments.viewer.captions import MARKS, last_words, place, spans, standing, verdict
 from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
-from mulligan.experiments.viewer.trial_history import Trial, remarks, tell
+from mulligan.experiments.viewer.trial_history import TrialStory, remarks, tell
+from mulligan.inputs import printable
 from mulligan.records import Episode, Step
 
 _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
@@ -26,7 +19,7 @@ _STYLES = {"won": "green", "lost": "red", "error": "magenta"}
 def say(text: str = "", style: str = "", indent: int = 0) -> None:
     """Print outside text. A terminal gets it wrapped; a pipe gets each line whole."""
     console = Console(highlight=False)
-    text = plain(text).encode(console.encoding, "replace").decode(console.encoding)
+    text = printable(text).encode(console.encoding, "replace").decode(console.encoding)
     if console.is_terminal:
         console.print(Padding(Text(text, style), (0, 0, 0, indent), expand=False))
     else:
@@ -80,7 +73,7 @@ def show_ending(episode: Episode, lead: str = "") -> None:
         say(f"Goal still unmet: {'; '.join(episode.unmet)}", indent=2)
 
 
-def _show_trial(trial: Trial, steps: bool) -> None:
+def _show_trial(trial: TrialStory, steps: bool) -> None:
     episode = trial.episode
     show_ending(episode, f"Trial {episode.trial}: ")
     if said := last_words(episode):
@@ -108,7 +101,7 @@ def _show_trial(trial: Trial, steps: bool) -> None:
             say(text, style, 4)
 
 
-def _lesson_lines(trial: Trial) -> Iterator[tuple[str, str]]:
+def _lesson_lines(trial: TrialStory) -> Iterator[tuple[str, str]]:
     if not trial.follows_lesson:
         yield (trial.episode.lesson or "").strip(), ""
         return

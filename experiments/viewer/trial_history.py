@@ -8,9 +8,10 @@ from typing import NamedTuple
 from mulligan.experiments.analysis import audit
 from mulligan.experiments.reports import formatting
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.viewer.captions import command, shorten, told_apart
+from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
 from mulligan.records import Episode, Step
+from mulligan.tokens import shorten
 
 _AUTHORS = {"model": "by the model", "rules": "by rules", "person": "by a person"}
 _AFTER_SENTENCE = re.compile(r"(?<=[^\d\s][.!?;] )|(?<=\w \d[.!?;] )|(?<=\w \d\d[.!?;] )|(?<=\n)")
@@ -22,7 +23,7 @@ class Tag(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TrialStory:
     episode: Episode
     window: list[tuple[int | None, str]]  # What it was given, and which trial wrote each, if any.
     turn: str  # Where it left the path of the trial before.
@@ -37,7 +38,7 @@ class Trial:
         return _AUTHORS.get(author, f"by {author}") if author else ""
 
 
-def tell(episodes: Sequence[Episode]) -> list[Trial]:
+def tell(episodes: Sequence[Episode]) -> list[TrialStory]:
     """The trials of one task, arm and repeat, in order."""
     audits = {mark.trial: mark for mark in audit.audit_task(episodes)}
     trials = []
@@ -47,7 +48,7 @@ def tell(episodes: Sequence[Episode]) -> list[Trial]:
         own = [part for part in _AFTER_SENTENCE.split(episode.lesson or "") if part]
         old, kept = {part.strip() for part in last} | {""}, {part.strip() for part in own} | {""}
         trials.append(
-            Trial(
+            TrialStory(
                 episode,
                 window=_window(episode.lessons, written),
                 turn=_turn(before, episode) if before and before.steps and episode.steps else "",

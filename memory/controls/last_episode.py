@@ -6,9 +6,10 @@ from mulligan.tokens import estimate_tokens
 
 
 class LastEpisode:
-    """The transcript is cut only to fit a stated context."""
+    """Its first steps are left out where it would fill over a quarter of a stated context."""
 
     per_task = starts_empty = True
+    recalls_from, reads_lessons = "transcript", False
 
     def __init__(self, context: int | None) -> None:
         self._room = context and context // 4

@@ -10,7 +10,7 @@ from mulligan.seeds import seed_for
 
 class Placebo:
     per_task = starts_empty = True
-    donor_task = "own"
+    donor_task, reads_lessons = "own", False
 
     def __init__(self, donor: Callable[[Episode], list[str]], prompts: Prompts, seed: int) -> None:
         self._donor, self._seed = donor, seed

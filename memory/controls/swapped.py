@@ -7,7 +7,7 @@ from mulligan.records import Episode
 
 class Swapped:
     per_task = starts_empty = True
-    donor_task = "other"
+    donor_task, reads_lessons = "other", False
 
     def __init__(self, donor: Callable[[Episode], list[str]]) -> None:
         self._donor = donor

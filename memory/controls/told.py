@@ -6,7 +6,8 @@ from mulligan.records import Episode
 
 
 class Told:
-    per_task, reads_lessons = True, False
+    per_task = True
+    recalls_from, reads_lessons = "secrets", False
 
     def __init__(self, task_secrets: Callable[[], list[str]]) -> None:
         self._secrets = task_secrets

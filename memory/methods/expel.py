@@ -13,7 +13,7 @@ MOST_RULES, MOST_CHANGES, WINS_AT_ONCE, EXAMPLES = 20, 4, 8, 2
 
 
 @dataclass
-class Change:
+class RuleChange:
     do: Literal["add", "edit", "agree", "remove"]
     rule: int | None = None
     text: str | None = None
@@ -21,11 +21,11 @@ class Change:
 
 @dataclass
 class Changes:
-    changes: list[Change]
+    changes: list[RuleChange]
 
 
 class ExpeL:
-    reads_lessons = "to retry"
+    reads_lessons, learning_trials = "to retry", 4
 
     def __init__(self, entries: Entries, model: Ask, prompts: Prompts, trials: int) -> None:
         self._entries, self._model, self._prompts, self._trials = entries, model, prompts, trials

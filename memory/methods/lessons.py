@@ -9,6 +9,8 @@ from mulligan.records import Episode
 
 
 class Recent:
+    reads_wins = True
+
     def __init__(self, entries: Entries, count: Annotated[int, Field(ge=1)] = 10) -> None:
         self._entries, self._count = entries, count
 

@@ -20,7 +20,9 @@ from mulligan.errors import PlainError, explain
 MOST_LEVELS = 32  # Of tables and lists within one another.
 
 _import_lock = threading.RLock()
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 # The parser takes time and memory by the square of a key's length, so a long one never reaches it.
 _LONG_KEY = re.compile(
     r"""(?:^|[{,\[])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){200}""", re.M

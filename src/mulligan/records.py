@@ -4,60 +4,42 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 
-class Key(tuple[Any, ...]):
-    """Like a named tuple. It has five items, as programs that unpack it expect.
+class Key(NamedTuple):
+    """The name of one episode in a run."""
 
-    In a stream it has a sixth, and a fork's has a seventh.
-    """
-
-    __slots__ = ()
-    _fields = ("env", "task", "arm", "repeat", "trial", "position", "fork")
-
-    def __new__(
-        cls,
-        env: str,
-        task: str,
-        arm: str,
-        repeat: int,
-        trial: int,
-        position: int = 0,
-        fork: str = "",
-    ) -> Self:
-        items = env, task, arm, repeat, trial, position, fork
-        return super().__new__(cls, items[: 7 if fork else 6 if position else 5])
-
-    env = property(lambda self: self[0])
-    task = property(lambda self: self[1])
-    arm = property(lambda self: self[2])
-    repeat = property(lambda self: self[3])
-    trial = property(lambda self: self[4])
-    position = property(lambda self: self[5] if self[5:] else 0)
-    fork = property(lambda self: self[6] if self[6:] else "")
+    env: str
+    task: str
+    arm: str
+    repeat: int
+    trial: int
+    position: int = 0  # From 1 in a stream.
+    fork: str = ""
 
     @property
-    def row(self) -> tuple[Any, ...]:
-        """The first six."""
-        return *self[:5], self.position
+    def env_task(self) -> "Task":
+        return self.env, self.task
 
     @property
     def series(self) -> "Key":
         """The same for all the trials of a task in one arm, repeat and position."""
         return self._replace(trial=1)
 
-    def _asdict(self) -> dict[str, Any]:
-        return dict(zip(self._fields, self, strict=False))
+    @property
+    def parent(self) -> "Key":
+        """Of a fork. Any other episode's is its own."""
+        return self._replace(fork="")
 
-    def _replace(self, **fields: Any) -> "Key":
-        return Key(**self._asdict() | fields)
+    def stated(self) -> dict[str, Any]:
+        """Its fields, less a position or a fork that it does not have."""
+        return {k: v for k, v in self._asdict().items() if v or k not in self._field_defaults}
 
-    def __getnewargs__(self) -> tuple[Any, ...]:
-        return tuple(self)
-
-    def __repr__(self) -> str:
-        return f"Key({', '.join(f'{name}={value!r}' for name, value in self._asdict().items())})"
+    def __str__(self) -> str:
+        place = f", repeat {self.repeat}, position {self.position}" if self.position else ""
+        fork = f" ({self.fork})" if self.fork else ""
+        return f"{self.env} {self.task}, {self.arm}{place}, trial {self.trial}{fork}"
 
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
@@ -74,13 +56,6 @@ class Outcome(StrEnum):
     STALL = "stall"
     OUT_OF_STEPS = "out_of_steps"
     ERROR = "error"  # Something broke. It is never a loss, and is played again on resume.
-
-
-# The reasons for a failure that are no evaluator's.
-LOST_IN_ENV = "The env ended the episode without a win."
-ENV_STEP_LIMIT = "The env's own step limit was reached."
-STEP_LIMIT = "All {} steps were used without a win."
-PLAYER_STOPPED = "The player stopped."
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +125,7 @@ class Episode:
     reason: str = ""
     evidence: list[int] = field(default_factory=list)  # Step numbers, from 1.
     opinion: bool = False
+    by_evaluator: bool = False  # An evaluator ended it, and not the env or the step limit.
     unmet: list[str] = field(default_factory=list)  # For readers; never shown to agents.
     lesson: str | None = None  # Written after the episode.
     lesson_author: str | None = None
@@ -166,6 +142,13 @@ class Episode:
     replayed: int = 0  # How many of its first steps were copied from another episode.
     blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.
     fork: str | None = None  # Its name among the forks of the episode whose key it otherwise has.
+
+    def __post_init__(self) -> None:
+        self.by_evaluator |= self._only_an_evaluator_says
+
+    @property
+    def _only_an_evaluator_says(self) -> bool:
+        return self.outcome in (Outcome.LOOP, Outcome.STALL) or self.opinion
 
     @property
     def key(self) -> Key:
@@ -197,15 +180,18 @@ class Episode:
             return None
         return Verdict(self.outcome, self.reason, tuple(self.evidence), self.opinion)
 
-    def end(self, verdict: Verdict) -> None:
+    def end(self, verdict: Verdict, by_evaluator: bool = False) -> None:
         self.outcome, self.won = str(verdict.outcome), verdict.outcome == Outcome.WON
         self.reason, self.evidence = verdict.reason, list(verdict.steps)
         self.opinion = verdict.opinion
+        self.by_evaluator = by_evaluator or self._only_an_evaluator_says
 
     def to_dict(self) -> dict[str, Any]:
         always = "env task arm trial objective intro max_steps lessons steps won outcome lesson"
-        always += " repeat" * bool(self.position) + " replayed" * bool(self.fork)
-        record = _to_dict(self, always=tuple(always.split()))
+        also = {"repeat": self.position, "replayed": self.fork}
+        record = _to_dict(self, always=(*always.split(), *filter(also.get, also)))
+        if self._only_an_evaluator_says:
+            record.pop("by_evaluator", None)
         return record | {"steps": [step.to_dict() for step in self.steps]}
 
     @classmethod
@@ -225,18 +211,6 @@ def without_secrets(episode: Episode) -> Episode:
         return episode
     steps = [replace(s, broke=None, mistake=None) if s.broke else s for s in episode.steps]
     return replace(episode, steps=steps, secrets={}, floor=None, world=None)
-
-
-def ended_by_evaluator(episode: Episode, played_here: bool = False) -> bool:
-    """A user's evaluator may call its verdict lost, or out of steps. Then only the reason tells.
-
-    Another program's reasons say nothing. An export of Mulligan's is known by its fingerprint.
-    """
-    is_ours = played_here or episode.fingerprint is not None
-    if episode.outcome in (Outcome.LOST, Outcome.OUT_OF_STEPS) and is_ours:
-        step_limit = STEP_LIMIT.format(episode.max_steps)
-        return episode.reason not in (LOST_IN_ENV, ENV_STEP_LIMIT, step_limit, PLAYER_STOPPED)
-    return episode.outcome in (Outcome.LOOP, Outcome.STALL) or episode.opinion
 
 
 _draw: Callable[[Episode], str] | None = None

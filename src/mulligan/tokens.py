@@ -1,8 +1,10 @@
-"""Keeping what is recalled within a budget of tokens."""
+"""Keeping text within a size: in tokens for a model, and in characters for a reader."""
 
 import itertools
 import math
 from collections.abc import Iterable
+
+from mulligan.inputs import printable
 
 BYTES_A_TOKEN = 3  # On the safe side for game text, which is full of numbers and odd names.
 
@@ -11,7 +13,7 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / BYTES_A_TOKEN)
 
 
-def shortened(text: str, tokens: int) -> str:
+def fit_tokens(text: str, tokens: int) -> str:
     """Cut the middle of an overlong text: a lesson's mistake comes first and its plan last."""
     if estimate_tokens(text) <= tokens:
         return text
@@ -24,3 +26,9 @@ def how_many_fit(texts: Iterable[str], tokens: int) -> int:
     totals = itertools.accumulate(map(estimate_tokens, texts))
     fitting = itertools.takewhile(lambda pair: not pair[0] or pair[1] <= tokens, enumerate(totals))
     return sum(1 for _ in fitting)
+
+
+def shorten(text: str, width: int, mark: str = "…") -> str:
+    """One printable line of at most `width` characters, with a mark where it is cut."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= width else line[: width - len(mark)].rstrip(" ,") + mark

@@ -7,7 +7,6 @@ from worlds import Doors
 from mulligan.agents.evaluators import FirstOf, Never, Paper, Progress, Repeat
 from mulligan.agents.protocols import Move
 from mulligan.envs.registry import make_env
-from mulligan.experiments.analysis.report import build_report
 from mulligan.experiments.loop import begin, take_step
 from mulligan.records import Episode, Step, Verdict
 
@@ -165,16 +164,6 @@ class Guarded(Doors):
 )
 def test_the_setting_wins_over_the_env_and_the_env_over_the_default(lab, settings, steps):
     assert len(lab.once(in_turn("Action: xyzzy"), **settings).steps) == steps
-
-
-def test_an_old_run_goes_on_with_the_patience_that_it_began_with(lab, as_first_release):
-    lab.once(in_turn("Action: xyzzy"), patience=None)
-    as_first_release(lab.last)
-    run = lab.resume(lab.resume(lab.last, trials=2), trials=3)
-    assert [len(episode.steps) for episode in run.episodes()] == [20, 10, 10]
-    lab.once(in_turn("Action: xyzzy"))
-    [comparison] = build_report([run, lab.last])["comparisons"]
-    assert comparison["differences"]["patience of worlds.py:Doors"] == [10, "cautious"]
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from keepers import METHODS, form_of, keeper
 from lab import DOORS, in_turn
 
 import mulligan
-from mulligan.agents import memories
 from mulligan.experiments.store.history import entries_at
+from mulligan.memory import methods
 
 
 @pytest.fixture
@@ -209,7 +209,7 @@ def test_a_full_context_is_met_with_fewer_examples(stream, lab):
 
 @pytest.mark.parametrize("name", [*METHODS, "lessons"])
 def test_a_method_is_short_and_uses_only_what_a_users_memory_can(name):
-    text = Path(memories.__file__).with_name(f"{name}.py").read_text()
+    text = Path(methods.__file__).with_name(f"{name}.py").read_text()
     imports = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.ImportFrom)]
     names = {a.name for n in imports if n.module.startswith("mulligan") for a in n.names}
     assert names <= {*mulligan.__all__, "Ask", "Prompts"}  # The types of `model` and `prompts`.

@@ -3,6 +3,8 @@ import pytest
 
 from mulligan.envs.check import check_env
 
+pytestmark = pytest.mark.slow
+
 
 def findings(name, timeout=15):
     return list(check_env(f"{broken_envs.__file__}:{name}", {}, timeout))

@@ -12,6 +12,8 @@ from mulligan.envs.humaneval.examples import find_examples
 from mulligan.envs.registry import make_env
 from mulligan.inputs import InputError
 
+pytestmark = pytest.mark.slow
+
 PROBLEM = {
     "task_id": "p",
     "entry_point": "size",

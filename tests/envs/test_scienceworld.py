@@ -5,7 +5,10 @@ import pytest
 
 from mulligan.envs.registry import is_available, make_env
 
-pytestmark = pytest.mark.skipif(not is_available("scienceworld"), reason="needs ScienceWorld")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not is_available("scienceworld"), reason="needs ScienceWorld"),
+]
 TASK = {"task": "lifespan-longest-lived/0093"}
 
 

@@ -8,6 +8,8 @@ from endpoint import text_of
 
 from mulligan.envs.registry import make_env
 
+pytestmark = pytest.mark.slow
+
 PROBLEM = {
     "task_id": "p",
     "entry_point": "size",

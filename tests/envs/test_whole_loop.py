@@ -10,6 +10,8 @@ from endpoint import Endpoint, is_reflection, text_of
 import mulligan
 from mulligan.envs.registry import is_available, make_env
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples/envs"
 

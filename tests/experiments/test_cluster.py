@@ -7,6 +7,8 @@ from endpoint import error, wander
 from keepers import keeper
 from lab import DOORS, exported, in_turn
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 SMALL = {"tasks": 4, "max_steps": 4, "arms": "reflexion,retry"}

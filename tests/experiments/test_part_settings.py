@@ -5,12 +5,15 @@ import functools
 import json
 import subprocess
 import sys
+from inspect import Parameter, Signature
+from types import SimpleNamespace
 
 import pytest
 from endpoint import text_of
 from lab import DOORS, exported, in_turn
 
 import mulligan
+from mulligan.experiments.config.settings import SETTINGS
 
 KNOCKER = """
 from pathlib import Path
@@ -61,25 +64,56 @@ def test_a_table_is_stored_varied_by_arms_and_named_in_the_report(cli, knocker, 
     )
 
 
-def test_an_argument_named_like_a_setting_is_warned_of_until_its_table_wins(lab, knocker):
+def test_a_runs_setting_never_replaces_the_default_of_another_kind_of_part(lab, knocker):
     by_name = lab.run(actor=knocker, arms="reflexion,retry", trials=1, **SHORT)
-    assert [steps[0] for steps in actions(by_name).values()] == ["window 3", "window 0"]
-    [warning] = [note for note in by_name.notes if "--set actor.window=" in note]
-    assert "(3 in reflexion, 0 in retry). That confounds the arms." in warning
+    assert [steps[0] for steps in actions(by_name).values()] == ["window 10", "window 10"]
+    assert [episode.shared_from for episode in by_name.episodes()] == [None, "reflexion"]
     own = lab.run(actor={"use": knocker, "window": 7}, arms="reflexion,retry", trials=1, **SHORT)
     assert [steps[0] for steps in actions(own).values()] == ["window 7", "window 7"]
     assert [episode.shared_from for episode in own.episodes()] == [None, "reflexion"]
     assert not any("window" in note for note in own.notes)
 
 
-def test_a_setting_added_since_the_first_release_reaches_no_part_by_name(lab):
+@pytest.mark.parametrize("default", ["mine", None])
+def test_a_default_gives_way_only_to_a_setting_of_that_kind_of_part(lab, default):
+    got = {}
+
+    def recorder(kind, **methods):
+        def make(**given):
+            got[kind] = {name: value for name, value in given.items() if value != default}
+            return SimpleNamespace(**methods)
+
+        names = SETTINGS.keys() - {"model", "seed", "prompts"}
+        arguments = [Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name in names]
+        make.__signature__ = Signature(arguments)
+        return make
+
+    lab.run(
+        actor=recorder("actor", act=lambda view: "open blue"),
+        evaluator=recorder("evaluator", evaluate=lambda episode: None),
+        reflector=recorder("reflector", reflect=lambda episode: "Not blue."),
+        memory=recorder("memory", recall=lambda episode: [], remember=lambda episode: None),
+        patience=4,
+    )
+    limit = {"max_steps": 50} if default is None else {}
+    assert got == {
+        "actor": {"admissible": "shown", "reasks": 2, "critique": False} | limit,
+        "evaluator": {"patience": 4, "nudge": False} | limit,
+        "reflector": {"evidence": True, "carry_forward": True, "check_lessons": False} | limit,
+        "memory": {"window": 3, "window_tokens": 2000} | limit,
+    }
+
+
+def test_an_argument_with_no_default_is_given_any_setting(lab):
     class Loud:
-        def __init__(self, debug="mine", isolate="mine"):
-            self.act = lambda view: f"{debug} {isolate}"
+        def __init__(self, api, window):
+            self.said = f"{api} {window}"
 
-        def act(self, view): ...
+        def act(self, view):
+            return self.said
 
-    assert actions(lab.run(actor=Loud, trials=1, **SHORT))["reflexion"][0] == "mine mine"
+    run = lab.run(actor=Loud, arms="reflexion,retry", trials=1, **SHORT)
+    assert [steps[0] for steps in actions(run).values()] == ["chat 3", "chat 0"]
 
 
 def test_built_in_parts_take_tables_too(lab):
@@ -89,9 +123,91 @@ def test_built_in_parts_take_tables_too(lab):
         evaluator={"use": "paper,progress", "patience": 1},
     )
     assert (len(episode.steps), "<commands>\n" in text_of(lab.requests[0])) == (2, False)
-    run = lab.run(memory={"window": 0}, arms="reflexion,facts", arm={"big": {"window": 5}})
+    run = lab.run(memory={"window": 0}, arms="reflexion,facts")
     assert (lab.reflections, any(episode.lessons for episode in run.episodes())) == ([], False)
-    assert "memory.window wins" in lab.resume(run, arms="big").notes[-1]
+
+
+@pytest.mark.parametrize("in_file", ["window = 1", "memory.window = 1"])
+@pytest.mark.parametrize("flag", ["--window=5", "--set=memory.window=5"])
+def test_the_later_of_two_spellings_wins(cli, tmp_path, in_file, flag):
+    arms = "[arm.rewind]\n[arm.short]\nwindow = 2\n[arm.long]\nmemory.window = 7"
+    (tmp_path / "s.toml").write_text(f"envs = ['{DOORS}']\ntasks = 1\n{in_file}\n{arms}")
+    cli("run", "s.toml", flag, "--out", "run")
+    stored = mulligan.load(tmp_path / "run").arms.values()
+    assert [(arm["window"], arm["memory"]) for arm in stored] == [
+        *[(5, "window"), (5, "rewind"), (2, "window"), (7, "window")]
+    ]
+
+
+def test_a_short_flag_reaches_the_table_of_a_part_of_your_own(lab, tmp_path):
+    (tmp_path / "e.py").write_text(
+        "import mulligan\nclass E:\n def __init__(self, patience=9): self.n = patience\n"
+        " def evaluate(self, e): return len(e.steps) == self.n and mulligan.Verdict('stall')"
+    )
+    file = tmp_path / "s.toml"
+    file.write_text(f"envs = ['{DOORS}']\nevaluator = {{ use = 'e.py:E', patience = 4 }}")
+    lengths = [len(lab.once(in_turn("knock"), envs=file, **f).steps) for f in ({}, {"patience": 2})]
+    assert lengths == [4, 2]
+
+
+def test_two_spellings_that_differ_are_refused(cli):
+    said = cli("run", "household", "--window=5", "--set=memory.window=1", status=2).stderr
+    assert "window is short for memory.window" in said
+
+
+PATHS = """
+from pathlib import Path
+from worlds import Doors
+
+class Reader:
+    def __init__(self, moves: list[Path] = (), word: str = "", later: Path | None = None):
+        self.said = " ".join([*(move.read_text() for move in moves), word, str(later)])
+
+    def act(self, view):
+        return self.said
+
+class Rooms(Doors):
+    def __init__(self, plan: Path, data: str = ""):
+        self.instructions = f"{plan.read_text()} {data}"
+"""
+
+
+@pytest.mark.parametrize("place", ["top", "arm", "sweep"])
+def test_a_value_is_a_path_by_its_annotation_alone(lab, tmp_path, place):
+    (folder := tmp_path / "a,b").mkdir()
+    for name, text in {"mine.py": PATHS, "move": "knock", "it.txt": "", "plan": "Up."}.items():
+        (folder / name).write_text(text)
+    table = {"moves": "['move']", "word": "'it.txt'", "later": "'new'"}
+    own = "".join(f"actor.{k} = {f'[{v}]' if place == 'sweep' else v}\n" for k, v in table.items())
+    head = {"top": "", "arm": "[arm.reflexion]\n", "sweep": "[sweep]\n"}[place]
+    (folder / "s.toml").write_text(
+        "envs = ['mine.py:Rooms']\noptions = { plan = 'plan', data = 'it.txt' }\n"
+        f"actor.use = 'mine.py:Reader'\n{head}{own}"
+    )
+    episode = lab.once(in_turn(""), envs=folder / "s.toml", max_steps=1)
+    assert episode.steps[0].action == f"knock it.txt {folder.resolve() / 'new'}"
+    assert episode.instructions == "Up. it.txt"
+
+
+def test_a_comma_in_a_parts_path_is_no_separator(cli, tmp_path):
+    (folder := tmp_path / "a,model,b").mkdir()
+    (folder / "p.py").write_text(
+        "class P:\n def act(self, view): return 'knock'\n def evaluate(self, episode): return 'Hm.'"
+    )
+    part = f"{folder}/p.py:P"
+    parts = [
+        "--actor",
+        part,
+        "--evaluator",
+        f"paper, {part},none",
+        "--sweep",
+        "reflector=none,facts",
+    ]
+    cli("run", DOORS, *parts, "--tasks=1", "--trials=1", "--max-steps=2", "--out", "run")
+    cli("resume", "run", "--trials=2")
+    cli("run", "run/settings.toml", "--out", "again")
+    episodes = list(mulligan.load(tmp_path / "again").episodes())
+    assert [episode.steps[0].note for episode in episodes] == ["Hm."] * 4
 
 
 def test_no_episode_changes_the_table_of_the_next(lab):

@@ -25,6 +25,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.slow
 @every_way
 def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path, way):
     clean = exported(lab.run(wander, **SMALL | way))

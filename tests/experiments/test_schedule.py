@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lab import exported, in_turn, learner, task_of
 
-from mulligan.experiments.planning.order import seeded_order
+from mulligan.experiments.planning.plan import seeded_order
 from mulligan.experiments.planning.planner import plan_run
 from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.running.schedule import Schedule

@@ -142,14 +142,6 @@ def test_the_baseline_stands_beside_a_model(lab):
     assert "baseline in some arms" in report["finding"]
 
 
-def test_a_users_own_arm_called_baseline_stays_theirs(lab):
-    run = lab.run(arm={"baseline": {"window": 0}}, tasks="attic")
-    assert {episode.model for episode in run.episodes()} == {"m"}
-    assert "your own table" in run.notes[0]
-    run = lab.run(arm={"relevant": {"ranker": "random"}}, tasks="attic")
-    assert run.arms["relevant"]["memory"] == "relevant"
-
-
 def test_a_graph_follows_the_player_upstairs_and_a_lesson_without_a_plan_has_no_mark(tmp_path):
     run = mulligan.run("oddhouse", tasks="wake-mark-carry-00001", out=tmp_path)
     *lost, won = run.episodes()

@@ -103,6 +103,19 @@ def test_paths_in_a_file_are_taken_from_its_folder(cli, tmp_path):
     assert all(episode.won for episode in mulligan.load(tmp_path / "r").episodes())
 
 
+@pytest.mark.parametrize("setting", ["extra", "reflector_extra"])
+def test_every_extra_flag_counts_however_it_is_written(cli, tmp_path, setting):
+    (tmp_path / "s.toml").write_text(f"envs = ['{DOORS}']\n{setting} = '{{\"z\": null, \"a\": 0}}'")
+    flag = f"--{setting.replace('_', '-')}"
+    cli("run", "s.toml", flag, '{"a":1}', flag, "b=2", flag, ' {"c": [3]}', "--out", "run")
+    assert mulligan.load(tmp_path / "run").settings[setting] == {
+        "z": None,
+        "a": 1,
+        "b": 2,
+        "c": [3],
+    }
+
+
 VALUES = st.recursive(
     st.sampled_from(["1", "-1", "1.5", "true", '"x"', '""', '"a,b"', "1979-05-27", "nan"]),
     lambda inner: st.one_of(

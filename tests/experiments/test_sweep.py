@@ -58,7 +58,7 @@ def test_a_listed_arm_takes_only_the_factors_that_can_change_it():
     ("factor", "values", "takers"),
     [
         ("window", [0, 3], "reflexion"),
-        ("window_tokens", [20, 2000], "reflexion ace"),
+        ("window_tokens", [20, 2000], "reflexion told ace"),
         ("reflector", ["none", "model"], "reflexion"),
         ("reflector_model", ["a", "b"], "reflexion ace"),
         ("reflector_extra.top_p", [0.5, 1], "reflexion ace"),
@@ -135,11 +135,33 @@ def test_a_sweep_is_read_however_it_is_spelt(text, tmp_path):
 
 def test_flags_add_to_a_files_sweep(cli, tmp_path):
     (tmp_path / "s.toml").write_text("envs = ['household']\n[sweep]\nwindow = [1, 2]")
-    said = cli("run", "s.toml", "--sweep", "nudge=true,false", "--window=5", "--dry-run").stdout
+    said = cli("run", "s.toml", "--sweep", "nudge=true,false", "--dry-run").stdout
     assert "window=1 nudge=true, window=1 nudge=false, window=2 nudge=true" in said
-    assert "The setting window is in the sweep too" in said
     twice = cli("run", "s.toml", "--sweep=trials=1", "--sweep=trials=2", status=2)
     assert "values together" in twice.stderr
+
+
+@pytest.mark.parametrize(
+    ("factor", "flag", "arms"),
+    [
+        ("window = [1, 2]", "--window=5", "nudge=true, nudge=false"),
+        ("window = [1, 2]", "--set=memory.window=5", "nudge=true, nudge=false"),
+        ("memory.window = [1, 2]", "--window=5", "nudge=true, nudge=false"),
+        ("extra.top_k = [1, 2]", "--extra=top_k=5", "nudge=true, nudge=false"),
+        ("memory = ['recent']", "--set=memory.count=5", "memory=recent nudge=true memory.count=5,"),
+    ],
+)
+def test_a_flag_wins_over_a_files_sweep(cli, tmp_path, factor, flag, arms):
+    top = f"envs = ['{DOORS}']\nmodel = 'm'"
+    (tmp_path / "s.toml").write_text(f"{top}\n[sweep]\n{factor}\nnudge = [true, false]")
+    assert f"Arms: {arms}" in cli("run", "s.toml", flag, "--dry-run").stdout
+
+
+def test_a_flag_that_would_lose_to_a_sweep_is_refused(cli, lab):
+    both = cli("run", "household", "--window=5", "--sweep=window=1,2", status=2)
+    assert "is swept too" in both.stderr
+    with pytest.raises(mulligan.InputError, match="sweeps trials"):
+        lab.resume(lab.run(sweep={"trials": [1, 2]}), trials=3)
 
 
 @given(st.lists(st.text(min_size=1).filter(str.strip), min_size=1, max_size=4, unique=True))

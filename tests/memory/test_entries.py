@@ -11,8 +11,8 @@ from keepers import form_of, keeper, vectors
 from lab import exported, in_turn, learner
 
 import mulligan
+from mulligan.memory.files import memory_as_toml, read_memory
 from mulligan.memory.rankers import FullText
-from mulligan.memory.saved import memory_as_toml, read_memory
 
 STREAM = {"protocol": "stream", "trials": 1}
 

@@ -1,5 +1,3 @@
-import sqlite3
-
 import pytest
 from endpoint import text_of
 from lab import in_turn, learner, task_of
@@ -66,17 +64,18 @@ def test_lessons_are_recalled_by_relevance_and_a_resume_keeps_its_copy(lab, tmp_
 
 
 def test_the_library_is_bounded_and_merges_only_what_says_the_same():
-    from mulligan.memory.library import MAX_LEARNT, Entry, add_lessons, prune
+    from mulligan.memory.library import MAX_LEARNT, add_lessons, prune, sources
 
-    entries = [Entry("Mine.")]
+    entries = mulligan.Entries([mulligan.Entry(1, "Mine.")])
     opposite = ["Open the heavy red door first.", "Never open the heavy red door first."]
     add_lessons(entries, [(text, "a") for text in opposite])
     assert len(entries) == 3
     add_lessons(entries, [(f"A mug is at place{n}.", "a") for n in range(600)])
     add_lessons(entries, [("The mug was at place599!", "b")])
-    prune(entries)
+    prune(entries, set())
     assert len(entries) == MAX_LEARNT + 1
-    assert (entries[0].text, entries[-1].sources) == ("Mine.", ["a", "b"])
+    first, *_, last = entries
+    assert (first.text, sources(last)) == ("Mine.", ["a", "b"])
 
 
 @pytest.mark.parametrize(
@@ -102,13 +101,9 @@ def test_learning_writes_through_a_link(lab, tmp_path):
     assert (link.is_symlink(), GENERAL in real.read_text()) == (True, True)
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_a_resume_does_not_put_back_what_the_user_deleted(lab, tmp_path, recorded):
+def test_a_resume_does_not_put_back_what_the_user_deleted(lab, tmp_path):
     library = tmp_path / "l.toml"
     run = lab.run(teacher, tasks="attic", library=library, learn=True)
-    if not recorded:  # As by an earlier release.
-        with sqlite3.connect(run.folder / "run.sqlite") as db:
-            db.execute("DELETE FROM meta WHERE name = 'learnt'")
     library.write_text("format = 1\n")
     lab.resume(run, trials=3)
     assert GENERAL not in library.read_text()

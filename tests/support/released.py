@@ -1,4 +1,7 @@
-"""Runs as a release stored them. With that release on the path, run this with its version."""
+"""Runs as a release stored them. With that release on the path, run this with its version.
+
+Names after the version store those of its outdated runs instead.
+"""
 
 import contextlib
 import gzip
@@ -29,6 +32,42 @@ RUNS = {
     "forks": HALLS | {"arms": "rewind,retry", "evaluator": "released:Impatient"},
     "half-way": HALLS | {"arm": TABLES, "arms": [*TABLES, "ace"], "budget_calls": 40},
 }
+# Runs that a later release would play otherwise. Files are made in their folder's parent.
+OWN_FORM = "Write Reflection:, then Action:."
+OUTDATED = {
+    "0.1": {
+        "wording": {"envs": "household", "tasks": 2, "trials": 2, "prompts": "."},
+        "learnt": {"envs": "worlds:Doors", "tasks": 2, "library": "l.toml", "learn": True},
+    },
+    "0.5": {
+        "parts": {"envs": "worlds:Doors", "trials": 2, "max_steps": 2}
+        | {"actor": "released:Counter", "memory": "released:Wordy", "tasks": 1},
+        "forked": {
+            "envs": "oddhouse",
+            "tasks": 1,
+            "trials": 1,
+            "max_steps": 3,
+            "arm": {"tight": {"context": 256}},
+        },
+    },
+}
+OUTDATED["0.1"]["learnt"]["arm"] = {"diary": {"memory": "pinned:Diary"}}
+
+
+class Counter:
+    def __init__(self, window=20):
+        self.window = window
+
+    def act(self, view):
+        return f"count to {self.window}"
+
+
+class Wordy:
+    def recall(self, episode):
+        return ["word " * 2000]
+
+    def remember(self, episode):
+        pass
 
 
 class Impatient:
@@ -46,7 +85,7 @@ def contents(run):
     """Digests of all that a run holds, and the figures that no release should move."""
     episodes = [*run.episodes(), *run.forks()]
     said = [[x.role, x.request, x.reply.text] for e in episodes for x in run.exchanges(e)]
-    records = [{k: v for k, v in e.to_dict().items() if k != "ended_by"} for e in episodes]
+    records = [{k: v for k, v in e.to_dict().items() if k != "by_evaluator"} for e in episodes]
     kept = ["solved_by_trial", "unfinished", "ended_by_evaluator", "secrets"]
     return {
         "episodes": f"{len(records)} {pinned.digest(records)}",
@@ -57,10 +96,11 @@ def contents(run):
     }
 
 
-def restored(folder, dump, edit=str):
+def restored(folder, dump):
     folder.mkdir()
     with contextlib.closing(sqlite3.connect(folder / "run.sqlite")) as db:
-        db.executescript(edit(gzip.decompress((FOLDER / dump).read_bytes()).decode()))
+        sql = gzip.decompress((FOLDER / dump).read_bytes()).decode()
+        db.executescript(sql.replace("/made", str(folder.parent)))
     return folder
 
 
@@ -86,7 +126,21 @@ def store(name, folder, server, release):
     return found | {"resumed": contents(mulligan.resume(run.folder, budget_calls=None))}
 
 
+def store_outdated(name, folder, server, release):
+    (folder / "react.jinja").write_text(OWN_FORM)
+    with contextlib.chdir(folder):
+        settings = {"model": "m", "base_url": server.url, "out": folder / name}
+        run = mulligan.run(**settings | OUTDATED[release][name])
+        if name == "forked":
+            run.fork(next(run.episodes(arm="reflexion")), step=0, as_arm="told", times=2)
+    (FOLDER / f"{release}-{name}.sql.gz").write_bytes(_dumped(run))
+
+
 if __name__ == "__main__":
+    release, *names = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder, Endpoint(script) as server:
-        found = {name: store(name, Path(folder), server, sys.argv[1]) for name in RUNS}
-    (FOLDER / f"{sys.argv[1]}.json").write_text(json.dumps(found) + "\n")
+        for name in names:
+            store_outdated(name, Path(folder), server, release)
+        if not names:
+            found = {name: store(name, Path(folder), server, release) for name in RUNS}
+            (FOLDER / f"{release}.json").write_text(json.dumps(found) + "\n")

@@ -5,8 +5,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from mulligan.agents.models.faults import Fault
-from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.models.faults import Fault, StopSignal
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.store.calls import Call, Spend
 
@@ -40,9 +39,11 @@ class Budget:
 
     def check(self) -> None:
         """Stop the run if there is no budget left for another call."""
-        if reason := self._spent_out():
-            late = f" Calls that timed out count too, and {self._timed_out:,} did: raise --timeout."
-            self._stop.set(reason + late * bool(self._timed_out))
+        if spent_out := self._spent_out():
+            reason, budget = spent_out
+            if late := self._timed_out:
+                reason += f" Calls that timed out count too, and {late:,} did: raise --timeout."
+            self._stop.set(reason, budget)
         self._stop.check()
 
     def charge(self, call: Call) -> None:
@@ -53,10 +54,12 @@ class Budget:
             self._answers[call.model] += not call.reply.fault
             self._timed_out += call.reply.fault == Fault.TIMED_OUT
 
-    def _spent_out(self) -> str | None:
+    def _spent_out(self) -> tuple[str, str | None] | None:
+        """Why there may be no further call, and the budget that could be raised."""
         spend, settings = self.spend, self._settings
         if settings.budget_calls is not None and spend.calls >= settings.budget_calls:
-            return f"The budget of {settings.budget_calls:,} calls is spent (--budget-calls)."
+            reason = f"The budget of {settings.budget_calls:,} calls is spent (--budget-calls)."
+            return reason, "budget_calls"
         for name, fix in (("tokens", ""), ("cost", "give --prices, or ")):
             if (budget := getattr(settings, f"budget_{name}")) is None:
                 continue
@@ -65,9 +68,12 @@ class Budget:
                     return (
                         f"The endpoint does not report the {name} of {model}, so --budget-{name} "
                         f"cannot hold: {fix}set it to none and use --budget-calls."
-                    )
+                    ), None
             # A call of unknown size is taken to be an average one.
             known = spend.calls - getattr(spend, f"unknown_{name}")
             if getattr(spend, name) * spend.calls / max(known, 1) >= budget:
-                return f"The budget of {budget:,} for {name} is spent (--budget-{name})."
+                return (
+                    f"The budget of {budget:,} for {name} is spent (--budget-{name}).",
+                    f"budget_{name}",
+                )
         return None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import filelock
 
-from mulligan.agents.models.stop_signal import StopSignal
+from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.protocols import Reply, Usage
 from mulligan.inputs import InputError
 

@@ -8,40 +8,22 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from mulligan.agents.models.attempt import Attempt
-from mulligan.agents.models.faults import FREE, BadReply, ContextFull, Fault, Refitted
+from mulligan.agents.models.faults import FREE, BadReply, ContextFull, Fault
+from mulligan.agents.models.retries import MOST_USELESS
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
-from mulligan.agents.protocols import Answer, Message, Reply, Request, Tool
+from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool
+from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
-from mulligan.experiments.running.calls.source import Source
+from mulligan.experiments.running.calls.ledger import Ledger
+from mulligan.experiments.running.calls.models import Models, Source
 from mulligan.experiments.store.calls import Call, Wire, common_length
 from mulligan.records import Episode
 from mulligan.seeds import seed_for
 
-MOST_USELESS = 3
 Record = Callable[..., None]  # Stores an attempt.
-
-
-class Ledger(Protocol):
-    """Where a worker reports to."""
-
-    def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
-        """Hold a place in the budget for one call, or stop the run."""
-
-    def record(self, call: Call) -> None: ...
-
-    def has_answered(self, model: str) -> bool:
-        """Whether the model answered before the run was last stopped."""
-
-    def note(self, text: str) -> None:
-        """Keep a warning with the run."""
-
-    def say(self, text: str) -> None: ...
-
-    def watch(self, episode: Episode) -> None:
-        """Told after every step."""
 
 
 class NotOnRecord(BaseException):
@@ -56,10 +38,7 @@ class Journal:
     ) -> None:
         self._episode, self._seed, self._ledger, self._draw = episode, seed, ledger, draw
         self._answers = {(c.role, c.number, c.digest): c.reply for c in replayable(earlier)}
-        self._spoilt = Counter(
-            c.digest for c in earlier if c.reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)
-        )
-        self._useless = Counter(call.digest for call in earlier if _is_useless(call.reply))
+        self._broken = [call for call in earlier if call.reply.fault]
         self._count: Counter[str] = Counter()
         self._copied: list[Call] | None = None
         self._recording = threading.Lock()  # Each record rests on its role's last one.
@@ -69,8 +48,8 @@ class Journal:
 
     def seed(self, role: Role, *number: int) -> int:
         """The same in every arm, so that arms differ only by what they are told."""
-        env, task, _, repeat, trial, position = self._episode.key.row
-        place = [position] * bool(position) + [f"draw {self._draw}"] * (self._draw > 1)
+        env, task, _, repeat, trial, position, _ = self._episode.key
+        place = filter(None, [position, self._draw > 1 and f"draw {self._draw}"])
         return seed_for(self._seed, env, task, repeat, trial, *place, role.value, *number)
 
     @contextlib.contextmanager
@@ -82,9 +61,12 @@ class Journal:
                 yield
         finally:
             self._copied = None
-        self._count |= Counter(
-            {call.role: call.number for call in calls}
-        )  # Seeds go on from there.
+        self._count |= Counter({c.role: c.number for c in calls})  # Seeds go on from there.
+
+    def asker(self, models: Models, arm: Arm, role: Role) -> Ask | None:
+        """The role's model, as a part is handed it."""
+        source = models.source(arm, role)
+        return partial(self.ask, role, source) if source else None
 
     def ask(
         self,
@@ -142,8 +124,8 @@ class Journal:
             return fetch(record).reply
         tries: list[Reply] = []
 
-        def record_and_count(attempt: Attempt) -> None:
-            record(attempt)
+        def record_and_count(attempt: Attempt, **how: bool) -> None:
+            record(attempt, **how)
             if (reply := attempt.reply).fault not in FREE:
                 tries.append(Reply("", reply.usage, fault=reply.fault) if reply.fault else reply)
 
@@ -159,51 +141,26 @@ class Journal:
         return kept.tries[-1]
 
     def _fetch(
-        self,
-        role: Role,
-        source: Source,
-        request: Request,
-        digest: str,
-        record: Record,
+        self, role: Role, source: Source, request: Request, digest: str, record: Record
     ) -> Attempt:
-        faults, spoilt, refusal = Counter[str](), self._spoilt[digest], None
+        last = Attempt(Reply(""))
 
-        def given_up() -> bool:
-            return source.forgiving and self._useless[digest] >= MOST_USELESS
-
-        def send() -> Attempt:
-            nonlocal refusal
-            # A seed that ran on, or keeps giving nothing, would only be paid for again.
-            futile = (
-                spoilt
-                + faults[Fault.CUT_SHORT]
-                + faults[Fault.FILTERED]
-                + max(faults[Fault.NO_ANSWER] - 3, 0)
-            )
+        def send(seeds_spent: int) -> Attempt:
+            nonlocal last
             with self._ledger.admit(role):
                 record(
-                    attempt := source.server.attempt(replace(request, seed=request.seed ^ futile))
+                    last := source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
                 )
-            if isinstance(attempt.error, Refitted):
-                return send()
-            if refusal := attempt.error:
-                raise refusal
-            reply = attempt.reply
-            self._useless[digest] += _is_useless(reply)
-            if reply.fault and not given_up():
-                faults[reply.fault] += 1
-                raise source.fault_of(reply, faults[reply.fault])
-            return attempt
+            return last
 
-        if given_up():
-            return Attempt(Reply("", fault=Fault.NO_ANSWER))
         try:
             source.require_room(request)
-            return source.retrier.call(send, source.retries)
+            earlier = [call.reply for call in self._broken if call.digest == digest]
+            return source.retrier.call(send, source.limits, earlier)
         except ContextFull as full:
             attempt = Attempt(Reply(str(full), fault=Fault.CONTEXT_FULL))
-            if full is not refusal:  # A server's is on record already.
-                record(attempt)
+            if full is not last.error:  # A server's refusal is on record already.
+                record(attempt, was_made=False)
             self._ledger.note(f"The {role}'s context was full at times, so old steps were cut.")
             return attempt
 
@@ -217,18 +174,17 @@ class Journal:
         asked: str,
         attempt: Attempt,
         from_cache: bool = False,
+        was_made: bool = True,
     ) -> None:
         step = len(self._episode.steps) + (role != Role.EVALUATOR) if role in PLAYING_ROLES else 0
-        about = (self._episode.key, role, number, step, source.name, digest)
+        about, reply = (self._episode.key, role, number, step, source.name, digest), attempt.reply
         with self._recording:
             base, before = self._last_asked.get(role, ("", ""))
             kept, wire = common_length(before, asked), self._wire(role, request, attempt)
-            call = Call(
-                *about, base, kept, asked[kept:], source.priced(attempt.reply), wire, from_cache
-            )
-            self._ledger.record(call)
+            said = asked[kept:], source.priced(reply), wire
+            self._ledger.record(Call(*about, base, kept, *said, from_cache, was_made))
             self._last_asked[role] = digest, asked
-        if attempt.reply.fault == Fault.TIMED_OUT:
+        if reply.fault == Fault.TIMED_OUT:
             self._ledger.note(
                 f"Some calls to {source.name} took longer than --timeout. They may have been "
                 "billed, so each counts as a call of unknown size."
@@ -271,9 +227,3 @@ def replayable(calls: Sequence[Call]) -> list[Call]:
         if call.reply.fault in (None, Fault.CONTEXT_FULL) and call.role in answered:
             kept.append(call)
     return kept[::-1]
-
-
-def _is_useless(reply: Reply) -> bool:
-    """The model's own doing, and not a server's."""
-    is_blank = reply.fault == Fault.NO_ANSWER and not reply.text.strip()
-    return is_blank or reply.fault in (Fault.CUT_SHORT, Fault.FILTERED)

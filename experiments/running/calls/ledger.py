@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
 
+from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.roles import Role
-from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.running.calls.budget import Budget
-from mulligan.experiments.running.progress import Progress, name_of, say
+from mulligan.experiments.running.progress import Display, say
 from mulligan.experiments.running.run_log import RunLog
 from mulligan.experiments.store.calls import Call, Spend
 from mulligan.experiments.store.writer import Store
@@ -17,11 +18,31 @@ from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key
 
 
+class Ledger(Protocol):
+    """Where a worker reports to."""
+
+    def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
+        """Hold a place in the budget for one call, or stop the run."""
+
+    def record(self, call: Call) -> None: ...
+
+    def has_answered(self, model: str) -> bool:
+        """Whether the model answered before the run was last stopped."""
+
+    def note(self, text: str) -> None:
+        """Keep a warning with the run."""
+
+    def say(self, text: str) -> None: ...
+
+    def watch(self, episode: Episode) -> None:
+        """Told after every step."""
+
+
 class RunLedger:
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self._settings = settings
         self.budget, self.log = Budget(settings, stop), RunLog()
-        self.progress = Progress(settings.verbose, lambda: self.budget.spend)
+        self.progress = Display(settings.verbose, lambda: self.budget.spend)
         self._store: Store | None = None
         self.keeps_notes = True
         self._noted: set[str] = set()
@@ -59,7 +80,7 @@ class RunLedger:
         except Exception as error:
             if self._settings.debug:
                 raise
-            self.log.error(name_of(key), error)
+            self.log.error(str(key), error)
             then(explain(error))
 
     def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:

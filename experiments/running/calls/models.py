@@ -3,22 +3,61 @@
 import json
 import threading
 from collections import defaultdict
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from mulligan.agents.models.attempt import InProcess, Server
-from mulligan.agents.models.retries import Address, Retrier
-from mulligan.agents.models.roles import PLAYING_ROLES, Role
-from mulligan.agents.models.stop_signal import StopSignal
-from mulligan.agents.protocols import Ask, Model
+from mulligan.agents.models.faults import (
+    ContextFull,
+    StopSignal,
+)
+from mulligan.agents.models.retries import Address, Limits, Retrier
+from mulligan.agents.models.roles import Role
+from mulligan.agents.protocols import Model, Reply, Request
 from mulligan.agents.reflectors.person import Keyboard
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.endpoints import LOCAL, EndpointSpec, endpoint_of
 from mulligan.experiments.config.parts import Part
-from mulligan.experiments.config.settings import Settings
-from mulligan.experiments.planning.addresses import LOCAL, address
 from mulligan.experiments.running.calls.cache import Cache
-from mulligan.experiments.running.calls.journal import Journal, Ledger
-from mulligan.experiments.running.calls.source import Source
+from mulligan.experiments.running.calls.ledger import Ledger
+from mulligan.tokens import estimate_tokens
+
+if TYPE_CHECKING:
+    from mulligan.agents.models.embeddings import EmbeddingEndpoint
+    from mulligan.agents.models.endpoint import Endpoint
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    server: Server
+    retrier: Retrier
+    fields: dict[str, Any]  # What shapes an answer, beside the request.
+    limits: Limits = field(default_factory=Limits)
+    price: Sequence[float] | None = None
+    cache: Cache | None = None
+    address: Sequence[object] = ()  # With what else shapes a body, and is not in `describe`.
+
+    def describe(self, request: Request) -> str:
+        """All that was asked for, as JSON. A stored reply is replayed only if this is unchanged."""
+        asked = {"messages": request.messages, "model": self.name, "seed": request.seed}
+        asked |= self.fields
+        asked |= {} if request.temperature is None else {"temperature": request.temperature}
+        more = {name: getattr(request, name) for name in ("stop", "schema", "tools", "tool_choice")}
+        return json.dumps(asked | {name: value for name, value in more.items() if value})
+
+    def require_room(self, request: Request) -> None:
+        if (room := self.limits.room) and _tokens(request) > room:
+            raise ContextFull(f"The setting context leaves it {room} tokens.")
+
+    def priced(self, reply: Reply) -> Reply:
+        usage, price = reply.usage, self.price
+        if not price or usage.input is None or usage.output is None:
+            return reply
+        cached = usage.cached or 0
+        cost = (usage.input - cached) * price[0] + usage.output * price[1] + cached * price[2]
+        return replace(reply, usage=replace(usage, cost=cost / 1e6))
 
 
 class Models:
@@ -27,15 +66,10 @@ class Models:
         self._lock = threading.Lock()
         self._sources: dict[tuple[str, Role], Source] = {}
         self._retriers: dict[object, Retrier] = {}
-        self._endpoints: dict[object, Any] = {}
+        self._endpoints: dict[object, Endpoint | EmbeddingEndpoint] = {}
         self._own: dict[object, Model] = {}  # These are the user's to close.
         self._caches: dict[str, Cache] = {}
         self.addresses: dict[str | None, Address] = defaultdict(Address)
-
-    def asker(self, arm: Arm, role: Role, journal: Journal) -> Ask | None:
-        """The model as a part is handed it."""
-        source = self.source(arm, role)
-        return partial(journal.ask, role, source) if source else None
 
     def source(self, arm: Arm, role: Role) -> Source | None:
         if (model := arm.model_for(role)) is None:
@@ -45,20 +79,21 @@ class Models:
                 self._sources[arm.name, role] = self._source(arm, role, model)
         return self._sources[arm.name, role]
 
-    def person(self, journal: Journal) -> Ask:
-        retrier = Retrier(self._stop, False, self._ledger.say)
-        source = Source(Role.PERSON, InProcess(Keyboard()), retrier, {})
-        return partial(journal.ask, Role.PERSON, source)
+    @property
+    def person(self) -> Source:
+        retrier = Retrier(self._stop, self._ledger.say, Address())
+        return Source(Role.PERSON, InProcess(Keyboard()), retrier, {})
 
     def close(self) -> None:
         for opened in (*self._endpoints.values(), *self._caches.values()):
             opened.close()
 
     def _source(self, arm: Arm, role: Role, model: Part | str) -> Source:
-        settings, name = arm.settings, str(arm.model_name(role))
-        fields, cap = _fields(settings, role), settings.output_cap
-        if settings.context:
-            cap = min(cap, settings.context // 4)
+        settings, name, spec = (
+            arm.settings,
+            str(arm.model_name(role)),
+            endpoint_of(arm.settings, role),
+        )
         url = None
         place: object
         server: Server
@@ -67,23 +102,39 @@ class Models:
         elif role == Role.EMBEDDING and name.startswith(LOCAL):
             place, server = name, InProcess(self._local_embeddings(name))
         else:
-            url, key = address(settings, role)
-            place = name, url, key
-            server = self._endpoint(name, url, key, role, settings, cap)
-        answered = self._ledger.has_answered(name)
-        retrier = Retrier(
-            self._stop, settings.wait, self._ledger.say, answered, self.addresses[url]
-        )
-        retrier = self._retriers.setdefault(place, retrier)
-        room = settings.context and settings.context - cap
-        price = settings.prices.get(name)
-        cache = self._cache(settings.cache) if url and settings.cache else None
-        source = partial(Source, name, server, retrier, price=price, cache=cache)
-        if role == Role.EMBEDDING:
-            return source({}, settings.retries, address=[url, "embeddings"])
+            url, place = spec.url, (name, spec.url, spec.key())
+            server = self._endpoint(name, spec, settings.timeout)
+        answered, address = self._ledger.has_answered(name), self.addresses[url]
+        retrier = Retrier(self._stop, self._ledger.say, address, settings.wait, answered)
         forgiving = role == Role.JUDGE or (role == Role.MEMORY and arm.has_entries)
-        where = [url, _api(settings, role), cap]
-        return source(fields, settings.retries, cap, room, forgiving=forgiving, address=where)
+        return Source(
+            name,
+            server,
+            self._retriers.setdefault(place, retrier),
+            spec.fields,
+            Limits(settings.retries, spec.cap, spec.room, forgiving),
+            settings.prices.get(name),
+            self._cache(settings.cache) if url and settings.cache else None,
+            [url, spec.api] if role == Role.EMBEDDING else [url, spec.api, spec.cap],
+        )
+
+    def _endpoint(self, name: str, spec: EndpointSpec, timeout: float) -> Server:
+        known = name, spec.url, spec.key(), spec.api, json.dumps(spec.fields), spec.cap, timeout
+        if known in self._endpoints:
+            return self._endpoints[known]
+        # A run with no model needs no HTTP.
+        if spec.api == "embeddings":
+            from mulligan.agents.models.embeddings import EmbeddingEndpoint
+
+            self._endpoints[known] = EmbeddingEndpoint(name, spec.url, spec.key(), timeout)
+        else:
+            from mulligan.agents.models.endpoint import Endpoint
+
+            how: dict[str, Any] = {"api": spec.api, "fields": spec.fields, "output_cap": spec.cap}
+            self._endpoints[known] = Endpoint(
+                name, spec.url, spec.key(), **how, timeout=timeout, note=self._ledger.note
+            )
+        return self._endpoints[known]
 
     def _cache(self, file: str) -> Cache:
         if file not in self._caches:
@@ -103,30 +154,8 @@ class Models:
             self._own[variant] = part.build(arm.offered)
         return self._own[variant]
 
-    def _endpoint(
-        self, name: str, url: str, key: str | None, role: Role, settings: Settings, cap: int
-    ) -> Any:
-        # A run with no model needs no HTTP.
-        if role == Role.EMBEDDING:
-            from mulligan.agents.models.embeddings import EmbeddingEndpoint
 
-            embedder = name, url, key, settings.timeout
-            return self._endpoints.setdefault(embedder, EmbeddingEndpoint(*embedder))
-        from mulligan.agents.models.endpoint import Endpoint
-
-        how: dict[str, Any] = {"api": _api(settings, role), "fields": _fields(settings, role)}
-        how |= {"output_cap": cap, "timeout": settings.timeout}
-        endpoint = Endpoint(name, url, key, **how, note=self._ledger.note)
-        return self._endpoints.setdefault((name, url, key, json.dumps(how)), endpoint)
-
-
-def _api(settings: Settings, role: Role) -> str:
-    return (role not in PLAYING_ROLES and settings.reflector_api) or settings.api
-
-
-def _fields(settings: Settings, role: Role) -> dict[str, Any]:
-    extra = settings.extra
-    if role not in PLAYING_ROLES:
-        extra = extra if settings.reflector_model is None else {}  # They go with the model.
-        extra = extra if settings.reflector_extra is None else settings.reflector_extra
-    return {"temperature": settings.temperature, **extra}
+def _tokens(request: Request) -> int:
+    texts = [message.get("content") or "" for message in request.messages]
+    calls = [*request.tools, *(c for m in request.messages for c in m.get("tool_calls") or ())]
+    return sum(estimate_tokens(text) + 4 for text in [*texts, *map(json.dumps, calls)])

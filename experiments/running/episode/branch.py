@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from mulligan.agents.models.faults import Broken, excerpt
+from mulligan.agents.models.faults import Broken
 from mulligan.agents.protocols import Actor, Evaluator, Move, View
+from mulligan.experiments.loop import move_of
 from mulligan.experiments.running.calls.journal import Journal, replayable
 from mulligan.experiments.store.calls import Call
 from mulligan.experiments.store.reader import RunReader
 from mulligan.records import Episode, Step, Verdict
+from mulligan.tokens import shorten
 
 _FROM_THE_ENV = ("observation", "reward", "score", "state", "rejected", "sent", "broke")
 
@@ -40,12 +42,8 @@ class Branch:
                 calls += [c for _, c in sorted(latest.items()) if played.replayed < c.step <= end]
                 rewound_at.add(end := played.replayed)
             if end:  # Those steps were copied in their turn, from the trial before.
-                [played] = run.episodes(**played.key._replace(trial=played.trial - 1)._asdict())
+                [played] = run.episodes(**played.key._replace(trial=played.trial - 1).stated())
         return cls(parent, steps, calls, rewound_at - {0})
-
-    def move(self, number: int) -> Move:
-        step = self.parent.steps[number - 1]
-        return Move(step.action, step.thought, step.reasks, step.forgotten)
 
     def check(self, episode: Episode) -> None:
         """After the reset, and after each step."""
@@ -88,7 +86,7 @@ class Copier:
         if branch.calls is not None:
             with self._journal.copying(self._calls(taken + 1)):
                 self._actor.act(view)
-        return branch.move(taken + 1)
+        return move_of(branch.parent.steps[taken])
 
     def evaluate(self, episode: Episode) -> Verdict | str | None:
         steps, number = self._branch.parent.steps, len(episode.steps)
@@ -117,5 +115,5 @@ def _difference(then: str, now: str) -> str:
     pairs = enumerate(zip(then, now, strict=False))
     first = next((place for place, (a, b) in pairs if a != b), min(len(then), len(now)))
     start = max(first - 40, 0)
-    old, new = ("..." * bool(start) + excerpt(text[start:], 100) for text in (then, now))
+    old, new = (("…" if start else "") + shorten(text[start:], 100) for text in (then, now))
     return f'The run has "{old}", and it now gives "{new}".'

@@ -8,9 +8,8 @@ import uuid
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.faults import Broken, Stopped, StopSignal
 from mulligan.agents.models.roles import Role
-from mulligan.agents.models.stop_signal import StopSignal
 from mulligan.agents.protocols import View
 from mulligan.errors import explain
 from mulligan.experiments.running.calls.ledger import RunLedger
@@ -48,7 +47,7 @@ class ClusterPlayer(Player):
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # The cluster may be gone.
-            self._client.run(_dismiss, self._launch)
+            self._client.run(_close_player, self._launch)
         self._client.close()
         super().close()
 
@@ -73,7 +72,7 @@ class ClusterPlayer(Player):
         return cast(T, result)
 
 
-class _Receipts:
+class _WorkerLedger:
     """The ledger of a cluster's worker process."""
 
     def __init__(self) -> None:
@@ -99,15 +98,15 @@ class _Receipts:
         pass
 
 
-_hired: dict[str, tuple[Player, _Receipts, StopSignal]] = {}
+_players_by_launch: dict[str, tuple[Player, _WorkerLedger, StopSignal]] = {}
 
 
 def _work_remotely(
     launch: str, work: Callable[[Player, Assignment], T], given: Assignment
 ) -> tuple[T | BaseException, Episode, list[Call], list[str]]:
     _stop_profiler()
-    stop, receipts = StopSignal(), _Receipts()
-    player, receipts, _ = _hired.setdefault(launch, (Player(stop, receipts), receipts, stop))
+    stop, ledger = StopSignal(), _WorkerLedger()
+    player, ledger, _ = _players_by_launch.setdefault(launch, (Player(stop, ledger), ledger, stop))
     result: T | BaseException
     try:
         result = work(player, given)
@@ -116,7 +115,7 @@ def _work_remotely(
     except Exception as error:  # It may be of a class that the other side cannot unpickle.
         result = Broken(explain(error))
         result.add_note(f"On the cluster:\n{traceback.format_exc()}")
-    return result, given.episode, receipts.calls.pop(given.episode.key, []), list(receipts.notes)
+    return result, given.episode, ledger.calls.pop(given.episode.key, []), list(ledger.notes)
 
 
 def _stop_profiler() -> None:
@@ -128,8 +127,8 @@ def _stop_profiler() -> None:
         worker.loop.add_callback(profiler.stop)
 
 
-def _dismiss(launch: str) -> None:
-    if hired := _hired.pop(launch, None):
-        player, _, stop = hired
+def _close_player(launch: str) -> None:
+    if found := _players_by_launch.pop(launch, None):
+        player, _, stop = found
         stop.set("The run has ended.")
         player.close()

@@ -16,6 +16,7 @@ from mulligan.experiments.running.episode.branch import Branch
 from mulligan.experiments.running.episode.memories import ArmMemory, Batch
 from mulligan.experiments.running.episode.player import Assignment, Player, break_off
 from mulligan.experiments.running.schedule import Job, Schedule
+from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import as_seen, opinion
 from mulligan.records import Episode, Key, Lesson, Outcome
@@ -29,7 +30,7 @@ class Episodes:
         self._player, self._ledger = player, ledger
         self._arms = {arm.name: arm for arm in plan.arms}
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
-        self._memories: dict[tuple[object, ...], ArmMemory] = {
+        self._memories: dict[tuple[str, int] | Key, ArmMemory] = {
             (arm.name, repeat): self._new_memory(arm, repeat)
             for arm in plan.arms
             for repeat in range(1, plan.settings.repeats + 1)
@@ -43,13 +44,20 @@ class Episodes:
         self.broken: set[Key] = set()  # Since this launch.
 
     def schedule(self) -> Schedule:
-        objectives = {e.key[:2]: e.objective for e in reversed(self._started.values())}
-        return Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
+        objectives = {e.key.env_task: e.objective for e in reversed(self._started.values())}
+        schedule = Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
+        stored = self._store.places()
+        # Tasks that a resume adds come in among the others, and so move those back.
+        places = {
+            k: p._replace(rank=schedule.rank(k)) for k, p in stored.items() if k.arm in self._arms
+        }
+        self._store.add_episodes([], dict(places.items() - stored.items()))
+        return schedule
 
     def play(self, job: Job) -> str:
         """Gives the outcome, as the schedule must take it."""
         arm = self._arms[job.key.arm]
-        owner = job.key[:4] if _has_one_for_each_task(arm) else job.key[2:4]
+        owner = job.key.series if _has_one_for_each_task(arm) else (arm.name, job.key.repeat)
         if owner not in self._memories:
             self._memories[owner] = self._new_memory(arm, job.key.repeat)
         batch = self._batch(job, memory := self._memories[owner])
@@ -59,7 +67,7 @@ class Episodes:
             batch,
             lambda episode: self._judged(arm, self._play(arm, job, memory, episode)),
             partial(self._reflect, arm, batch),
-            keep=self._keep,
+            keep=partial(self._keep, job.place),
         )
         del self._donors[job.key]
         if episode.broken:
@@ -84,7 +92,7 @@ class Episodes:
         arm, plan = self._arms[key.arm], self._plan
         start = self._started[plan.env_of(key).title, key.task]
         episode = replace(start, lessons=[], recalled=[], steps=[], evidence=[], unmet=[])
-        episode.arm, episode.repeat, episode.trial = key[2:5]
+        episode.arm, episode.repeat, episode.trial = key.arm, key.repeat, key.trial
         episode.model, episode.max_steps = arm.player, arm.settings.max_steps
         if key.position:
             episode.position, episode.stage = key.position, plan.stage_of(key)
@@ -107,7 +115,7 @@ class Episodes:
                     copy, shared_from=payer, lesson=None, lesson_author=None, blamed=None
                 )
         with self._ledger.catching(job.key, partial(break_off, episode)):
-            branch = self._branch(memory, job.key) if arm.rewinds else None
+            branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
             return self._player.play(replace(self._assignment(arm, episode), branch=branch))
         return episode
 
@@ -123,7 +131,7 @@ class Episodes:
         if arm.is_judged and episode.judged is None and not (episode.broken or episode.frozen):
             calls = self._ledger.earlier_calls(episode.key)
             journal = Journal(episode, arm.settings.seed, calls, self._ledger)
-            model = self._player.models.asker(arm, Role.JUDGE, journal)
+            model = journal.asker(self._player.models, arm, Role.JUDGE)
             assert model
             with self._ledger.catching(episode.key, failed):
                 episode.judged = opinion(model, arm.prompts, episode)
@@ -144,7 +152,7 @@ class Episodes:
         ):
             return None  # Nothing would read it, until a resume adds trials or stages.
         past = self._trials_before(key) if "past" in asks else []
-        shown = self._plan.demonstration(arm, key[:2])
+        shown = self._plan.demonstration(arm, key.env_task)
         with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
             return self._player.reflect(self._assignment(arm, episode, past, shown))
         return None
@@ -169,7 +177,8 @@ class Episodes:
             return []
         if (donor := self._read(key)).broken:
             raise Broken(f"It needs the lessons of {key.task}, whose episode broke.")
-        return self._plan.library(self._arms[key.arm]).split(donor.lessons)[1]
+        library = self._plan.library(self._arms[key.arm])
+        return library.split(donor.lessons)[1] if library else donor.lessons
 
     def _note_break(self, arm: Arm, key: Key) -> None:
         self.broken.add(key)
@@ -193,8 +202,10 @@ class Episodes:
     def _trials_before(self, key: Key) -> list[Episode]:
         return [self._read(key._replace(trial=n)) for n in range(1, key.trial)]
 
-    def _keep(self, episode: Episode) -> None:
-        if episode.key not in self._stored or episode != self._read(episode.key):
+    def _keep(self, place: Place, episode: Episode) -> None:
+        if episode.key not in self._stored:
+            self._store.add_episodes([episode], {episode.key: place})
+        elif episode != self._read(episode.key):
             self._store.add_episodes([episode])
 
 

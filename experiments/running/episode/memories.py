@@ -22,7 +22,7 @@ from mulligan.memory.feedback import as_seen
 from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
-from mulligan.tokens import how_many_fit, shortened
+from mulligan.tokens import fit_tokens, how_many_fit
 
 TEXTS_A_CALL = 32  # The least that common embedding servers take at once.
 
@@ -50,13 +50,12 @@ class ArmMemory:
         self._entries = Entries(saved, arm.settings.window_tokens, self._new_ranker)
         embeds = arm.settings.embedding_model and arm.memory.takes("embed")
         offered = arm.offered | {
-            "prompts": arm.prompts,
             "seed": self._seed,
             "model": None if arm.model_for(Role.MEMORY) is None else self._ask,
             "embed": self._embed if embeds else None,
             "entries": self._entries if arm.has_entries else None,
-            "donor": donor if arm.donor_task else None,
-            "task_secrets": self._task_secrets if arm.memory.is_built_in else None,
+            "donor": donor if arm.traits.donor_task else None,
+            "task_secrets": self._task_secrets if arm.traits.recalls_from == "secrets" else None,
         }
         self._memory = arm.memory.build(offered)
         self._entries.begin_turn("", frozen=bool(arm.frozen_memory))
@@ -68,7 +67,7 @@ class ArmMemory:
         def failed(why: str) -> None:
             break_off(episode, f"The memory could not recall. {why}")
 
-        general, own = self._library.recall(episode.objective), list[Any]()
+        general, own = self._library.recall(episode) if self._library else [], list[str]()
         with self._ledger.catching(episode.key, failed), self._turn_of(episode):
             said = self._memory.recall(as_seen(episode)) or []
             own = self._within_budget(episode, [said] if isinstance(said, str | Entry) else [*said])
@@ -94,11 +93,8 @@ class ArmMemory:
             return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
 
     def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
-        """A run of trials holds a memory without entries to none, as it never has."""
         texts, budget = list(map(str, recalled)), self._arm.settings.window_tokens
-        if not (self._arm.in_stream or self._arm.has_entries):
-            return texts
-        kept = [shortened(text, budget) for text in texts[: how_many_fit(texts, budget)]]
+        kept = [fit_tokens(text, budget) for text in texts[: how_many_fit(texts, budget)]]
         if kept != texts:
             self._ledger.note(
                 f"The memory of {episode.arm} at times recalled more than the {budget:,} tokens of "
@@ -161,17 +157,20 @@ class ArmMemory:
             self._journals[episode.key] = Journal(
                 episode, self._arm.settings.seed, calls, self._ledger
             )
-        ask = self._models.asker(self._arm, role, self._journals[episode.key])
+        ask = self._journals[episode.key].asker(self._models, self._arm, role)
         assert ask
         return ask
 
 
 def _origin(key: Key) -> str:
-    place = f", position {key.position}" * bool(key.position)
-    return f"{key.env} {key.task}{place}" + f", trial {key.trial}" * (key.trial > 1 or not place)
+    place = f", position {key.position}" if key.position else ""
+    trial = f", trial {key.trial}" if key.trial > 1 or not place else ""
+    return f"{key.env} {key.task}{place}{trial}"
 
 
 class Batch:
+    """Episodes that are played at once. Whichever comes first, their memory sees them in order."""
+
     def __init__(self, memory: ArmMemory, episodes: Sequence[Episode]) -> None:
         self.episodes = {episode.key: episode for episode in episodes}
         self.held = False  # Its stream stops here, and learns none of it before a resume.

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.running.schedule.donors import Donors, Wait
 from mulligan.experiments.running.schedule.protocols import Lane, stream, trials
+from mulligan.experiments.store.manifest import Place
 from mulligan.records import Key, Task
 
 
@@ -24,6 +25,7 @@ class Job(NamedTuple):
     batch: tuple[Key, ...]  # Its memory recalls for all of these before it remembers any.
     shares: tuple[Key, ...]  # It is a copy of the first of these that was told the same.
     donor: Key | None  # The episode of another arm whose lessons it reads.
+    place: Place
 
 
 class Schedule:
@@ -35,9 +37,13 @@ class Schedule:
         # The first arm to share a first trial plays it, so those that wait for least go first.
         ranked = sorted(
             plan.arms,
-            key=lambda arm: (bool(arm.donor_task), not arm.starts_empty, not arm.per_task),
+            key=lambda arm: (
+                bool(arm.traits.donor_task),
+                not arm.traits.starts_empty,
+                not arm.per_task,
+            ),
         )
-        self._rank = {arm.name: rank for rank, arm in enumerate(ranked)}
+        self._arm_order = {arm.name: rank for rank, arm in enumerate(ranked)}
         self._peers = {
             a.name: [b for b in ranked if b.first_trial == a.first_trial] for a in ranked
         }
@@ -45,24 +51,27 @@ class Schedule:
         self._ready: list[tuple[tuple[int, ...], Job]] = []
         self._waiting: dict[Key, list[Key]] = defaultdict(list)  # By what they wait for.
         self._open: dict[Key, _Batch] = {}
-        self._places: dict[int, dict[Task, int]] = {}
+        self._ranks: dict[int, dict[Task, int]] = {}
         self._donors: dict[int, Donors] = {}
         protocol = stream if plan.is_stream else trials
         for repeat in range(1, plan.settings.repeats + 1):
             order = plan.order(repeat)
-            self._places[repeat] = {task: place for place, task in enumerate(order)}
+            self._ranks[repeat] = {task: rank for rank, task in enumerate(order, 1)}
             self._donors[repeat] = Donors(plan, repeat, order, objectives, self._outcomes)
             for arm in plan.arms:
                 firsts = [
-                    Key(*task, arm.name, repeat, 1, position * plan.is_stream)
+                    Key(*task, arm.name, repeat, 1, position if plan.is_stream else 0)
                     for position, task in enumerate(order, 1)
                 ]
                 for lane in protocol(plan, arm, firsts):
-                    self._begin(lane, next(lane))
+                    self._begin(lane, next(lane), 1)
 
     def take(self) -> Job | None:
         """The ready episode that is first in the seeded order, so that arms stay side by side."""
         return heapq.heappop(self._ready)[1] if self._ready else None
+
+    def rank(self, key: Key) -> int:
+        return key.position or self._ranks[key.repeat][key.env_task]
 
     def finish(self, key: Key, outcome: str) -> None:
         self._outcomes[key] = outcome
@@ -70,12 +79,12 @@ class Schedule:
         batch.unfinished.remove(key)
         if not batch.unfinished:
             with contextlib.suppress(StopIteration):
-                self._begin(batch.lane, batch.lane.send(self._outcomes))
+                self._begin(batch.lane, batch.lane.send(self._outcomes), batch.number + 1)
         for waiter in self._waiting.pop(key, ()):
             self._consider(waiter)
 
-    def _begin(self, lane: Lane, keys: tuple[Key, ...]) -> None:
-        batch = _Batch(lane, keys, set(keys))
+    def _begin(self, lane: Lane, keys: tuple[Key, ...], number: int) -> None:
+        batch = _Batch(lane, keys, set(keys), number)
         for key in keys:
             self._open[key] = batch
             self._consider(key)
@@ -83,24 +92,25 @@ class Schedule:
     def _consider(self, key: Key) -> None:
         arm = self._arms[key.arm]
         shares = self._shares(key) if key.trial == 1 and not key.position else ()
-        donor = self._donors[key.repeat].find(arm, key) if arm.donor_task else None
+        donor = self._donors[key.repeat].find(arm, key) if arm.traits.donor_task else None
         needed = [donor.key] if isinstance(donor, Wait) else shares
         if unfinished := next((other for other in needed if other not in self._outcomes), None):
             self._waiting[unfinished].append(key)
         elif not isinstance(donor, Wait):
             # Streams advance abreast. Trials finish one repeat before the next.
-            in_repeat = 0 if key.position else self._places[key.repeat][key[:2]]
-            place = key.position, key.repeat, in_repeat, key.trial, self._rank[arm.name]
-            heapq.heappush(self._ready, (place, Job(key, self._open[key].keys, shares, donor)))
+            batch, rank = self._open[key], self.rank(key)
+            order = key.position, key.repeat, rank, key.trial, self._arm_order[arm.name]
+            job = Job(key, batch.keys, shares, donor, Place(rank, batch.number))
+            heapq.heappush(self._ready, (order, job))
 
     def _shares(self, key: Key) -> tuple[Key, ...]:
         """The first trials of the arms that agree with this one on it, and come before it."""
         peers = [(key._replace(arm=arm.name), arm) for arm in self._peers[key.arm]]
         peers.sort(key=lambda peer: peer[0] not in self._begun)
         earlier = peers[: [other for other, _ in peers].index(key)]
-        first_empty = next((other for other, arm in earlier if arm.starts_empty), None)
+        first_empty = next((other for other, arm in earlier if arm.traits.starts_empty), None)
         return tuple(
-            other for other, arm in earlier if other == first_empty or not arm.starts_empty
+            other for other, arm in earlier if other == first_empty or not arm.traits.starts_empty
         )
 
 
@@ -108,3 +118,4 @@ class _Batch(NamedTuple):
     lane: Lane
     keys: tuple[Key, ...]
     unfinished: set[Key]
+    number: int

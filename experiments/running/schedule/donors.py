@@ -29,9 +29,10 @@ class Donors:
     ) -> None:
         self._plan, self._arms = plan, {arm.name: arm for arm in plan.arms}
         self._outcomes = outcomes
-        self._seed, self._rule = seed_for(plan.settings.seed, repeat), plan.rules.donors
+        self._seed, self._rule = seed_for(plan.settings.seed, repeat), plan.donors
         self._losers: dict[tuple[str, str | None], _Losers] = {}  # By arm, and env or any env.
-        for donor in {arm.settings.donor_arm for arm in plan.arms if arm.donor_task == "other"}:
+        swapping = (arm for arm in plan.arms if arm.traits.donor_task == "other")
+        for donor in {arm.settings.donor_arm for arm in swapping}:
             firsts: dict[str | None, list[Key]] = defaultdict(list)
             for env, task in order:
                 firsts[env].append(key := Key(env, task, donor, repeat, 1))
@@ -45,7 +46,7 @@ class Donors:
             return None
         donor = self._arms[arm.settings.donor_arm]
         own = key._replace(arm=donor.name, trial=1)
-        chosen = own if arm.donor_task == "own" else self._other(own)
+        chosen = own if arm.traits.donor_task == "own" else self._other(own)
         while isinstance(chosen, Key):
             if chosen not in self._outcomes:
                 return Wait(chosen)
@@ -73,7 +74,7 @@ class _Losers:
         self, keys: list[Key], objectives: Mapping[Task, str], outcomes: Mapping[Key, str]
     ) -> None:
         self._keys, self._outcomes = keys, outcomes
-        self._objective = {key: objectives[key[:2]] for key in keys}
+        self._objective = {key: objectives[key.env_task] for key in keys}
         self._varied = len(set(self._objective.values())) > 1
         self._position = {key: position for position, key in enumerate(keys)}
         # Two losers with different objectives are enough: one of them suits any task.
@@ -97,12 +98,12 @@ class _Losers:
         return found
 
     def hashed(self, own: Key, seed: int) -> Key | Wait | None:
-        """The rule of runs that began with Mulligan 0.1: the lowest hash among all of them."""
+        """The one with the lowest hash, which is known only once all have finished."""
         if wait := self._read_to(len(self._keys)):
             return wait
         lost = (key for key in self._keys if self._outcomes[key] != Outcome.WON)
         others = (key for key in lost if self._unlike(own, [key]))
-        return min(others, key=lambda key: seed_for(seed, own[:2], key[:2]), default=None)
+        return min(others, key=lambda key: seed_for(seed, own.env_task, key.env_task), default=None)
 
     def _unlike(self, own: Key, keys: list[Key]) -> Key | None:
         return next((key for key in keys if self._objective[key] != self._objective[own]), None)

@@ -1,7 +1,7 @@
-"""The protocol of Reflexion: each task is tried until it is won.
+"""A protocol says what an arm plays, and in which order, given the keys of its first trials.
 
-A protocol says what one memory plays, and in which order. It yields a batch, whose episodes may
-be played at once, and is sent their outcomes before it is asked for the next.
+It gives lanes, which advance independently. A lane yields a batch, whose episodes may be played at
+once, and is sent their outcomes before it is asked for the next.
 """
 
 from collections.abc import Generator, Mapping, Sequence
@@ -14,12 +14,12 @@ Lane = Generator[tuple[Key, ...], Mapping[Key, str], None]
 
 
 def trials(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> list[Lane]:
-    """Lanes advance independently. A memory that reads across tasks has them all in one."""
+    """Reflexion's: each task is tried until it is won. Tasks that share a memory share a lane."""
     groups = [[key] for key in firsts] if arm.per_task else [firsts]
     return [_trials(plan, arm, keys) for keys in groups]
 
 
-def next_trials(
+def _next_trials(
     plan: Plan, arm: Arm, batch: Sequence[Key], outcomes: Mapping[Key, str]
 ) -> list[Key]:
     going_on = (key for key in batch if not plan.is_last(arm, key, outcomes[key]))
@@ -29,13 +29,14 @@ def next_trials(
 def _trials(plan: Plan, arm: Arm, keys: Sequence[Key]) -> Lane:
     while keys:
         following: list[Key] = []
-        for start in range(0, len(keys), arm.settings.batch):
-            batch = tuple(keys[start : start + arm.settings.batch])
-            following += next_trials(plan, arm, batch, (yield batch))
+        for start in range(0, len(keys), arm.batch):
+            batch = tuple(keys[start : start + arm.batch])
+            following += _next_trials(plan, arm, batch, (yield batch))
         keys = following
 
 
 def stream(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> list[Lane]:
+    """One task after another, with one memory carried through them."""
     return [_stream(plan, arm, firsts)]
 
 
@@ -43,12 +44,12 @@ def _stream(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> Lane:
     for lap in plan.passes:
         keys = firsts[lap.positions.start - 1 : lap.positions.stop - 1]
         # Nothing is learnt in a frozen stage, so none of it need wait for the rest.
-        size = len(keys) if plan.stages[lap.stage - 1].frozen else arm.settings.batch
-        size = 1 if arm.donor_task else size  # It cannot recall ahead of its donor.
+        at_once = plan.stages[lap.stage - 1].frozen and not arm.traits.donor_task
+        size = len(keys) if at_once else arm.batch
         for start in range(0, len(keys), size):
             batch = keys[start : start + size]
             while batch:
                 outcomes = yield tuple(batch)
                 if any(outcomes[key] == Outcome.ERROR for key in batch):
                     return  # Until a resume has played it, so that the memory skips nothing.
-                batch = next_trials(plan, arm, batch, outcomes)
+                batch = _next_trials(plan, arm, batch, outcomes)

@@ -9,6 +9,8 @@ from mulligan.experiments.store.importing.env_results import is_env_results, rea
 from mulligan.experiments.store.importing.hotpotqa_logs import is_hotpotqa_log, read_hotpotqa_logs
 from mulligan.experiments.store.importing.jsonl import read_jsonl
 from mulligan.experiments.store.importing.logs import link_lessons, read_log
+from mulligan.experiments.store.manifest import ArmRecord, Manifest
+from mulligan.experiments.store.upgrade import fork_parameters
 from mulligan.experiments.store.writer import Store, require_free
 from mulligan.inputs import InputError, read_text_or_gzip
 from mulligan.records import Episode
@@ -23,9 +25,12 @@ def import_files(files: Sequence[Path], out: Path) -> tuple[list[Episode], list[
     tasks = defaultdict(set)
     for episode in episodes:
         tasks[episode.env].add(episode.task)
-    arms: dict[str, object] = {episode.arm: {} for episode in episodes}
-    with Store.create(out, arms=arms, tasks={env: sorted(tasks[env]) for env in tasks}) as store:
-        store.add_episodes(episodes)
+    names = dict.fromkeys(episode.arm for episode in episodes)
+    arms = {name: ArmRecord(is_told=name == "told") for name in names}
+    manifest = Manifest(arms=arms, tasks={env: sorted(tasks[env]) for env in tasks})
+    with Store.create(out, manifest) as store:
+        store.add_episodes(episode for episode in episodes if not episode.fork)
+        store.add_forks((e, fork_parameters(e.fork)) for e in episodes if e.fork)
         for note in notes:
             store.add_note(note)
     return episodes, notes
@@ -116,11 +121,12 @@ def _separate_repeats(episodes: list[Episode]) -> int:
     """Give an episode whose key is taken to the latest repeat that could have played it."""
     highest: dict[tuple[str, ...], int] = defaultdict(int)
     for episode in episodes:
-        highest[episode.key[:3]] = max(highest[episode.key[:3]], episode.repeat)
+        task = episode.env, episode.task, episode.arm
+        highest[task] = max(highest[task], episode.repeat)
     repeats: dict[tuple[object, ...], list[_Repeat]] = {}
     moved = 0
     for episode in episodes:
-        task, trial = episode.key[:3], episode.trial
+        task, trial = (episode.env, episode.task, episode.arm), episode.trial
         known = repeats.setdefault(episode.key.series, [_Repeat(episode.repeat)])
         free = [repeat for repeat in reversed(known) if trial not in repeat.trials]
         if not free:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pydantic
 
+from mulligan.experiments.store.upgrade import was_by_evaluator
 from mulligan.inputs import InputError, printable
 from mulligan.records import MOST_POSITIONS, Episode, Outcome, Step
 
@@ -63,6 +64,8 @@ def _episode(record: dict[str, Any], ignored: set[str]) -> Episode:
             record[key] = str(record[key])
     episode = _EPISODE.validate_python(record)
     _check(episode)
+    if episode.fingerprint is not None:  # So it is an export of Mulligan's, of any release.
+        episode.by_evaluator |= was_by_evaluator(episode.outcome, episode.reason)
     if episode.outcome is None:
         at_limit = episode.max_steps is not None and len(episode.steps) >= episode.max_steps
         loss = Outcome.OUT_OF_STEPS if at_limit else Outcome.LOST

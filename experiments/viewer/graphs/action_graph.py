@@ -8,7 +8,7 @@ from typing import Any
 
 import networkx as nx
 
-from mulligan.experiments.viewer.captions import command, outcome_of, shorten
+from mulligan.experiments.viewer.captions import command, outcome_of
 from mulligan.experiments.viewer.graphs.situations import (
     Situation,
     departure,
@@ -18,6 +18,7 @@ from mulligan.experiments.viewer.graphs.situations import (
 )
 from mulligan.inputs import InputError
 from mulligan.records import Episode, Step
+from mulligan.tokens import shorten
 
 
 def action_graph(episode: Episode | Mapping[str, Any]) -> nx.MultiDiGraph:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.viewer.captions import outcome_of, shorten, spans, standing, verdict
+from mulligan.experiments.viewer.captions import outcome_of, spans, standing, verdict
 from mulligan.experiments.viewer.graphs.arrangement import Arrangement, routes
 from mulligan.experiments.viewer.graphs.arrow_labels import ArrowLabels, name_for
 from mulligan.experiments.viewer.graphs.folding import MOST_LINES, START, Arrow, Sketch
@@ -22,7 +22,8 @@ from mulligan.experiments.viewer.graphs.labels import (
     wrap,
 )
 from mulligan.experiments.viewer.graphs.situations import refused, stock_replies
-from mulligan.experiments.viewer.graphs.tracks import Branch, Track
+from mulligan.experiments.viewer.graphs.tracks import ForkLabel, Track
+from mulligan.tokens import shorten
 
 Look = dict[str, object]
 
@@ -37,7 +38,7 @@ _DEFAULTS: dict[str, Look] = {
 class Dot:
     """`letters` is the length at which actions are wrapped."""
 
-    def __init__(self, sketch: Sketch, branches: Sequence[Branch], letters: int) -> None:
+    def __init__(self, sketch: Sketch, branches: Sequence[ForkLabel], letters: int) -> None:
         self._sketch, self._tracks, self._letters = sketch, sketch.atlas.tracks, letters
         self._labels, self._branches = ArrowLabels(self._tracks, letters), branches
         self._refusals = [stock_replies(track.episode) for track in self._tracks]

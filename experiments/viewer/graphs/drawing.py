@@ -8,7 +8,7 @@ from mulligan.experiments.viewer.graphs import layout
 from mulligan.experiments.viewer.graphs.arrangement import COLUMN, ROW
 from mulligan.experiments.viewer.graphs.dot import Dot
 from mulligan.experiments.viewer.graphs.folding import sketches
-from mulligan.experiments.viewer.graphs.tracks import Branch, Track
+from mulligan.experiments.viewer.graphs.tracks import ForkLabel, Track
 
 
 class Room(NamedTuple):
@@ -38,7 +38,7 @@ class Drawing(NamedTuple):
 
 
 def draw(
-    tracks: Sequence[Track], room: Room, branches: Sequence[Branch] = (), caption: bool = False
+    tracks: Sequence[Track], room: Room, branches: Sequence[ForkLabel] = (), caption: bool = False
 ) -> Drawing:
     """If not even the start, the turnings and the ends fit, it is larger than the room."""
     tried: list[Drawing] = []
@@ -54,7 +54,7 @@ def draw(
 
 
 def _attempts(
-    tracks: Sequence[Track], room: Room, branches: Sequence[Branch], caption: bool
+    tracks: Sequence[Track], room: Room, branches: Sequence[ForkLabel], caption: bool
 ) -> Iterator[Drawing]:
     forked = sorted({branch.after for branch in branches})
     budget = min(max(1, room.width // COLUMN) * (room.height // ROW), 120) - 1.5 * len(forked)

@@ -10,10 +10,10 @@ import networkx as nx
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import first_trials
-from mulligan.experiments.viewer.captions import plain
 from mulligan.experiments.viewer.graphs.action_graph import action_graph, overlay_graph
 from mulligan.experiments.viewer.graphs.drawing import SHEET, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
+from mulligan.inputs import printable
 from mulligan.records import Episode, Key
 
 FORMATS = ("svg", "png", "pdf", "dot", "graphml")
@@ -62,4 +62,4 @@ def _graphml(graph: nx.MultiDiGraph) -> bytes:
 def _scalars(attributes: dict[str, Any]) -> dict[str, Any]:
     """GraphML has no lists, so they are written as JSON."""
     flat = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in attributes.items()}
-    return {k: plain(v) if isinstance(v, str) else v for k, v in flat.items()}
+    return {k: printable(v) if isinstance(v, str) else v for k, v in flat.items()}

@@ -29,7 +29,7 @@ class Track:
         return "loop" if outcome == "out_of_steps" else outcome
 
 
-class Branch(NamedTuple):
+class ForkLabel(NamedTuple):
     """Forks that were asked for alike."""
 
     after: int  # The steps that they copied.

@@ -9,7 +9,7 @@ from mulligan.records import Key
 
 
 def address(part: str, key: Key | None = None, **more: object) -> str:
-    fields = key._asdict() if key else {}
+    fields = key.stated() if key else {}
     if part in ("task", "overlay"):
         fields = {name: value for name, value in fields.items() if name not in ("trial", "fork")}
     return f"{part}?{'&'.join([_field(*pair) for pair in (fields | more).items()])}"

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.diagnosis import diagnosis, marked_steps
-from mulligan.experiments.viewer.forks import Round, rounds_of
-from mulligan.experiments.viewer.graphs.tracks import Branch, tracks_of
+from mulligan.experiments.viewer.forks import rounds_of
+from mulligan.experiments.viewer.graphs.tracks import ForkLabel, tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
 from mulligan.records import Episode, Verdict
@@ -17,14 +17,12 @@ class Examined:
 
     def __init__(self, run: RunReader, episode: Episode) -> None:
         self._run, self.episode = run, episode
-        self.parent = run.episode(episode.key._replace(fork="")) if episode.fork else None
-        self.causes = [] if episode.fork else run.causes(episode.key)
-        self.causes.sort(key=lambda cause: (not cause["sure"], not cause["decisive_step"]))
-        self.no_return: int | None = self.causes[0]["decisive_step"] if self.causes else None
-        self.doubt = "perhaps the " if self.no_return and not self.causes[0]["sure"] else ""
-        self.rounds: list[Round] = []
-        if not episode.fork:
-            self.rounds = rounds_of(episode, run.forks_of(episode.key))
+        self.parent = run.episode(episode.key.parent) if episode.fork else None
+        self.causes = [cause for cause in run.manifest.causes if cause.parent == episode.key]
+        self.causes.sort(key=lambda cause: (not cause.sure, not cause.decisive_step))
+        self.no_return: int | None = self.causes[0].decisive_step if self.causes else None
+        self.doubt = "perhaps the " if self.no_return and not self.causes[0].sure else ""
+        self.rounds = [] if episode.fork else rounds_of(episode, run.forks_of(episode.key))
 
     @cached_property
     def diagnosis(self) -> Verdict | None:
@@ -55,7 +53,7 @@ class Examined:
         episode, turns = self.episode, dict.fromkeys(self.episode.recalled, 0)
         changes = self._run.changes(episode.arm, episode.repeat) if turns else []
         for turn, (key, made) in enumerate(changes, 1):
-            if key.row == episode.key.row:
+            if key.parent == episode.key.parent:
                 break
             for change in (change for change in made if change.get("id") in turns):
                 # A text that was cut to the budget matches none.
@@ -71,4 +69,4 @@ class Examined:
         if self.no_return:
             tracks[0].notes.setdefault(self.no_return, []).append(f"{self.doubt}point of no return")
         rounds = (each for each in self.rounds if each.after <= len(self.episode.steps))
-        return picture(tracks, room, [Branch(r.after, r.words, r.wins > 0) for r in rounds])
+        return picture(tracks, room, [ForkLabel(r.after, r.words, r.wins > 0) for r in rounds])

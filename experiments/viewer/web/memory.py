@@ -7,9 +7,9 @@ from typing import Any
 
 from mulligan.experiments.store.history import first_entries
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.captions import MARKS, plain, standing, verdict
+from mulligan.experiments.viewer.captions import MARKS, standing, verdict
 from mulligan.experiments.viewer.web.addresses import address
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, printable
 from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key
 
@@ -17,7 +17,8 @@ from mulligan.records import Episode, Key
 def memories_of(run: RunReader, keys: Iterable[Key]) -> dict[str, list[int]]:
     """The arms that have entries, each with those of its repeats that are among the keys."""
     played = sorted({(key.arm, key.repeat) for key in keys})
-    found = {arm: [n for a, n in played if a == arm] for arm in run.meta("with_entries", {})}
+    arms = (name for name, arm in run.manifest.arms.items() if arm.entries_of)
+    found = {arm: [n for a, n in played if a == arm] for arm in arms}
     return {arm: repeats for arm, repeats in found.items() if repeats}
 
 
@@ -28,7 +29,8 @@ def memory_history(
 
     Outside a stream there are no positions, so the episodes that changed it are counted.
     """
-    if arm not in run.meta("with_entries", {}) or not 0 < repeat <= run.settings["repeats"]:
+    record = run.manifest.arms.get(arm)
+    if not (record and record.entries_of and 0 < repeat <= record.settings["repeats"]):
         raise InputError(f"This run has no memory of entries in the arm {arm}, repeat {repeat}.")
     turns = run.changes(arm, repeat)
     episodes = list(run.episodes(arm=arm, repeat=repeat))
@@ -48,14 +50,14 @@ def memory_history(
             shown[id].append(place)
     return {
         "last": max([0, *positions, *(episode.position or 0 for episode in episodes)]),
-        "unit": "position" if run.settings.get("protocol") == "stream" else "change",
+        "unit": "position" if run.manifest.stages else "change",
         "episodes": [_link(episode, holds(episode.key)) for episode in episodes],
         "entries": [{"id": id, "changes": changes[id], "shown": shown[id]} for id in changes],
     }
 
 
 def _shown(change: Change, turn: int, position: int, episode: int | None) -> Change:
-    texts = {name: plain(change[name]) for name in ("text", "kind", "origin") if name in change}
+    texts = {name: printable(change[name]) for name in ("text", "kind", "origin") if name in change}
     counters = {
         name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in change.get("counters", {}).items()
     }
@@ -68,7 +70,7 @@ def _link(episode: Episode, is_held: bool) -> dict[str, Any]:
     trial = f", trial {episode.trial}" * (episode.trial > 1 or not position)
     return {
         "address": address("episode", episode.key) if is_held else None,
-        "name": plain(f"{position}{episode.task}{trial}: {verdict(episode)}"),
+        "name": printable(f"{position}{episode.task}{trial}: {verdict(episode)}"),
         "position": episode.position,
         "standing": standing(episode),
         "mark": MARKS[standing(episode)],

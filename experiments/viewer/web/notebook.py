@@ -3,7 +3,7 @@
 import base64
 import shlex
 
-from mulligan.experiments.analysis.report import build_report
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
@@ -13,7 +13,7 @@ from mulligan.records import Episode
 
 def run_html(run: RunReader) -> str:
     folder = shlex.quote(str(run.folder))
-    return render("notebook.html", report=build_report([run]), folder=folder)
+    return render("notebook.html", report=Report([run]), folder=folder)
 
 
 def episode_html(episode: Episode) -> str:

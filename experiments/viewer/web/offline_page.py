@@ -34,8 +34,8 @@ def within(keys: Sequence[Key], limit: int) -> list[Key]:
 
 def saved_page(run: RunReader, held: Sequence[Key], advance: Callable[[int], None]) -> str:
     """`advance(1)` is called after each episode."""
-    parents = {key.row for key in held}
-    forks = [key for key in run.fork_keys() if key.row in parents][:MOST_FORKS]
+    parents = {key.parent for key in held}
+    forks = [key for key in run.fork_keys() if key.parent in parents][:MOST_FORKS]
     pages, firsts = Pages(run, [*held, *forks]), set(first_trials(held))
     parts, pictures = {"overview": pages.overview()}, dict[str, str]()
     for arm, repeats in memories_of(run, held).items():

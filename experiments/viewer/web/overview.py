@@ -7,13 +7,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mulligan.experiments.analysis.report import build_report
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.viewer.captions import outcome_of, shorten, standing, verdict
+from mulligan.experiments.viewer.captions import outcome_of, standing, verdict
 from mulligan.experiments.viewer.diagnosis import diagnosis
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
 from mulligan.records import Episode, Key
+from mulligan.tokens import shorten
 
 KINDS = {  # What the verdict filter offers. An episode may be of several.
     "won": "won",
@@ -30,7 +31,7 @@ KINDS = {  # What the verdict filter offers. An episode may be of several.
 }
 
 
-class Cell(NamedTuple):
+class GridCell(NamedTuple):
     key: Key
     standing: str
     kinds: str  # Of `KINDS`, with spaces between.
@@ -40,11 +41,11 @@ class Cell(NamedTuple):
 
 
 @dataclass(slots=True)
-class Row:
+class GridRow:
     """One task, in one repeat and at one position."""
 
     objective: str = ""
-    arms: dict[str, list[Cell]] = field(default_factory=lambda: defaultdict(list))
+    arms: dict[str, list[GridCell]] = field(default_factory=lambda: defaultdict(list))
 
     def first(self, arms: Collection[str]) -> Key | None:
         """The episode whose task the row's name leads to."""
@@ -53,13 +54,13 @@ class Row:
 
 
 def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, Any]:
-    rows: dict[tuple[str, str, int, int], Row] = defaultdict(Row)
-    cells: list[Cell] = []
+    rows: dict[tuple[str, str, int, int], GridRow] = defaultdict(GridRow)
+    cells: list[GridCell] = []
     arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
-    forked = {key.row for key in run.fork_keys()}
+    forked = {key.parent for key in run.fork_keys()}
     for episode in run.episodes():
         key = episode.key
-        cells.append(_cell(episode, key.row in forked, held is None or key in held))
+        cells.append(_cell(episode, key.parent in forked, held is None or key in held))
         row = rows[key.env, key.task, key.repeat, key.position]
         row.objective = row.objective or shorten(episode.objective, 160)
         insort(row.arms[key.arm], cells[-1])
@@ -67,18 +68,19 @@ def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, A
     ordered = [(*name, rows[name], rows[name].first(arms)) for name in sorted(rows, key=_natural)]
     present = {kind for cell in cells for kind in cell.kinds.split()}
     return {
-        "report": build_report([run]),
+        "report": Report([run]),
         "cells": cells,
         "rows": sorted(ordered, key=lambda row: not row[-1]),  # A saved file's own come first.
         "arms": arms,
-        "repeats": run.settings.get("repeats") or max((key[2] for key in rows), default=1),
+        "repeats": run.settings.get("repeats")
+        or max((cell.key.repeat for cell in cells), default=1),
         "kinds": {kind: words for kind, words in KINDS.items() if kind in present},
         "models": sorted({cell.model for cell in cells} - {""}),
         "memories": memories_of(run, [cell.key for cell in cells if cell.address]),
     }
 
 
-def _cell(episode: Episode, is_forked: bool, is_held: bool) -> Cell:
+def _cell(episode: Episode, is_forked: bool, is_held: bool) -> GridCell:
     key, stands = episode.key, standing(episode)
     kinds, title = [stands], f"{key.arm}, trial {key.trial}: {verdict(episode)}"
     if stands not in ("won", "error"):
@@ -90,7 +92,7 @@ def _cell(episode: Episode, is_forked: bool, is_held: bool) -> Cell:
     kinds += ["secret"] * any(step.broke for step in episode.steps) + ["forked"] * is_forked
     title += "; it has forks" * is_forked
     link = address("episode", key) if is_held else None
-    return Cell(key, stands, " ".join(kinds), episode.model or "", title, link)
+    return GridCell(key, stands, " ".join(kinds), episode.model or "", title, link)
 
 
 def _natural(name: tuple[str, str, int, int]) -> tuple[int, int, str, str, str, int]:

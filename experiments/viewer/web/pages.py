@@ -9,6 +9,7 @@ from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from mulligan.experiments.store.manifest import ArmRecord
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import first_trials, in_arm_order, pick_trial
 from mulligan.experiments.store.status import resume_command, status_of
@@ -71,7 +72,7 @@ class Pages:
             "status.html",
             status=status_of(run),
             reason=run.stopped,
-            resume=resume_command(folder, run.stopped or ""),
+            resume=resume_command(folder, run.manifest.ending.budget),
             is_saved=is_saved,
             name=run.folder.resolve().name,
         )
@@ -82,7 +83,7 @@ class Pages:
         return render("memory.html", arm=arm, repeat=repeat, history=history, others=others)
 
     def task(self, key: Key) -> str:
-        keys = [other for other in self._keys() if other[:2] == key[:2]]
+        keys = [other for other in self._keys() if other.env_task == key.env_task]
         trials = self._trials(key)
         return render(
             "task.html",
@@ -120,7 +121,8 @@ class Pages:
     def episode(self, key: Key) -> str:
         episode, siblings = self._episode(key), self._trials(key)
         told = tell([episode if other.trial == key.trial else other for other in siblings])
-        stream = (k for k in self._keys() if key.position and k[2:5] == (key.arm, key.repeat, 1))
+        stream = (k for k in self._keys() if key.position and k.trial == 1)
+        stream = (k for k in stream if (k.arm, k.repeat) == (key.arm, key.repeat))
         return render(
             "episode.html",
             trial=next(trial for trial in told if trial.episode is episode),
@@ -129,7 +131,7 @@ class Pages:
             beside={
                 k.position - key.position: k for k in stream if abs(k.position - key.position) == 1
             },
-            has_entries=key.arm in self.run.meta("with_entries", {}),
+            has_entries=bool(self.run.manifest.arms.get(key.arm, ArmRecord()).entries_of),
             holds=self.holds,
             remarks=remarks,
         )
@@ -149,7 +151,7 @@ class Pages:
         raise InputError(f"Trial {key.trial} of {key.task} has no such fork.")
 
     def _trials(self, key: Key) -> list[Episode]:
-        trials = [e for e in self.run.trials(key._replace(fork="")) if self.holds(e.key)]
+        trials = [e for e in self.run.trials(key.parent) if self.holds(e.key)]
         if not trials:
             raise InputError(f"This run has no episode of {key.task} in the arm {key.arm}.")
         return trials

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from mulligan.experiments.viewer.captions import command, shorten, told_apart
+from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
-from mulligan.experiments.viewer.graphs.tracks import Branch, Track
+from mulligan.experiments.viewer.graphs.tracks import ForkLabel, Track
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.inputs import unknown
+from mulligan.tokens import shorten
 
 _UNUSED = re.compile(
     r'<title>.*?</title>|<!--.*?-->|</?a\b.*?>| id="(?:node|edge|graph)\d+"| font-family=".*?"'
@@ -27,7 +28,7 @@ _ATTRIBUTES = {
 }
 
 
-def picture(tracks: Sequence[Track], room: str, branches: Sequence[Branch] = ()) -> str:
+def picture(tracks: Sequence[Track], room: str, branches: Sequence[ForkLabel] = ()) -> str:
     if room not in ROOMS:
         raise unknown("room", room, ROOMS)
     drawing = draw(tracks, ROOMS[room], branches)

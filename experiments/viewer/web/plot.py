@@ -1,81 +1,78 @@
-"""The points of the overview's chart. Each `x` is a percentage of its width."""
+"""A report's chart as the overview lays it out. Each `x` is a percentage of its width."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.reports import charts
 from mulligan.experiments.reports.formatting import count, percent
+from mulligan.experiments.reports.report import Report, Section
 
 if TYPE_CHECKING:
-    from mulligan.experiments.viewer.web.overview import Cell
+    from mulligan.experiments.viewer.web.overview import GridCell
 
-Strips = dict[str, dict[int, dict[int, "Cell"]]]  # By arm, repeat and position.
+Strips = dict[str, dict[int, dict[int, "GridCell"]]]  # By arm, repeat and position.
 
 
-class Point(NamedTuple):
+class Dot(NamedTuple):
     x: float
     share: float
     low: float
     high: float
     title: str
-    cell: "Cell | None" = None  # An episode that it stands for.
+    cell: "GridCell | None" = None  # An episode that it stands for.
 
 
 class Chart(NamedTuple):
     against: str
-    lines: dict[str, list[list[Point]]]  # Each arm's unbroken stretches.
+    lines: dict[str, list[list[Dot]]]  # Each arm's unbroken stretches.
     ticks: list[tuple[float, str]]
     frozen: list[tuple[float, float]]
     strips: Strips
     length: int
 
 
-def by_trial(arms: dict[str, Any]) -> Chart:
-    trials, lines = max(arm["trials"] for arm in arms.values()), {}
+def by_trial(arms: dict[str, Summary]) -> Chart:
+    trials = max(arm.trials for arm in arms.values())
     xs = [5 + 90 * i / (trials - 1) for i in range(trials)]
-    for name, arm in arms.items():
-        columns = arm["solved_by_trial"], arm["known_by_trial"], arm["interval_by_trial"]
-        points = [
-            Point(xs[i], won / n, ends[0], ends[1], f"trial {i + 1}: {count(won)} of {n}")
-            for i, (won, n, ends) in enumerate(zip(*columns, strict=True))
-            if n
-        ]
-        lines[name] = [points]
-    ticks = [
-        (xs[i], "trial " * (trials < 7 or not i) + str(i + 1))
-        for i in range(0, trials, (trials + 11) // 12)
-    ]
+
+    def dot(arm: Summary, p: charts.Point) -> Dot:
+        solved, known = arm.solved_by_trial[p.first - 1], arm.known_by_trial[p.first - 1]
+        return Dot(
+            xs[p.first - 1], p.share, p.low, p.high, f"trial {p.first}: {count(solved)} of {known}"
+        )
+
+    lines = {
+        n: [[dot(arms[n], p) for p in line] for line in own]
+        for n, own in charts.by_trial(arms).items()
+    }
+    marked = range(0, trials, (trials + 11) // 12)
+    ticks = [(xs[i], f"trial {i + 1}" if trials < 7 or not i else str(i + 1)) for i in marked]
     return Chart("by each trial", lines, ticks, [], {}, trials)
 
 
-def along_stream(section: dict[str, Any], cells: Iterable["Cell"], env: str) -> Chart:
-    arms = {name: arm for name, arm in section["arms"].items() if arm["stream"]}
-    length = max(len(arm["wins_by_position"]) for arm in arms.values())
-    strips: Strips = {name: defaultdict(dict) for name in arms}
-    for cell in sorted(cells, key=lambda cell: cell.key[3:]):  # The last trial that counts stays.
-        key = cell.key
-        if key.arm in arms and key.trial <= arms[key.arm]["trials"] and env in ("", key.env):
+def along_stream(section: Section, cells: Iterable["GridCell"], env: str) -> Chart:
+    found, length = charts.along_stream(section.arms), charts.stream_length(section.arms)
+    strips: Strips = {name: defaultdict(dict) for name in found}
+    for cell in sorted(
+        cells, key=lambda cell: (cell.key.repeat, cell.key.trial, cell.key.position)
+    ):
+        key = cell.key  # The last trial that counts stays.
+        if key.arm in found and key.trial <= section.arms[key.arm].trials and env in ("", key.env):
             strips[key.arm][key.repeat][key.position] = cell
 
-    def point(name: str, block: dict[str, Any]) -> Point:
-        start, end, (low, high) = block["from"], block["to"], block["interval"]
-        title = f"positions {start} to {end}: {percent(block['share'])}"
-        near = sorted(range(start, end + 1), key=lambda position: abs(2 * position - start - end))
-        found = (own[p] for own in strips[name].values() for p in near if p in own)
-        cell = next((cell for cell in found if cell.address), None)
-        return Point(50 * (start + end - 1) / length, block["share"], low, high, title, cell)
+    def dot(name: str, p: charts.Point) -> Dot:
+        near = sorted(range(p.first, p.last + 1), key=lambda position: abs(position - p.x))
+        played = (own[n] for own in strips[name].values() for n in near if n in own)
+        cell = next((cell for cell in played if cell.address), None)
+        title = f"positions {p.first} to {p.last}: {percent(p.share)}"
+        return Dot(100 * (p.x - 0.5) / length, p.share, p.low, p.high, title, cell)
 
-    lines = {
-        name: [
-            [point(name, block) for block in blocks]
-            for _, blocks in groupby(arm["stream"]["curve"], lambda block: block["stage"])
-        ]
-        for name, arm in arms.items()
-    }
+    lines = {name: [[dot(name, p) for p in line] for line in own] for name, own in found.items()}
     marked = sorted({max(length * quarter // 4, 1) for quarter in range(5)})
-    ticks = [(100 * (n - 0.5) / length, "position " * (n == 1) + str(n)) for n in marked]
+    ticks = [(100 * (n - 0.5) / length, "position 1" if n == 1 else str(n)) for n in marked]
     ticks[1:] = [(x, label) for x, label in ticks[1:] if x > ticks[0][0] + 17]  # Clear of the word.
-    stages = (stage for stage in section.get("stages", []) if stage["frozen"])
-    frozen = [(100 * (s["from"] - 1) / length, 100 * s["to"] / length) for s in stages]
+    stages = section.stages if isinstance(section, Report) else []
+    frozen = [(100 * (s.from_ - 1) / length, 100 * s.to / length) for s in stages if s.frozen]
     return Chart("along the stream", lines, ticks, frozen, strips, length)

@@ -16,6 +16,8 @@ from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.labels import COLOURS, FONT
 from mulligan.experiments.viewer.web import plot
 from mulligan.experiments.viewer.web.addresses import address
+from mulligan.inputs import printable
+from mulligan.tokens import shorten
 
 _HERE = Path(__file__).parent
 _SCRIPTS = "dom patch search figure prompts episode grid memory parts app".split()  # One module.
@@ -59,8 +61,8 @@ _templates = jinja2.Environment(
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
-    finalize=lambda value: captions.plain(value) if type(value) is str else value,
+    finalize=lambda value: printable(value) if type(value) is str else value,
 )
 _templates.globals.update(address=address, captions=captions, formatting=formatting, plot=plot)
-_templates.globals.update(colours=COLOURS, font=Markup(FONT))
+_templates.globals.update(shorten=shorten, colours=COLOURS, font=Markup(FONT))
 _templates.globals.update(memory_tables=memory_tables, sweep_tables=sweep_tables)

@@ -27,10 +27,6 @@ def create_app(pages: Pages) -> Flask:
     def part(name: str) -> str:
         return pages.part(name, request.args)
 
-    @app.get("/search")  # The page asks for /hits, but programs may still ask for this.
-    def search() -> Response:
-        return jsonify(list(pages.index().hits(request.args.get("q", ""))))
-
     @app.get("/hits")
     def hits() -> Response:
         return jsonify(pages.index().hits(request.args.get("q", "")))

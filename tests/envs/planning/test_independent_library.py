@@ -8,7 +8,10 @@ from pddl_games import CROSSING, HARBOUR, VOYAGE, harbour
 from mulligan.envs.planning import Planning
 
 pytest.importorskip("unified_planning")
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:unified_planning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::DeprecationWarning:unified_planning"),
+]
 
 
 def compare(env, task, domain, problem, walks):

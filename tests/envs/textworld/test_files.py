@@ -13,7 +13,10 @@ from mulligan.inputs import InputError
 textworld = pytest.importorskip("textworld")
 pytest.importorskip("textworld.challenges")
 
-pytestmark = pytest.mark.filterwarnings("ignore::jericho.UnsupportedGameWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::jericho.UnsupportedGameWarning"),
+]
 
 AWKWARD = ["salt and pepper", "rock and climb guide", "Ann's mug", "half-moon", "script", "café"]
 PLAIN_STORY = """

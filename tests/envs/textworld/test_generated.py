@@ -13,6 +13,8 @@ from mulligan.envs import EngineError, Repair
 from mulligan.envs.textworld import Coins, Cooking, Quest, Treasure
 from mulligan.inputs import InputError
 
+pytestmark = pytest.mark.slow
+
 TASK = "seed-00000"
 
 

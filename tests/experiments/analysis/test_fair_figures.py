@@ -15,7 +15,7 @@ from stored import store_run
 from worlds import Doors
 
 import mulligan
-from mulligan.experiments.planning.order import seeded_order
+from mulligan.experiments.planning.plan import seeded_order
 
 
 def repeats(arm, wins, tasks=100):
@@ -84,12 +84,6 @@ def test_a_run_records_which_memories_are_shared(lab):
     report = lab.run(in_turn("Action: open blue"), arm=own, repeats=2).report()
     units = {c["b"]: c["unit"] for c in report["comparisons"]}
     assert units == {"diary": "repeat", "notes": "task", "partial": "task", "control": "repeat"}
-
-
-def test_a_memory_that_an_old_run_says_nothing_of_is_taken_as_shared(tmp_path):
-    report = shared(tmp_path, [90], [50], across_tasks={}).report()
-    assert report["comparisons"][0]["p"] is None
-    assert any("does not say whether" in note for note in report["notes"])
 
 
 def test_a_repeat_that_is_half_done_is_no_unit(tmp_path):
@@ -189,20 +183,19 @@ def test_a_number_of_tasks_is_drawn_in_proportion_and_can_grow(lab, questions):
     assert not any("evenly" in note for note in grown.report()["notes"])
 
 
-def test_an_even_sample_is_named_and_an_old_run_keeps_it(lab, questions, as_first_release):
+def test_an_even_sample_is_named_and_a_resume_keeps_it(lab, questions):
     run = lab.run(in_turn("Action: x"), tasks=20, sample="even", **questions)
     assert (rare(run), any("sample = even" in note for note in run.report()["notes"])) == (10, True)
-    as_first_release(run)
-    assert any("sample = even" in note for note in run.report()["notes"])
     assert (rare(lab.resume(run, tasks=24)), len(lab.requests)) == (12, 4)
 
 
-def test_the_settings_file_of_an_old_run_runs_the_same_experiment(lab, questions, tmp_path):
-    run = lab.run(in_turn("Action: x"), tasks=20, sample="even", **questions)
+def test_a_settings_file_without_its_sample_line_has_todays_defaults(lab, questions, tmp_path):
+    run = lab.run(in_turn("Action: x"), tasks=20, **questions)
     file = run.folder / "settings.toml"
-    file.write_text(file.read_text().replace('sample = "even"\n', ""))
+    file.write_text(file.read_text().replace('sample = "proportional"\n', ""))
+    assert "sample =" not in file.read_text()
     again = mulligan.run(file, out=tmp_path / "again")
-    assert (again.tasks, again.settings["patience"]) == (run.tasks, 10)
+    assert (again.tasks, again.settings["patience"]) == (run.tasks, None)
 
 
 def test_one_reply_without_usage_leaves_a_lower_bound(lab, cli):

@@ -5,6 +5,7 @@ import pytest
 from results import played, run_of
 
 from mulligan.experiments.reports.files import write_report
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.terminal import print_report
 
 NASTY = "=cmd|[red]<b>$\\x$\x1b[2J"
@@ -15,13 +16,13 @@ def report(tmp_path):
     episodes = played("reflexion", "W LW LW", model="rule-based baseline", lesson=NASTY)
     episodes += played(NASTY, "W LL LW") + played("reflexion", "LL", env="cave")
     episodes += played(NASTY, "LL", env="cave")
-    return run_of(tmp_path / "run", episodes).report()
+    return Report([run_of(tmp_path / "run", episodes)])
 
 
 def test_the_brief_report_ends_with_the_finding_and_shows_text_as_text(report, capsys):
     print_report(report, brief=True)
     out = capsys.readouterr().out
-    assert out.endswith(report["finding"].replace("\x1b", "\\x1b") + "\n")
+    assert out.endswith(report.finding.replace("\x1b", "\\x1b") + "\n")
     assert "\x1b" not in out
     for part in ("[red]<b>", "solved by trial", "by verdict", "No model was called", "A lesson"):
         assert part in out

@@ -6,7 +6,7 @@ from stored import store_run
 
 from mulligan.agents.evaluators import Never, Paper, Progress, Repeat
 from mulligan.experiments.analysis.stats import upper_bound
-from mulligan.experiments.causes.judge import judge, uncut_episodes
+from mulligan.experiments.causes.judge import Judgement
 from mulligan.inputs import InputError
 from mulligan.records import Episode, Step
 
@@ -26,6 +26,10 @@ EPISODES = [
 ]
 
 
+def judged(sources, evaluator):
+    return vars(Judgement(sources, evaluator, None, None, None, None))
+
+
 @pytest.fixture
 def file(tmp_path):
     (tmp_path / "e.jsonl").write_text("\n".join(json.dumps(e.to_dict()) for e in EPISODES))
@@ -36,8 +40,7 @@ def file(tmp_path):
     ("name", "cut", "saved"), [("paper", 10, 15), ("repeat", 41, 26), ("progress", 9, 25)]
 )
 def test_the_documented_figures_on_real_episodes(shared, name, cut, saved):
-    episodes, _ = uncut_episodes(sorted(shared.glob("traces/*_models.jsonl")))
-    found = judge(episodes, lambda episode: EVALUATORS[name]())
+    found = judged(sorted(shared.glob("traces/*_models.jsonl")), name)
     assert (len(found["cuts"]), found["wins"], found["wins_cut"]) == (2412, 427, cut)
     assert round(100 * found["steps_saved"] / found["lost_steps"]) == saved
 
@@ -105,7 +108,7 @@ def test_an_evaluator_of_your_own_cannot_see_the_ending(cli, file, tmp_path):
 def test_episodes_that_were_cut_are_refused(tmp_path):
     store_run(tmp_path / "run", [*EPISODES, episode("t", "aa", "loop", max_steps=9)])
     with pytest.raises(InputError, match=r"1 of these 5 .* --evaluator none"):
-        uncut_episodes([tmp_path / "run"])
+        judged([tmp_path / "run"], "progress")
 
 
 def test_only_uncut_arms_are_replayed_and_a_shared_trial_counts_once(tmp_path):
@@ -113,7 +116,7 @@ def test_only_uncut_arms_are_replayed_and_a_shared_trial_counts_once(tmp_path):
     episodes = [episode("t", "aab", "won", arm="a"), episode("t", "aa", "loop", arm="c")]
     episodes.append(episode("t", "aab", "won", arm="b", shared_from="a"))
     store_run(tmp_path / "run", episodes, arms=arms)
-    episodes, [note] = uncut_episodes([tmp_path / "run"])
-    found = judge(episodes, lambda episode: EVALUATORS["repeat"]())
+    found = judged([tmp_path / "run"], "repeat")
+    [note] = found["notes"]
     assert (found["wins"], found["cuts"]) == (1, [2, 2])
     assert note.endswith("a, b.")

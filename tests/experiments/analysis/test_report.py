@@ -6,7 +6,7 @@ from results import played, run_of
 from stored import store_run
 
 from mulligan.agents.protocols import Reply, Usage
-from mulligan.experiments.analysis.report import build_report
+from mulligan.experiments.reports.report import Report, as_data
 from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
 from mulligan.records import Key, Step
@@ -197,14 +197,14 @@ def test_the_audit_is_summed_and_the_baseline_labelled(report):
 
 def test_several_runs_are_paired_by_task_and_their_differences_named(tmp_path):
     def run(name, results, window):
-        meta = {"prompts": {"a": {"actor": name}}, "fingerprints": {"maze": {"t000": name}}}
+        meta = {"prompts": {"actor": name}, "fingerprints": {"maze": {"t000": name}}}
         settings = {"window": window, "workers": window, "seed": 0}
         return run_of(tmp_path / name, played("a", results), settings=settings, **meta)
 
     old, new = run("old", "LL LL W", 1), run("new", "LW LL", 3)
-    [c] = build_report([old, new])["comparisons"]
+    [c] = as_data(Report([old, new]))["comparisons"]
     assert pick(c, "a b tasks only_b") == ("old/a", "new/a", 2, 1)
     named = {"window", "prompt actor", "tasks that the other lacks", "games of 1 maze tasks"}
     assert set(c["differences"]) == named
     with pytest.raises(InputError, match="given twice"):
-        build_report([old, old])
+        Report([old, old])

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from stored import store_run
 from walks import MARKUP, PROMPTS, sample_run, walk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from stored import store_run
 from walks import walk
 
+pytestmark = pytest.mark.slow
+
 TASK = "task?env=maze&task=maze-1&arm=reflexion"
 FIRST = "episode?env=maze&task=maze-1&arm=reflexion&trial=1"
 PHONE = {"width": 390, "height": 700}

@@ -1,5 +1,6 @@
 """The viewer follows a run that is going, and leaves its reader alone."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,7 +11,10 @@ from stored import store_run
 from walks import three_trials, walk
 
 import mulligan
+from mulligan.experiments.store.manifest import Ending
 from mulligan.experiments.store.writer import Store
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -84,7 +88,7 @@ def test_a_tab_that_outlives_its_server_shows_the_resumed_run(page, lab):
 def test_a_run_is_going_while_its_writer_lives(page, visit, lab):
     run = lab.run(tasks="attic")
     with Store(run.folder) as store:
-        store.set_meta(stopped="The run is still going, or was killed.")
+        store.save(replace(store.manifest, ending=Ending("unfinished")))
         visit(run)
         expect(page.locator("[data-chip]")).to_have_text("Running")
     expect(page.locator("[data-chip]")).to_have_text("Dead")

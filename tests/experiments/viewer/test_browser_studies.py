@@ -10,6 +10,8 @@ import mulligan
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.viewer.web.addresses import address
 
+pytestmark = pytest.mark.slow
+
 STEPS = "lines => lines.map(line => line.dataset.steps)"
 either_way = pytest.mark.parametrize("as_file", [False, True], ids=["served", "saved"])
 

@@ -13,6 +13,8 @@ import mulligan
 from mulligan.envs.hotpotqa import HotpotQA
 from mulligan.experiments.viewer.web.addresses import address
 
+pytestmark = pytest.mark.slow
+
 
 def first_task(run):
     return address("task", run.keys()[0])

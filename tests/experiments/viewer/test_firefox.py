@@ -10,7 +10,7 @@ import mulligan
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 marionette = pytest.importorskip("marionette_driver.marionette")
-pytestmark = pytest.mark.skipif(not FIREFOX, reason="needs Firefox on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FIREFOX, reason="needs Firefox on PATH")]
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def saved(tmp_path):
 
 def stored_run(tmp_path, *steps):
     episode = Episode(env="stairs", task="tower", steps=list(steps), outcome="stall")
-    meta = {"env_names": {"stairs": "stairs.py:Stairs"}, "env_options": {"stairs": {"height": 3}}}
+    meta = {"envs": {"stairs": {"name": "stairs.py:Stairs", "options": {"height": 3}}}}
     return store_run(tmp_path / "run", [episode], **meta).folder
 
 

@@ -22,7 +22,7 @@ def client(run):
     return create_app(Pages(run)).test_client()
 
 
-@pytest.mark.parametrize("path", ["/", "/part/overview", "/search?q=a", "/hits?q=a", "/revision"])
+@pytest.mark.parametrize("path", ["/", "/part/overview", "/hits?q=a", "/hits?q=a", "/revision"])
 def test_only_reading_from_this_machine_s_names_is_allowed(client, path):
     hosts = ["127.0.0.1:8765", "localhost:9000", "example.org", "localhost.example.org"]
     assert [client.get(path, headers={"Host": h}).status_code for h in hosts] == [
@@ -54,8 +54,8 @@ def test_anything_else_is_not_found(client, path):
     assert client.get(path).status_code == 404
 
 
-def test_the_routes_of_earlier_releases_answer_as_they_did(client):
-    assert client.get("/search?q=unicorn").json == [f"episode?{TASK}&repeat=1&trial=2"]
+def test_each_route_answers_in_its_form(client):
+    assert [*client.get("/hits?q=unicorn").json] == [f"episode?{TASK}&repeat=1&trial=2"]
     assert isinstance(client.get("/revision").json, int)
     assert "<svg" in client.get(f"/part/overlay?{TASK}&trials=1,3").text
     assert "cut off" in client.get(f"/part/calls?{TASK}&trial=1").text

@@ -1,0 +1,84 @@
+"""What an arm's name stands for. A built-in name always means the built-in arm."""
+
+import re
+from typing import Any
+
+from mulligan.experiments.config.merging import overlay, respell
+from mulligan.experiments.config.parts import BUILT_IN, Part
+from mulligan.experiments.config.settings import ARM, Settings, names_with
+from mulligan.experiments.config.values import as_table
+from mulligan.inputs import InputError, unknown
+
+PLAIN = "reflexion"
+# The settings that make each arm what it is. Its table cannot change these.
+ARMS: dict[str, dict[str, Any]] = {
+    PLAIN: {"memory": "window"},
+    **{name: {"memory": "window", "window": 0} for name in ("retry", "no-memory")},
+    "facts": {"reflector": "facts"},
+    "no-library": {"library": ""},
+    "baseline": {"actor": "rules"},
+    **{name: {"memory": name} for name in BUILT_IN["memory"] if name != "window"},
+}
+# What some have besides, unless their table says otherwise.
+_USUAL: dict[str, dict[str, Any]] = {
+    **{name: {"reflector": "none", "person": False} for name in ("retry", "no-memory")},
+    "facts": {"memory": "window", "person": False},
+    "baseline": {"reflector": "rules", "memory": "window", "critique": False},
+}
+
+
+def with_arms_listed(run: Settings) -> Settings:
+    """The run's own memory takes the place of `reflexion`, unless both are listed."""
+    own = _own_arm(run)
+    listed = list(dict.fromkeys(run.arms or [own, *run.arm]))
+    is_window = own == PLAIN and "memory" not in run.sweep
+    if run.protocol == "stream" and is_window and not (run.arms or run.arm):
+        listed = ["relevant", "no-memory"]  # A window carries nothing to the next task.
+    if own not in listed and PLAIN not in run.arm:
+        listed = [own if name == PLAIN else name for name in listed]
+    donor = own if run.donor_arm == PLAIN and PLAIN not in listed else run.donor_arm
+    return run.model_copy(update={"arms": listed, "donor_arm": donor})
+
+
+def known_arms(run: Settings) -> list[str]:
+    return [*ARMS, *run.arm, _own_arm(run)]
+
+
+def own_settings(name: str, run: Settings) -> dict[str, Any]:
+    """Those that the arm has in place of the run's."""
+    if name not in known_arms(run):
+        raise unknown("arm", name, set(known_arms(run)))
+    if not re.fullmatch(r"[^\x00-\x1f,]{1,80}", name):
+        raise InputError(f"An arm's name has up to 80 characters and no comma, unlike {name!r}.")
+    table, fixed = respell(run.arm.get(name, {})), ARMS.get(name, {})
+    if shared := set(table) - set(names_with(ARM)):
+        raise InputError(
+            f"The arm {name} sets {min(shared)}, which all arms share. Move it to the top of the "
+            "file, above the first [table]."
+        )
+    for setting, value in fixed.items():
+        given = table.get(setting, as_table(table.get("memory")).get(setting, value))
+        if (as_table(given).get("use", value) or None) != (value or None):
+            raise InputError(
+                f"{name} is a built-in arm, and with another {setting} it would not be that arm. "
+                f"Give the table [arm.{name}] a name of your own."
+            )
+    if name == "no-library" and not run.library:
+        raise InputError("The arm no-library is a control for a library. Give --library FILE.")
+    built_in = _USUAL.get(name, {}) | fixed
+    if name == "baseline" and run.protocol == "stream":
+        built_in["memory"] = "relevant"
+    is_swept = name == PLAIN and "memory" in run.sweep  # Its levels then name it.
+    if is_swept or as_table(run.memory).get("use") == built_in.get("memory") != "window":
+        built_in.pop("memory", None)  # It is the run's own memory, so it keeps that one's table.
+    return overlay(built_in, table)
+
+
+def _own_arm(run: Settings) -> str:
+    """The name of the arm that has the run's memory."""
+    memory = Part.of("memory", run.memory)
+    if memory.use in (None, "window") or "memory" in run.sweep:
+        return PLAIN
+    if memory.is_built_in:
+        return str(memory.use)
+    return f"own {memory.name}" if memory.name in ARMS else memory.name

@@ -1,0 +1,61 @@
+"""Where each role's requests go, with which key, and what they carry."""
+
+import os
+from typing import Any, NamedTuple
+
+from mulligan.agents.models.roles import PLAYING_ROLES, Role
+from mulligan.experiments.config.settings import Settings
+from mulligan.inputs import InputError
+
+OPENAI = "https://api.openai.com/v1"
+LOCAL = "local:"  # Before the name of an embedding model that runs in this process.
+MODEL_SETTINGS = ("model", "critic_model", "reflector_model")
+ALL_MODELS = (*MODEL_SETTINGS, "embedding_model")
+
+
+class EndpointSpec(NamedTuple):
+    setting: str  # The one that names its model.
+    url: str
+    key_variable: str | None
+    api: str
+    fields: dict[str, Any]  # Of every request.
+    cap: int
+    room: int | None  # The tokens that a prompt may have, where the user has said.
+
+    def key(self) -> str | None:
+        variable = self.key_variable
+        key = os.environ.get(variable or "", "").strip()
+        if not key and (self.url == OPENAI or variable not in (None, "OPENAI_API_KEY")):
+            who = "embedding" if self.api == "embeddings" else "reflector"
+            name_it = f"Name its variable in api_key_env or {who}_api_key_env"
+            fix = f"Set ${variable}" if variable else name_it
+            raise InputError(
+                f"There is no API key for {self.url}. {fix}, or give another --base-url."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"${variable} holds characters that no key has. Copy the key again.")
+        return key or None
+
+
+def endpoint_of(settings: Settings, role: Role) -> EndpointSpec:
+    def address(url: str | None = None, variable: str | None = None) -> tuple[str, str | None]:
+        """A key goes only to the address that it was given for."""
+        usual = settings.base_url or OPENAI
+        return url or usual, variable or (settings.api_key_env if url in (None, usual) else None)
+
+    if role == Role.EMBEDDING:
+        at = address(settings.embedding_base_url, settings.embedding_api_key_env)
+        return EndpointSpec("embedding_model", *at, "embeddings", {}, 0, None)
+    setting, at, api, extra = "model", address(), settings.api, settings.extra
+    if role not in PLAYING_ROLES:
+        at = address(settings.reflector_base_url, settings.reflector_api_key_env)
+        api = settings.reflector_api or api
+        if settings.reflector_model is not None:
+            setting, extra = "reflector_model", {}  # The fields go with the model.
+        extra = extra if settings.reflector_extra is None else settings.reflector_extra
+    elif role != Role.ACTOR and settings.critic_model is not None:
+        setting = "critic_model"
+    cap, context = settings.output_cap, settings.context
+    cap = min(cap, context // 4) if context else cap
+    fields = {"temperature": settings.temperature, **extra}
+    return EndpointSpec(setting, *at, api, fields, cap, context and context - cap)

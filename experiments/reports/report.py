@@ -1,0 +1,119 @@
+"""A report: the figures of some runs, with their findings and notes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mulligan.experiments.analysis.figures import Figures
+from mulligan.experiments.analysis.reading import read_arms
+from mulligan.experiments.analysis.results import ArmResults, Span
+from mulligan.experiments.analysis.spending import spent_by
+from mulligan.experiments.reports.cautions import cautions, to_settle
+from mulligan.experiments.reports.differences import differences
+from mulligan.experiments.reports.finding import finding
+from mulligan.experiments.store.reader import RunReader
+from mulligan.inputs import InputError, unknown
+from mulligan.records import Episode
+
+
+class Section(Figures):
+    def __init__(self, arms: dict[str, ArmResults], envs: list[str], where: str = "") -> None:
+        super().__init__(arms, envs)
+        is_stream = any(arm.stream for arm in self.arms.values())
+        self.finding = finding(self, where or ("along the stream" if is_stream else ""))
+
+
+class StageSection(Section):
+    def __init__(
+        self, arms: dict[str, ArmResults], envs: list[str], stage: int, span: Span
+    ) -> None:
+        self.stage, self.frozen = stage, span.frozen
+        self.from_, self.to = span.positions[0], span.positions[-1]
+        where = f"in the frozen stage {stage}" if span.frozen else f"in stage {stage}"
+        super().__init__({name: arm.in_stage(stage) for name, arm in arms.items()}, envs, where)
+
+
+class SampleLesson:
+    def __init__(self, arm: str, episode: Episode) -> None:
+        self.env, self.task, self.arm, self.trial = episode.env, episode.task, arm, episode.trial
+        self.position, self.text = episode.position, episode.lesson or ""
+
+
+class Report(Section):
+    """The figures for all envs together, and under `envs` the same for each one.
+
+    With several runs, an arm is named `run/arm`. `only` picks arms, and their order. The
+    first is compared with the others, unless `against` names another.
+    """
+
+    def __init__(
+        self, runs: Sequence[RunReader], only: Sequence[str] = (), against: str | None = None
+    ) -> None:
+        labelled = _labelled(runs) if len(runs) > 1 else {"": runs[0]}
+        arms = _chosen_arms(labelled, only, against)
+        planned = [env for run in runs for env in run.manifest.tasks]
+        envs = list(
+            dict.fromkeys(planned + [env for arm in arms.values() for env, _ in arm.series])
+        )
+        self.runs = [str(run.folder) for run in runs]
+        self.models = sorted({model for arm in arms.values() for model in arm.models})
+        whole = Section(arms, envs)
+        vars(self).update(vars(whole))  # With one env, that section is its env's too.
+        for comparison in self.comparisons:
+            comparison.differences = differences(arms[comparison.a], arms[comparison.b])
+        self.envs = {env: Section(arms, [env]) if len(envs) > 1 else whole for env in envs}
+        spans = {n: span for arm in reversed(arms.values()) for n, span in arm.stages.items()}
+        self.stages = [
+            StageSection(arms, envs, n, spans[n]) for n in sorted(spans) if len(spans) > 1
+        ]
+        tests = [s for s in self.stages if s.frozen and any(arm.tasks for arm in s.arms.values())]
+        self.finding = " ".join(stage.finding for stage in tests) or self.finding
+        self.tokens, self.from_cache = spent_by(runs, False), spent_by(runs, True)
+        samples = (SampleLesson(name, arm.sample) for name, arm in arms.items() if arm.sample)
+        self.sample_lesson = next(samples, None)
+        self.notes = [*cautions(arms, self, self.envs)]
+        self.notes += [note for s in tests for note in to_settle(s, f" in stage {s.stage}")]
+        self.notes += [] if tests else to_settle(whole, "")
+        self.paper_differences: list[str] = []
+        for label, run in labelled.items():
+            lead = f"{label}: " if label else ""
+            unlike = [f"{lead}Unlike the paper: {text}" for text in run.manifest.paper_differences]
+            self.notes += [*(lead + note for note in run.notes), *unlike]
+            self.paper_differences += unlike
+
+
+def as_data(value: Any) -> Any:
+    """Figures as JSON holds them. A name that ends in `_` only avoids one of Python's."""
+    if isinstance(value, Episode):
+        return value.to_dict()
+    if isinstance(value, dict):
+        return {key: as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return {
+        k.removesuffix("_"): as_data(v) for k, v in vars(value).items() if not k.startswith("_")
+    }
+
+
+def _chosen_arms(
+    runs: dict[str, RunReader], only: Sequence[str], against: str | None
+) -> dict[str, ArmResults]:
+    arms = {
+        f"{label}/{name}" if label else name: arm
+        for label, run in runs.items()
+        for name, arm in read_arms(run).items()
+    }
+    only = [arm for name in only for arm in runs[""].arms_named(name)] if "" in runs else only
+    names = [*filter(None, [against]), *(only or arms)]
+    if strangers := set(names) - set(arms):
+        raise unknown("arm", min(strangers), arms)
+    return {name: arms[name] for name in names}
+
+
+def _labelled(runs: Sequence[RunReader]) -> dict[str, RunReader]:
+    folders = [run.folder.resolve() for run in runs]
+    if len(set(folders)) < len(runs):
+        raise InputError("The same run is given twice. Give each run once.")
+    unique = len({folder.name for folder in folders}) == len(runs)
+    return {f.name if unique else str(r.folder): r for f, r in zip(folders, runs, strict=True)}

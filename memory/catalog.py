@@ -1,0 +1,35 @@
+"""The built-in memories, and their prompts. Each but the window is also an arm of its name."""
+
+from collections import Counter
+from pathlib import Path
+
+from mulligan.agents.prompts import Prompts
+from mulligan.inputs import InputError
+from mulligan.memory.entries import Entry
+
+BUILT_IN = {
+    "window": "window:Window",
+    "rewind": "rewind:Rewind",
+    "last-episode": "controls.last_episode:LastEpisode",
+    "placebo": "controls.placebo:Placebo",
+    "swapped": "controls.swapped:Swapped",
+    "told": "controls.told:Told",
+    "recent": "methods.lessons:Recent",
+    "relevant": "methods.lessons:Relevant",
+    "exprag": "methods.exprag:ExpRag",
+    "expel": "methods.expel:ExpeL",
+    "awm": "methods.awm:WorkflowMemory",
+    "cheatsheet": "methods.cheatsheet:Cheatsheet",
+    "ace": "methods.ace:Playbook",
+    "reasoningbank": "methods.reasoningbank:ReasoningBank",
+    "memrl": "methods.memrl:MemRL",
+}
+
+
+def load_prompts(folder: str | None = None) -> Prompts:
+    """Every template, with those in a user's folder in place of ours."""
+    homes = [Path(__file__).with_name(name) for name in ("controls", "methods")]
+    prompts = Prompts.load(folder, homes, Entry(1, "text", counters=Counter()))
+    if folder and not prompts.render("placebo"):
+        raise InputError(f"The prompt placebo.jinja in {folder} gives no advice.")
+    return prompts
