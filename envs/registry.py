@@ -11,10 +11,10 @@ from typing import Any
 
 import gymnasium
 
+from mulligan.arguments import Parameters, check_options, convert, is_path, parameters
 from mulligan.envs.base import Repair, TextEnv, class_patience
 from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
-from mulligan.envs.options import Parameters, check_options, convert, is_path, parameters
 from mulligan.envs.process.isolated import IsolatedEnv
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mulligan.experiments.reports.blocks import as_data
 from mulligan.experiments.store.reader import RunReader
 from mulligan.records import Episode, draw_episodes_with
 
@@ -19,7 +20,7 @@ class Run(RunReader):
 
     def report(self, against: str | None = None) -> dict[str, Any]:
         """What `mulligan report --json` prints. Arms are compared with the first, or `against`."""
-        from mulligan.experiments.reports.report import Report, as_data
+        from mulligan.experiments.reports.report import Report
 
         return dict(as_data(Report([self], against=against)))
 
@@ -46,13 +47,11 @@ class Run(RunReader):
 
         `more` picks the episode (`arm`, `trial`, ...), or changes a setting as a resume could.
         """
-        from mulligan.experiments.causes.one_episode import fork
-        from mulligan.experiments.reports.report import as_data
+        from mulligan.experiments.causes.one_episode import Forked
 
-        changes = without_lesson, lesson, action
-        return dict(
-            as_data(fork(self, task, step, times, as_arm, *changes, accept_changes, **more))
-        )
+        with (result := Forked()).forking(self, task, as_arm, accept_changes, more):
+            result.play(step, times, without_lesson, lesson, action)
+        return dict(as_data(result))
 
     def why(
         self,
@@ -65,10 +64,11 @@ class Run(RunReader):
         **more: Any,
     ) -> dict[str, Any]:
         """The step that lost an episode, or the lessons that won it, as `mulligan why --json`."""
-        from mulligan.experiments.causes.why import why
-        from mulligan.experiments.reports.report import as_data
+        from mulligan.experiments.causes.why import Explanation
 
-        return dict(as_data(why(self, task, times, as_arm, dry_run, accept_changes, **more)))
+        with (result := Explanation()).forking(self, task, as_arm, accept_changes, more):
+            result.find(times, dry_run)
+        return dict(as_data(result))
 
     def _repr_html_(self) -> str:
         from mulligan.experiments.viewer.web.notebook import run_html
@@ -93,6 +93,7 @@ def run(envs: Any = None, *more_envs: Any, on_episode: OnEpisode = None, **setti
 
 def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any]:
     """What `run` would play, what that may cost and what it could detect. No model is called."""
+    from mulligan.experiments.analysis.power import detectable
     from mulligan.experiments.planning import caveats
     from mulligan.experiments.planning.estimate import designs, estimate
     from mulligan.experiments.planning.planner import plan_run
@@ -104,15 +105,10 @@ def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any
         "summary": list(caveats.summary(plan)),
         "notes": list(dict.fromkeys(caveats.warnings(plan))),
         **estimate(plan),
-        "detectable": [_with_power(design) for design in designs(plan)],
+        "detectable": [
+            {"stage": stage, **size, **detectable(**size)} for stage, size in designs(plan)
+        ],
     }
-
-
-def _with_power(design: dict[str, Any]) -> dict[str, Any]:
-    from mulligan.experiments.analysis.power import detectable
-
-    found = detectable(design["tasks"], design["repeats"], design["unit"], design["comparisons"])
-    return design | dict(zip(("difference", "power"), found or (None, None), strict=True))
 
 
 def resume(

@@ -21,7 +21,7 @@ _RUNS = 1500
 _EXACT_UP_TO = 40  # Tasks that differ. Beyond that the normal curve is as good, and far quicker.
 
 
-def detectable(tasks: int, repeats: int, unit: str, comparisons: int) -> tuple[float, float] | None:
+def detectable(tasks: int, repeats: int, unit: str, comparisons: int) -> dict[str, float | None]:
     """The least difference, in whole points, found with a chance of `POWER`, and that chance.
 
     The two shares lie either side of a half and every episode is a toss of its own, which is where
@@ -33,7 +33,7 @@ def detectable(tasks: int, repeats: int, unit: str, comparisons: int) -> tuple[f
         return simulate(0.5 + points / 200, tasks, repeats, ALPHA / comparisons)
 
     points = _least(power, range(1, 101)) if unit == "task" or repeats > 1 else None
-    return (points / 100, power(points)) if points else None
+    return {"difference": points and points / 100, "power": points and power(points)}
 
 
 def tasks_needed(differences: Sequence[Fraction]) -> int | None:

@@ -5,14 +5,12 @@ import math
 from collections import Counter, defaultdict
 
 from mulligan.agents.models.roles import PLAYING_ROLES
-from mulligan.experiments.analysis.audit import audit_task
-from mulligan.experiments.analysis.results import Account, ArmResults, Played, Series, Span
+from mulligan.experiments.analysis.results import Account, ArmResults, Series, Span
 from mulligan.experiments.analysis.secrets import mark_repeated
 from mulligan.experiments.store.calls import Spend
-from mulligan.experiments.store.manifest import ArmRecord, Place, StageRecord
+from mulligan.experiments.store.manifest import ArmRecord, StageRecord
 from mulligan.experiments.store.reader import RunReader
-from mulligan.records import Episode, Key
-from mulligan.tokens import estimate_tokens
+from mulligan.records import Key
 
 
 def read_arms(run: RunReader) -> dict[str, ArmResults]:
@@ -27,7 +25,7 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
             groups[episode.arm, episode.repeat, episode.position].append(episode)
         for (name, repeat, position), episodes in groups.items():
             arm = arms.setdefault(name, ArmResults(run, name, ArmRecord(settings), planned))
-            series = _series(episodes, places)
+            series = Series(episodes, places)
             if position:
                 streams[name, repeat].append((env, series))
             else:
@@ -133,49 +131,3 @@ def _charge(arm: ArmResults, key: Key, roles: dict[str, Spend]) -> None:
     for role, spend in roles.items():
         account = Account(key.env, stage, key.trial, role)
         arm.spend[account] = arm.spend.get(account, Spend()) + spend
-
-
-def _series(episodes: list[Episode], places: dict[Key, Place]) -> Series:
-    """An imported episode is taken to have been a batch of its own."""
-    first = episodes[0]
-    placed = [places.get(episode.key) or Place(0, episode.position or 0) for episode in episodes]
-    return Series(
-        [_played(episode, place) for episode, place in zip(episodes, placed, strict=True)],
-        first.task_type,
-        audit_task(episodes),
-        placed[0].rank,
-        position=first.position or 0,
-        stage=first.stage or 1,
-        frozen=first.frozen,
-        has_secrets=bool(first.secrets),
-        floor=first.floor,
-        world=first.world,
-    )
-
-
-def _played(episode: Episode, place: Place) -> Played:
-    steps = episode.steps[episode.replayed :]  # Copied steps were counted where they were chosen.
-    score = next((step.score for step in reversed(episode.steps) if step.score is not None), None)
-    told = [step.rejected for step in steps if step.rejected is not None]
-    return Played(
-        episode.trial,
-        episode.outcome or ("won" if episode.won else "lost"),
-        episode.won,
-        episode.correct,
-        len(episode.steps),
-        episode.max_steps,
-        score / episode.max_score if score is not None and episode.max_score else None,
-        sum(told) if told else None,
-        sum(step.sent not in (None, step.action) for step in steps),
-        sum(step.reasks > 0 for step in steps),
-        episode.by_evaluator,
-        place.batch,
-        sum(map(estimate_tokens, episode.lessons)),
-        episode.judged,
-        frozenset(
-            (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
-            for s in steps
-            if s.broke and not episode.broken
-        ),
-        len(episode.steps) - len(steps),
-    )

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mulligan.experiments.analysis.audit import Mark
+from mulligan.experiments.analysis.audit import audit_task
 from mulligan.experiments.store.calls import Spend
-from mulligan.experiments.store.manifest import ArmRecord, StoredSettings
+from mulligan.experiments.store.manifest import ArmRecord, Place, StoredSettings
 from mulligan.experiments.store.reader import RunReader
-from mulligan.records import Episode, Outcome, Task
+from mulligan.records import Episode, Key, Outcome, Task
+from mulligan.tokens import estimate_tokens
 
 Mistake = tuple[str, str, str]  # An env, the secret that was broken, and how.
 
@@ -30,47 +31,43 @@ class Span(NamedTuple):
     frozen: bool
 
 
-class Played(NamedTuple):
+class Played:
     """An episode without its text."""
 
-    number: int
-    outcome: str
-    won: bool
-    correct: bool | None
-    steps: int
-    max_steps: int | None
-    score: float | None  # As a share of the most that the game gives.
-    rejected: int | None  # None where the env does not say.
-    repaired: int
-    reasked: int
-    cut: bool  # The evaluator ended it.
-    batch: int  # Its memory had been shown only the episodes of earlier ones.
-    recalled: int = 0  # Tokens of lessons.
-    judged: bool | None = None
-    mistakes: frozenset[Mistake] = frozenset()
-    replayed: int = 0  # Of its steps. The counts of rejected steps and the like leave them out.
+    def __init__(self, episode: Episode, batch: int) -> None:
+        chosen = episode.steps[episode.replayed :]  # Copied ones count where they were chosen.
+        score = next((s.score for s in reversed(episode.steps) if s.score is not None), None)
+        told = [step.rejected for step in chosen if step.rejected is not None]
+        self.number, self.batch = episode.trial, batch
+        self.outcome = episode.outcome or ("won" if episode.won else "lost")
+        self.won, self.correct, self.judged = episode.won, episode.correct, episode.judged
+        self.cut, self.max_steps = episode.by_evaluator, episode.max_steps
+        self.steps, self.replayed = len(episode.steps), len(episode.steps) - len(chosen)
+        self.score = score / episode.max_score if score is not None and episode.max_score else None
+        self.rejected = sum(told) if told else None  # Where the env says.
+        self.repaired = sum(step.sent not in (None, step.action) for step in chosen)
+        self.reasked = sum(step.reasks > 0 for step in chosen)
+        self.recalled = sum(map(estimate_tokens, episode.lessons))
+        self.mistakes: set[Mistake] = {
+            (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
+            for s in chosen
+            if s.broke and not episode.broken
+        }
 
 
-@dataclass(slots=True)
 class Series:
     """The trials of one task in one arm and repeat, at one position."""
 
-    trials: list[Played]
-    task_type: str | None
-    marks: list[Mark]
-    rank: int  # In its repeat's order of play.
-    counts_to: float = math.inf  # The last trial whose figures may rest on it.
-    counts_from: int = 1  # The first. An import may lack the early ones.
-    position: int = 0
-    stage: int = 0
-    frozen: bool = False
-    has_secrets: bool = False
-    floor: float | None = None
-    world: int | str | None = None
-    repeated: int = 0  # Mistakes that its memory had been shown before.
-
-    def __post_init__(self) -> None:
-        self.trials.sort(key=lambda trial: trial.number)
+    def __init__(self, episodes: list[Episode], places: dict[Key, Place]) -> None:
+        first, unplaced = episodes[0], Place(0, episodes[0].position or 0)  # As an import is.
+        played = (Played(e, places.get(e.key, unplaced).batch) for e in episodes)
+        self.trials, self.marks = sorted(played, key=lambda t: t.number), audit_task(episodes)
+        self.task_type, self.rank = first.task_type, places.get(first.key, unplaced).rank
+        self.position, self.stage, self.frozen = first.position or 0, first.stage or 1, first.frozen
+        self.has_secrets, self.floor, self.world = bool(first.secrets), first.floor, first.world
+        self.counts_to = math.inf  # The last trial whose figures may rest on it.
+        self.counts_from = 1  # The first. An import may lack the early ones.
+        self.repeated = 0  # Mistakes that its memory had been shown before.
 
     @property
     def broken(self) -> bool:

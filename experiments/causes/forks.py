@@ -139,9 +139,8 @@ class Forks:
 
         each = self._runner.map(replay, forks)
         now = provenance.describe(self._plan, dict(ChainMap(*each)))
-        if (
-            changed := provenance.changes(self.store, self._plan, now)
-        ) and not self._accept_changes:
+        changed = provenance.changes(self.store, self._plan, now)
+        if changed and not self._accept_changes:
             raise InputError(
                 f"Changed since the run began: {'; '.join(changed)}. A fork would differ from its "
                 "parent in that too. Put that back, or add --accept-changes."

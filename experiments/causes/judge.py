@@ -70,6 +70,8 @@ class AtPatience(TradeOff):
 class Judgement(TradeOff):
     """What `mulligan judge` finds. With a `risk`, it chooses the patience."""
 
+    stopped = None  # It plays nothing, and so never ends early.
+
     def __init__(
         self,
         sources: Sequence[Path],

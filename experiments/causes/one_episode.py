@@ -1,5 +1,6 @@
 """Forks of one episode, as a user asks for them, and what they came to."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -12,7 +13,7 @@ from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import percent, plural, span
 from mulligan.experiments.store.forks import Fork
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.store.selection import find_trials, pick_trial
+from mulligan.experiments.store.selection import pick_episode
 from mulligan.inputs import InputError
 from mulligan.records import BASELINE, Episode
 from mulligan.tokens import shorten
@@ -37,8 +38,25 @@ class Won:
 class OfEpisode(Result):
     """Which episode is forked, and who plays on."""
 
-    def open(self, forks: Forks, parent: Episode, as_arm: str | None, steps: int) -> None:
-        """`steps` are the most that its forks will copy."""
+    @contextlib.contextmanager
+    def forking(
+        self,
+        run: RunReader,
+        task: str | Episode | None,
+        as_arm: str | None,
+        accept_changes: bool,
+        more: dict[str, Any],
+    ) -> Iterator[None]:
+        """`more` picks the episode, or changes settings as a resume could."""
+        self._parent: Episode = pick_episode(run, task, more)
+        self._as_arm = as_arm
+        with forking(run, more, accept_changes, self) as forks:
+            self._forks: Forks = forks
+            yield
+
+    def _check(self, steps: int) -> None:
+        """Before anything is paid for. `steps` are the most that its forks will copy."""
+        parent, forks = self._parent, self._forks
         if parent.broken:
             raise InputError(
                 f"Trial {parent.trial} of {parent.task} ended in an error. Resume the run first."
@@ -48,9 +66,7 @@ class OfEpisode(Result):
                 f"--step is how many steps to copy, so from 0 to {len(parent.steps)} in trial "
                 f"{parent.trial}, and not {steps!r}."
             )
-        self._forks: Forks = forks
-        self._parent: Episode = parent
-        self._arm: Arm = forks.player_of(parent, as_arm)
+        self._arm: Arm = forks.player_of(parent, self._as_arm)
         other = None if self._arm.name == parent.arm else self._arm.name
         self._lessons: list[str] = forks.lessons_of(parent, other)
         self._plain: Fork = forks.checked([Fork(parent.key, int(steps), other)])[0]
@@ -87,12 +103,14 @@ class Forked(OfEpisode, Won):
 
     def play(
         self,
+        step: int,
         times: int,
         without: int | Sequence[int] | None,
         added: str | Sequence[str] | None,
         action: str | None,
     ) -> None:
-        parent, step = self._parent, self._plain.steps
+        self._check(step)
+        parent, step = self._parent, int(step)
         if action is not None and not (isinstance(action, str) and action.strip()):
             raise InputError("--action takes a command, and was given none.")
         if action and step == len(parent.steps):
@@ -137,33 +155,3 @@ class Forked(OfEpisode, Won):
             yield "Note: Nothing was changed, so time 1, with the parent's seeds, is no new try."
         share, interval = percent(self.wins / self.times), span(self.interval)
         yield f"Won {self.wins} of {self.times}: {share} (95% interval {interval})."
-
-
-def fork(
-    run: RunReader,
-    task: str | Episode | None,
-    step: int,
-    times: int,
-    as_arm: str | None,
-    without_lesson: int | Sequence[int] | None,
-    lesson: str | Sequence[str] | None,
-    action: str | None,
-    accept_changes: bool,
-    **more: Any,
-) -> Forked:
-    parent, result = parent_of(run, task, more), Forked()
-    with forking(run, more, accept_changes, result) as forks:
-        result.open(forks, parent, as_arm, step)
-        result.play(times, without_lesson, lesson, action)
-    return result
-
-
-def parent_of(run: RunReader, task: str | Episode | None, more: dict[str, Any]) -> Episode:
-    """The episode to fork. The arguments that pick it are taken out of `more`."""
-    which = {name: more.pop(name, None) for name in "env arm repeat position trial".split()}
-    if isinstance(task, Episode):
-        if task.fork:
-            raise InputError("A fork cannot be forked. Fork its parent.")
-        which |= task.key.stated()
-    trial, which["task"] = which.pop("trial"), which.get("task", task)
-    return pick_trial(find_trials(run, **which), trial)

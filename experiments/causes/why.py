@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from mulligan.experiments.analysis.stats import ALPHA, fisher, holm
-from mulligan.experiments.causes.forks import forking
 from mulligan.experiments.causes.judge import was_cut
-from mulligan.experiments.causes.one_episode import OfEpisode, Won, parent_of
+from mulligan.experiments.causes.one_episode import OfEpisode, Won
 from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import p_value, plural, span
 from mulligan.experiments.running.progress import say
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.manifest import Cause
-from mulligan.experiments.store.reader import RunReader
 from mulligan.records import BASELINE, Episode
 from mulligan.tokens import shorten
 
@@ -45,6 +42,7 @@ class Explanation(OfEpisode):
         self.finding: str | None = None
 
     def find(self, times: int, dry_run: bool) -> None:
+        self._check(len(self._parent.steps))
         parent, count, store = self._parent, len(self._lessons), self._forks.store
         rounds = (
             (count and count + 1 + (count > 1)) if parent.solved else len(parent.steps).bit_length()
@@ -167,22 +165,6 @@ class Explanation(OfEpisode):
             f"about {sums}. If each goes on to the step limit, it is about "
             f"{likely / steps * (parent.max_steps or steps):,.0f} calls.{'' if own else guess}"
         )
-
-
-def why(
-    run: RunReader,
-    task: str | Episode | None,
-    times: int,
-    as_arm: str | None,
-    dry_run: bool,
-    accept_changes: bool,
-    **more: Any,
-) -> Explanation:
-    parent, result = parent_of(run, task, more), Explanation()
-    with forking(run, more, accept_changes, result) as forks:
-        result.open(forks, parent, as_arm, len(parent.steps))
-        result.find(times, dry_run)
-    return result
 
 
 def _what_mattered(each: list[WithoutLesson], with_all: Won, with_none: WithoutLesson) -> str:

@@ -1,12 +1,21 @@
-"""`mulligan envs` and `mulligan check`."""
+"""`mulligan envs`, `check`, `play` and `download`."""
 
 import inspect
-from typing import Annotated
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.options import EnvOptions, parse_pairs
-from mulligan.inputs import InputError, printable
+from mulligan import outputs
+from mulligan.experiments.cli.options import (
+    EnvOptions,
+    TaskOption,
+    option,
+    parse_pairs,
+    with_filters,
+)
+from mulligan.inputs import InputError, printable, unknown
 
 ANY_ENV = "A name, file.py:Class, a Gymnasium id, or a game file or folder."
 
@@ -30,7 +39,7 @@ def _names() -> list[tuple[str, str]]:
 
 
 def _options(env: str) -> list[tuple[str, str]]:
-    from mulligan.envs.options import describe
+    from mulligan.arguments import describe
     from mulligan.envs.registry import describe_options
 
     named, takes_others = describe_options(env)
@@ -54,7 +63,7 @@ def _default(parameter: inspect.Parameter) -> str:
 def check(
     env: Annotated[str, typer.Argument(metavar="ENV", help=ANY_ENV)],
     options: EnvOptions = None,
-    timeout: Annotated[float, typer.Option(help="Seconds that one step may take.")] = 15,
+    timeout: float = typer.Option(15, help="Seconds that one step may take."),
 ) -> None:
     """Test an env against the contract, and say how to mend each breach."""
     from mulligan.envs.check import check_env
@@ -69,6 +78,71 @@ def check(
         if finding.fix:
             print(f"{'':20}Fix: {finding.fix}")
     if breaches:
-        print(printable(f"\n{env}: {breaches} breach{'es' * (breaches > 1)} of the contract."))
+        print(
+            printable(f"\n{env}: {breaches} breach{'es' if breaches > 1 else ''} of the contract.")
+        )
         raise typer.Exit(2)
     print(printable(f"\n{env} follows the contract."))
+
+
+@with_filters()
+def play(
+    source: Annotated[str, typer.Argument(metavar="ENV|RUN", help="An env, or a run's folder.")],
+    task: TaskOption = None,
+    options: EnvOptions = None,
+    trial: int | None = option("N", "The trial to take over. Default: the last."),
+    step: int | None = option("N", "Replay this many stored steps, then take over.", min=0),
+    out: Path | None = option("FILE.jsonl", "Save the episode that you play."),
+    **which: Any,
+) -> None:
+    """Play a task yourself, or take over a stored episode at any step."""
+    from mulligan.experiments.cli import manual_play
+    from mulligan.experiments.store.reader import RunReader
+    from mulligan.experiments.store.schema import FILE
+    from mulligan.experiments.store.selection import pick_episode
+
+    out = out and out.expanduser()
+    if out:
+        outputs.require_new(out)
+    path = Path(source).expanduser()
+    if path.name == FILE or (path / FILE).exists():
+        run = RunReader(path)
+        stored = pick_episode(run, task, which | {"trial": trial})
+        manual_play.take_over(run, stored, step, parse_pairs(options), out)
+    elif any(given is not None for given in (trial, step, *which.values())):
+        raise InputError(f"{source} is not a run, which --trial, --step, --arm and the like need.")
+    else:
+        manual_play.start(source, task, parse_pairs(options), out)
+
+
+def download(
+    name: Annotated[str, typer.Argument(metavar="ENV", help="The env: alfworld.")],
+    source: str | None = option(
+        "FILE|URL",
+        "A zip archive that you have, or its address. Default: the official release.",
+        name="--from",
+    ),
+    data: Path | None = option(
+        "FOLDER", "Where the games go. Default: $ALFWORLD_DATA, else your cache."
+    ),
+) -> None:
+    """Fetch an env's games, or unpack an archive of them."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from mulligan.envs.alfworld import archive
+
+    if name.lower() != "alfworld":
+        raise unknown("download", name, ["alfworld"])
+    folder = archive.data_folder(data)
+    with Progress(console=Console(stderr=True)) as bars:
+
+        def bar(label: str) -> archive.OnProgress:
+            row = bars.add_task(label, total=None, visible=False)
+            return lambda done, total: bars.update(row, completed=done, total=total, visible=True)
+
+        counts = archive.install(source or archive.URL, folder, bar("Fetching"), bar("Unpacking"))
+    splits = ", ".join(f"{count} in {split}" for split, count in sorted(counts.items()))
+    flag = "" if folder == archive.data_folder() else f" -o {shlex.quote(f'data={folder}')}"
+    print(printable(f"Game files in {folder}: {splits}."))
+    print(printable(f"Play them with: mulligan run alfworld{flag}"))

@@ -1,21 +1,18 @@
 """What the commands that play have in common: flags made from the settings, and Ctrl-C."""
 
 import contextlib
-import inspect
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
-from mulligan.experiments.cli.options import parse_pairs
+from mulligan.experiments.cli.options import Command, parse_pairs, with_options
 from mulligan.experiments.config.merging import respell, swept, validate
 from mulligan.experiments.config.settings import PART, SETTINGS, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, unknown
-
-Command = Callable[..., None]
 
 
 def with_flags(
@@ -25,40 +22,32 @@ def with_flags(
 
     Only a new run has `defaults`. A stored one keeps its own settings.
     """
-
-    def decorate(command: Command) -> Command:
-        own = list(inspect.signature(command).parameters.values())[:-1]
-        flags = [_flag(name, name in shown, defaults) for name in names or shown]
-        command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-        command.__annotations__ |= {flag.name: flag.annotation for flag in flags}
-        return command
-
-    return decorate
+    return with_options([_flag(name, name in shown, defaults) for name in names or shown])
 
 
-def _flag(name: str, shown: bool, defaults: bool) -> inspect.Parameter:
+def _flag(name: str, shown: bool, defaults: bool) -> tuple[str, Any, Any]:
     setting, flag = SETTINGS[name], f"--{name.replace('_', '-')}"
     kind: Any = list[str] | None if setting.is_table else str | None
     names = [flag, "-o"] if name == "options" else [flag]
     if setting.is_switch:
         kind, names = bool | None, [flag if shown else f"{flag}/--no-{flag[2:]}"]
-    default = "" if setting.default in (None, {}, False) else f" [default: {setting.default}]"
+    has_default = defaults and setting.default not in (None, {}, False)
     option = typer.Option(
+        None,
         *names,
-        help=f"{setting.help}{default if defaults else ''}",
+        help=f"{setting.help} [default: {setting.default}]" if has_default else setting.help,
         metavar=None if setting.is_switch else setting.flag or "VALUE",
         hidden=not shown,
         rich_help_panel={"run": "The run", "model": "The model"}.get(setting.group, "The method"),
     )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
-    )
+    return name, kind, option
 
 
 def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any]:
+    """What was typed, in the form that Python gives it."""
     found = {name: value for name, value in flags.items() if value not in (None, [])}
     for name, value in found.items():
-        if SETTINGS[name].is_table:
+        if name in SETTINGS and SETTINGS[name].is_table:
             each = (_table(name, word) for word in value)
             found[name] = {key: item for table in each for key, item in table.items()}
             if name == "sweep" and len(found[name]) < len(value):
@@ -73,7 +62,7 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
             raise unknown("part in --set,", name, names_with(PART))
         else:
             raise InputError(f"--set takes a part and its setting, as in --set actor.{name}=VALUE.")
-    if both := swept(respell(found), respell(found).get("sweep", ())):
+    if both := "sweep" in found and swept(respell(found), respell(found)["sweep"]):
         raise InputError(f"{both[0]} is given one value, and is swept too. Keep one of the two.")
     return found
 

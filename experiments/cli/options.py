@@ -1,6 +1,8 @@
 """Arguments that several commands share."""
 
+import inspect
 import json
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +10,7 @@ import typer
 
 from mulligan.inputs import InputError
 
+Command = Callable[..., None]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
 EnvOptions = Annotated[
     list[str] | None,
@@ -16,6 +19,49 @@ EnvOptions = Annotated[
 AcceptChanges = Annotated[
     bool, typer.Option("--accept-changes", help="Go on though games or code have changed.")
 ]
+TaskOption = Annotated[
+    str | None, typer.Option("--task", metavar="ID", help="A task's id, its start, or a glob.")
+]
+_FILTERS = {
+    "arm": (str, "NAME", "Only this arm."),
+    "env": (str, "NAME", "Only this env."),
+    "repeat": (int, "N", "Only this repeat."),
+    "position": (int, "N", "Only this position of a stream."),
+}
+
+
+def option(takes: str, help: str, default: Any = None, name: str = "", **limits: Any) -> Any:
+    return typer.Option(default, *filter(None, [name]), metavar=takes, help=help, **limits)
+
+
+def switch(name: str, help: str, default: bool | None = False) -> Any:
+    return typer.Option(default, name, help=help)
+
+
+def with_options(added: Iterable[tuple[str, Any, Any]]) -> Callable[[Command], Command]:
+    """Each has a name, a type and a default. The command takes them in its last argument, `**`."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        for name, kind, default in added:
+            own.append(
+                inspect.Parameter(
+                    name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind
+                )
+            )
+            command.__annotations__[name] = kind
+        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def with_filters(*names: str) -> Callable[[Command], Command]:
+    """The options that pick episodes out of a run: these, or else all."""
+    chosen = {name: _FILTERS[name] for name in names or _FILTERS}
+    return with_options(
+        [(n, kind | None, option(takes, help)) for n, (kind, takes, help) in chosen.items()]
+    )
 
 
 def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str, Any]:
@@ -33,16 +79,3 @@ def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str,
             value = text  # `1.10` may be a folder; an option that wants a number converts it.
         parsed[key.replace("-", "_") if option_names else key] = value
     return parsed
-
-
-TaskOption = Annotated[
-    str | None, typer.Option("--task", metavar="ID", help="A task's id, its start, or a glob.")
-]
-EnvOption = Annotated[str | None, typer.Option("--env", metavar="NAME", help="Only this env.")]
-ArmOption = Annotated[str | None, typer.Option("--arm", metavar="NAME", help="Only this arm.")]
-PositionOption = Annotated[
-    int | None, typer.Option("--position", metavar="N", help="Only this position of a stream.")
-]
-RepeatOption = Annotated[
-    int | None, typer.Option("--repeat", metavar="N", help="Only this repeat.")
-]

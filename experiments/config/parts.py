@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 from mulligan.agents.actors.react import ReAct
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
-from mulligan.envs.options import Parameters, convert
+from mulligan.arguments import Parameters, convert
 from mulligan.experiments.config.settings import SETTINGS, is_short
 from mulligan.experiments.config.storing import stands_for_python
 from mulligan.experiments.config.values import as_table

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from mulligan.arguments import Parameters, is_path
 from mulligan.envs import registry
 from mulligan.envs.catalog import BUILT_IN
-from mulligan.envs.options import Parameters, is_path
 from mulligan.experiments.config.merging import require_one_spelling, respell
 from mulligan.experiments.config.parts import parts_of, split_names
 from mulligan.experiments.config.settings import PART, PATH, names_with

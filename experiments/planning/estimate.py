@@ -69,8 +69,8 @@ def estimate(plan: Plan) -> dict[str, Any]:
     return {"prompt": asking[0][2] if asking else None, "estimates": estimates, "assumed": assumed}
 
 
-def designs(plan: Plan) -> Iterator[dict[str, Any]]:
-    """The size and the unit of each kind of comparison that the finding will rest on."""
+def designs(plan: Plan) -> Iterator[tuple[int | None, dict[str, Any]]]:
+    """The frozen stage, size and unit of each kind of comparison that the finding rests on."""
     first, *others = plan.arms
     by_repeat = plan.is_stream or plan.across_tasks(first)
     units = ("repeat" if by_repeat or plan.across_tasks(a) else "task" for a in others or [first])
@@ -78,7 +78,7 @@ def designs(plan: Plan) -> Iterator[dict[str, Any]]:
     whole = {None: sum(stage.length for stage in plan.stages)}
     for unit, (stage, tasks) in product(dict.fromkeys(units), (frozen or whole).items()):
         size = {"tasks": tasks, "repeats": plan.settings.repeats}
-        yield {"stage": stage, "unit": unit, **size, "comparisons": len(others) or 1}
+        yield stage, {"unit": unit, **size, "comparisons": len(others) or 1}
 
 
 def _first_view(plan: Plan, spec: EnvSpec, task: str) -> View:

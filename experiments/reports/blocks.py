@@ -1,6 +1,9 @@
-"""What a report is laid out in, for the terminal and for Markdown."""
+"""What a report is laid out in, for the terminal and for Markdown, and figures as plain data."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from mulligan.records import Episode
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +20,18 @@ class Table:
 
 
 Block = Heading | Table | str
+
+
+def as_data(value: Any) -> Any:
+    """Figures as JSON holds them. A name that ends in `_` only avoids one of Python's."""
+    if isinstance(value, Episode):
+        return value.to_dict()
+    if isinstance(value, dict):
+        return {key: as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return {
+        k.removesuffix("_"): as_data(v) for k, v in vars(value).items() if not k.startswith("_")
+    }

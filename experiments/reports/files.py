@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from mulligan import outputs
-from mulligan.experiments.reports.blocks import Heading, Table
+from mulligan.experiments.reports.blocks import Heading, Table, as_data
 from mulligan.experiments.reports.latex import as_latex
-from mulligan.experiments.reports.report import Report, Section, as_data
+from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.tables import blocks
 from mulligan.experiments.reports.wide import Wide, wide_table
 from mulligan.inputs import InputError, printable

@@ -1,7 +1,6 @@
 """A report: the figures of some runs, with their findings and notes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mulligan.experiments.analysis.figures import Figures
 from mulligan.experiments.analysis.reading import read_arms
@@ -79,21 +78,6 @@ class Report(Section):
             unlike = [f"{lead}Unlike the paper: {text}" for text in run.manifest.paper_differences]
             self.notes += [*(lead + note for note in run.notes), *unlike]
             self.paper_differences += unlike
-
-
-def as_data(value: Any) -> Any:
-    """Figures as JSON holds them. A name that ends in `_` only avoids one of Python's."""
-    if isinstance(value, Episode):
-        return value.to_dict()
-    if isinstance(value, dict):
-        return {key: as_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_data(item) for item in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
-    return {
-        k.removesuffix("_"): as_data(v) for k, v in vars(value).items() if not k.startswith("_")
-    }
 
 
 def _chosen_arms(

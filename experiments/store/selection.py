@@ -2,25 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
 from mulligan.records import Episode, Key
 
 
-def find_keys(
-    run: RunReader,
-    tasks: Sequence[str] = (),
-    env: str | None = None,
-    arm: str | None = None,
-    repeat: int | None = None,
-    position: int | None = None,
-) -> list[Key]:
-    """The stored episodes that match. A task is an id, a glob or the start of an id."""
+def find_keys(run: RunReader, tasks: Sequence[str] = (), **which: Any) -> list[Key]:
+    """The stored episodes with these fields. A task is an id, a glob or the start of an id."""
     keys = run.keys()
     if not keys:
         raise InputError(f"{run.folder} holds no episodes yet.")
-    keys = _narrow(keys, "env", env)
+    keys = _narrow(keys, "env", which.get("env"))
     if tasks:
         ids = {key.task for key in keys}
         for task in set(tasks) - ids:
@@ -28,20 +22,15 @@ def find_keys(
                 raise InputError(f"No episode of {task} is stored in {run.folder} yet.")
         wanted = {task for pattern in tasks for task in matching(pattern, ids)}
         keys = [key for key in keys if key.task in wanted]
-    return _narrow(_narrow(_narrow(keys, "arm", arm), "repeat", repeat), "position", position)
+    for field in ("arm", "repeat", "position"):
+        keys = _narrow(keys, field, which.get(field))
+    return keys
 
 
-def find_trials(
-    run: RunReader,
-    task: str | None,
-    env: str | None,
-    arm: str | None,
-    repeat: int | None,
-    position: int | None = None,
-) -> list[Episode]:
+def find_trials(run: RunReader, task: str | None, **which: Any) -> list[Episode]:
     """One task's trials, in the run's first arm, repeat and position unless others are named."""
-    keys = find_keys(run, [] if task is None else [task], env, arm, repeat, position)
-    if position:  # Each repeat has another task there.
+    keys = find_keys(run, [] if task is None else [task], **which)
+    if which.get("position"):  # Each repeat has another task there.
         keys = _narrow(keys, "repeat", min(key.repeat for key in keys))
     only("task", {key.task for key in keys})
     only("env", {key.env for key in keys})
@@ -87,7 +76,7 @@ def matching(pattern: str, ids: Collection[str]) -> list[str]:
 def only(kind: str, names: Collection[str]) -> str:
     first, *others = found = sorted(names)
     if others:
-        listed = ", ".join(found[:5]) + ", ..." * (len(found) > 5)
+        listed = ", ".join(found if len(found) <= 5 else [*found[:5], "..."])
         raise InputError(f"{len(found)} {kind}s match: {listed}. Choose one with --{kind}.")
     return first
 
@@ -97,3 +86,14 @@ def _narrow(keys: list[Key], field: str, value: object) -> list[Key]:
     if not kept:
         raise unknown(field, str(value), {str(getattr(key, field)) for key in keys})
     return kept
+
+
+def pick_episode(run: RunReader, task: str | Episode | None, asked: dict[str, Any]) -> Episode:
+    """One that is no fork. The arguments that pick it are taken out of `asked`."""
+    which = {name: asked.pop(name, None) for name in "env arm repeat position trial".split()}
+    if isinstance(task, Episode):
+        if task.fork:
+            raise InputError("A fork cannot be forked. Fork its parent.")
+        which |= task.key.stated()
+    trial, which["task"] = which.pop("trial"), which.get("task", task)
+    return pick_trial(find_trials(run, **which), trial)

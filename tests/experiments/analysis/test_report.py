@@ -6,7 +6,8 @@ from results import played, run_of
 from stored import store_run
 
 from mulligan.agents.protocols import Reply, Usage
-from mulligan.experiments.reports.report import Report, as_data
+from mulligan.experiments.reports.blocks import as_data
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
 from mulligan.records import Key, Step

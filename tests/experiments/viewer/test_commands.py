@@ -69,7 +69,7 @@ def test_wrong_calls_are_refused(run, cli, tmp_path, arguments, message):
 
 def test_a_task_is_found_by_id_prefix_or_glob(run):
     def found(task, arm=None):
-        return find_trials(run, task, None, arm, None)[0].key[1:3]
+        return find_trials(run, task, arm=arm)[0].key[1:3]
 
     assert found("maze-1") == ("maze-1", "reflexion")
     assert found("maze-1", "retry") == ("maze-1", "retry")

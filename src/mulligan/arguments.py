@@ -1,20 +1,19 @@
-"""An env's options are its constructor's parameters, checked against their annotations."""
+"""The options of an env and the settings of a part: its constructor's arguments, by annotation."""
 
 import contextlib
 import inspect
 import os
 import types
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from mulligan.envs.catalog import Factory
 from mulligan.inputs import InputError, unknown
 
 Parameters = dict[str, inspect.Parameter]
 
 
-def parameters(factory: Factory) -> tuple[Parameters, bool]:
+def parameters(factory: Callable[..., Any]) -> tuple[Parameters, bool]:
     """The options that a class or function names, and whether it takes any others too."""
     function = factory.__init__ if inspect.isclass(factory) else factory
     if function is object.__init__:
