@@ -127,9 +127,8 @@ def resume(
 
     with Store(Path(folder)) as store:
         # Forks that a command left are paid for only by a resume that has nothing else to do.
-        only_forks = store.manifest.forks_asked and not (
-            store.stopped or GROWTH & respell(settings).keys()
-        )
+        has_more = store.stopped or GROWTH & respell(settings).keys()
+        only_forks = store.manifest.forks_asked and not has_more
         plan = plan_resume(store, settings, accept_changes)
         launch.resume(plan, store, accept_changes, on_episode)
         if only_forks:

@@ -67,9 +67,8 @@ def act_and_evaluate(
         if episode.outcome is None:
             _heed(evaluator.evaluate(without_secrets(episode)), episode)
         if episode.outcome is None and len(episode.steps) == limit:
-            episode.end(
-                Verdict(Outcome.OUT_OF_STEPS, f"All {limit} steps were used without a win.")
-            )
+            reason = f"All {limit} steps were used without a win."
+            episode.end(Verdict(Outcome.OUT_OF_STEPS, reason))
         history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 

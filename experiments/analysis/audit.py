@@ -31,15 +31,10 @@ def audit_task(episodes: Sequence[Episode]) -> list[Mark]:
         if not (lesson := episode.lesson):
             continue
         after = played.get(episode.trial + 1)
-        marks.append(
-            Mark(
-                episode.trial,
-                ungrounded(lesson, ordered[: index + 1]),
-                repeats(lesson, episode.lessons or written[-_ASSUMED_WINDOW:]),
-                followed(lesson, after) if after else None,
-                after.solved if after else None,
-            )
-        )
+        invented = ungrounded(lesson, ordered[: index + 1])
+        is_repeat = repeats(lesson, episode.lessons or written[-_ASSUMED_WINDOW:])
+        then = (followed(lesson, after), after.solved) if after else (None, None)
+        marks.append(Mark(episode.trial, invented, is_repeat, *then))
         written.append(lesson)
     return marks
 

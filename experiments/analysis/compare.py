@@ -119,13 +119,9 @@ class Comparison(PairedTest):
     def look_further(self, other_ps: list[float]) -> None:
         """Once it has been decided, in a family whose other tests have these p."""
         if self.errors and self.interval:
-            worst = [
-                PairedTest(_with_errors(self._counted, self.trial, way), self.unit)
-                for way in (True, False)
-            ]
-            leads = {
-                _lead(t, holm([1 if t.p is None else t.p, *other_ps])[0]) for t in [self, *worst]
-            }
+            ways = (_with_errors(self._counted, self.trial, for_a) for for_a in (True, False))
+            tests = [self, *(PairedTest(measured, self.unit) for measured in ways)]
+            leads = {_lead(t, holm([1 if t.p is None else t.p, *other_ps])[0]) for t in tests}
             self.errors_could_change = len(leads) > 1
         if self.verdict == "undecided" and self.unit == "task":
             self.to_settle = power.tasks_needed([a - b for a, b in _means(self._measured, "task")])
@@ -158,7 +154,7 @@ def unit_of(rivals: Rivals) -> str:
     return "repeat" if any(arm.by_repeat for pair in rivals for arm in pair) else "task"
 
 
-def at_their_ends(a: ArmResults, b: ArmResults, envs: Sequence[str], unit: str) -> list[Measured]:
+def at_ends(a: ArmResults, b: ArmResults, envs: Sequence[str], unit: str) -> list[Measured]:
     ours, theirs = int(a.limit(envs)), int(b.limit(envs))
     pairs = _counted(_pair(a, b, envs), min(ours, theirs), unit)
     return _measure(pairs, lambda s: s.solved_by(ours), lambda s: s.solved_by(theirs))
@@ -219,13 +215,8 @@ def _groups(measured: list[Measured], unit: str) -> list[list[Measured]]:
 
 def _means(measured: list[Measured], unit: str) -> list[tuple[Fraction, Fraction]]:
     """Each side's mean, for each task or for each repeat."""
-    return [
-        (
-            Fraction(sum(p.a for p in group), len(group)),
-            Fraction(sum(p.b for p in group), len(group)),
-        )
-        for group in _groups(measured, unit)
-    ]
+    sums = ((sum(p.a for p in g), sum(p.b for p in g), len(g)) for g in _groups(measured, unit))
+    return [(Fraction(a, size), Fraction(b, size)) for a, b, size in sums]
 
 
 def _repeats(measured: list[Measured]) -> tuple[list[float], float]:

@@ -30,10 +30,8 @@ class MemoryFigures:
         spent = sum(paid, Spend())
         self.entries, self.size = mean(map(len, held)), mean(entries.size for entries in held)
         self.recalled = mean(trial.recalled for _, trial in trials)
-        self.spent, self.spent_at_least = (
-            None if spent.unknown_tokens else spent.tokens,
-            spent.tokens,
-        )
+        self.spent = None if spent.unknown_tokens else spent.tokens
+        self.spent_at_least = spent.tokens
         self.bad_replies = bad_replies + sum(trial.judged is None for trial in asked)
         self.judged_rightly = mean(t.judged == t.won for t in asked if t.judged is not None)
 

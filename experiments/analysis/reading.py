@@ -90,10 +90,8 @@ def _keep_fair_sample(arm: ArmResults, side_by_side: int) -> None:
     Wins finish first, so until a run is over, the tasks that have finished are no fair sample.
     Nor is a stretch shorter than what was played side by side: only its speed would set it apart.
     """
-    complete_to, ranked = (
-        math.inf,
-        {(repeat, series.rank): series for repeat, series in arm.every()},
-    )
+    complete_to = math.inf
+    ranked = {(repeat, series.rank): series for repeat, series in arm.every()}
     ranks = range(1, sum(map(len, arm.planned.values())) + 1)
     for repeat in range(1, arm.settings.get("repeats", 1) + 1):
         played = [ranked.get((repeat, rank)) for rank in ranks]

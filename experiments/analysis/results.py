@@ -129,11 +129,8 @@ class ArmResults:
     @property
     def levels(self) -> dict[str, str]:
         """In a sweep: the listed `arm` that it was made of, and its level of each factor."""
-        return (
-            {"arm": self.record.listed_as} | self.record.levels
-            if self.settings.get("sweep")
-            else {}
-        )
+        is_swept = self.settings.get("sweep")
+        return {"arm": self.record.listed_as} | self.record.levels if is_swept else {}
 
     def tasks(self, envs: Sequence[str]) -> dict[Task, dict[int, Series]]:
         return {task: repeats for task, repeats in self.series.items() if task[0] in envs}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mulligan.experiments.analysis.results import ArmResults, Mistake, Played, Series
-from mulligan.experiments.analysis.stats import mean
+from mulligan.experiments.analysis.stats import mean, ratio
 
 
 @dataclass
@@ -22,9 +22,7 @@ class SecretFigures:
         self.ceiling = ceiling
         self.breaks = sum(len(trial.mistakes) for series in every for trial in series.trials)
         self.repeated = repeated = None if arm.is_frozen else sum(s.repeated for s in every)
-        self.repeated_share = (
-            None if repeated is None or not self.breaks else repeated / self.breaks
-        )
+        self.repeated_share = None if repeated is None else ratio(repeated, self.breaks)
 
 
 def floor_and_ceiling(
@@ -72,6 +70,5 @@ def mark_repeated(arm: ArmResults) -> None:
     for (repeat, memory, *_), batch in sorted(batches.items(), key=lambda item: item[0]):
         for series, trial in batch:
             series.repeated += len(made[repeat, memory] & trial.mistakes)
-        made[repeat, memory].update(
-            *(trial.mistakes for series, trial in batch if not series.frozen)
-        )
+        shown = (trial.mistakes for series, trial in batch if not series.frozen)
+        made[repeat, memory].update(*shown)

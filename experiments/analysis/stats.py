@@ -18,6 +18,10 @@ def mean(values: Iterable[float | None]) -> float | None:
     return sum(known) / len(known) if known else None
 
 
+def ratio(part: float, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
 def wilson(successes: float, count: float) -> list[float] | None:
     """The 95% interval of a share. It errs on the wide side when successes are means of repeats."""
     if not count:

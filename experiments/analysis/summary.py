@@ -11,7 +11,7 @@ from mulligan.experiments.analysis.memories import memory_figures
 from mulligan.experiments.analysis.results import ArmResults, Series
 from mulligan.experiments.analysis.secrets import SecretFigures
 from mulligan.experiments.analysis.spending import ArmSpending
-from mulligan.experiments.analysis.stats import mean, widened, wilson
+from mulligan.experiments.analysis.stats import mean, ratio, widened, wilson
 from mulligan.experiments.analysis.streams import StreamFigures, wins_by_position
 from mulligan.experiments.config.storing import flattened
 from mulligan.memory.catalog import load_prompts
@@ -64,10 +64,8 @@ class Summary:
         self.visible_by_trial: list[float] | None = None
         if any(trial.correct is not None for trial in episodes):
             self.visible_by_trial = [_count(tasks, _visible, t)[0] for t in range(1, last + 1)]
-        self.share_by_repeat, self.by_type = (
-            _shares_by_repeat(tasks, last),
-            _by_type(arm, tasks, last),
-        )
+        self.share_by_repeat = _shares_by_repeat(tasks, last)
+        self.by_type = _by_type(arm, tasks, last)
         by_env = {env: list(arm.tasks([env]).values()) for env in envs}
         self.by_env = {env: SolvedInEnv(arm, own, last) for env, own in by_env.items() if own}
 
@@ -83,29 +81,23 @@ class Summary:
         solved = sum(series.result(last) is True for series in every)
         self.steps = sum(trial.steps - trial.replayed for trial in whole)
         self.replayed_steps = sum(trial.replayed for trial in whole)
-        self.steps_per_task_solved = _ratio(self.steps, solved)
-        self.rejected = _ratio(sum(trial.rejected or 0 for trial in whole), told)
+        self.steps_per_task_solved = ratio(self.steps, solved)
+        self.rejected = ratio(sum(trial.rejected or 0 for trial in whole), told)
         self.repaired_steps = sum(trial.repaired for trial in whole)
-        self.repaired = _ratio(self.repaired_steps, self.steps)
-        self.reasked = _ratio(sum(trial.reasked for trial in whole), self.steps)
+        self.repaired = ratio(self.repaired_steps, self.steps)
+        self.reasked = ratio(sum(trial.reasked for trial in whole), self.steps)
 
         self.tokens = ArmSpending(arm, envs, last, solved) if arm.settings else None
         self.audit = Audit([mark for series in every for mark in series.marks])
         self.wins_by_position = wins_by_position(arm, envs, last) if arm.stages else None
         self.stream = StreamFigures(arm, envs, last) if arm.stages else None
         self.memory = memory_figures(arm, envs)
-        self.secrets: SecretFigures | None = (
-            None  # They rest on other arms, so a section sets them.
-        )
+        self.secrets: SecretFigures | None = None  # Set by `Figures`, as they rest on other arms.
 
     @property
     def share(self) -> float | None:
         """Of its tasks, by its last trial."""
-        return _ratio(self.solved_by_trial[-1], self.tasks)
-
-
-def _ratio(part: float, whole: int) -> float | None:
-    return part / whole if whole else None
+        return ratio(self.solved_by_trial[-1], self.tasks)
 
 
 def _by_type(arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> dict[str, Solved]:

@@ -3,13 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from mulligan.experiments.analysis.compare import (
-    PairedTest,
-    Rivals,
-    at_their_ends,
-    correct,
-    unit_of,
-)
+from mulligan.experiments.analysis.compare import PairedTest, Rivals, at_ends, correct, unit_of
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.summary import Summary
 
@@ -17,9 +11,8 @@ from mulligan.experiments.analysis.summary import Summary
 class SweepCell:
     def __init__(self, levels: dict[str, str | None], arm: Summary) -> None:
         self.levels, self.share = levels, arm.share
-        self.spread = (
-            statistics.stdev(arm.share_by_repeat) if len(arm.share_by_repeat) > 1 else None
-        )
+        shares = arm.share_by_repeat
+        self.spread = statistics.stdev(shares) if len(shares) > 1 else None
 
 
 class Effect(PairedTest):
@@ -28,12 +21,9 @@ class Effect(PairedTest):
     def __init__(self, factor: str, rivals: Rivals, envs: Sequence[str]) -> None:
         unit, (first, other) = unit_of(rivals), rivals[0]
         self.arm, self.factor = None if factor == "arm" else first.levels["arm"], factor
-        self.level, self.against, self.pairs = (
-            first.levels[factor],
-            other.levels[factor],
-            len(rivals),
-        )
-        super().__init__([m for a, b in rivals for m in at_their_ends(a, b, envs, unit)], unit)
+        self.level, self.against = first.levels[factor], other.levels[factor]
+        self.pairs = len(rivals)
+        super().__init__([m for a, b in rivals for m in at_ends(a, b, envs, unit)], unit)
 
 
 class SweepFigures:

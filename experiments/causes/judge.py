@@ -42,10 +42,8 @@ class TradeOff:
         saved = [(sum(part for part, _ in own), sum(n for _, n in own)) for own in losses.values()]
         self.wins, self.wins_cut = sum(n for _, n in cut), sum(part for part, _ in cut)
         self.lost_steps, self.steps_saved = sum(n for _, n in saved), sum(part for part, _ in saved)
-        self.wins_cut_interval, self.steps_saved_interval = (
-            ratio_interval(cut),
-            ratio_interval(saved),
-        )
+        self.wins_cut_interval = ratio_interval(cut)
+        self.steps_saved_interval = ratio_interval(saved)
 
     @property
     def cells(self) -> list[str]:
@@ -54,10 +52,8 @@ class TradeOff:
             (self.wins_cut, self.wins, self.wins_cut_interval),
             (self.steps_saved, self.lost_steps, self.steps_saved_interval),
         ):
-            share = (
-                f"{percent(part / whole, 1)} ({span(interval, 1)})" if whole else "share unknown"
-            )
-            cells += f"{count(part)} of {count(whole)}", share
+            share = f"{percent(part / whole, 1)} ({span(interval, 1)})" if whole else None
+            cells += f"{count(part)} of {count(whole)}", share or "share unknown"
         return cells
 
 
@@ -88,9 +84,7 @@ class Judgement(TradeOff):
         episodes, self.notes = _from_run(run) if run else read_files(sources)
         self.notes += _require_uncut(episodes)
         recorded = {env: own.patience for env, own in run.manifest.envs.items()} if run else {}
-        stated = {
-            env: recorded.get(env) or built_in_patience(env) for env in {e.env for e in episodes}
-        }
+        stated = {e: recorded.get(e) or built_in_patience(e) for e in {x.env for x in episodes}}
         self.evaluator, self.patience, self._risk = evaluator, patience, risk
         if risk:
             self._choose_patience(episodes, risk)
@@ -147,9 +141,8 @@ class Judgement(TradeOff):
             f"and saved {saved} steps of lost episodes, {saved_share}."
         )
         if self._risk and self.patience:
-            few = (
-                " So few say little of others: record more." if self.tasks_won < _MANY_TASKS else ""
-            )
+            few = " So few say little of others: record more."
+            few = few if self.tasks_won < _MANY_TASKS else ""
             yield (
                 f"Use --patience {self.patience}. It is the lowest that cuts under "
                 f"{100 * self.risk:g}% of wins with 95% confidence (at most "
@@ -182,9 +175,8 @@ def _require_uncut(episodes: Sequence[Episode]) -> list[str]:
     if not any(episode.steps and not episode.broken for episode in episodes):
         raise InputError("There is no finished episode with steps here, so nothing to replay.")
     left_out = sum(e.broken or not e.steps for e in episodes)
-    return (
-        [f"Episodes with an error or no steps are not counted: {left_out:,}."] if left_out else []
-    )
+    note = f"Episodes with an error or no steps are not counted: {left_out:,}."
+    return [note] if left_out else []
 
 
 def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:

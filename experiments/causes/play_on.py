@@ -32,9 +32,7 @@ class CostOfCuts(Result):
             )
         asked = forks.checked([Fork(e.paid_by, len(e.steps), uncut=True) for e in cut])
         steps = sum((episode.max_steps or 0) - len(episode.steps) for episode in cut)
-        say(
-            f"This plays on {len(asked):,} of the cut episodes, for at most {steps:,} steps in all."
-        )
+        say(f"This plays on {len(cut):,} of the cut episodes, for at most {steps:,} steps in all.")
         self.estimate(episodes, forks.play(asked))
 
     def estimate(self, episodes: Sequence[Episode], forks: Sequence[Episode]) -> None:

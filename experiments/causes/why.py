@@ -44,9 +44,8 @@ class Explanation(OfEpisode):
     def find(self, times: int, dry_run: bool) -> None:
         self._check(len(self._parent.steps))
         parent, count, store = self._parent, len(self._lessons), self._forks.store
-        rounds = (
-            (count and count + 1 + (count > 1)) if parent.solved else len(parent.steps).bit_length()
-        )
+        of_win = count + 2 if count > 1 else 2 * count  # With all, without each, and with none.
+        rounds = of_win if parent.solved else len(parent.steps).bit_length()
         self.times = len(self._asked(times, 0, self._lessons))
         self.most_forks = self.times * rounds
         say(self._likely_cost())
@@ -127,12 +126,11 @@ class Explanation(OfEpisode):
             WithoutLesson(number, text, self._play(start, lessons[: number - 1] + lessons[number:]))
             for number, text in enumerate(lessons, 1)
         ]
-        two_sided = [
-            min(1.0, 2 * _ahead(with_all, t), 2 * _ahead(t, with_all)) for t in each + none
-        ]
-        for test, p in zip(each + none, holm(two_sided), strict=True):
+        tests = each + none
+        two_sided = [min(1.0, 2 * _ahead(with_all, t), 2 * _ahead(t, with_all)) for t in tests]
+        for test, p in zip(tests, holm(two_sided), strict=True):
             test.p, test.mattered = p, p < ALPHA and test.wins < with_all.wins
-        self.lessons, self.with_all, self.with_none = each, with_all, (each + none)[-1]
+        self.lessons, self.with_all, self.with_none = each, with_all, tests[-1]
         return _what_mattered(each, with_all, self.with_none)
 
     def _likely_cost(self) -> str:
@@ -152,14 +150,10 @@ class Explanation(OfEpisode):
         likely = paid.calls * scale or forks * steps
         sums = f"{likely:,.0f} calls"
         sums += f", {paid.tokens * scale:,.0f} tokens" if calls and not paid.unknown_tokens else ""
-        sums += (
-            f", a cost of {paid.cost * scale:,.4f}"
-            if own and calls and not paid.unknown_cost
-            else ""
-        )
-        guess = (
-            f" That goes by {parent.arm}: {arm.name} has not played this task, and may need more."
-        )
+        is_priced = own and calls and not paid.unknown_cost
+        sums += f", a cost of {paid.cost * scale:,.4f}" if is_priced else ""
+        unplayed = f"{arm.name} has not played this task, and may need more"
+        guess = f" That goes by {parent.arm}: {unplayed}."
         return (
             f"{lead}. If each chooses {plural(steps, 'step')}, as many as the episode has, that is "
             f"about {sums}. If each goes on to the step limit, it is about "

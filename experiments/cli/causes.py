@@ -116,11 +116,8 @@ def judge(
                 "--play-on judges one run's own evaluator, with its own model. Give one run, and "
                 "drop --evaluator, --patience, --risk and --model."
             )
-        run, settings, cost = (
-            RunReader(sources[0]),
-            given(flags | {"base_url": base_url}),
-            CostOfCuts(),
-        )
+        run, settings = RunReader(sources[0]), given(flags | {"base_url": base_url})
+        cost = CostOfCuts()
         with leaving_when_interrupted(), forking(run, settings, accept_changes, cost) as forks:
             cost.play_on(forks, play_on, arm)
         _conclude(cost, as_json)

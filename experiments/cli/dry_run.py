@@ -41,7 +41,7 @@ def _detectable(design: dict[str, Any]) -> str:
     lead = f"With {plural(design['tasks'], 'task')}"
     lead += f" in stage {design['stage']}" if design["stage"] else ""
     lead += f" and {plural(design['repeats'], 'repeat')}"
-    lead += " of a memory that tasks share" * (design["unit"] == "repeat")
+    lead += " of a memory that tasks share" if design["unit"] == "repeat" else ""
     if (count := design["comparisons"]) > 1:
         lead += f", after Holm's correction for {count} comparisons"
     if (difference := design["difference"]) is None:
@@ -49,9 +49,8 @@ def _detectable(design: dict[str, Any]) -> str:
         fix = f"Give --repeats {ENOUGH_REPEATS}" if few else "Add tasks"
         return f"{lead}, no difference has a chance of {percent(POWER)} to be detected. {fix}."
     low, high = (f"{50 + sign * 50 * difference:g}%" for sign in (-1, 1))
-    luck = " More, if one memory turns out better than another by luck." * (
-        design["unit"] == "repeat"
-    )
+    luck = " More, if one memory turns out better than another by luck."
+    luck = luck if design["unit"] == "repeat" else ""
     return (
         f"{lead}, the smallest difference that can be detected is {100 * difference:.0f} points "
         f"({low} against {high}), with a power of {percent(design['power'])}.{luck}"

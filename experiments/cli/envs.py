@@ -78,9 +78,8 @@ def check(
         if finding.fix:
             print(f"{'':20}Fix: {finding.fix}")
     if breaches:
-        print(
-            printable(f"\n{env}: {breaches} breach{'es' if breaches > 1 else ''} of the contract.")
-        )
+        count = "1 breach" if breaches == 1 else f"{breaches} breaches"
+        print(printable(f"\n{env}: {count} of the contract."))
         raise typer.Exit(2)
     print(printable(f"\n{env} follows the contract."))
 

@@ -47,7 +47,7 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
     """What was typed, in the form that Python gives it."""
     found = {name: value for name, value in flags.items() if value not in (None, [])}
     for name, value in found.items():
-        if name in SETTINGS and SETTINGS[name].is_table:
+        if isinstance(value, list):  # A table, a word at a time.
             each = (_table(name, word) for word in value)
             found[name] = {key: item for table in each for key, item in table.items()}
             if name == "sweep" and len(found[name]) < len(value):

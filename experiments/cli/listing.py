@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mulligan import outputs
+from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import only
@@ -21,7 +22,7 @@ def list_library(path: Path) -> None:
             f"from {', '.join(sources(entry)) or 'a person'}; "
             f"used in {uses(entry, 'wins')} wins and {uses(entry, 'losses')} losses",
         )
-    print(f"{len(entries)} lesson{'s' * (len(entries) != 1)}")
+    print(plural(len(entries), "lesson"))
 
 
 def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None) -> None:
@@ -32,7 +33,7 @@ def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None
     for e in written:
         _print(e.lesson or "", f"from {e.key}, by {e.lesson_author or '?'}")
     if written or not memories:
-        print(f"{len(written)} lesson{'s' * (len(written) != 1)}")
+        print(plural(len(written), "lesson"))
     for name in memories:
         entries, place = _held(run, name, repeat or 1, at)
         for entry in entries:
@@ -78,8 +79,9 @@ def _memories(
 
 def _held(run: RunReader, arm: str, repeat: int, at: int | None) -> tuple[list[Entry], str]:
     last = max((k.position for k in run.keys() if (k.arm, k.repeat) == (arm, repeat)), default=0)  # noqa: SIM118
-    after = f", after position {last if at is None else min(at, last)}" * bool(last)
-    place = arm + f", repeat {repeat}" * (run.settings["repeats"] > 1) + after
+    place = f"{arm}, repeat {repeat}" if run.settings["repeats"] > 1 else arm
+    if last:
+        place += f", after position {last if at is None else min(at, last)}"
     return list(entries_at(run, arm, repeat, at)), place
 
 

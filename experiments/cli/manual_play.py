@@ -64,10 +64,8 @@ def take_over(
     if steps > len(stored.steps):
         length = plural(len(stored.steps), "step")
         raise InputError(f"Trial {stored.trial} has {length}. Give a --step from 0 to that.")
-    env_record, stages = (
-        run.manifest.envs.get(stored.env) or EnvRecord(stored.env),
-        run.manifest.stages,
-    )
+    env_record = run.manifest.envs.get(stored.env) or EnvRecord(stored.env)
+    stages = run.manifest.stages
     own = stages[(stored.stage or 1) - 1].options[stored.env] if stages else env_record.options
     options = own | ({} if stored.world is None else {"world": stored.world}) | options
     strict = run.arms.get(stored.arm, {}).get("strict", False)
@@ -85,11 +83,8 @@ def _play(
         _introduce(episode, stored.lessons if stored else [])
         if stored:
             info = _replay(env, episode, stored, steps, info)
-        say(
-            f"\n{HELP}"
-            + " End an action with a line holding only a dot." * bool(info.get("multiline")),
-            "dim",
-        )
+        dot = " End an action with a line holding only a dot." if info.get("multiline") else ""
+        say(f"\n{HELP}{dot}", "dim")
         with suppress(EOFError, KeyboardInterrupt):
             loop.act_and_evaluate(
                 env, person, person, episode, info, watch=lambda e: show_reply(e.steps[-1])

@@ -1,8 +1,8 @@
 """Arguments that several commands share."""
 
-import inspect
 import json
 from collections.abc import Callable, Iterable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,15 +42,11 @@ def with_options(added: Iterable[tuple[str, Any, Any]]) -> Callable[[Command], C
     """Each has a name, a type and a default. The command takes them in its last argument, `**`."""
 
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
         for name, kind, default in added:
-            own.append(
-                inspect.Parameter(
-                    name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind
-                )
-            )
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
             command.__annotations__[name] = kind
-        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        command.__signature__ = Signature(own)  # type: ignore[attr-defined]
         return command
 
     return decorate
@@ -58,10 +54,8 @@ def with_options(added: Iterable[tuple[str, Any, Any]]) -> Callable[[Command], C
 
 def with_filters(*names: str) -> Callable[[Command], Command]:
     """The options that pick episodes out of a run: these, or else all."""
-    chosen = {name: _FILTERS[name] for name in names or _FILTERS}
-    return with_options(
-        [(n, kind | None, option(takes, help)) for n, (kind, takes, help) in chosen.items()]
-    )
+    chosen = ((name, *_FILTERS[name]) for name in names or _FILTERS)
+    return with_options([(n, kind | None, option(takes, help)) for n, kind, takes, help in chosen])
 
 
 def parse_pairs(pairs: list[str] | None, option_names: bool = True) -> dict[str, Any]:

@@ -50,12 +50,11 @@ class Arm:
         """With these full settings, and with stored prompts in place of their folder's."""
         settings = _with_default_parts(settings)
         named = {name: getattr(settings, name) for name in MODEL_SETTINGS}
+        texts = {**prompts, **load_prompts(None if prompts else settings.prompts).texts, **prompts}
         arm = cls(
             cell,
             settings,
-            Prompts({**prompts, **load_prompts().texts, **prompts})
-            if prompts
-            else load_prompts(settings.prompts),
+            Prompts(texts),
             Part.of("actor", settings.actor),
             parts_of("evaluator", settings.evaluator),
             Part.of("reflector", settings.reflector),

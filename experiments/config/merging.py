@@ -129,9 +129,8 @@ def _shortened(given: dict[str, Any]) -> dict[str, Any]:
         kept = {key: item for key, item in value.items() if key not in short}
         return {key: without(kind, item) if key == "use" else item for key, item in kept.items()}
 
-    return (
-        given | {kind: without(kind, given[kind]) for kind in BUILT_IN if kind != "model"} | moved
-    )
+    parts = {kind: without(kind, given[kind]) for kind in BUILT_IN if kind != "model"}
+    return given | parts | moved
 
 
 def respell(given: Mapping[str, Any]) -> dict[str, Any]:

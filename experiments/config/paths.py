@@ -40,9 +40,8 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
             return None
         if name in names_with(PATH):
             return _absolute(value, folder)
-        return (
-            note_part(name, _anchor_use(name, value, folder)) if name in names_with(PART) else value
-        )
+        is_part = name in names_with(PART)
+        return note_part(name, _anchor_use(name, value, folder)) if is_part else value
 
     def anchor_table(name: str, value: Any) -> Any:
         if name not in names_with(PART) or not isinstance(value, list | dict):

@@ -34,15 +34,15 @@ _ALWAYS = (
 def summary(plan: Plan) -> Iterator[str]:
     """The lines that a run prints as it starts."""
     for number, stage in enumerate(plan.stages, 1):
-        lead = f"Stage {number}" if plan.stages[1:] else "Stream" if plan.is_stream else "Tasks"
+        lead = "Stream" if plan.is_stream else "Tasks"
+        lead = f"Stage {number}" if len(plan.stages) > 1 else lead
         how = f", {stage.passes} passes" if stage.passes > 1 else ""
         how += ", frozen" if stage.frozen else ""
         for env, spec in stage.envs.items():
             options = "".join(f", {key}={value}" for key, value in spec.options.items())
             if spec.has_worlds and spec.world is None:
-                options += (
-                    ", a world for each repeat" if plan.worlds[1:] else f", world={plan.worlds[0]}"
-                )
+                is_one = len(plan.worlds) == 1
+                options += f", world={plan.worlds[0]}" if is_one else ", a world for each repeat"
             yield f"{lead}: {len(stage.tasks[env])} of {env}{options}{how}"
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
     players = dict.fromkeys(arm.player for arm in plan.arms)
@@ -118,7 +118,7 @@ def _about_stream(plan: Plan) -> Iterator[str]:
     comes_back = len(met) < sum(stage.length for stage in plan.stages if not stage.frozen)
     for arm in plan.arms:
         idle = arm.per_task and arm.writes_lessons and arm.settings.trials == 1
-        if idle and not comes_back and not plan.stages[1:]:
+        if idle and not comes_back and len(plan.stages) == 1:
             yield (
                 f"The memory of {arm.name} keeps tasks apart, and this stream has each task once, "
                 "so it will recall nothing. The arm relevant carries lessons to other tasks."
@@ -136,7 +136,7 @@ def _about_memories(plan: Plan) -> Iterator[str]:
         if saved.worlds and (others := here - set(saved.worlds)):
             yield (
                 f"{path} was learnt in world {saved.worlds[-1]}, and this run plays {len(others)} "
-                f"other world{'s' * (len(others) > 1)}. For the same secrets, give "
+                f"other world{'s' if len(others) > 1 else ''}. For the same secrets, give "
                 f"-o world={saved.worlds[-1]}."
             )
 

@@ -138,10 +138,8 @@ class Plan:
 
     def across_tasks(self, arm: Arm) -> bool:
         """Whether one of its tasks may sway another, in its own memory or in its donor's."""
-        donors = [
-            a for a in self.arms if arm.traits.donor_task and a.name == arm.settings.donor_arm
-        ]
-        return any(each.across_tasks for each in [arm, *donors])
+        donor = arm.settings.donor_arm if arm.traits.donor_task else None
+        return arm.across_tasks or any(a.across_tasks for a in self.arms if a.name == donor)
 
     def demonstration(self, arm: Arm, task: Task) -> Episode | None:
         """Of the arm's demonstrations of the task, the shortest win, or else the shortest loss."""

@@ -125,9 +125,7 @@ def _as_played(stage: Stage, recorded: dict[str, EnvSpec]) -> Stage:
     """Less its envs without a task. An env keeps the patience that the run began with."""
     tasks = {env: ids for env, ids in stage.tasks.items() if ids}
     envs = {env: stage.envs[env] for env in tasks}
-    envs |= {
-        env: replace(envs[env], patience=recorded[env].patience) for env in envs if env in recorded
-    }
+    envs |= {e: replace(envs[e], patience=recorded[e].patience) for e in envs if e in recorded}
     return replace(stage, envs=envs, tasks=tasks)
 
 
@@ -167,11 +165,7 @@ def _worlds(settings: Settings, stages: list[Stage], kept: list[int]) -> list[in
 
 def _address_from_environment(given: dict[str, Any]) -> str | None:
     tables = given["arm"].values() if isinstance(given.get("arm"), dict) else []
-    anywhere = [
-        given,
-        given.get("sweep", {}),
-        *(table for table in tables if isinstance(table, dict)),
-    ]
+    anywhere = [given, given.get("sweep", {}), *(t for t in tables if isinstance(t, dict))]
     has_model = any(table.get(name) for table in anywhere for name in ALL_MODELS)
     return os.environ.get("OPENAI_BASE_URL") if has_model else None
 

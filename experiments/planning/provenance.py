@@ -113,13 +113,12 @@ def carried_over(before: Manifest, now: Manifest) -> Manifest:
     arms = dict(now.arms)
     for name in arms.keys() & before.arms:
         old, new = before.arms[name].arguments, arms[name].arguments
-        arms[name] = replace(
-            arms[name], arguments={p: still_empty(old.get(p, {}), new[p]) for p in new}
-        )
+        kept = {part: still_empty(old.get(part, {}), new[part]) for part in new}
+        arms[name] = replace(arms[name], arguments=kept)
     envs = dict(now.envs)
     for name in envs.keys() & before.envs:
-        kept = still_empty(before.envs[name].arguments, envs[name].arguments)
-        envs[name] = replace(envs[name], arguments=kept)
+        digests = still_empty(before.envs[name].arguments, envs[name].arguments)
+        envs[name] = replace(envs[name], arguments=digests)
     return replace(
         now,
         id=before.id,
@@ -160,9 +159,7 @@ def changes(run: RunReader, plan: Plan, now: Manifest) -> list[str]:
 
 
 def _edited(before: Digests, after: Digests, owner: str) -> list[str]:
-    names = (
-        name for name in before | after if before.get(name, "?") not in (None, after.get(name))
-    )
+    names = (n for n in before | after if before.get(n, "?") not in (None, after.get(n)))
     return [f"the {name} of {owner}" for name in names] if before else []
 
 

@@ -50,16 +50,13 @@ def _arms(before: Manifest, run: Settings, keep_prompts: bool) -> list[Arm]:
         if all(label in sweep.levels[factor] for factor, label in record.levels.items())
     }
     if storable(run.sweep) == before.settings["sweep"]:
-        cells = [
-            c for name in listed if name not in before.settings["arms"] for c in sweep.cells(name)
-        ]
+        added = (name for name in listed if name not in before.settings["arms"])
+        cells = [cell for name in added for cell in sweep.cells(name)]
         new = {cell.name: make_arm(cell, run) for cell in cells if cell.name not in recorded}
         return [*recorded.values(), *new.values()]
     cells = [cell for name in listed for cell in sweep.cells(name)]
-    made = {
-        c.name: make_arm(c, run, recorded[c.name].prompts.texts if c.name in recorded else {})
-        for c in cells
-    }
+    texts = {name: arm.prompts.texts for name, arm in recorded.items()}
+    made = {cell.name: make_arm(cell, run, texts.get(cell.name, {})) for cell in cells}
     for name, arm in recorded.items():
         if name not in made or _method(made[name]) != _method(arm):
             raise InputError(

@@ -32,6 +32,4 @@ def as_data(value: Any) -> Any:
         return [as_data(item) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    return {
-        k.removesuffix("_"): as_data(v) for k, v in vars(value).items() if not k.startswith("_")
-    }
+    return {k.removesuffix("_"): as_data(v) for k, v in vars(value).items() if k[0] != "_"}

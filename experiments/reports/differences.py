@@ -40,17 +40,14 @@ def _between_runs(a: ArmResults, b: ArmResults) -> dict[str, list[object]]:
     ours, theirs, found = a.run.manifest, b.run.manifest, dict[str, list[object]]()
 
     def add(label: str, one: Mapping[str, object], other: Mapping[str, object]) -> None:
-        found.update(
-            {f"{label} of {name}": [one[name], other[name]] for name in _changed(one, other)}
-        )
+        for name in _changed(one, other):
+            found[f"{label} of {name}"] = [one[name], other[name]]
 
     add("version", ours.versions, theirs.versions)
     add("source", ours.sources, theirs.sources)
     if not (a.settings.get("patience") or b.settings.get("patience")):
-        add(
-            "patience",
-            *({e: m.envs[e].patience or "cautious" for e in m.envs} for m in (ours, theirs)),
-        )
+        stated = ({e: m.envs[e].patience or "cautious" for e in m.envs} for m in (ours, theirs))
+        add("patience", *stated)
     worlds = [sorted({s.world for _, s in arm.every() if s.world is not None}) for arm in (a, b)]
     if worlds[0] != worlds[1]:
         found["worlds"] = [*worlds]

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mulligan import outputs
@@ -109,9 +109,7 @@ def _rows(section: Section) -> Iterator[dict[str, object]]:
             row["share"] = solved / known if known else None
             row |= zip(("low", "high"), arm.interval_by_trial[index] or (), strict=False)
             row["visible"] = arm.visible_by_trial[index] if arm.visible_by_trial else None
-            row["tokens"] = (
-                arm.tokens.by_trial[index] if arm.tokens and arm.tokens.by_trial else None
-            )
+            row["tokens"] = spent[index] if (spent := arm.tokens and arm.tokens.by_trial) else None
             if test := tests.get((name, index + 1)):
                 row |= named(test, "paired_") | {"paired_with": test.a}
                 row |= zip(("paired_low", "paired_high"), test.interval or (), strict=False)
@@ -139,8 +137,4 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-_TEXTS: dict[str, Callable[[Report], str]] = {
-    ".json": as_json,
-    ".md": as_markdown,
-    ".csv": as_csv,
-}
+_TEXTS = {".json": as_json, ".md": as_markdown, ".csv": as_csv}

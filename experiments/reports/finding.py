@@ -45,9 +45,8 @@ def finding(section: Figures, where: str = "") -> str:
     if worlds := secrets and secrets.worlds:
         places = [f"{_worlds(n)} of {env}" for env, n in worlds.items()]
         others = sorted({env for arm in arms.values() for env in arm.by_env} - set(worlds))
-        places += (
-            [f"in {len(others)} other envs"] if len(others) > 1 else [f"in {e}" for e in others]
-        )
+        others = [f"{len(others)} other envs"] if len(others) > 1 else others
+        places += [f"in {env}" for env in others]
         provisos.append("in " + " and ".join(places))
     if any(comparison.one_library for comparison in compared):
         provisos.append("for this one library")
@@ -136,14 +135,8 @@ def _ruled_out(comparisons: list[Comparison]) -> str:
 def _named(comparisons: list[Comparison]) -> str:
     if len(comparisons) > _MOST_NAMED:
         return f"{len(comparisons)} other arms"
-    return _listed(
-        [
-            f"{c.b} ({points(c.difference)} points)"
-            if c.p is None
-            else f"{c.b} (p = {p_value(c.p_holm)})"
-            for c in comparisons
-        ]
-    )
+    untested = [f"{c.b} ({points(c.difference)} points)" for c in comparisons if c.p is None]
+    return _listed(untested or [f"{c.b} (p = {p_value(c.p_holm)})" for c in comparisons])
 
 
 def _listed(words: list[str]) -> str:

@@ -54,12 +54,8 @@ def _row(episode: Episode) -> dict[str, Any]:
 def _used(episode: Episode, spend: dict[Key, dict[str, Spend]]) -> dict[str, Any]:
     """As in a report, a shared first trial counts in each arm."""
     shared = spend.get(episode.paid_by, {}) if episode.shared_from else {}
-    parts = [
-        *spend.get(episode.key, {}).values(),
-        *(shared[r] for r in PLAYING_ROLES if r in shared),
-    ]
+    parts = [*spend.get(episode.key, {}).values(), *(shared.get(r, Spend()) for r in PLAYING_ROLES)]
     used = sum(parts, Spend())
-    tokens = (
-        {} if used.unknown_tokens else {"input_tokens": used.input, "output_tokens": used.output}
-    )
+    tokens = {"input_tokens": used.input, "output_tokens": used.output}
+    tokens = {} if used.unknown_tokens else tokens
     return {"calls": used.calls, **tokens, "cost": None if used.unknown_cost else used.cost}

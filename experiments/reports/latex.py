@@ -34,24 +34,21 @@ def as_latex(table: Wide) -> str:
     trials = ["trials"] if differ and "trials" not in table.labels else []
     heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns)]
     lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
-    lines.append(
-        rf"\begin{{tabular}}{{{'l' * len(table.labels + trials)}{'c' * len(table.columns)}}}"
-    )
+    sides = "l" * len(table.labels + trials) + "c" * len(table.columns)
+    lines.append(rf"\begin{{tabular}}{{{sides}}}")
     lines += [r"\toprule", _line(heads), r"\midrule"]
     is_mixed = len({BASELINE in arm.models for arm in arms}) > 1
     for row in table.rows:
         labels = [escaped(label) or "--" for label in row.labels]
-        labels[0] += r"$^\dagger$" * (is_mixed and BASELINE in row.arm.models)
+        labels[0] += r"$^\dagger$" if is_mixed and BASELINE in row.arm.models else ""
         labels += [str(row.arm.trials) for _ in trials]
         shares, intervals = zip(*map(_figures, row.cells), strict=True)
-        lines += [
-            _line([*labels, *shares], "-2pt"),
-            _line([*[""] * len(labels), *intervals], "2pt"),
-        ]
+        lines.append(_line([*labels, *shares], "-2pt"))
+        lines.append(_line([*[""] * len(labels), *intervals], "2pt"))
     counts = [_tasks(table.rows, column) for column in range(len(table.columns))]
     lines += [r"\midrule", _line(["tasks", *[""] * (len(heads) - len(counts) - 1), *counts])]
     lines += [r"\bottomrule", r"\end{tabular}}"]
-    lines += [rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}"] * is_mixed
+    lines += [rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}"] if is_mixed else []
     return "\n".join([*lines, r"\end{table}", ""])
 
 
@@ -68,14 +65,13 @@ def _spelt(sign: str) -> str:
 
 def _head(name: str) -> str:
     """A long one, such as a type of ALFWorld's, folds so that it does not widen its column."""
-    folded = (
-        rf"\parbox[b]{{5.5em}}{{\centering\def\_{{\textunderscore\allowbreak}}{escaped(name)}}}"
-    )
+    breakable = r"\def\_{\textunderscore\allowbreak}"
+    folded = rf"\parbox[b]{{5.5em}}{{\centering{breakable}{escaped(name)}}}"
     return folded if len(name) > 12 else escaped(name)
 
 
 def _line(cells: list[str], space: str = "") -> str:
-    return " & ".join(cells) + r" \\" + f"[{space}]" * bool(space)
+    return " & ".join(cells) + (rf" \\[{space}]" if space else r" \\")
 
 
 def _figures(cell: Share | None) -> tuple[str, str]:

@@ -28,9 +28,8 @@ def orders(section: Figures) -> Table:
     streams = {name: arm.stream for name, arm in section.arms.items() if arm.stream and arm.tasks}
     has_trials = any(section.arms[name].trials > 1 for name in streams)
     rows = [[name, " ".join(count(o.solved) for o in s.by_repeat)] for name, s in streams.items()]
-    return Table(
-        "Tasks solved in each order", ["arm", "repeat 1, 2, ..."], rows if has_trials else [], 2
-    )
+    header = ["arm", "repeat 1, 2, ..."]
+    return Table("Tasks solved in each order", header, rows if has_trials else [], 2)
 
 
 def secrets(section: Figures) -> Table:
@@ -47,11 +46,8 @@ def secrets(section: Figures) -> Table:
     rows = [["arm", "ceiling", "of the way up", "breaks", "repeated mistakes"]]
     for name, own in found.items():
         shares = or_dash(percent, own.ceiling), or_dash(percent, own.share_of_way)
-        again = (
-            "-"
-            if own.repeated_share is None
-            else f"{own.repeated:,} ({percent(own.repeated_share)})"
-        )
+        share = own.repeated_share
+        again = "-" if share is None else f"{own.repeated:,} ({percent(share)})"
         rows.append([name, *shares, count(own.breaks), again])
     header, *rows = rows if several else ([name, *rest] for name, _, *rest in rows)
     return Table(title, header, rows)
@@ -63,9 +59,8 @@ def memory(section: Figures) -> Table:
     for name, own in found.items():
         sizes = (or_dash("{:,.0f}".format, size) for size in (own.size, own.recalled))
         spent, judged = amount(own.spent, own.spent_at_least), or_dash(percent, own.judged_rightly)
-        rows.append(
-            [name, or_dash(count, own.entries), *sizes, spent, count(own.bad_replies), judged]
-        )
+        entries, bad = or_dash(count, own.entries), count(own.bad_replies)
+        rows.append([name, entries, *sizes, spent, bad, judged])
     is_judged = any(own.judged_rightly is not None for own in found.values())
     header, *rows = rows if is_judged else (row[:-1] for row in rows)
     return Table("Memory (size, recall and spend in tokens)", header, rows)

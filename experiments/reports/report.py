@@ -50,9 +50,7 @@ class Report(Section):
         labelled = _labelled(runs) if len(runs) > 1 else {"": runs[0]}
         arms = _chosen_arms(labelled, only, against)
         planned = [env for run in runs for env in run.manifest.tasks]
-        envs = list(
-            dict.fromkeys(planned + [env for arm in arms.values() for env, _ in arm.series])
-        )
+        envs = list(dict.fromkeys(planned + [env for a in arms.values() for env, _ in a.series]))
         self.runs = [str(run.folder) for run in runs]
         self.models = sorted({model for arm in arms.values() for model in arm.models})
         whole = Section(arms, envs)
@@ -61,9 +59,8 @@ class Report(Section):
             comparison.differences = differences(arms[comparison.a], arms[comparison.b])
         self.envs = {env: Section(arms, [env]) if len(envs) > 1 else whole for env in envs}
         spans = {n: span for arm in reversed(arms.values()) for n, span in arm.stages.items()}
-        self.stages = [
-            StageSection(arms, envs, n, spans[n]) for n in sorted(spans) if len(spans) > 1
-        ]
+        staged = sorted(spans) if len(spans) > 1 else []
+        self.stages = [StageSection(arms, envs, number, spans[number]) for number in staged]
         tests = [s for s in self.stages if s.frozen and any(arm.tasks for arm in s.arms.values())]
         self.finding = " ".join(stage.finding for stage in tests) or self.finding
         self.tokens, self.from_cache = spent_by(runs, False), spent_by(runs, True)

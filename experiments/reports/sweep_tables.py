@@ -48,18 +48,10 @@ def grid(section: Figures) -> Table:
 def effects(section: Figures) -> Table:
     sweep = section.sweep
     within = ["in"] if sweep and "arm" in sweep.factors else []
-    rows = [
-        [
-            f"{e.factor}={e.level}",
-            e.against,
-            *(e.arm or "-" for _ in within),
-            e.unit,
-            str(e.pairs),
-            *tested(e),
-        ]
-        for e in (sweep.effects if sweep else [])
-        if e.tasks
-    ]
+    rows = []
+    for e in (effect for effect in (sweep.effects if sweep else []) if effect.tasks):
+        labels = f"{e.factor}={e.level}", e.against, *(e.arm or "-" for _ in within), e.unit
+        rows.append([*labels, str(e.pairs), *tested(e)])
     header = ["factor", "against", *within, "unit", "pairs", "points (95%)", "p", "Holm p"]
     title = "Each factor's effect, over the pairs of arms that differ only in it"
     return Table(title, header, rows, 3 + len(within))

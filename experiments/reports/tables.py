@@ -101,9 +101,8 @@ def _solved(section: Section) -> Table:
             rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
             rows[-1] += [_share(visible[-1], arm.tasks, None), *[""] * len(apart)]
     if in_stream:
-        return Table(
-            "Tasks solved", ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *apart], rows, 2
-        )
+        header = ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *apart]
+        return Table("Tasks solved", header, rows, labels=2)
     header = ["arm", "trial 1, 2, ...", "of", "at the end (95%)", *apart]
     return Table("Tasks solved by trial", header, rows, labels=2)
 
@@ -131,10 +130,8 @@ def _comparisons(section: Section) -> Table:
     found = section.comparisons
     tests = " or ".join(sorted({_TESTS[c.test] for c in found}))
     title = f"{found[0].a} against each arm ({tests})" if found else ""
-    rows = [
-        [c.b, c.unit if c.unit == "task" else f"repeat ({c.repeats})", str(c.trial), *_paired(c)]
-        for c in found
-    ]
+    units = {c: "task" if c.unit == "task" else f"repeat ({c.repeats})" for c in found}
+    rows = [[c.b, units[c], str(c.trial), *_paired(c)] for c in found]
     return Table(title, ["against", "unit", "trial", *_PAIRED], rows, labels=2)
 
 
@@ -170,19 +167,12 @@ def _verdicts(section: Section) -> Table:
 
 
 def _steps(section: Section) -> Table:
-    rows = [
-        [
-            name,
-            count(arm.steps),
-            or_dash(count, arm.steps_to_win),
-            percent(arm.score),
-            percent(arm.rejected, 1),
-            f"{arm.repaired_steps:,} ({percent(arm.repaired, 1)})",
-            percent(arm.reasked, 1),
-        ]
-        for name, arm in section.arms.items()
-        if arm.steps
-    ]
+    rows = []
+    for name, arm in (pair for pair in section.arms.items() if pair[1].steps):
+        counts = count(arm.steps), or_dash(count, arm.steps_to_win)
+        shares = percent(arm.score), percent(arm.rejected, 1)
+        repaired = f"{arm.repaired_steps:,} ({percent(arm.repaired, 1)})"
+        rows.append([name, *counts, *shares, repaired, percent(arm.reasked, 1)])
     header = ["arm", "steps", "to win", "score", "rejected", "repaired", "re-asked"]
     return Table("Steps", header, rows)
 
@@ -249,9 +239,8 @@ def _audit(section: Section) -> Table:
         if (audit := arm.audit).lessons:
             checked = audit.lessons - audit.unknown
             invented = f"{audit.ungrounded:,} of {checked:,}" if checked else "unknown"
-            followed = (
-                or_dash(percent, s) for s in (audit.followed_when_won, audit.followed_when_lost)
-            )
+            shares = audit.followed_when_won, audit.followed_when_lost
+            followed = (or_dash(percent, share) for share in shares)
             rows.append([name, count(audit.lessons), invented, count(audit.repeats), *followed])
     header = ["arm", "lessons", "ungrounded", "repeats", "followed, won", "followed, lost"]
     return Table("Lesson audit (how much of the plan the next episode followed)", header, rows)

@@ -46,17 +46,12 @@ def wide_table(report: Report, by: str | None) -> Wide:
         raise InputError(f"The {what} has no result to put in a table yet. Resume the run.")
     columns = _columns([arm for s in sections for arm in s.arms.values()], by)
     factors = list(report.sweep.factors) if report.sweep else []
-    rows = [
-        Row(
-            name,
-            stage + levels,
-            section.arms[name],
-            [_cell(section.arms[name], *column) for column in columns.values()],
-        )
-        for section, stage in zip(sections, stages, strict=True)
-        for name, levels in _in_order(report).items()
-        if name in section.arms
-    ]
+    rows = []
+    for section, stage in zip(sections, stages, strict=True):
+        for name, levels in _in_order(report).items():
+            if arm := section.arms.get(name):
+                cells = [_cell(arm, *column) for column in columns.values()]
+                rows.append(Row(name, stage + levels, arm, cells))
     labels = (["stage"] if len(frozen) > 1 else []) + (factors or ["arm"])
     return Wide([stage.stage for stage in frozen], labels, list(columns), rows)
 

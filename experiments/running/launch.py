@@ -55,10 +55,8 @@ def start(plan: Plan, on_episode: Tracker | None) -> Path:
 
 def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker | None) -> None:
     with launched(plan, on_episode) as launch:
-        before, own_envs = (
-            store.manifest,
-            any(spec.name not in BUILT_IN for spec in plan.envs.values()),
-        )
+        before = store.manifest
+        own_envs = any(spec.name not in BUILT_IN for spec in plan.envs.values())
         if before.ending.state == "unfinished" and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
         launch.trust_addresses(store)
@@ -143,9 +141,8 @@ class Launch:
                 ledger.say(learn(plan, store, self.runner, self.player.models, ledger))
             if count := len(episodes.broken):
                 broke = f"{count} episode{'s' if count > 1 else ''} broke and will be played again."
-                self.stop.set(
-                    f"{broke} A stream waits where it broke." if plan.is_stream else broke
-                )
+                waits = " A stream waits where it broke." if plan.is_stream else ""
+                self.stop.set(broke + waits)
 
     def close(self) -> None:
         self.stop.set("The run has ended.")

@@ -56,10 +56,9 @@ def learn(plan: Plan, run: Store, runner: Runner, models: Models, ledger: RunLed
         for entry in (
             entry for entry in entries if fared[entry.text, True] + fared[entry.text, False]
         ):
-            uses = {f"wins {run.manifest.id}": True, f"losses {run.manifest.id}": False}
-            entries.update(
-                entry, None, **{name: fared[entry.text, won] for name, won in uses.items()}
-            )
+            wins_now, losses_now = fared[entry.text, True], fared[entry.text, False]
+            name = run.manifest.id
+            entries.update(entry, None, **{f"wins {name}": wins_now, f"losses {name}": losses_now})
         if dropped := prune(entries, spared=add_lessons(entries, learnt)):
             with editing_library(run.folder / DROPPED) as kept:
                 for entry in dropped:

@@ -47,19 +47,17 @@ class Display:
         if not (bar and sys.stderr.isatty()):
             yield
             return
+        from rich import progress
         from rich.console import Console
-        from rich.progress import (
-            BarColumn,
-            MofNCompleteColumn,
-            Progress,
-            TextColumn,
-            TimeElapsedColumn,
-        )
 
         console = Console(stderr=True)
-        columns = (TimeElapsedColumn(), BarColumn(16), MofNCompleteColumn())
-        status = TextColumn("{task.description}", markup=False)
-        with Progress(*columns, status, console=console, transient=True) as self._bar:
+        columns = (
+            progress.TimeElapsedColumn(),
+            progress.BarColumn(16),
+            progress.MofNCompleteColumn(),
+        )
+        status = progress.TextColumn("{task.description}", markup=False)
+        with progress.Progress(*columns, status, console=console, transient=True) as self._bar:
             self._bar.add_task("", total=total)
             yield
         self._bar = None

@@ -39,9 +39,7 @@ class Call:
     reply: Reply
     wire: Wire | None = None
     from_cache: bool = False
-    was_made: bool = (
-        True  # A context that Mulligan itself found full is stored too, to be replayed.
-    )
+    was_made: bool = True  # A context that Mulligan itself found full is stored too.
 
     @property
     def is_billed(self) -> bool:

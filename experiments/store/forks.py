@@ -20,12 +20,8 @@ class ForkParameters(NamedTuple):
 
     @property
     def name(self) -> str:
-        changes = {
-            "as": self.arm,
-            "lessons": self.lessons,
-            "action": self.action,
-            "version": self.version,
-        }
+        changes = {"as": self.arm, "lessons": self.lessons, "action": self.action}
+        changes["version"] = self.version
         words = [f"step {self.after}", *(f"{what} {how}" for what, how in changes.items() if how)]
         return ", ".join([*words, *(["uncut"] if self.uncut else []), f"time {self.time}"])
 

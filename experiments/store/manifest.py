@@ -17,9 +17,7 @@ from mulligan.records import Key
 
 _DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
 # Empty for imported episodes. A setting that is newer than the run has its default.
-StoredSettings = Annotated[
-    dict[str, Any], AfterValidator(lambda given: given and _DEFAULTS | given)
-]
+StoredSettings = Annotated[dict[str, Any], AfterValidator(lambda own: own and _DEFAULTS | own)]
 Digests = dict[str, str | None]  # Of the Python objects that a part or an env was given, by name.
 
 
@@ -27,9 +25,7 @@ class Place(NamedTuple):
     """Where the schedule put an episode."""
 
     rank: int  # Of its task in the repeat's order of play, from 1.
-    batch: (
-        int  # From 1. Its memory had been shown all of its earlier batches, and none of this one.
-    )
+    batch: int  # From 1. Its memory had been shown all earlier batches, and none of this one.
 
 
 @dataclass(frozen=True)

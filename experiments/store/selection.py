@@ -55,9 +55,7 @@ def pick_trial(episodes: Sequence[Episode], number: int | None) -> Episode:
 
 def in_arm_order(run: RunReader, keys: Sequence[Key]) -> list[Key]:
     place = {arm: number for number, arm in enumerate(run.manifest.arms)}
-    return sorted(
-        keys, key=lambda key: (key.env_task, place.get(key.arm, len(place)), key.series, key)
-    )
+    return sorted(keys, key=lambda k: (k.env_task, place.get(k.arm, len(place)), k.series, k))
 
 
 def first_trials(keys: Sequence[Key]) -> list[Key]:

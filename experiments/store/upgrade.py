@@ -59,11 +59,7 @@ def stand_in(db: sqlite3.Connection) -> bool:
     }
     db.create_function("upgraded", 1, lambda text: _record(text, played_here="settings" in old))
     db.create_function("parameters_of", 1, lambda name: json.dumps(fork_parameters(name)))
-    absent = [
-        "meta",
-        "places",
-        *(t for t, since in (("changes", 2), ("forks", 3)) if version < since),
-    ]
+    absent = ["meta", "places", *{1: ["changes", "forks"], 2: ["forks"]}.get(version, [])]
     with db:
         for name in absent:
             db.execute(f"CREATE TEMP TABLE {name} ({TABLES[name]})")
@@ -91,14 +87,10 @@ def migrate(db: sqlite3.Connection) -> None:
         steps += [f"DROP TABLE IF EXISTS {name}", f"ALTER TABLE new_{name} RENAME TO {name}"]
     for name in [*_lacking_call_columns(db), "was_made"]:
         [column] = re.findall(rf"\b{name} [^,\n]+", TABLES["calls"])
-        steps.append(
-            f"ALTER TABLE calls ADD COLUMN {column}{' DEFAULT 0' if name == 'position' else ''}"
-        )
-    steps += [
-        f"UPDATE calls SET was_made = 0 WHERE {_NEVER_MADE}",
-        "DROP INDEX calls_by_episode",
-        INDEX,
-    ]
+        default = " DEFAULT 0" if name == "position" else ""
+        steps.append(f"ALTER TABLE calls ADD COLUMN {column}{default}")
+    steps.append(f"UPDATE calls SET was_made = 0 WHERE {_NEVER_MADE}")
+    steps += ["DROP INDEX calls_by_episode", INDEX]
     db.executescript(f"BEGIN; {';'.join(steps)}; PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
@@ -156,9 +148,8 @@ def _record(text: str, played_here: bool) -> str:
 def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
     settings, rules = old.get("settings", {}), old.get("rules", {})
     stages = old.get("stages", [])
-    if (
-        settings and "sample" not in settings
-    ):  # A number of tasks from a fixed set was drawn evenly.
+    if settings and "sample" not in settings:
+        # A number of tasks from a fixed set was drawn evenly.
         is_fixed = any(not re.match("household|textworld-", env) for env in old["tasks"])
         is_even = is_fixed and isinstance(settings["tasks"], int | dict)
         for each in (settings, *old["arms"].values()):

@@ -187,13 +187,8 @@ def test_reflexions_logs_give_trials_and_lessons_without_the_examples(tmp_path):
 
 def test_the_react_notebooks_output(read):
     [won, lost], notes = read(REACT, "react.txt")
-    assert won.key == (
-        "alfworld",
-        "pick_and_place_simple-Nail-None-Crate-7/trial_T1_2",
-        "react",
-        1,
-        1,
-    )
+    task = "pick_and_place_simple-Nail-None-Crate-7/trial_T1_2"
+    assert won.key == ("alfworld", task, "react", 1, 1, 0, "")
     assert won.steps == [Step("open crate 1", "You see a nail 1.", "Try the crate.")]
     assert (won.intro, won.won, lost.outcome, notes) == ("You are in a shed.", True, "lost", [])
 

@@ -148,9 +148,8 @@ class Journal:
         def send(seeds_spent: int) -> Attempt:
             nonlocal last
             with self._ledger.admit(role):
-                record(
-                    last := source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
-                )
+                last = source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
+                record(last)
             return last
 
         try:

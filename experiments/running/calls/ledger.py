@@ -58,9 +58,7 @@ class RunLedger:
             store.price_calls(model, *price)
         self._answered, self._called = store.models_that_answered(), store.keys_with_calls()
         by_episode = store.spend(from_cache=False).values()
-        self.budget.spend = sum(
-            (spend for roles in by_episode for spend in roles.values()), Spend()
-        )
+        self.budget.spend = sum((s for roles in by_episode for s in roles.values()), Spend())
 
     @property
     def paid_for_play(self) -> set[Key]:

@@ -8,10 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from mulligan.agents.models.attempt import InProcess, Server
-from mulligan.agents.models.faults import (
-    ContextFull,
-    StopSignal,
-)
+from mulligan.agents.models.faults import ContextFull, StopSignal
 from mulligan.agents.models.retries import Address, Limits, Retrier
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Model, Reply, Request
@@ -89,11 +86,8 @@ class Models:
             opened.close()
 
     def _source(self, arm: Arm, role: Role, model: Part | str) -> Source:
-        settings, name, spec = (
-            arm.settings,
-            str(arm.model_name(role)),
-            endpoint_of(arm.settings, role),
-        )
+        settings, name = arm.settings, str(arm.model_name(role))
+        spec = endpoint_of(settings, role)
         url = None
         place: object
         server: Server

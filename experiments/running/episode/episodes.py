@@ -48,9 +48,8 @@ class Episodes:
         schedule = Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
         stored = self._store.places()
         # Tasks that a resume adds come in among the others, and so move those back.
-        places = {
-            k: p._replace(rank=schedule.rank(k)) for k, p in stored.items() if k.arm in self._arms
-        }
+        kept = (key for key in stored if key.arm in self._arms)
+        places = {key: stored[key]._replace(rank=schedule.rank(key)) for key in kept}
         self._store.add_episodes([], dict(places.items() - stored.items()))
         return schedule
 
@@ -111,9 +110,8 @@ class Episodes:
             if played.lessons == episode.lessons:
                 copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
                 payer = played.shared_from or played.arm
-                return replace(
-                    copy, shared_from=payer, lesson=None, lesson_author=None, blamed=None
-                )
+                copy.lesson = copy.lesson_author = copy.blamed = None
+                return replace(copy, shared_from=payer)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
             return self._player.play(replace(self._assignment(arm, episode), branch=branch))

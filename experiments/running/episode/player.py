@@ -58,9 +58,8 @@ class Player:
 
     def play(self, given: Assignment) -> Episode:
         arm, episode, branch = given.arm, given.episode, given.branch
-        journal = Journal(
-            episode, arm.settings.seed, given.calls, self._ledger, branch.draw if branch else 1
-        )
+        draw = branch.draw if branch else 1
+        journal = Journal(episode, arm.settings.seed, given.calls, self._ledger, draw)
         offered = self._offer(given, arm.actor, journal)
         offered["critic"] = journal.asker(self.models, arm, Role.CRITIC)
         with self._envs.borrow(given.env, arm.settings) as env:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.running.schedule.donors import Donors, Wait
 from mulligan.experiments.running.schedule.protocols import Lane, stream, trials
@@ -35,14 +36,7 @@ class Schedule:
         """`begun` are the episodes that an earlier launch has played, or paid for a part of."""
         self._arms, self._begun = {arm.name: arm for arm in plan.arms}, begun
         # The first arm to share a first trial plays it, so those that wait for least go first.
-        ranked = sorted(
-            plan.arms,
-            key=lambda arm: (
-                bool(arm.traits.donor_task),
-                not arm.traits.starts_empty,
-                not arm.per_task,
-            ),
-        )
+        ranked = sorted(plan.arms, key=_waits)
         self._arm_order = {arm.name: rank for rank, arm in enumerate(ranked)}
         self._peers = {
             a.name: [b for b in ranked if b.first_trial == a.first_trial] for a in ranked
@@ -112,6 +106,10 @@ class Schedule:
         return tuple(
             other for other, arm in earlier if other == first_empty or not arm.traits.starts_empty
         )
+
+
+def _waits(arm: Arm) -> tuple[bool, ...]:
+    return bool(arm.traits.donor_task), not arm.traits.starts_empty, not arm.per_task
 
 
 class _Batch(NamedTuple):

@@ -59,9 +59,8 @@ class Donors:
     def _other(self, own: Key) -> Key | Wait | None:
         """A task with another objective that failed trial 1, of the same env if there is one."""
         for losers in (self._losers[own.arm, own.env], self._losers[own.arm, None]):
-            found = (
-                losers.hashed(own, self._seed) if self._rule == "hashed" else losers.nearest(own)
-            )
+            is_hashed = self._rule == "hashed"
+            found = losers.hashed(own, self._seed) if is_hashed else losers.nearest(own)
             if found:
                 return found
         return None
