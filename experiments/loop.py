@@ -10,14 +10,8 @@ from gymnasium import Env
 from mulligan.agents.protocols import Actor, Evaluator, Move, Turn, View
 from mulligan.envs.base import stated_secrets
 from mulligan.memory.contract import Memory
-from mulligan.records import (
-    Episode,
-    Lesson,
-    Outcome,
-    Step,
-    Verdict,
-    without_secrets,
-)
+from mulligan.memory.feedback import as_seen
+from mulligan.records import Episode, Lesson, Outcome, Step, Verdict, without_secrets
 
 Info = dict[str, Any]
 NO_ACTION = "No usable action was given, so the step was spent."
@@ -34,7 +28,7 @@ def run_episode(
     """Recall, act and evaluate, reflect, remember.
 
     `play` is `act_and_evaluate` with its env, wherever that is: here, on a cluster, or in the past.
-    `reflect` gives None where the arm wants no lesson, as most do after a win.
+    `reflect` gives None unless the episode `needs_lesson`.
     """
     episode.lessons = list(map(str, memory.recall(episode)))
     episode = play(episode)
@@ -45,6 +39,16 @@ def run_episode(
         keep(episode)
     memory.remember(episode)
     return episode
+
+
+def needs_lesson(episode: Episode, feedback: str, after_wins: bool, will_be_read: bool) -> bool:
+    """A failure gets a lesson if a later episode will read it, and a win only where that is asked.
+
+    The result is the one that the agent is told. In a frozen stage, nothing is learnt.
+    """
+    if episode.lesson_author or episode.frozen:
+        return False
+    return after_wins if as_seen(episode, feedback).won else will_be_read
 
 
 def act_and_evaluate(

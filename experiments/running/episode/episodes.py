@@ -18,7 +18,7 @@ from mulligan.experiments.running.episode.player import Assignment, Player, brea
 from mulligan.experiments.running.schedule import Job, Schedule
 from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
-from mulligan.memory.feedback import as_seen, opinion
+from mulligan.memory.feedback import opinion
 from mulligan.records import Episode, Key, Lesson, Outcome
 
 
@@ -136,20 +136,15 @@ class Episodes:
         return episode
 
     def _reflect(self, arm: Arm, batch: Batch, episode: Episode) -> Lesson | None:
-        key, asks = episode.key, arm.reflector.asks
-        if episode.lesson_author or not arm.writes_lessons or episode.frozen or arm.frozen_memory:
+        if not arm.writes_lessons or arm.frozen_memory:
             return None
+        key, settings = episode.key, arm.settings
         last = self._plan.is_last(arm, key, episode.outcome)
-        if as_seen(episode, arm.settings.feedback).won:
-            if not arm.settings.reflect_on_wins:
-                return None
-        elif (
-            last
-            and arm.lessons_are_for_retries
-            and not (arm.per_task and self._plan.comes_again(key))
-        ):
-            return None  # Nothing would read it, until a resume adds trials or stages.
-        past = self._trials_before(key) if "past" in asks else []
+        comes_again = not last or (arm.per_task and self._plan.comes_again(key))
+        is_read = comes_again or not arm.lessons_are_for_retries
+        if not loop.needs_lesson(episode, settings.feedback, settings.reflect_on_wins, is_read):
+            return None  # A resume that adds trials or stages asks again.
+        past = self._trials_before(key) if "past" in arm.reflector.asks else []
         shown = self._plan.demonstration(arm, key.env_task)
         with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
             return self._player.reflect(self._assignment(arm, episode, past, shown))

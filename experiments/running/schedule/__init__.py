@@ -14,7 +14,7 @@ from typing import NamedTuple
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.running.schedule.donors import Donors, Wait
-from mulligan.experiments.running.schedule.protocols import Lane, stream, trials
+from mulligan.experiments.running.schedule.protocols import PROTOCOLS, Lane
 from mulligan.experiments.store.manifest import Place
 from mulligan.records import Key, Task
 
@@ -47,7 +47,7 @@ class Schedule:
         self._open: dict[Key, _Batch] = {}
         self._ranks: dict[int, dict[Task, int]] = {}
         self._donors: dict[int, Donors] = {}
-        protocol = stream if plan.is_stream else trials
+        protocol = PROTOCOLS[plan.settings.protocol]
         for repeat in range(1, plan.settings.repeats + 1):
             order = plan.order(repeat)
             self._ranks[repeat] = {task: rank for rank, task in enumerate(order, 1)}

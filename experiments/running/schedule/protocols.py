@@ -53,3 +53,6 @@ def _stream(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> Lane:
                 if any(outcomes[key] == Outcome.ERROR for key in batch):
                     return  # Until a resume has played it, so that the memory skips nothing.
                 batch = _next_trials(plan, arm, batch, outcomes)
+
+
+PROTOCOLS = {"trials": trials, "stream": stream}
