@@ -7,10 +7,11 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 NOT_BENCHMARKS = {"all", "data_folder", "reference_player"}
+NAMES = sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
 
 
 def main():
-    names = sys.argv[1:] or sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
+    names = sys.argv[1:] or NAMES
     failed, started = [], time.monotonic()
     for name in names:
         print(f"\n== {name} ==", flush=True)

@@ -10,8 +10,9 @@ import time
 from data_folder import DATA
 
 import mulligan
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.terminal import print_report
-from mulligan.memory.library import Entry, Index
+from mulligan.memory.library import Library
 
 GAMES = DATA / "alfworld"
 
@@ -25,20 +26,22 @@ def transfer(folder):
         test = mulligan.run(
             "alfworld", options={"data": GAMES}, out=f"{folder}/b", **arms, **common
         )
-    print_report(test.report())
+    print_report(Report([test]))
 
 
 def retrieval():
     rng = random.Random(0)
     things = ["mug", "cabinet", "clean", "put", *(f"thing{n}" for n in range(200))]
     texts = [f"To put a {' '.join(rng.sample(things, 12))} first." for _ in range(10_000)]
-    index, objective = Index(map(Entry, texts)), "put a clean mug in the cabinet"
+    library = Library(mulligan.Entry(id, text) for id, text in enumerate(texts, 1))
+    objective = "put a clean mug in the cabinet"
+    episode = mulligan.Episode(objective=objective)
 
     def scan():
         words = set(objective.split())
         return sorted(texts, key=lambda text: -len(words & set(text.lower().split())))[:5]
 
-    indexed, scanned = median_ms(lambda: index.relevant(objective)), median_ms(scan)
+    indexed, scanned = median_ms(lambda: library.recall(episode)), median_ms(scan)
     print(
         f"10,000 lessons, all matching: {indexed:.1f} ms, {indexed / scanned:.2f} of a plain scan"
     )
