@@ -13,7 +13,7 @@ AtPosition = dict[int, list[tuple[int, Series]]]  # With each one's repeat.
 
 
 @dataclass
-class Order:
+class RepeatWins:
     repeat: int
     tasks: int
     solved: int
@@ -42,7 +42,7 @@ class StreamFigures:
             orders[repeat] += [] if (solved := series.solved_by(trial)) is None else [solved]
         retries = [t for _, series in arm.every(envs) for t in series.trials if t.number > trial]
         self.curve = list(_curve(arm, _by_position(arm, envs), trial))
-        self.by_repeat = [Order(n, len(own), sum(own)) for n, own in sorted(orders.items())]
+        self.by_repeat = [RepeatWins(n, len(own), sum(own)) for n, own in sorted(orders.items())]
         self.retries, self.won_on_retry = len(retries), sum(retry.won for retry in retries)
 
 

@@ -15,7 +15,7 @@ class SweepCell:
         self.spread = statistics.stdev(shares) if len(shares) > 1 else None
 
 
-class Effect(PairedTest):
+class FactorEffect(PairedTest):
     """One test on the mean of its pairs of arms, each of which counts at its own last trial."""
 
     def __init__(self, factor: str, rivals: Rivals, envs: Sequence[str]) -> None:
@@ -52,7 +52,9 @@ class SweepFigures:
                     # A control would water down a factor's effect on the arm under study.
                     within = None if factor == "arm" else a.levels["arm"]
                     rivals.setdefault((within, factor, level), []).append((a, b))
-        effects = {Effect(factor, pairs, envs): pairs for (_, factor, _), pairs in rivals.items()}
+        effects = {
+            FactorEffect(factor, pairs, envs): pairs for (_, factor, _), pairs in rivals.items()
+        }
         correct(effects)
         self.effects = list(effects)
 

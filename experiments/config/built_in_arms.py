@@ -48,7 +48,7 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
     """Those that the arm has in place of the run's."""
     if name not in known_arms(run):
         raise unknown("arm", name, set(known_arms(run)))
-    if not re.fullmatch(r"[^\x00-\x1f,]{1,80}", name):
+    if not re.fullmatch(r"[^\x00-\x1f\ud800-\udfff,]{1,80}", name):
         raise InputError(f"An arm's name has up to 80 characters and no comma, unlike {name!r}.")
     table, fixed = respell(run.arm.get(name, {})), ARMS.get(name, {})
     if shared := set(table) - set(names_with(ARM)):
