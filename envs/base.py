@@ -1,5 +1,6 @@
 """The env contract, as a base class: a subclass writes `start` and `act`."""
 
+import hashlib
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from mulligan.errors import PlainError
 from mulligan.inputs import InputError, unknown
 
 Info = dict[str, Any]
+Reward = Literal["sparse", "score"]
 
 
 class EngineError(RuntimeError, PlainError):
@@ -66,7 +68,7 @@ class TextEnv(gymnasium.Env[str, str]):
         env.observation_space, env.action_space = AnyText(), AnyText()
         return env
 
-    def __init__(self, reward: Literal["sparse", "score"] = "sparse") -> None:
+    def __init__(self, reward: Reward = "sparse") -> None:
         if reward not in ("sparse", "score"):
             raise unknown("reward", str(reward), ["sparse", "score"])
         self.reward = reward
@@ -82,7 +84,7 @@ class TextEnv(gymnasium.Env[str, str]):
     def task_type(self, task: str) -> str | None:
         """The kind of task, for sampling and reports. Must not need to load the game."""
         several = isinstance(self.tasks, Seeds) and len(self.tasks.types) > 1
-        return task.rpartition("-")[0] if several else None
+        return Seeds.type_of(task) if several else None
 
     def prepare(self, tasks: Sequence[str]) -> None:
         """Do slow one-off work, such as compiling games, before a run plays these tasks."""
@@ -163,6 +165,18 @@ class TextEnv(gymnasium.Env[str, str]):
             if (value := getattr(scene, name)) is not None:
                 info[name] = value
         return info
+
+
+def short_hash(content: str | bytes) -> str:
+    """For a fingerprint or a state."""
+    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def check_range(option: str, value: float, low: int, high: int, whole: bool = True) -> None:
+    if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"The option {option} must be {kind} from {low} to {high}, not {value!r}.")
 
 
 def class_patience(kind: object) -> int | None:

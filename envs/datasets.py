@@ -1,7 +1,6 @@
 """A benchmark's problems, from Parquet, or from JSON or JSON Lines, gzipped or not."""
 
 import functools
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import pydantic
 
+from mulligan.envs.base import short_hash
 from mulligan.inputs import InputError, read_text_or_gzip
 
 LIMIT_MB = 1024  # HotpotQA's training set is 540 MB.
@@ -22,7 +22,7 @@ class Record(pydantic.BaseModel, frozen=True, coerce_numbers_to_str=True):
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(json.dumps(self.model_dump()).encode()).hexdigest()[:16]
+        return short_hash(json.dumps(self.model_dump()))
 
 
 R = TypeVar("R", bound=Record)
@@ -52,9 +52,8 @@ def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str,
             record = kind.model_validate(raw)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
-            cause = ": ".join(
-                [*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")]
-            )
+            message = fault["msg"].removeprefix("Value error, ")
+            cause = f"{fault['loc'][0]}: {message}" if fault["loc"] else message
             raise InputError(
                 f"{path}, record {number}: {cause}. See docs/benchmark-envs.md for the format."
             ) from None

@@ -1,11 +1,11 @@
 """Fits any Gymnasium env with string observations and actions to the contract."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import gymnasium
 
-from mulligan.envs.base import Info, Scene, TextEnv, class_patience, stated_secrets
+from mulligan.envs.base import Info, Reward, Scene, TextEnv, class_patience, stated_secrets
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError
 
@@ -23,7 +23,7 @@ class GymnasiumAdapter(TextEnv):
         win_text: str | None = None,
         win_info: str | None = None,
         first: int = 0,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         self.env = env

@@ -27,6 +27,10 @@ class Seeds(list[str]):
     def number(task: str) -> int:
         return int(task.rpartition("-")[2])
 
+    @staticmethod
+    def type_of(task: str) -> str:
+        return task.rpartition("-")[0]
+
     def _name(self, number: int) -> str:
         return f"{self.types[number % len(self.types)]}-{number:05d}"
 

@@ -4,10 +4,11 @@ import os
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from mulligan.envs.alfworld import examples as worked
 from mulligan.envs.alfworld.archive import folders_to_search
+from mulligan.envs.base import Reward
 from mulligan.envs.household.instructions import write_instructions
 from mulligan.envs.pddl.env import PddlFiles
 from mulligan.envs.pddl.game import Game
@@ -47,7 +48,7 @@ class ALFWorld(PddlFiles):
         split: str = "valid_unseen",
         task_type: str | None = None,
         examples: str | Path | None = None,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         names = [*TASK_TYPES, *TASK_TYPES.values()]
         if task_type is not None and task_type not in names:

@@ -1,12 +1,11 @@
 """BabyAI (Chevalier-Boisvert et al., 2019) in words. A task is a level and a seed."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from mulligan.envs.babyai import words
-from mulligan.envs.base import Info, Scene, TextEnv
+from mulligan.envs.base import Info, Reward, Scene, TextEnv, short_hash
 from mulligan.envs.catalog import missing_engine
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError
@@ -26,7 +25,7 @@ class BabyAI(TextEnv):
         self,
         levels: Sequence[str] = LEVELS,
         first: int = 0,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         if lacking := missing_engine(__name__):
@@ -37,13 +36,12 @@ class BabyAI(TextEnv):
         self.tasks = Seeds(names, first, count=max(20, len(names)))
 
     def task_type(self, task: str) -> str:
-        return task.rpartition("-")[0]
+        return Seeds.type_of(task)
 
     def start(self, task: str) -> Scene:
         self._level = level = self._new_level(task)
         self.objective = f"{level.mission.capitalize()}."
-        game = f"{level.mission} {level.step_limit} {level.state}"
-        self.fingerprint = hashlib.sha256(game.encode()).hexdigest()[:16]
+        self.fingerprint = short_hash(f"{level.mission} {level.step_limit} {level.state}")
         return self._show(f"This level ends after {level.step_limit} moves at the latest.")
 
     def act(self, action: str) -> Scene:

@@ -1,7 +1,6 @@
 """One BabyAI level as Minigrid plays it, kept quiet and out of its endless loops."""
 
 import contextlib
-import hashlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from minigrid.envs.babyai.core import roomgrid_level, verifier
 from minigrid.utils.baby_ai_bot import BabyAIBot, DisappearedBoxError
 
 from mulligan.envs.babyai.words import COMMANDS, Sight, Thing
+from mulligan.envs.base import short_hash
 from mulligan.inputs import InputError, unknown
 
 # The generator prints each layout that it rejects. Redirecting stdout would hit other threads too.
@@ -74,13 +74,9 @@ class Level:
     @property
     def state(self) -> str:
         env = self._env
-        where = [
-            *map(int, env.agent_pos),
-            int(env.agent_dir),
-            env.carrying and env.carrying.encode(),
-        ]
-        rest = repr([*where, *_parts_done(env.instrs)]).encode()
-        return hashlib.sha256(env.grid.encode().tobytes() + rest).hexdigest()[:16]
+        held = env.carrying and env.carrying.encode()
+        rest = [*map(int, env.agent_pos), int(env.agent_dir), held, *_parts_done(env.instrs)]
+        return short_hash(env.grid.encode().tobytes() + repr(rest).encode())
 
     def played_by_the_bot(self) -> list[str] | None:
         """Its commands, if they win."""

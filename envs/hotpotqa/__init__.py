@@ -6,12 +6,12 @@ import re
 import string
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pydantic
 
 from mulligan.envs import datasets
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv
 
 INSTRUCTIONS = """\
 Answer a question from a small set of articles. It usually takes facts from two of them.
@@ -78,9 +78,7 @@ def _fold(text: str) -> str:
 class HotpotQA(TextEnv):
     instructions = INSTRUCTIONS
 
-    def __init__(
-        self, data: str | Path | None = None, reward: Literal["sparse", "score"] = "sparse"
-    ) -> None:
+    def __init__(self, data: str | Path | None = None, reward: Reward = "sparse") -> None:
         super().__init__(reward)
         source = Path(__file__).with_name("questions.json") if data is None else data
         self._questions = datasets.load(source, Question)

@@ -4,15 +4,16 @@ import json
 import random
 from functools import cache, lru_cache
 from importlib import resources
-from typing import ClassVar, Literal
+from typing import ClassVar
 
+from mulligan.envs.base import Reward, check_range
 from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.generator import TASK_TYPES, Home, generate
 from mulligan.envs.pddl.env import PddlEnv
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.world import World
 from mulligan.envs.tasks import Seeds
-from mulligan.inputs import InputError, unknown
+from mulligan.inputs import unknown
 
 _STATES = {"clean": "clean", "heat": "hot", "cool": "cold"}
 _TRAITS = {
@@ -50,19 +51,19 @@ class Household(PddlEnv):
         closed: float = 0.8,
         task_type: str | None = None,
         first: int = 0,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
-        _check("size", size, 4, 200, whole=True)
-        _check("clutter", clutter, 0, 10)
-        _check("closed", closed, 0, 1)
+        check_range("size", size, 4, 200)
+        check_range("clutter", clutter, 0, 10, whole=False)
+        check_range("closed", closed, 0, 1, whole=False)
         if task_type is not None and task_type not in TASK_TYPES:
             raise unknown("task type", str(task_type), TASK_TYPES)
         self._difficulty = size, clutter, closed
         self.tasks = Seeds([task_type] if task_type else TASK_TYPES, first)
 
     def task_type(self, task: str) -> str:
-        return task.rpartition("-")[0]
+        return Seeds.type_of(task)
 
     def load(self, task: str) -> Game:
         return _task_game(task, *self._difficulty)
@@ -85,7 +86,7 @@ class Household(PddlEnv):
 
 
 def _home(task: str, size: int, clutter: float, closed: float) -> Home:
-    return generate(random.Random(task), task.rpartition("-")[0], size, clutter, closed)
+    return generate(random.Random(task), Seeds.type_of(task), size, clutter, closed)
 
 
 @lru_cache(maxsize=128)  # A run plays each task many times running.
@@ -97,12 +98,6 @@ def with_task(grammar: str, home: Home) -> str:
     """The grammar with the home's task in place of any other."""
     rule = json.dumps({"task": [{"rhs": f"Your task is to: {home.objective}"}]})
     return f'{grammar}\ngrammar :: """{rule}""";\n'
-
-
-def _check(option: str, value: float, low: int, high: int, whole: bool = False) -> None:
-    if type(value) not in (int, int if whole else float) or not low <= value <= high:
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"The option {option} must be {kind} from {low} to {high}, not {value!r}.")
 
 
 @cache

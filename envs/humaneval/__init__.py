@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pydantic
 
 from mulligan.envs import datasets
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.humaneval.examples import contradicts, find_examples
 from mulligan.envs.humaneval.problem import Problem
 from mulligan.envs.humaneval.sandbox import Sandbox
@@ -63,7 +63,7 @@ class HumanEval(TextEnv):
         python: str = "",
         seconds: Annotated[int, pydantic.Field(gt=0, le=3600)] = 5,
         memory_mb: Annotated[int, pydantic.Field(ge=64, le=1 << 20)] = 1024,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         if run_code is not True:

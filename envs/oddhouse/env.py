@@ -1,10 +1,9 @@
 """The `oddhouse` env: the house, and the secrets that judge what is done in it."""
 
-import hashlib
 import math
 from typing import Literal
 
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv, short_hash
 from mulligan.envs.oddhouse.baseline import Apprentice
 from mulligan.envs.oddhouse.errands import make_errand, task_types
 from mulligan.envs.oddhouse.house import House
@@ -26,7 +25,7 @@ class Oddhouse(TextEnv):
         clues: Literal["plain", "late"] = "plain",
         changed: int = 0,
         first: int = 0,
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         if not 2 <= secrets <= MOST_SECRETS:
@@ -40,7 +39,7 @@ class Oddhouse(TextEnv):
         self._safe, self._late = draw(world, secrets, changed), clues == "late"
         self.secrets = {secret.id: secret.rule(way) for secret, way in self._safe.items()}
         self.tasks, self.instructions = Seeds(task_types(secrets), first), INSTRUCTIONS[clues]
-        self.fingerprint = hashlib.sha256(ascii([clues, self.secrets]).encode()).hexdigest()[:16]
+        self.fingerprint = short_hash(ascii([clues, self.secrets]))
 
     def start(self, task: str) -> Scene:
         errand = make_errand(task, len(self._safe))

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.pddl import goals
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.repair import repair
@@ -63,7 +63,7 @@ class PddlEnv(TextEnv):
 class PddlFiles(PddlEnv):
     """A `.tw-pddl` file, or all those under a folder."""
 
-    def __init__(self, path: str | Path, reward: Literal["sparse", "score"] = "sparse") -> None:
+    def __init__(self, path: str | Path, reward: Reward = "sparse") -> None:
         super().__init__(reward)
         self._files = self.find(Path(str(path)).expanduser().absolute())
         self.tasks = sorted(self._files)

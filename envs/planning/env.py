@@ -1,12 +1,11 @@
 """The `planning` env."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv, short_hash
 from mulligan.envs.planning import commands
 from mulligan.envs.planning.baseline import Climber
 from mulligan.envs.planning.folder import Folder, read_pddl
@@ -43,7 +42,7 @@ class Planning(TextEnv):
         size: int = _SIZE,
         first: int = 0,
         observe: Literal["state", "changes"] = "state",
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         if task_type is not None and task_type not in GENERATORS:
@@ -63,7 +62,7 @@ class Planning(TextEnv):
         self.tasks = sorted(self._folder.problems) if self._folder else generated
 
     def task_type(self, task: str) -> str | None:
-        return None if self._folder else task.rpartition("-")[0]
+        return None if self._folder else Seeds.type_of(task)
 
     def prepare(self, tasks: Sequence[str]) -> None:
         for task in tasks:  # A broken file should stop a run before it costs anything.
@@ -76,7 +75,7 @@ class Planning(TextEnv):
         self.objective, self.instructions = words.objective(), words.instructions(self._observe)
         self.max_score = len(world.game.goal)
         whole = [world.game.fingerprint, sorted(words.phrases.items()), self._observe]
-        self.fingerprint = hashlib.sha256(ascii(whole).encode()).hexdigest()[:16]
+        self.fingerprint = short_hash(ascii(whole))
         return self._scene_of(words.intro())
 
     def act(self, action: str) -> Scene:
@@ -102,7 +101,7 @@ class Planning(TextEnv):
             return None
         if self._folder:
             return self._folder.plan(self.task)
-        return generate(self.task.rpartition("-")[0], self.task, self._size).plan
+        return generate(Seeds.type_of(self.task), self.task, self._size).plan
 
     def unmet(self) -> list[str]:
         return [self._words.condition(p, {}) for p in self._world.unmet] if self._world else []
@@ -116,7 +115,7 @@ class Planning(TextEnv):
         """The domain, the problem and the file of phrases."""
         if self._folder:
             return *self._folder.sources(task), self._folder.phrases_file()
-        kind = task.rpartition("-")[0]
+        kind = Seeds.type_of(task)
         problem = Source(task, generate(kind, task, self._size).pddl(kind))
         return read_pddl(_DOMAINS / kind / "domain.pddl"), problem, _DOMAINS / kind / "phrases.toml"
 

@@ -1,10 +1,10 @@
 """A domain and a problem, compiled. It never changes, so any number of worlds can share it."""
 
-import hashlib
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from mulligan.envs.base import short_hash
 from mulligan.envs.pddl.domain import Action, reading
 from mulligan.envs.pddl.formulas import Effect, Formula, all_of, linked, predicates, terms
 from mulligan.envs.pddl.frames import Layout
@@ -47,8 +47,7 @@ class Operator(NamedTuple):
 class Game(Layout):
     def __init__(self, domain: Source, problem: Source) -> None:
         self.sources = domain, problem
-        both = f"{domain.text}\0{problem.text}".encode(errors="surrogatepass")
-        self.fingerprint = hashlib.sha256(both).hexdigest()[:16]
+        self.fingerprint = short_hash(f"{domain.text}\0{problem.text}")
         try:
             with reading(domain.name):
                 self.domain = read_domain(domain.text)

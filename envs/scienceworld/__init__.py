@@ -4,7 +4,7 @@ import importlib.metadata
 from collections.abc import Sequence
 from typing import Literal
 
-from mulligan.envs.base import Scene, TextEnv
+from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.catalog import missing_engine
 from mulligan.envs.process.child import Child
 from mulligan.inputs import InputError, unknown
@@ -95,7 +95,7 @@ class ScienceWorld(TextEnv):
         self,
         split: Literal["train", "dev", "test", "all"] = "test",
         simplifications: Sequence[Simplification] = (),
-        reward: Literal["sparse", "score"] = "sparse",
+        reward: Reward = "sparse",
     ) -> None:
         super().__init__(reward)
         if lacking := missing_engine(__name__):

@@ -1,18 +1,15 @@
 """Plays one story file at a time. Subclasses say where a task's game comes from."""
 
-import hashlib
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from mulligan.envs.base import EngineError, Scene, TextEnv
+from mulligan.envs.base import EngineError, Reward, Scene, TextEnv, short_hash
 from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache
 from mulligan.envs.textworld.commands import ONE_AT_A_TIME, Gate
 from mulligan.envs.textworld.logic import Logic
 from mulligan.envs.textworld.screen import Screen, read_screen
-
-Reward = Literal["sparse", "score"]
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 _WALK = r"(?:go|move|head|walk|travel) (?:to )?(?:the )?(north|south|east|west)\.?"
@@ -43,7 +40,7 @@ class StoryEnv(TextEnv):
             # Last, so that a player's "again" repeats nothing of the above.
             goal = read_screen(self._machine.call("step", "goal")["text"], textworld=True)
             known["objective"], self._score = goal.text or known["objective"], 0
-        known["fingerprint"] = hashlib.sha256(game.story).hexdigest()[:16]
+        known["fingerprint"] = short_hash(game.story)
         known |= {key: value for key, value in (game.description or {}).items() if value}
         self.objective, self.fingerprint = known["objective"], known["fingerprint"]
         self.max_score, self._walkthrough = known["max_score"], known["walkthrough"]

@@ -1,16 +1,15 @@
 """A user's own story files: TextWorld's, with the .json beside each, or any Z-machine game."""
 
-import hashlib
 import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from mulligan.envs.base import EngineError, Scene
+from mulligan.envs.base import EngineError, Reward, Scene, short_hash
 from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache, instructions
-from mulligan.envs.textworld.env import Reward, StoryEnv
+from mulligan.envs.textworld.env import StoryEnv
 from mulligan.envs.textworld.screen import Screen
 from mulligan.inputs import InputError, read_text
 
@@ -48,7 +47,7 @@ class StoryFiles(StoryEnv):
             self.instructions = instructions.for_commands(self._logic.commands)
             # The story holds text and rules that its .json does not.
             both = f"{self.fingerprint}".encode() + _read_story(self._files[task])
-            self.fingerprint = hashlib.sha256(both).hexdigest()[:16]
+            self.fingerprint = short_hash(both)
         return scene
 
     def _is_win(self, command: str, screen: Screen) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from mulligan.envs.base import EngineError
+from mulligan.envs.base import EngineError, Reward, check_range
 from mulligan.envs.process.child import Child
 from mulligan.envs.tasks import Seeds
 from mulligan.envs.textworld import cache, instructions
-from mulligan.envs.textworld.env import Reward, StoryEnv
+from mulligan.envs.textworld.env import StoryEnv
 from mulligan.inputs import InputError
 
 
@@ -54,16 +54,16 @@ class Cooking(Generated):
         first: int = 0,
         reward: Reward = "sparse",
     ) -> None:
-        _check("recipe", recipe, 1, 5)
-        take = _check("take", recipe if take is None else take, 0, recipe)
+        take = recipe if take is None else take
+        check_range("recipe", recipe, 1, 5)
+        check_range("take", take, 0, recipe)
         _choose("go", go, [1, 6, 9, 12])
         _choose("split", split, ["train", "valid", "test", None])
         skills = {"open": open, "cook": cook, "cut": cut, "drop": drop}
         for name, value in skills.items():
             _choose(name, value, [True, False])
-        super().__init__(
-            "cooking", first, reward, recipe=recipe, take=take, go=go, split=split, **skills
-        )
+        settings = {"recipe": recipe, "take": take, "go": go, "split": split, **skills}
+        super().__init__("cooking", first, reward, **settings)
         self.instructions = instructions.cooking(limited_hands=drop)
 
 
@@ -73,7 +73,8 @@ class Coins(Generated):
     instructions = instructions.COINS
 
     def __init__(self, level: int = 128, first: int = 0, reward: Reward = "sparse") -> None:
-        dead_ends, length = divmod(_check("level", level, 1, 300) - 1, 100)
+        check_range("level", level, 1, 300)
+        dead_ends, length = divmod(level - 1, 100)
         if (dead_ends + 1) * (length + 1) > 100:
             raise InputError(
                 f"Level {level} has more than the 100 rooms that a story file holds. "
@@ -88,7 +89,8 @@ class Treasure(Generated):
     instructions = instructions.TREASURE
 
     def __init__(self, level: int = 15, first: int = 0, reward: Reward = "sparse") -> None:
-        super().__init__("treasure", first, reward, level=_check("level", level, 1, 30))
+        check_range("level", level, 1, 30)
+        super().__init__("treasure", first, reward, level=level)
 
 
 class Quest(Generated):
@@ -106,23 +108,11 @@ class Quest(Generated):
         reward: Reward = "sparse",
     ) -> None:
         _choose("only_last_action", only_last_action, [True, False])
-        super().__init__(
-            "quest",
-            first,
-            reward,
-            world_size=_check("world_size", world_size, 1, 30),
-            nb_objects=_check("nb_objects", nb_objects, 0, 50),
-            quest_length=_check("quest_length", quest_length, 1, 15),
-            only_last_action=only_last_action,
-        )
-
-
-def _check(name: str, value: int, least: int, most: int) -> int:
-    if type(value) is not int or not least <= value <= most:
-        raise InputError(
-            f"The option {name} must be a whole number from {least} to {most}, not {value!r}."
-        )
-    return value
+        check_range("world_size", world_size, 1, 30)
+        check_range("nb_objects", nb_objects, 0, 50)
+        check_range("quest_length", quest_length, 1, 15)
+        sizes = {"world_size": world_size, "nb_objects": nb_objects, "quest_length": quest_length}
+        super().__init__("quest", first, reward, only_last_action=only_last_action, **sizes)
 
 
 def _choose(name: str, value: Any, choices: list[Any]) -> None:

@@ -4,10 +4,11 @@ TextWorld's own tracker needs seconds and over 100 MB in every process that play
 the same rules as plain data, and the tests hold it to the same admissible commands.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from mulligan.envs.base import short_hash
 
 Atom = tuple[str, ...]  # A predicate and its arguments.
 Binding = dict[str, str]
@@ -57,7 +58,7 @@ class Logic:
         self._actions = [(r, b) for r in self._rules for b in self._bind(r, r["needs"], given)]
         self._goals = [g for g in self._goals if not any(map(self._facts.issuperset, g))]
         self.admissible = sorted({self._say("command", *action) for action in self._actions})
-        self.state = hashlib.sha256(repr((facts, self._goals)).encode()).hexdigest()[:16]
+        self.state = short_hash(repr((facts, self._goals)))
 
     def _bind(self, rule: Any, needs: Sequence[Atom], bound: Binding) -> Iterator[Binding]:
         """Every way to fill the rule's slots with distinct things so that its needs hold."""
