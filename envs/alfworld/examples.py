@@ -9,7 +9,7 @@ from mulligan.envs.household.generator import TASK_TYPES, Home, Item
 from mulligan.envs.household.walkthrough import ScriptedStep
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.grammar import load_json
-from mulligan.envs.pddl.syntax import GameError
+from mulligan.envs.pddl.syntax import in_file
 from mulligan.envs.pddl.world import World
 from mulligan.inputs import InputError, read_text
 
@@ -67,10 +67,8 @@ def from_react(game: Game, examples: list[Example]) -> list[str]:
 
 def read_react(path: str) -> dict[str, list[Example]]:
     """For each type of task, the two examples that the Reflexion paper shows, in its order."""
-    try:
+    with in_file(path):
         prompts = load_json(read_text(path, limit_mb=4))
-    except GameError as error:
-        raise InputError(f"{path}: {error}.") from None
     examples: dict[str, list[Example]] = {}
     for task_type in TASK_TYPES:
         for number in (1, 0):

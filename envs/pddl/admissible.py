@@ -4,16 +4,8 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import TypeAlias
 
-from mulligan.envs.pddl.formulas import (
-    Atom,
-    Formula,
-    Not,
-    Variables,
-    all_of,
-    flatten,
-    predicates,
-    terms,
-)
+from mulligan.envs.pddl import formulas
+from mulligan.envs.pddl.formulas import Atom, Formula, Not, Variables, all_of, predicates, terms
 from mulligan.envs.pddl.queries import OUT, WORK, Frame, Link, Planner, overworked
 from mulligan.envs.pddl.text import Text
 
@@ -45,8 +37,7 @@ class Offers:
         return names, self.planner.search(condition, self.parameters + self.helpers, offer)
 
     def _move(self, names: list[str]) -> Link:
-        slots = [self.planner.slot("term", name) for name in names]
-        number = self.planner.slot("constant", self.number)
+        slots, number = self.planner.terms(names), self.planner.slot("constant", self.number)
         return itemgetter(*slots, number) if slots else lambda _: (self.number,)
 
     def _from_menu(self, condition: Formula) -> tuple[list[str], Link] | None:
@@ -56,8 +47,10 @@ class Offers:
         is. So they are written once, and later only filtered.
         """
         named = {name for name, _ in self.parameters} & self.command.reads
-        inner, parts = flatten(condition)
-        menu = [part for part in parts if terms(part) & named and _variables(part) <= named]
+        inner, parts = formulas.flatten(condition)
+        menu = [
+            part for part in parts if terms(part) & named and formulas.variables_in(part) <= named
+        ]
         rest = [part for part in parts if not terms(part) & named]
         changing = self.planner.fluents.keys() & (self.command.reads | predicates(all_of(menu)))
         match [part for part in parts if part not in menu + rest]:
@@ -70,7 +63,7 @@ class Offers:
         order = [name for name, _ in others + own]
         rows = self._rows(all_of(menu), own, there)
         cache, avoid = self.planner.slot("menu", self.number), self.planner.slot("term", here)
-        slots = [self.planner.slot("term", name) for name, _ in others]
+        slots = self.planner.terms(name for name, _ in others)
 
         def offer(frame: Frame) -> None:
             if frame[cache] is None:
@@ -89,23 +82,11 @@ class Offers:
         write, move = self.command.write, self._move([name for name, _ in variables])
         slot = self.planner.slot("term", key)
 
-        def add(frame: Frame) -> None:
+        def row(frame: Frame) -> tuple[str, int, Move]:
             command = write(frame).strip()
-            frame[OUT].append((command, frame[slot], move(frame)))
             frame[WORK] -= len(command)
             if frame[WORK] < 0:
                 raise overworked()
+            return command, frame[slot], move(frame)
 
-        search = self.planner.search(condition, variables, add)
-
-        def rows(frame: Frame) -> list[tuple[str, int, Move]]:
-            outer, frame[OUT] = frame[OUT], []
-            search(frame)
-            listed, frame[OUT] = frame[OUT], outer
-            return sorted(listed)
-
-        return rows
-
-
-def _variables(formula: Formula) -> set[str]:
-    return {term for term in terms(formula) if term.startswith("?")}
+        return self.planner.gather(condition, variables, row)

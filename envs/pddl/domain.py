@@ -1,29 +1,19 @@
 """Reading a PDDL domain and a problem."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from mulligan.envs.pddl import syntax
 from mulligan.envs.pddl.formulas import Effect, Formula, Reader, Variables, check_arity, terms
-from mulligan.envs.pddl.syntax import (
-    MAX_ACTIONS,
-    MAX_NAME,
-    MAX_NESTING,
-    GameError,
-    Sections,
-    Tree,
-    head,
-    parse_tree,
-    sections,
-    show,
-    typed_names,
-)
+from mulligan.envs.pddl.syntax import MAX_NAME, MAX_NESTING, GameError, Tree, head, reading, show
 
 # An entity is its rank among the sorted ids. A fact is a tuple of entities, or a lone entity for a
 # predicate of one argument: the shapes that `operator.itemgetter` gives.
 Fact: TypeAlias = Any
+Facts: TypeAlias = Mapping[str, set[Fact]]  # By predicate.
+Types: TypeAlias = Mapping[str, tuple[str, ...]]  # Each type with itself and all above it.
 
 DOMAIN_SECTIONS = {":requirements", ":types", ":constants", ":predicates", ":functions", ":action"}
 PROBLEM_SECTIONS = {":domain", ":requirements", ":objects", ":init", ":goal", ":metric"}
@@ -39,7 +29,7 @@ class Action:
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    types: Mapping[str, tuple[str, ...]]  # Each type with itself and all above it.
+    types: Types
     constants: Mapping[str, str]
     arities: Mapping[str, int]
     actions: tuple[Action, ...]
@@ -55,35 +45,23 @@ class Problem:
     goal: Formula
 
 
-@contextmanager
-def reading(part: str) -> Iterator[None]:
-    """Say where a fault is."""
-    try:
-        yield
-    except GameError as error:
-        raise GameError(f"{part}: {error}") from None
-
-
 @lru_cache(maxsize=16)
 def parse_domain(text: str) -> Domain:
-    found = sections(parse_tree(text), "domain", DOMAIN_SECTIONS)
-    types = _ancestors(dict(pair for body in found[":types"] for pair in typed_names(body)))
-    if len(found[":action"]) > MAX_ACTIONS:
-        raise GameError(f"more actions than the limit of {MAX_ACTIONS}")
+    found = syntax.sections(syntax.parse_tree(text), "domain", DOMAIN_SECTIONS)
+    types = _ancestors(dict(p for body in found[":types"] for p in syntax.typed_names(body)))
+    if len(found[":action"]) > syntax.MAX_ACTIONS:
+        raise GameError(f"more actions than the limit of {syntax.MAX_ACTIONS}")
     return build_domain(found, types, _objects(found[":constants"], types))
 
 
 def parse_problem(text: str, domain: Domain) -> Problem:
-    found = sections(parse_tree(text), "problem", PROBLEM_SECTIONS)
+    found = syntax.sections(syntax.parse_tree(text), "problem", PROBLEM_SECTIONS)
     objects = {**domain.constants, **_objects(found[":objects"], domain.types)}
     return build_problem(found, domain, objects)
 
 
 def build_domain(
-    found: Sections,
-    types: Mapping[str, tuple[str, ...]],
-    constants: Mapping[str, str],
-    reader: type[Reader] = Reader,
+    found: syntax.Sections, types: Types, constants: dict[str, str], reader: type[Reader] = Reader
 ) -> Domain:
     arities = {
         head(tree): sum(isinstance(word, str) and word.startswith("?") for word in tree)
@@ -103,7 +81,7 @@ def build_domain(
 
 
 def build_problem(
-    found: Sections, domain: Domain, objects: Mapping[str, str], reader: type[Reader] = Reader
+    found: syntax.Sections, domain: Domain, objects: dict[str, str], reader: type[Reader] = Reader
 ) -> Problem:
     ids = sorted(objects)
     entities = dict(zip(ids, range(len(ids)), strict=True))
@@ -121,7 +99,7 @@ def build_problem(
     return Problem(ids, [objects[name] for name in ids], entities, facts, goal)
 
 
-def _ancestors(parents: dict[str, str]) -> dict[str, tuple[str, ...]]:
+def _ancestors(parents: dict[str, str]) -> Types:
     types = {}
     for kind in ["object", *parents, *parents.values()]:
         line = [kind]
@@ -133,8 +111,8 @@ def _ancestors(parents: dict[str, str]) -> dict[str, tuple[str, ...]]:
     return types
 
 
-def _objects(bodies: list[list[Tree]], types: Mapping[str, object]) -> dict[str, str]:
-    objects = dict(pair for body in bodies for pair in typed_names(body))
+def _objects(bodies: list[list[Tree]], types: Types) -> dict[str, str]:
+    objects = dict(pair for body in bodies for pair in syntax.typed_names(body))
     if undeclared := set(objects.values()) - types.keys():
         raise GameError(f"the type {show(min(undeclared))} is not declared")
     if len(longest := max([*objects, *types], key=len)) > MAX_NAME:
@@ -158,10 +136,7 @@ def _action(body: list[Tree], reader: Reader) -> Action:
 
 
 def _add_facts(
-    trees: list[Tree],
-    facts: dict[str, set[Fact]],
-    entities: dict[str, int],
-    arities: Mapping[str, int],
+    trees: list[Tree], facts: Facts, entities: dict[str, int], arities: Mapping[str, int]
 ) -> None:
     # Most of a game's loading time is spent here, so a fault is diagnosed only once it shows.
     for tree in trees:

@@ -8,8 +8,9 @@ from typing import ClassVar
 from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.pddl import goals
 from mulligan.envs.pddl.game import Game
+from mulligan.envs.pddl.grammar import load_json
 from mulligan.envs.pddl.repair import repair
-from mulligan.envs.pddl.syntax import MAX_FILE_MB
+from mulligan.envs.pddl.syntax import MAX_FILE_MB, in_file
 from mulligan.envs.pddl.world import World
 from mulligan.inputs import InputError, read_text
 
@@ -35,7 +36,7 @@ class PddlEnv(TextEnv):
         game = self.load(task)
         self._world = world = World(game)
         stated = world.say(game.rules.task.write) if game.rules.task else ""
-        self.objective = stated.removeprefix("Your task is to: ") or goals.describe(world, {})
+        self.objective = stated.removeprefix("Your task is to: ") or goals.describe(game)
         self.instructions, self.fingerprint = self.teach(game, task), game.fingerprint
         intro = world.say(game.rules.intro.write)
         return Scene(intro, world.won, admissible=world.admissible, state=world.state)
@@ -90,9 +91,10 @@ class PddlFiles(PddlEnv):
 
     def load(self, task: str) -> Game:
         file = self._files[task]
-        read = file, read_text(file, limit_mb=MAX_FILE_MB)
-        if read != self._read:
-            self._game, self._read = Game.parse(read[1], str(file)), read
+        text = read_text(file, limit_mb=MAX_FILE_MB)
+        if (file, text) != self._read:
+            with in_file(str(file)):
+                self._game, self._read = Game(load_json(text), str(file)), (file, text)
         return self._game
 
 

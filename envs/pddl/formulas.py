@@ -90,6 +90,10 @@ def terms(formula: Formula) -> set[str]:
     return {term for atom in atoms(formula) for term in atom.terms}
 
 
+def variables_in(formula: Formula) -> set[str]:
+    return {term for term in terms(formula) if term.startswith("?")}
+
+
 def flatten(formula: Formula) -> tuple[Variables, list[Formula]]:
     """A formula as: there exist these variables such that all these parts hold."""
     if isinstance(formula, Exists):
@@ -105,7 +109,7 @@ def linked(parts: Iterable[Formula]) -> list[list[Formula]]:
     """Parts grouped by shared variables, so that one group's failure does not retry another."""
     groups: list[tuple[set[str], list[Formula]]] = []
     for part in parts:
-        names, group = {term for term in terms(part) if term[0] == "?"}, [part]
+        names, group = variables_in(part), [part]
         for other in [other for other in groups if other[0] & names]:
             groups.remove(other)
             names, group = names | other[0], other[1] + group

@@ -2,12 +2,13 @@
 
 import hashlib
 from bisect import insort
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mulligan.envs.pddl.domain import Domain, Fact, Problem
+from mulligan.envs.pddl.domain import Domain, Fact, Facts, Problem
 from mulligan.envs.pddl.queries import Frame, Key, Planner, Range, pick
+from mulligan.inputs import InputError
 
 
 class Index(NamedTuple):
@@ -21,9 +22,16 @@ class Index(NamedTuple):
 class Layout:
     """A problem's first frame. A subclass reads the problem, and says what each type holds."""
 
+    name: str  # For messages.
     domain: Domain
     problem: Problem
     fingerprint: str
+
+    def __deepcopy__(self, memo: object) -> "Layout":
+        return self  # It never changes.
+
+    def fault(self, cause: object) -> InputError:
+        return InputError(f"{self.name}: {cause}.")
 
     def members(self, kind: str) -> set[int]:
         raise NotImplementedError
@@ -39,11 +47,11 @@ class Layout:
                 self.tables[key[1]][1].append(Index(slot, *self._split(*key[1:])))
         self.frame = self.fill(planner, self.problem.facts)
 
-    def fill(self, planner: Planner, facts: Mapping[str, set[Fact]]) -> Frame:
+    def fill(self, planner: Planner, facts: Facts) -> Frame:
         """A frame with what the planner's slots ask for."""
         return [self._content(key, facts) for key in planner.slots]
 
-    def _content(self, key: Key, facts: Mapping[str, set[Fact]]) -> Any:
+    def _content(self, key: Key, facts: Facts) -> Any:
         match key:
             case ("term", name):
                 return self.problem.entities.get(name, None if name[0] == "?" else -1)
@@ -57,7 +65,7 @@ class Layout:
                 return self._range(known)
         return None
 
-    def _facts(self, predicate: str, facts: Mapping[str, set[Fact]]) -> set[Fact]:
+    def _facts(self, predicate: str, facts: Facts) -> set[Fact]:
         if predicate.startswith("- "):
             return self.members(predicate[2:])
         return facts.get(predicate, set())
@@ -85,37 +93,42 @@ class Layout:
 class Situation:
     """Starts as the game does, or with other `facts` for the predicates that change."""
 
-    def __init__(self, game: Layout, facts: Mapping[str, set[Fact]] | None = None) -> None:
-        self._tables = game.tables
+    def __init__(self, game: Layout, facts: Facts | None = None) -> None:
+        self.game = game
         self._frame = frame = list(game.frame)
         self._digest = int(game.fingerprint, 16)
         for predicate, (slot, indexes) in game.tables.items():
             frame[slot] = set(frame[slot])
             for index in indexes:
                 frame[index.slot] = dict(frame[index.slot])
-            for fact in frame[slot] ^ facts[predicate] if facts else ():
-                self._flip(predicate, fact)
+            if facts:
+                wanted = facts[predicate]
+                self._apply((fact in wanted, predicate, fact) for fact in frame[slot] ^ wanted)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game, self.facts())
 
     def facts(self) -> dict[str, set[Fact]]:
         """What holds now of the predicates that change and matter."""
-        return {name: set(self._frame[slot]) for name, (slot, _) in self._tables.items()}
+        return {name: set(self._frame[slot]) for name, (slot, _) in self.game.tables.items()}
 
-    def _flip(self, predicate: str, fact: Fact) -> None:
-        frame = self._frame
-        facts, indexes = self._tables[predicate]
-        self._digest ^= _digest(predicate, fact)
-        if adding := fact not in frame[facts]:
-            frame[facts].add(fact)
-        else:
-            frame[facts].remove(fact)
-        for slot, key_of, rest_of in indexes:
-            index, key = frame[slot], key_of(fact)
-            # A new list, since the game's own index holds the old one.
-            index[key] = entries = [*index.get(key, ())]
-            if adding:
-                insort(entries, rest_of(fact))
-            else:
-                entries.remove(rest_of(fact))
+    def _apply(self, changes: Iterable[tuple[bool, str, Fact]]) -> None:
+        """Make each fact true or false, in order."""
+        frame, tables = self._frame, self.game.tables
+        for holds, predicate, fact in changes:
+            facts, indexes = tables[predicate]
+            if (fact in frame[facts]) is holds:
+                continue
+            self._digest ^= _digest(predicate, fact)
+            frame[facts] ^= {fact}
+            for slot, key_of, rest_of in indexes:
+                index, key = frame[slot], key_of(fact)
+                # A new list, since the game's own index holds the old one.
+                index[key] = entries = [*index.get(key, ())]
+                if holds:
+                    insort(entries, rest_of(fact))
+                else:
+                    entries.remove(rest_of(fact))
 
 
 def _index(facts: Iterable[Fact], key: Any, rest: Any) -> dict[Any, list[Any]]:

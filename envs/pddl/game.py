@@ -2,43 +2,30 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
-from mulligan.envs.pddl.domain import Fact, parse_domain, parse_problem, reading
+from mulligan.envs.pddl.domain import Facts, Types, parse_domain, parse_problem
 from mulligan.envs.pddl.frames import Layout
-from mulligan.envs.pddl.grammar import load_json, parse_grammar
+from mulligan.envs.pddl.grammar import parse_grammar
 from mulligan.envs.pddl.queries import Key
-from mulligan.envs.pddl.rules import compile_rules
-from mulligan.envs.pddl.syntax import GameError
-from mulligan.inputs import InputError
+from mulligan.envs.pddl.rules import Rules
+from mulligan.envs.pddl.syntax import GameError, in_file, reading
 
 PARTS = ("pddl_domain", "grammar", "pddl_problem")
 _ESCAPES = {"_minus_": "-", "_plus_": "+", "_dot_": ".", "_comma_": ","}
+
+_compile_rules = lru_cache(maxsize=64)(Rules)
 
 
 class Game(Layout):
     def __init__(self, source: Mapping[str, Any], name: str) -> None:
         self.source, self.name = source, name
-        try:
+        with in_file(name):
             self._load()
-        except GameError as error:
-            raise self.fault(error) from None
-
-    @classmethod
-    def parse(cls, text: str, name: str) -> "Game":
-        try:
-            return cls(load_json(text), name)
-        except GameError as error:
-            raise InputError(f"{name}: {error}.") from None
-
-    def fault(self, error: GameError) -> InputError:
-        return InputError(f"{self.name}: {error}.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Game, (self.source, self.name)
-
-    def __deepcopy__(self, memo: object) -> "Game":
-        return self
 
     def _load(self) -> None:
         for part in PARTS:
@@ -53,7 +40,7 @@ class Game(Layout):
         with reading("grammar"):
             self.wording, self.plain = parse_grammar(self.source["grammar"])
             sizes = tuple((p, min(len(problem.facts[p]), 2)) for p in sorted(domain.fluents))
-            self.rules = rules = compile_rules(domain, self.wording, sizes)
+            self.rules = rules = _compile_rules(domain, self.wording, sizes)
         self.names = _names(problem.ids, self._mentioned())
         self._members = _members(problem.types, domain.types)
         planner = rules.planner.fork()
@@ -65,7 +52,7 @@ class Game(Layout):
         ]
         self.lay_out(planner, relevant)
 
-    def _content(self, key: Key, facts: Mapping[str, set[Fact]]) -> Any:
+    def _content(self, key: Key, facts: Facts) -> Any:
         match key:
             case ("text", rule):
                 return self.plain[rule]
@@ -84,7 +71,7 @@ class Game(Layout):
         return mentioned
 
 
-def _members(kinds: list[str], types: Mapping[str, tuple[str, ...]]) -> dict[str, set[int]]:
+def _members(kinds: list[str], types: Types) -> dict[str, set[int]]:
     direct: dict[str, list[int]] = {kind: [] for kind in types}
     for entity, kind in enumerate(kinds):
         direct[kind].append(entity)

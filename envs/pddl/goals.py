@@ -4,19 +4,10 @@ import re
 from collections.abc import Mapping
 
 from mulligan.envs.pddl import formulas
-from mulligan.envs.pddl.formulas import (
-    And,
-    Atom,
-    Exists,
-    Formula,
-    Not,
-    Or,
-    all_of,
-    linked,
-    predicates,
-)
+from mulligan.envs.pddl.formulas import And, Atom, Exists, Formula, Not, Or, Variables, predicates
+from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.queries import WORK, Planner
-from mulligan.envs.pddl.syntax import MAX_WORK, GameError
+from mulligan.envs.pddl.syntax import MAX_WORK, in_file
 from mulligan.envs.pddl.world import World
 
 
@@ -31,13 +22,12 @@ def unmet(world: World, phrases: Mapping[str, str]) -> list[str]:
 
     def holds(conditions: list[Formula]) -> bool:
         planner = Planner(game.rules.planner.fluents)
-        groups = [planner.search(_closed(group, variables)) for group in linked(conditions)]
+        groups = formulas.linked(conditions)
+        searches = [planner.search(_closed(group, variables)) for group in groups]
         frame = game.fill(planner, facts)
         frame[WORK] = MAX_WORK
-        try:
-            return all(search(frame) for search in groups)
-        except GameError as error:
-            raise game.fault(error) from None
+        with in_file(game.name):
+            return all(search(frame) for search in searches)
 
     def rank(part: Formula) -> tuple[int, int]:
         return len(formulas.terms(part)), -sum(len(facts.get(p, ())) for p in predicates(part))
@@ -50,29 +40,25 @@ def unmet(world: World, phrases: Mapping[str, str]) -> list[str]:
             met.append(part)
         else:
             missing.append(part)
-    words = _Words(world, phrases, variables, fixed)
+    words = _Words(game, phrases, variables, fixed)
     return [words.sentence(part) for part in missing]
 
 
-def describe(world: World, phrases: Mapping[str, str]) -> str:
-    variables, parts = formulas.flatten(world.game.problem.goal)
-    return _Words(world, phrases, variables, []).sentence(And(tuple(parts)))
+def describe(game: Game) -> str:
+    variables, parts = formulas.flatten(game.problem.goal)
+    return _Words(game, {}, variables, []).sentence(And(tuple(parts)))
 
 
-def _closed(parts: list[Formula], variables: formulas.Variables) -> Formula:
-    body = all_of(parts)
+def _closed(parts: list[Formula], variables: Variables) -> Formula:
+    body = formulas.all_of(parts)
     return Exists(tuple(each for each in variables if each[0] in formulas.terms(body)), body)
 
 
 class _Words:
     def __init__(
-        self,
-        world: World,
-        phrases: Mapping[str, str],
-        variables: formulas.Variables,
-        fixed: list[Formula],
+        self, game: Game, phrases: Mapping[str, str], variables: Variables, fixed: list[Formula]
     ) -> None:
-        self.game, self.phrases = world.game, phrases
+        self.game, self.phrases = game, phrases
         # `(objectType ?o AppleType)` says more about ?o than its type does.
         kinds = dict(variables)
         for part in fixed:
@@ -104,7 +90,8 @@ class _Words:
         entities = self.game.problem.entities
         nouns = [self.nouns.get(term) or self.game.names[entities[term]] for term in formula.terms]
         if formula.predicate in self.phrases and nouns:
-            return self.phrases[formula.predicate].format(*nouns, *nouns[-1:] * 2)
+            # A game may give the predicate fewer arguments than its phrase names.
+            return self.phrases[formula.predicate].format(*nouns, nouns[-1], nouns[-1])
         verb = "is" if formula.predicate == "=" else re.sub("[-_]", " ", formula.predicate)
         verb = verb if re.match(r"(is|has)\b|\S+s\b", verb) or not nouns else f"is {verb}"
         return " ".join([*nouns[:1], verb, ", ".join(nouns[1:])]).strip()

@@ -136,11 +136,12 @@ def _rules(block: str) -> dict[str, Alternatives]:
 def _alternatives(name: str, listed: Any) -> Alternatives:
     alternatives = []
     for each in listed if isinstance(listed, list) else [None]:
-        pair = (each.get("condition") or "", each.get("rhs")) if isinstance(each, dict) else (0, 0)
-        if not isinstance(pair[0], str) or not isinstance(pair[1], str):
+        fields = each if isinstance(each, dict) else {}
+        condition, text = fields.get("condition") or "", fields.get("rhs")
+        if not isinstance(condition, str) or not isinstance(text, str):
             shape = '[{"condition": TEXT, "rhs": TEXT}, ...]'
             raise GameError(f"the rule {show(name)!r} must look like {shape}")
-        alternatives.append((pair[0], pair[1]))
+        alternatives.append((condition, text))
     return tuple(alternatives)
 
 

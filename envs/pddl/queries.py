@@ -13,9 +13,7 @@ from mulligan.envs.pddl.syntax import MAX_WORK, GameError
 
 Frame: TypeAlias = list[Any]
 Key: TypeAlias = tuple[Any, ...]  # What a slot holds; `Game` fills each kind.
-Link: TypeAlias = Callable[
-    [Frame], Any
-]  # Calls the next link for each match. True stops the search.
+Link: TypeAlias = Callable[[Frame], Any]  # Calls the next for each match. True stops the search.
 
 WORK, OUT = 0, 1  # The slots for the work left in this step, and for what a search collects.
 MANY = 50  # The planner's guess at the size of a predicate that starts with several facts.
@@ -29,6 +27,7 @@ class Range(NamedTuple):
 
 
 def overworked() -> GameError:
+    """Each loop counts its own work, since a shared function would slow every step."""
     return GameError(f"one step tries or writes more than the limit of {MAX_WORK:,} items")
 
 
@@ -53,15 +52,29 @@ class Planner:
     def slot(self, *key: Any) -> int:
         return self.slots.setdefault(key, len(self.slots))
 
+    def terms(self, names: Iterable[str]) -> list[int]:
+        return [self.slot("term", name) for name in names]
+
     def getter(self, names: Iterable[str]) -> Callable[[Frame], Any]:
-        slots = [self.slot("term", name) for name in names]
-        return itemgetter(*slots or [self.slot("constant", ())])
+        return itemgetter(*self.terms(names) or [self.slot("constant", ())])
 
     def search(
         self, formula: Formula, variables: Iterable[tuple[str, str]] = (), then: Link = found
     ) -> Link:
         """Call `then` with each value of `variables` that satisfies the formula."""
         return self._chain(formula, {name: Range(kind) for name, kind in variables}, then)
+
+    def gather(self, formula: Formula, variables: Iterable[tuple[str, str]], item: Link) -> Link:
+        """A search that returns the `item` of each match, sorted. It may run within another."""
+        search = self.search(formula, variables, lambda frame: frame[OUT].append(item(frame)))
+
+        def gathered(frame: Frame) -> list[Any]:
+            outer, frame[OUT] = frame[OUT], []
+            search(frame)
+            items, frame[OUT] = frame[OUT], outer
+            return sorted(items)
+
+        return gathered
 
     def _chain(self, formula: Formula, unbound: dict[str, Range], then: Link) -> Link:
         parts = {part: terms(part) for part in self._conjuncts(formula, unbound)}
@@ -136,7 +149,7 @@ class Planner:
         wanted = not isinstance(part, Not)
         match part.body if isinstance(part, Not) else part:
             case Atom("=", (first, second)):
-                a, b = self.slot("term", first), self.slot("term", second)
+                a, b = self.terms([first, second])
                 return lambda frame: (frame[a] == frame[b]) is wanted and then(frame)
             case Atom("=", (first, *rest)):
                 a, others = self.slot("term", first), self.getter(rest)

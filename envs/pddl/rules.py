@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from mulligan.envs.pddl import formulas
 from mulligan.envs.pddl.admissible import Offers
-from mulligan.envs.pddl.domain import Action, Domain, reading
+from mulligan.envs.pddl.domain import Action, Domain
 from mulligan.envs.pddl.formulas import ALWAYS, Atom, Effect, Exists, Formula, Not, all_of, any_of
 from mulligan.envs.pddl.grammar import Each, Field, Piece, Wording, parse_text
 from mulligan.envs.pddl.queries import OUT, Link, Planner
-from mulligan.envs.pddl.syntax import MAX_PARTS, GameError
+from mulligan.envs.pddl.syntax import MAX_PARTS, GameError, reading
 from mulligan.envs.pddl.text import Write, Writer
 
 
 class Change(NamedTuple):
     predicate: str
-    collect: Link  # Appends (predicate, fact, holds) to the frame's OUT for each fact it sets.
+    collect: Link  # Appends (holds, predicate, fact) to the frame's OUT for each fact it sets.
     reads: set[str]
 
 
@@ -35,11 +34,11 @@ class Operator:
 
 
 class Rules:
-    def __init__(self, domain: Domain, wording: Wording, sizes: dict[str, int]) -> None:
+    def __init__(self, domain: Domain, wording: Wording, sizes: Iterable[tuple[str, int]]) -> None:
         self.domain = domain
         # In a grammar, `not_p` holds of what was deleted from p and not added again.
         self._deleted = {f"not_{p}" for p in domain.fluents} - domain.arities.keys()
-        self.planner = Planner(sizes | dict.fromkeys(self._deleted, 0))
+        self.planner = Planner(dict(sizes) | dict.fromkeys(self._deleted, 0))
         self._writer = Writer(domain, wording, self.planner)
         self.intro = self._writer.rule("intro", frozenset())
         has_task = "task" in wording.plain or "task" in self._writer.rules
@@ -77,15 +76,9 @@ class Rules:
         self.reads |= reads | reply.reads
         offers = Offers(self.planner, len(self.operators), command, action.parameters, variables)
         order, offer = offers.compile(condition)
-        return Operator(
-            name=action.name,
-            usage=_usage(parse_text(template), dict(action.parameters)),
-            parameters=[self.planner.slot("term", name) for name in order],
-            offer=offer,
-            reads=reads,
-            changes=self._changes(action.effects),
-            reply=reply.write,
-        )
+        usage = _usage(parse_text(template), dict(action.parameters))
+        slots, changes = self.planner.terms(order), self._changes(action.effects)
+        return Operator(action.name, usage, slots, offer, reads, changes, reply.write)
 
     def _changes(self, effects: Iterable[Effect]) -> list[Change]:
         changes = []
@@ -100,14 +93,9 @@ class Rules:
         collect = self.planner.search(
             effect.condition,
             effect.variables,
-            lambda frame: frame[OUT].append((predicate, fact(frame), holds)),
+            lambda frame: frame[OUT].append((holds, predicate, fact(frame))),
         )
         return Change(predicate, collect, formulas.predicates(effect.condition))
-
-
-@lru_cache(maxsize=64)
-def compile_rules(domain: Domain, wording: Wording, sizes: tuple[tuple[str, int], ...]) -> Rules:
-    return Rules(domain, wording, dict(sizes))
 
 
 def _can_change(action: Action, given: list[Formula], fluents: frozenset[str]) -> Formula:
@@ -117,9 +105,7 @@ def _can_change(action: Action, given: list[Formula], fluents: frozenset[str]) -
     """
     true = [part for part in given if isinstance(part, Atom)]
     false = [part.body for part in given if isinstance(part, Not) and isinstance(part.body, Atom)]
-    added = [
-        e.atom for e in action.effects if e.holds and e.condition == ALWAYS and not e.variables
-    ]
+    added = [e.atom for e in action.effects if e == Effect(e.atom, holds=True)]  # Unconditionally.
     ways = []
     for effect in action.effects:
         variables, parts = formulas.flatten(effect.condition)

@@ -1,7 +1,11 @@
 """PDDL's nested lists, and the limits on what a game file may ask of the engine."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
+
+from mulligan.inputs import InputError
 
 MAX_FILE_MB = 4
 MAX_NESTING = 40  # Of parentheses, of types, and of grammar rules that call each other.
@@ -16,7 +20,25 @@ Sections: TypeAlias = dict[str, list[list[Tree]]]
 
 
 class GameError(Exception):
-    """A fault in a game. `Game` and `World` put the file's name before it."""
+    """A fault in a game. `in_file` puts the file's name before it."""
+
+
+@contextmanager
+def reading(part: str) -> Iterator[None]:
+    """Say where a fault is."""
+    try:
+        yield
+    except GameError as error:
+        raise GameError(f"{part}: {error}") from None
+
+
+@contextmanager
+def in_file(name: str) -> Iterator[None]:
+    """Turn a fault into the error that a user sees."""
+    try:
+        yield
+    except GameError as error:
+        raise InputError(f"{name}: {error}.") from None
 
 
 def parse_tree(text: str) -> list[Tree]:
@@ -73,9 +95,8 @@ def typed_names(tree: Tree) -> list[tuple[str, str]]:
     """`a b - type c` as pairs of a name and its type."""
     if isinstance(tree, str):
         raise GameError(f"expected a list of names, got {show(tree)}")
-    if len(tree) == 3 * tree.count("-") == 3 * tree[1::3].count("-") and {*map(type, tree)} == {
-        str
-    }:
+    in_threes = len(tree) == 3 * tree.count("-") == 3 * tree[1::3].count("-")
+    if in_threes and set(map(type, tree)) == {str}:
         return list(zip(tree[::3], tree[2::3], strict=True))  # Hundreds of `name - type` lines.
     pairs: list[tuple[str, str]] = []
     waiting: list[str] = []

@@ -3,20 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from mulligan.envs.pddl.domain import Domain, reading
+from mulligan.envs.pddl import grammar
+from mulligan.envs.pddl.domain import Domain
 from mulligan.envs.pddl.formulas import NEVER, Atom, Formula, Not, all_of, predicates, terms
-from mulligan.envs.pddl.grammar import (
-    Call,
-    Each,
-    Field,
-    Pattern,
-    Piece,
-    Wording,
-    parse_query,
-    parse_text,
-)
-from mulligan.envs.pddl.queries import OUT, WORK, Frame, Link, Planner, overworked
-from mulligan.envs.pddl.syntax import MAX_NESTING, MAX_RULES, GameError, show
+from mulligan.envs.pddl.grammar import Call, Each, Field, Pattern, Piece, Wording
+from mulligan.envs.pddl.queries import WORK, Frame, Link, Planner, overworked
+from mulligan.envs.pddl.syntax import MAX_NESTING, MAX_RULES, GameError, reading, show
 
 Write: TypeAlias = Callable[[Frame], str]
 Bound: TypeAlias = frozenset[tuple[str, str]]  # The variables that have a value, with their types.
@@ -40,7 +32,7 @@ class Writer:
         self.deepest = 0
 
     def text(self, source: str, bound: Bound) -> Text:
-        return self._sequence(parse_text(source), bound)
+        return self._sequence(grammar.parse_text(source), bound)
 
     def rule(self, name: str, bound: Bound) -> Text:
         if name in self.plain:
@@ -72,7 +64,8 @@ class Writer:
         otherwise = _no_match(name)
         for condition, source in self.rules[name]:
             with reading(f"rule {show(name)!r}"):
-                formula, new = self._query(parse_query(condition) if condition else (), bound)
+                query = grammar.parse_query(condition) if condition else ()
+                formula, new = self._query(query, bound)
                 if formula == NEVER:
                     continue
                 text = self.text(source, bound)
@@ -98,9 +91,8 @@ class Writer:
         types, arities, known = self.domain.types, self.domain.arities, dict(bound)
         for predicate, variables in patterns:
             parts.append(Atom(predicate, tuple(name for name, _ in variables)))
-            if len(variables) != arities.get(
-                predicate, arities.get(predicate.removeprefix("not_"))
-            ):
+            arity = arities.get(predicate, arities.get(predicate.removeprefix("not_")))
+            if len(variables) != arity:
                 parts.append(NEVER)  # Grammars outlive the predicates of their domains.
             for name, kind in variables:
                 if name not in known:
@@ -155,26 +147,22 @@ class Writer:
         return Text(lambda frame: frame[table][frame[slot]], frozenset([piece.variable]))
 
     def _slots(self, field: Field) -> tuple[int, int]:
-        slot = self.planner.slot
-        return slot("field", field.attribute), slot("term", field.variable)
+        return self.planner.slot("field", field.attribute), self.planner.slot(
+            "term", field.variable
+        )
 
     def _each(self, each: Each, bound: Bound) -> Text:
         formula, new = self._query(each.query, bound)
         body = self._sequence(each.body, bound.union(new.items()))
         words = [self.rule(name, bound) for name in _LIST_WORDS if each.listed]
-        slots, values = [self.planner.slot("term", name) for name in new], self.planner.getter(new)
-        search = self.planner.search(
-            formula, new.items(), lambda frame: frame[OUT].append(values(frame))
-        )
+        slots = self.planner.terms(new)
+        matches = self.planner.gather(formula, new.items(), self.planner.getter(new))
         join = _listing(*(word.write for word in words)) if words else _run_on
         write_item = body.write
 
         def write(frame: Frame) -> str:
-            outer, items = frame[OUT], []
-            frame[OUT] = []
-            search(frame)
-            matches, frame[OUT] = frame[OUT], outer
-            for match in sorted(matches):
+            items = []
+            for match in matches(frame):
                 if len(slots) == 1:
                     frame[slots[0]] = match
                 else:

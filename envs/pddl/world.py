@@ -1,38 +1,31 @@
 """One game in play."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
 from mulligan.envs.pddl.admissible import Move
-from mulligan.envs.pddl.domain import Fact
+from mulligan.envs.pddl.domain import Facts
 from mulligan.envs.pddl.frames import Situation
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.queries import OUT, WORK, Link
-from mulligan.envs.pddl.syntax import MAX_WORK, GameError
+from mulligan.envs.pddl.syntax import MAX_WORK, GameError, in_file
 from mulligan.envs.pddl.text import Write
 
 
 class World(Situation):
-    def __init__(self, game: Game, facts: Mapping[str, set[Fact]] | None = None) -> None:
+    game: Game
+
+    def __init__(self, game: Game, facts: Facts | None = None) -> None:
         super().__init__(game, facts)
-        self.game = game
         self._offers: list[dict[str, Move]] = [{} for _ in game.rules.operators]
         self._frame[WORK] = MAX_WORK
-        try:
+        with in_file(game.name):
             self._update(enumerate(operator.offer for operator in game.rules.operators))
-        except GameError as error:
-            raise game.fault(error) from None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return World, (self.game, self.facts())
 
     def say(self, write: Write) -> str:
         self._frame[WORK] = MAX_WORK
-        try:
+        with in_file(self.game.name):
             return write(self._frame)
-        except GameError as error:
-            raise self.game.fault(error) from None
 
     def move(self, command: str) -> Move | None:
         """What an admissible command does. Of two actions with one command, the first wins."""
@@ -50,12 +43,10 @@ class World(Situation):
         for position, slot in enumerate(operator.parameters):
             frame[slot] = move[position]
         frame[WORK], frame[OUT] = MAX_WORK, []
-        try:
+        try:  # Not `in_file`, which would slow every step.
             for collect in game.changes[number]:
                 collect(frame)
-            for predicate, fact, holds in frame[OUT]:
-                if (fact in frame[game.tables[predicate][0]]) is not holds:
-                    self._flip(predicate, fact)
+            self._apply(frame[OUT])
             reply = operator.reply(frame)
             if self._digest != before:
                 self._update(game.rules.touched[number])

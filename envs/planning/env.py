@@ -11,8 +11,7 @@ from mulligan.envs.planning.baseline import Climber
 from mulligan.envs.planning.folder import Folder, read_pddl
 from mulligan.envs.planning.game import Game, Source
 from mulligan.envs.planning.generators import GENERATORS, generate
-from mulligan.envs.planning.phrases import read_phrases
-from mulligan.envs.planning.words import Words
+from mulligan.envs.planning.words import Words, read_phrases
 from mulligan.envs.planning.world import World
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import PlainError
@@ -135,7 +134,9 @@ class Planning(TextEnv):
         assert world
         won = not world.unmet
         lost = not won and not world.admissible
-        text += "\nThe objective holds. You have won." * won
-        text += "\nNo command works any more. You have lost." * lost
+        if won:
+            text += "\nThe objective holds. You have won."
+        elif lost:
+            text += "\nNo command works any more. You have lost."
         score = len(world.game.goal) - len(world.unmet)
         return Scene(text, won, lost, world.admissible, rejected, score, world.state)

@@ -5,14 +5,13 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from mulligan.envs.base import short_hash
-from mulligan.envs.pddl.domain import Action, reading
+from mulligan.envs.pddl.domain import Action
 from mulligan.envs.pddl.formulas import Effect, Formula, all_of, linked, predicates, terms
 from mulligan.envs.pddl.frames import Layout
 from mulligan.envs.pddl.queries import OUT, Frame, Link, Planner
-from mulligan.envs.pddl.syntax import GameError, show
+from mulligan.envs.pddl.syntax import GameError, in_file, show
 from mulligan.envs.planning.standard import conjuncts, read_domain, read_problem
 from mulligan.envs.planning.typed_lists import OR, all_kinds
-from mulligan.inputs import InputError
 
 MAX_COMMANDS = 100_000  # Admissible at once.
 MAX_CHANGES = 50_000  # Facts that one command makes true or false.
@@ -46,16 +45,13 @@ class Operator(NamedTuple):
 
 class Game(Layout):
     def __init__(self, domain: Source, problem: Source) -> None:
-        self.sources = domain, problem
+        self.sources, self.name = (domain, problem), problem.name
         self.fingerprint = short_hash(f"{domain.text}\0{problem.text}")
-        try:
-            with reading(domain.name):
-                self.domain = read_domain(domain.text)
-            with reading(problem.name):
-                self.problem = read_problem(problem.text, self.domain)
-                self._require_objects()
-        except GameError as error:
-            raise InputError(f"{error}.") from None
+        with in_file(domain.name):
+            self.domain = read_domain(domain.text)
+        with in_file(problem.name):
+            self.problem = read_problem(problem.text, self.domain)
+            self._require_objects()
         self._members: dict[str, set[int]] = {}
         for entity, declared in enumerate(self.problem.types):
             for kind in all_kinds(declared, self.domain.types):
@@ -68,12 +64,6 @@ class Game(Layout):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Game, self.sources
-
-    def __deepcopy__(self, memo: object) -> "Game":
-        return self
-
-    def fault(self, cause: str) -> InputError:
-        return InputError(f"{self.sources[1].name}: {cause}.")
 
     def members(self, kind: str) -> set[int]:
         return set().union(*(self._members.get(each, ()) for each in kind.split(OR)))
@@ -99,7 +89,7 @@ class Game(Layout):
         by_condition = groupby(action.effects, key=lambda e: (e.condition, e.variables))
         return Operator(
             action,
-            slots=[planner.slot("term", name) for name in types],
+            slots=planner.terms(types),
             groups=sorted(groups, key=lambda group: len(group.parameters)),
             needs=_tests(action.precondition, planner),
             effects=[planner.search(*when, _setter(each, planner)) for when, each in by_condition],
@@ -113,7 +103,7 @@ class Game(Layout):
         self, condition: Formula, names: set[str], types: dict[str, str], planner: Planner
     ) -> Group:
         variables = {name: kind for name, kind in types.items() if name in names}
-        slots = [planner.slot("term", name) for name in variables]
+        slots = planner.terms(variables)
 
         def collect(frame: Frame) -> bool:
             frame[OUT].add(tuple([frame[slot] for slot in slots]))

@@ -35,10 +35,8 @@ def _blocks(rng: random.Random, size: int) -> Puzzle:
     for tower in start:
         for height in range(len(tower) - 1, 0, -1):
             if not _begins_any(tower[: height + 1], goal):
-                plan += [
-                    f"unstack {tower[height]} {tower[height - 1]}",
-                    f"put-down {tower[height]}",
-                ]
+                block = tower[height]
+                plan += [f"unstack {block} {tower[height - 1]}", f"put-down {block}"]
     for tower in goal:
         for height in range(1, len(tower)):
             if not _begins_any(tower[: height + 1], start):

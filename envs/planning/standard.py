@@ -5,30 +5,40 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
-from mulligan.envs.pddl.domain import (
-    DOMAIN_SECTIONS,
-    PROBLEM_SECTIONS,
-    Domain,
-    Problem,
-    build_domain,
-    build_problem,
-    reading,
-)
+from mulligan.envs.pddl import domain as engine
+from mulligan.envs.pddl import syntax
+from mulligan.envs.pddl.domain import Domain, Problem, Types
 from mulligan.envs.pddl.formulas import And, Atom, Formula, Or, Reader, Variables, check_arity
-from mulligan.envs.pddl.syntax import GameError, Sections, Tree, head, parse_tree, sections, show
+from mulligan.envs.pddl.syntax import GameError, Sections, Tree, head, reading, show
 from mulligan.envs.planning import typed_lists
-from mulligan.envs.planning.unsupported import (
-    FEATURES,
-    NUMERIC,
-    OBJECT_FLUENTS,
-    TIMED,
-    refuse_keywords,
-    unsupported,
-)
 
 MAX_ACTIONS = 10_000  # Some competition domains come with an action for every choice of objects.
 MAX_PARTS = 20_000  # In a whole action or goal.
 MAX_CONDITION = 500  # Parts of one condition. Each is a level of Python's stack in a search.
+
+_NUMERIC = "numeric fluents other than (increase (total-cost) ...)"
+_OBJECT_FLUENTS = "object fluents"
+_TIMED = "timed initial literals"
+_OPEN_WORLDS = "open worlds"
+
+# What lies beyond classical planning, with the words that give it away.
+_UNSUPPORTED = {
+    "durative actions": ":durative-action",
+    "derived predicates": ":derived :axiom",
+    "processes and events": ":process :event",
+    "hierarchical tasks": ":task :method :htn",
+    "constraints": ":constraints :safety always sometime at-most-once",
+    _OPEN_WORLDS: ":open-world :true-negation",
+    "rewards": ":goal-reward",
+    "sensing actions": ":observe",
+    "local variables": ":vars",
+    "preferences": "preference",
+    "probabilistic effects": "probabilistic",
+    "non-deterministic (oneof) outcomes": "oneof",
+    "uncertain initial states": "unknown",
+    _NUMERIC: "< <= > >= assign increase decrease scale-up scale-down",
+}
+_FEATURES = {word: feature for feature, words in _UNSUPPORTED.items() for word in words.split()}
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _LISP_PREAMBLE = re.compile(r"^\s*\(in-package [^()]*\)", re.IGNORECASE | re.MULTILINE)
@@ -52,17 +62,17 @@ class StandardReader(Reader):
 
 @lru_cache(maxsize=16)
 def read_domain(text: str) -> Domain:
-    found = _sections(text, "domain", DOMAIN_SECTIONS)
+    found = _sections(text, "domain", engine.DOMAIN_SECTIONS)
     if len(found[":action"]) > MAX_ACTIONS:
         raise GameError(f"more actions than the limit of {MAX_ACTIONS:,}")
     for body in map(typed_lists.tidy, found[":functions"]):
         for function, dash, kind in zip(body, body[1:], body[2:], strict=False):
             if dash == "-" and kind != "number":
-                raise unsupported(OBJECT_FLUENTS, [function, dash, kind])
+                raise _unsupported(_OBJECT_FLUENTS, [function, dash, kind])
     types = typed_lists.read_types(found[":types"])
     constants = typed_lists.read_objects(found[":constants"], types, {})
     found[":action"] = [_unglued(body, types, _variables_used(body)) for body in found[":action"]]
-    domain = build_domain(found, types, constants, StandardReader)
+    domain = engine.build_domain(found, types, constants, StandardReader)
     for action in domain.actions:
         with reading(f"action {show(action.name)}"):
             _require_small(action.precondition, len(action.parameters))
@@ -72,12 +82,13 @@ def read_domain(text: str) -> Domain:
 
 
 def read_problem(text: str, domain: Domain) -> Problem:
-    found = _sections(text, "problem", PROBLEM_SECTIONS | {":length"})  # A hint for old planners.
+    known = engine.PROBLEM_SECTIONS | {":length"}  # A hint for old planners.
+    found = _sections(text, "problem", known)
     objects = typed_lists.read_objects(found[":objects"], domain.types, domain.constants)
     with reading(":init"):
         found[":init"] = [_initial_facts(found[":init"], domain.arities)]
     found[":goal"] = _unglued(found[":goal"], domain.types, _variables_used(found[":goal"]))
-    problem = build_problem(found, domain, objects, StandardReader)
+    problem = engine.build_problem(found, domain, objects, StandardReader)
     with reading(":goal"):
         for part in conjuncts(problem.goal):
             _require_small(part, 0)
@@ -91,19 +102,36 @@ def conjuncts(formula: Formula) -> list[Formula]:
 
 
 def _sections(text: str, kind: str, known: set[str]) -> Sections:
-    tree = parse_tree(_LISP_PREAMBLE.sub("", text).replace("?", " ?"))  # As in `(plane?p)`.
+    text = _LISP_PREAMBLE.sub("", text).replace("?", " ?")  # As in `(plane?p)`.
+    tree = syntax.parse_tree(text)
     for section in tree[2:]:
-        refuse_keywords(section)
-    return sections(tree, kind, known)
+        _refuse_keywords(section)
+    return syntax.sections(tree, kind, known)
+
+
+def _unsupported(feature: str, tree: Tree) -> GameError:
+    return GameError(
+        f"{feature} are not supported, and it has {show(tree)}. Use a classical (STRIPS or ADL) "
+        "version of the domain"
+    )
+
+
+def _refuse_keywords(section: Tree) -> None:
+    """Of a section's own words, as `:derived` in `(:derived ...)` or `:vars` in an action."""
+    for word in section:
+        feature = _FEATURES.get(word) if isinstance(word, str) and word.startswith(":") else None
+        # To require a feature is not to use it, unless it has no syntax of its own.
+        if feature and (section[0] != ":requirements" or feature == _OPEN_WORLDS):
+            raise _unsupported(feature, word)
 
 
 def _refuse_by_name(tree: Tree, arities: Mapping[str, int]) -> None:
     """A domain is free to have a predicate called `always` or `assign`."""
     name, nested = head(tree), list in map(type, tree)
-    if name in FEATURES and (nested or name not in arities):
-        raise unsupported(FEATURES[name], tree)
+    if name in _FEATURES and (nested or name not in arities):
+        raise _unsupported(_FEATURES[name], tree)
     if name == "=" and nested:
-        raise unsupported(NUMERIC, tree)
+        raise _unsupported(_NUMERIC, tree)
 
 
 def _initial_facts(bodies: list[list[Tree]], arities: Mapping[str, int]) -> list[Tree]:
@@ -114,18 +142,18 @@ def _initial_facts(bodies: list[list[Tree]], arities: Mapping[str, int]) -> list
             case ["=", _, str(value)] if _NUMBER.fullmatch(value):
                 pass  # Only a cost can read it.
             case ["=", list(), _]:
-                raise unsupported(OBJECT_FLUENTS, tree)
+                raise _unsupported(_OBJECT_FLUENTS, tree)
             case ["at", str(time), list()] if _NUMBER.fullmatch(time):
-                raise unsupported(TIMED, tree)
+                raise _unsupported(_TIMED, tree)
             case ["or", *_]:
-                raise unsupported(FEATURES["unknown"], tree)
+                raise _unsupported(_FEATURES["unknown"], tree)
             case _:
                 fact = tree[1] if head(tree) == "not" and len(tree) == 2 else tree
                 _refuse_by_name(fact, arities)
                 check_arity(fact, arities)
                 (facts if fact is tree else denied).append(fact)
     false = set(map(repr, denied))
-    if both := [fact for fact in facts if false and repr(fact) in false]:
+    if false and (both := [fact for fact in facts if repr(fact) in false]):
         raise GameError(f"{show(both[0])} is both true and false")
     return facts
 
@@ -143,7 +171,7 @@ def _variables_used(tree: Tree) -> set[str]:
     return own.union(*map(_variables_used, tree))
 
 
-def _unglued(tree: Tree, types: typed_lists.Types, used: set[str]) -> Tree:
+def _unglued(tree: Tree, types: Types, used: set[str]) -> Tree:
     """`?x-block` is one name, unless only `?x` is ever used and `block` is a type."""
     if isinstance(tree, str):
         return tree

@@ -5,12 +5,11 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import pairwise
 
+from mulligan.envs.pddl.domain import Types
 from mulligan.envs.pddl.syntax import MAX_NAME, MAX_NESTING, GameError, Tree, show, typed_names
 
 OR = " or "  # Joins the types of an `either` into one. No name holds a space.
 _NO_NAME = re.compile(r"^[?:]|,|[^\w!-~]")  # Or a word processor's dash would become an object.
-
-Types = Mapping[str, tuple[str, ...]]  # Each type with itself and all above it.
 
 
 def tidy(tree: Tree, types: Container[str] | None = None) -> Tree:

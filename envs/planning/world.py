@@ -1,11 +1,11 @@
 """One problem in play, by the standard semantics of PDDL."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, product
 from typing import Any
 
-from mulligan.envs.pddl.domain import Fact
+from mulligan.envs.pddl.domain import Facts
 from mulligan.envs.pddl.formulas import Formula
 from mulligan.envs.pddl.frames import Situation
 from mulligan.envs.pddl.queries import OUT, WORK, Link
@@ -19,18 +19,16 @@ Matches = set[tuple[int, ...]]
 
 
 class World(Situation):
-    def __init__(self, game: Game, facts: Mapping[str, set[Fact]] | None = None) -> None:
+    game: Game
+
+    def __init__(self, game: Game, facts: Facts | None = None) -> None:
         super().__init__(game, facts)
-        self.game = game
         self._frame[WORK] = MAX_WORK
         for name, operator in game.operators.items():  # Now, and not when it first applies.
             fixed = self._matches(name, (group for group in operator.groups if group.fixed))
             if math.prod(map(len, fixed)) > MAX_COMMANDS:
                 raise self._too_many(name)
         self._update()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return World, (self.game, self.facts())
 
     def lacking(self, operator: Operator, arguments: Sequence[str]) -> list[Formula]:
         """The parts of the precondition that do not hold."""
@@ -47,9 +45,7 @@ class World(Situation):
             self._run(name, effect)
         if len(frame[OUT]) > MAX_CHANGES:
             raise self._too_large(f"{name} sets more facts than the limit of {MAX_CHANGES:,}")
-        for holds, predicate, fact in sorted(frame[OUT]):  # Deletions first, so an addition wins.
-            if (fact in frame[self._tables[predicate][0]]) is not holds:
-                self._flip(predicate, fact)
+        self._apply(sorted(frame[OUT]))  # Deletions first, so that an addition wins.
         self._update()
 
     def _bind(self, operator: Operator, arguments: Sequence[str]) -> None:
@@ -99,9 +95,8 @@ class World(Situation):
             raise self._too_large(cause) from None
 
     def _too_many(self, name: str) -> InputError:
-        return self._too_large(
-            f"with the action {name}, it has more commands than the limit of {MAX_COMMANDS:,}"
-        )
+        cause = f"with the action {name}, it has more commands than the limit of {MAX_COMMANDS:,}"
+        return self._too_large(cause)
 
     def _too_large(self, cause: str) -> InputError:
         return self.game.fault(f"too large to play: {cause}. Use a problem with fewer objects")
