@@ -76,7 +76,7 @@ class ALFWorld(PddlFiles):
         kind = TASK_TYPES.get(self.task_type(task), "place")
         if self._react:
             return write_instructions(game, worked.from_react(game, self._react[kind]))
-        return write_instructions(game, worked.from_household(game, kind))
+        return write_instructions(game, [worked.from_household(game, kind)])
 
 
 def _split_folder(places: list[Path], split: str) -> Path:

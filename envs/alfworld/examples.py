@@ -1,16 +1,15 @@
 """Worked examples in a game file's own wording."""
 
 import re
-from typing import NamedTuple
+from functools import partial
 
 from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.env import with_task
 from mulligan.envs.household.generator import TASK_TYPES, Home, Item
-from mulligan.envs.household.walkthrough import ScriptedStep
+from mulligan.envs.household.walkthrough import Episode, ScriptedStep
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.grammar import load_json
 from mulligan.envs.pddl.syntax import in_file
-from mulligan.envs.pddl.world import World
 from mulligan.inputs import InputError, read_text
 
 _ACTIONS = {
@@ -33,23 +32,12 @@ _TRAITS = {
 }
 _REACT_NAMES = {"place": "put", "two": "puttwo"}
 
-
-class Example(NamedTuple):
-    intro: str
-    turns: list[ScriptedStep]
+_played: dict[tuple[object, ...], Episode | None] = {}
 
 
-_played: dict[tuple[object, ...], Example | None] = {}
-
-
-def from_household(game: Game, task_type: str) -> list[str]:
-    example = _example(game, task_type)
-    return [instructions.transcript(*example)] if example else []
-
-
-def from_react(game: Game, examples: list[Example]) -> list[str]:
+def from_react(game: Game, examples: list[Episode]) -> list[Episode]:
     """The authors' examples, with placing said as this game says it."""
-    own = _example(game, "place")
+    own = from_household(game, "place")
     thing, place = instructions.example_home("place")[1][-1].items
 
     def reworded(turn: ScriptedStep) -> ScriptedStep:
@@ -57,19 +45,18 @@ def from_react(game: Game, examples: list[Example]) -> list[str]:
         if not own or not match or not turn.reply.startswith("You "):
             return turn
         names = {thing.name: match[1], place.name: match[2]}
-        command, reply = (
-            re.sub("|".join(names), lambda name: names[name[0]], text) for text in own.turns[-1][1:]
-        )
-        return ScriptedStep(turn.thought, command, reply)
+        rename = partial(re.sub, "|".join(names), lambda name: names[name[0]])
+        placing = own.turns[-1]
+        return ScriptedStep(turn.thought, rename(placing.command), rename(placing.reply))
 
-    return [instructions.transcript(intro, map(reworded, turns)) for intro, turns in examples]
+    return [Episode(intro, list(map(reworded, turns))) for intro, turns in examples]
 
 
-def read_react(path: str) -> dict[str, list[Example]]:
+def read_react(path: str) -> dict[str, list[Episode]]:
     """For each type of task, the two examples that the Reflexion paper shows, in its order."""
     with in_file(path):
         prompts = load_json(read_text(path, limit_mb=4))
-    examples: dict[str, list[Example]] = {}
+    examples: dict[str, list[Episode]] = {}
     for task_type in TASK_TYPES:
         for number in (1, 0):
             key = f"react_{_REACT_NAMES.get(task_type, task_type)}_{number}"
@@ -83,7 +70,7 @@ def read_react(path: str) -> dict[str, list[Example]]:
     return examples
 
 
-def _parse_react(text: str) -> Example:
+def _parse_react(text: str) -> Episode:
     intro, *steps = text.split("\n>")
     turns, thoughts = [], []
     for step in steps:
@@ -93,10 +80,10 @@ def _parse_react(text: str) -> Example:
         elif command:
             turns.append(ScriptedStep(" ".join(thoughts), command, reply))
             thoughts = []
-    return Example(intro.strip(), turns)
+    return Episode(intro.strip(), turns)
 
 
-def _example(game: Game, task_type: str) -> Example | None:
+def from_household(game: Game, task_type: str) -> Episode | None:
     texts = tuple(text for rule, text in game.plain.items() if rule != "task")
     key = (game.source["pddl_domain"], game.wording, texts, task_type)
     if key not in _played:
@@ -104,7 +91,7 @@ def _example(game: Game, task_type: str) -> Example | None:
     return _played[key]
 
 
-def _play(like: Game, task_type: str) -> Example | None:
+def _play(like: Game, task_type: str) -> Episode | None:
     """One of our homes under the game's domain and grammar. None if those are too unlike it."""
     home, intents = instructions.example_home(task_type)
     source = {
@@ -113,9 +100,7 @@ def _play(like: Game, task_type: str) -> Example | None:
         "pddl_problem": _problem(home),
     }
     try:
-        game = Game(source, "example")
-        turns = walkthrough.play(game, intents, _ACTIONS)
-        return Example(World(game).say(game.rules.intro.write), turns) if turns else None
+        return walkthrough.play(Game(source, "example"), intents, _ACTIONS)
     except InputError:
         return None
 
@@ -124,9 +109,9 @@ def _problem(home: Home) -> str:
     spots = {place: f"loc_bar_{number}" for number, place in enumerate(home.places)}
     items = [*home.places, *home.things]
     facts = ["atLocation agent1 loc_bar_middle"]
-    facts += [
-        f"{trait} {i.id}" for trait, kinds in _TRAITS.items() for i in items if i.kind in kinds
-    ]
+    for trait, kinds in _TRAITS.items():
+        facts += [f"{trait} {item.id}" for item in items if item.kind in kinds]
+    facts += [f"pickupable {thing.id}" for thing in home.things if thing.kind != catalog.LAMP]
     for place, spot in spots.items():
         facts += [
             f"receptacleType {place.id} {place.kind}Type",
@@ -139,7 +124,6 @@ def _problem(home: Home) -> str:
             f"inReceptacle {thing.id} {place.id}",
             f"objectAtLocation {thing.id} {spots[place]}",
         ]
-        facts += [f"pickupable {thing.id}"] * (thing.kind != catalog.LAMP)
     return f"""(define (problem example) (:domain alfred)
 (:objects agent1 - agent loc_bar_middle {" ".join(spots.values())} - location
 {" ".join(place.id for place in home.places)} - receptacle
@@ -154,8 +138,8 @@ def _goal(home: Home) -> str:
     things = [item.id for item in sorted(home.things) if item.kind == home.wanted]
     if home.task_type == "examine":
         return f"(holds agent1 {things[0]}) (isToggled {Item(catalog.LAMP, 1).id})"
-    target = Item(home.target, 1).id
-    goal = [f"(inReceptacle {thing} {target})" for thing in things[: 1 + (home.task_type == "two")]]
+    target, count = Item(home.target, 1).id, 2 if home.task_type == "two" else 1
+    goal = [f"(inReceptacle {thing} {target})" for thing in things[:count]]
     if home.task_type in _STATES:
         goal.append(f"({_STATES[home.task_type]} {things[0]})")
     return " ".join(goal)

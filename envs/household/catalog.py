@@ -72,6 +72,5 @@ _PAIRS = (
     "towel/handtowel hairbrush/toothbrush book/notebook pen/pencil key/keychain card/postcard "
     "candle/candlestick magazine/newspaper apple/pear leek/onion bowl/plate"
 )
-LOOK_ALIKES = {
-    one: other for pair in _PAIRS.split() for one, other in (pair.split("/"), pair.split("/")[::-1])
-}
+LOOK_ALIKES = dict(pair.split("/") for pair in _PAIRS.split())
+LOOK_ALIKES |= {other: one for one, other in LOOK_ALIKES.items()}

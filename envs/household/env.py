@@ -3,7 +3,7 @@
 import json
 import random
 from functools import cache, lru_cache
-from importlib import resources
+from pathlib import Path
 from typing import ClassVar
 
 from mulligan.envs.base import Reward, check_range
@@ -11,7 +11,6 @@ from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.generator import TASK_TYPES, Home, generate
 from mulligan.envs.pddl.env import PddlEnv
 from mulligan.envs.pddl.game import Game
-from mulligan.envs.pddl.world import World
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import unknown
 
@@ -74,15 +73,13 @@ class Household(PddlEnv):
     def walkthrough(self) -> list[str] | None:
         if self.task is None:
             return None
-        turns = walkthrough.play(self.load(self.task), walkthrough.plan(self._home(self.task)), {})
-        return [turn.command for turn in turns] if turns else None
+        plan = walkthrough.plan(_home(self.task, *self._difficulty))
+        episode = walkthrough.play(self.load(self.task), plan, {})
+        return [turn.command for turn in episode.turns] if episode else None
 
     def game_file(self, task: str) -> str:
         """The task as the text of a `.tw-pddl` file."""
         return json.dumps(self.load(self._pick_task(None, task)).source)
-
-    def _home(self, task: str) -> Home:
-        return _home(task, *self._difficulty)
 
 
 def _home(task: str, size: int, clutter: float, closed: float) -> Home:
@@ -101,17 +98,16 @@ def with_task(grammar: str, home: Home) -> str:
 
 
 @cache
-def _example(task_type: str) -> str:
+def _example(task_type: str) -> walkthrough.Episode:
     home, intents = instructions.example_home(task_type)
-    game = _game(home, "example")
-    turns = walkthrough.play(game, intents, {})
-    assert turns
-    return instructions.transcript(World(game).say(game.rules.intro.write), turns)
+    episode = walkthrough.play(_game(home, "example"), intents, {})
+    assert episode
+    return episode
 
 
 @cache
 def _resource(name: str) -> str:
-    return resources.files("mulligan.envs.household").joinpath(name).read_text(encoding="utf-8")
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def _game(home: Home, name: str) -> Game:
@@ -125,11 +121,9 @@ def _game(home: Home, name: str) -> Game:
 
 def _problem(home: Home) -> str:
     items = [*home.places, *home.things]
-    facts = ["at doorway"]
-    facts += [f"isa {item.id} {item.kind}-kind" for item in items]
-    facts += [
-        f"{trait} {i.id}" for trait, kinds in _TRAITS.items() for i in items if i.kind in kinds
-    ]
+    facts = ["at doorway", *(f"isa {item.id} {item.kind}-kind" for item in items)]
+    for trait, kinds in _TRAITS.items():
+        facts += [f"{trait} {item.id}" for item in items if item.kind in kinds]
     facts += [f"portable {thing.id}" for thing in home.things if thing.kind != catalog.LAMP]
     facts += [f"in {thing.id} {place.id}" for thing, place in home.things.items()]
     facts += [f"shut {place.id}" for place in home.closed]

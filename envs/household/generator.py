@@ -61,7 +61,8 @@ def generate(rng: random.Random, task_type: str, size: int, clutter: float, clos
         target = rng.choice(sorted(usual_kinds - {catalog.APPLIANCES.get(task_type)}))
     # None starts where it should end, or the task could be won before it begins.
     hiding = [place for place in usual(wanted) if place.kind != target]
-    spots = [(wanted, rng.choice(hiding)) for _ in range(rng.randint(1, 2) + (task_type == "two"))]
+    copies = rng.randint(2, 3) if task_type == "two" else rng.randint(1, 2)
+    spots = [(wanted, rng.choice(hiding)) for _ in range(copies)]
     others = rng.choices([kind for kind in room.things if kind != wanted], k=round(size * clutter))
     if others and catalog.LOOK_ALIKES.get(wanted) in room.things:
         others[0] = catalog.LOOK_ALIKES[wanted]

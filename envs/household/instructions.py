@@ -7,7 +7,7 @@ from functools import cache
 
 from mulligan.envs.household import catalog
 from mulligan.envs.household.generator import Home, generate
-from mulligan.envs.household.walkthrough import Intent, ScriptedStep, plan
+from mulligan.envs.household.walkthrough import Episode, Intent, plan
 from mulligan.envs.pddl.env import list_commands
 from mulligan.envs.pddl.game import Game
 
@@ -32,15 +32,15 @@ refused too.
 examine it to see what it holds."""
 
 
-def write_instructions(game: Game, examples: list[str]) -> str:
-    shown = [f"An example, from another room:\n\n{example}" for example in examples]
+def write_instructions(game: Game, examples: Iterable[Episode | None]) -> str:
+    shown = [f"An example, from another room:\n\n{_transcript(each)}" for each in examples if each]
     return "\n\n".join([_RULES, list_commands(game), *shown])
 
 
-def transcript(intro: str, turns: Iterable[ScriptedStep]) -> str:
+def _transcript(episode: Episode) -> str:
     """An episode in the form in which an actor sees observations and replies."""
-    lines = [f"<observation>\n{intro}\n</observation>"]
-    for thought, command, reply in turns:
+    lines = [f"<observation>\n{episode.intro}\n</observation>"]
+    for thought, command, reply in episode.turns:
         lines += [f"Thought: {thought}"] if thought else []
         lines.append(f"Action: {command}\n<observation>\n{reply}\n</observation>")
     return "\n".join(lines)
@@ -52,11 +52,8 @@ def example_home(task_type: str) -> tuple[Home, list[Intent]]:
     for attempt in itertools.count():
         home = generate(random.Random(f"example {attempt}"), task_type, 6, clutter=1, closed=1)
         alike = catalog.LOOK_ALIKES.get(home.wanted)
-        detours = {place for thing, place in home.things.items() if thing.kind == alike}
-        detours -= {
-            p for thing, p in home.things.items() if thing.kind in (home.wanted, home.target)
-        }
-        if detours:
+        needed = {p for thing, p in home.things.items() if thing.kind in (home.wanted, home.target)}
+        if detours := {p for thing, p in home.things.items() if thing.kind == alike} - needed:
             intents = plan(home, min(detours))
             if any(intent.verb == "open" for intent in intents):
                 break

@@ -21,19 +21,23 @@ class ScriptedStep(NamedTuple):
     reply: str
 
 
+class Episode(NamedTuple):
+    intro: str
+    turns: list[ScriptedStep]
+
+
 def plan(home: Home, detour: Item | None = None) -> list[Intent]:
     """A way to win. With a `detour` it first looks there in vain, as a player would have to."""
     return list(_Planner(home).win(detour))
 
 
-def play(
-    game: Game, intents: Iterable[Intent], actions: Mapping[str, str]
-) -> list[ScriptedStep] | None:
+def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> Episode | None:
     """The plan in the game's own words, or None if it does not win there.
 
     `actions` holds the game's name for each verb that it spells otherwise.
     """
     world, turns = World(game), []
+    intro = world.say(game.rules.intro.write)
     for verb, items, thought in intents:
         entities = {game.problem.entities[item.id] for item in items}
         for command in world.admissible:
@@ -44,7 +48,7 @@ def play(
                 break
         else:
             return None
-    return turns if world.won else None
+    return Episode(intro, turns) if world.won else None
 
 
 class _Planner:
