@@ -1,7 +1,6 @@
 """BabyAI (Chevalier-Boisvert et al., 2019) in words. A task is a level and a seed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mulligan.envs.babyai import words
@@ -52,11 +51,12 @@ class BabyAI(TextEnv):
             return self._show(words.UNKNOWN, rejected=True)
         before, state = level.sight(), level.state
         level.play(command)  # One that does nothing still counts, and can still lose.
+        text = words.outcome(command, before)
         if level.won or level.lost:
             ending = "You have done it." if level.won else "That was a mistake, and you have lost."
-            text = f"{words.outcome(command, before)} {ending}"
-            return replace(self._show(text, rejected=False), won=level.won, lost=level.lost)
-        text = words.outcome(command, before) + f" {words.OUT_OF_STEPS}" * level.out_of_steps
+            return self._show(f"{text} {ending}", rejected=False)
+        if level.out_of_steps:
+            text += f" {words.OUT_OF_STEPS}"
         return self._show(text, rejected=level.state == state)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
@@ -75,14 +75,7 @@ class BabyAI(TextEnv):
         return Level(self.task_type(task), Seeds.number(task))
 
     def _show(self, news: str, rejected: bool | None = None) -> Scene:
-        level = self._level
-        sight = level.sight()
-        return Scene(
-            f"{news}\n{words.describe(sight)}",
-            admissible=[
-                command for command in words.COMMANDS if not words.obstacle(command, sight)
-            ],
-            rejected=rejected,
-            score=level.score,
-            state=level.state,
-        )
+        level, sight = self._level, self._level.sight()
+        text = f"{news}\n{words.describe(sight)}"
+        admissible = [command for command in words.COMMANDS if not words.obstacle(command, sight)]
+        return Scene(text, level.won, level.lost, admissible, rejected, level.score, level.state)

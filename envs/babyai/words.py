@@ -99,7 +99,9 @@ def describe(sight: Sight) -> str:
 
 def _place(ahead: int, right: int) -> str:
     side = f"{abs(right)} {'right' if right > 0 else 'left'}"
-    return " and ".join([f"{ahead} ahead"] * bool(ahead) + [side] * bool(right))
+    if ahead and right:
+        return f"{ahead} ahead and {side}"
+    return f"{ahead} ahead" if ahead else side
 
 
 def obstacle(command: str, sight: Sight) -> str | None:
@@ -113,14 +115,11 @@ def obstacle(command: str, sight: Sight) -> str | None:
         return "There is no object 1 ahead."
     if command == "pick up" and held:
         return f"You already hold {held}."
-    if command == "toggle" and (not front or front.kind not in ("door", "box")):
+    if command != "toggle":
+        return None
+    if not front or front.kind not in ("door", "box"):
         return "There is no door or box 1 ahead."
-    if (
-        command == "toggle"
-        and front
-        and front.door == "locked"
-        and held != Thing("key", front.colour)
-    ):
+    if front.door == "locked" and held != Thing("key", front.colour):
         return f"It is locked, and you hold no {front.colour} key."
     return None
 

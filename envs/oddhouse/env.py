@@ -44,7 +44,7 @@ class Oddhouse(TextEnv):
     def start(self, task: str) -> Scene:
         errand = make_errand(task, len(self._safe))
         self._house, self.objective = House(errand), errand.objective
-        self._broken: dict[Secret, None] = {}
+        self._broken: set[Secret] = set()
         scene, needed = self._scene_of(self._house.describe()), errand.secrets.values()
         scene.secrets = [secret.id for secret in needed]
         scene.floor = 1 / math.prod(len(secret.sort.ways) for secret in needed)
@@ -57,7 +57,7 @@ class Oddhouse(TextEnv):
         scene = self._scene_of(reply, rejected=False)
         if house.chosen and house.chosen[1] != self._safe[secret := house.chosen[0]]:
             scene.broke, scene.mistake = secret.id, house.chosen[1].name
-            self._broken[secret] = None
+            self._broken.add(secret)
         if self._broken and (house.rung or not self._late):
             startled = [] if house.rung else [STARTLED.format(thing=house.errand.thing)]
             signs = sorted(secret.sign for secret in self._broken)  # Not in the order of the steps.

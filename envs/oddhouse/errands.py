@@ -5,20 +5,9 @@ import random
 import re
 from dataclasses import dataclass
 
-from mulligan.envs.oddhouse.kinds import MATERIALS, PATTERNS, ROOMS, THINGS
-from mulligan.envs.oddhouse.secrets import (
-    COMPANY,
-    EXCEPTION,
-    FIRST,
-    ORDER,
-    ROUTE,
-    TOOL,
-    Secret,
-    Way,
-    kinds_with,
-)
+from mulligan.envs.oddhouse.kinds import KINDS, THINGS
+from mulligan.envs.oddhouse.secrets import CHORES, EXCEPTION, TOOL, Secret, Way, kinds_with
 
-CHORES = {"wake": FIRST, "wash": TOOL, "mark": ORDER, "carry": ROUTE, "pair": COMPANY}
 GILT = 0.4  # The share of things to be washed that are gilt, where gilt is an exception.
 
 _WORDS = {
@@ -51,7 +40,7 @@ class Errand:
 
     @property
     def name(self) -> str:
-        return f"{'gilt ' * self.gilt}{self.pattern} {self.material} {self.thing}"
+        return f"{'gilt ' if self.gilt else ''}{self.pattern} {self.material} {self.thing}"
 
     @property
     def shelf_room(self) -> str:
@@ -73,14 +62,8 @@ class Errand:
     @property
     def secrets(self) -> dict[str, Secret]:
         """The one that each chore turns on."""
-        every = {
-            "wake": Secret(FIRST, self.room),
-            "wash": Secret(EXCEPTION if self.gilt else TOOL, self.material),
-            "mark": Secret(ORDER, self.pattern),
-            "carry": Secret(ROUTE, self.material),
-            "pair": Secret(COMPANY, self.pattern),
-        }
-        return {chore: every[chore] for chore in self.chores}
+        sorts = CHORES | {"wash": EXCEPTION if self.gilt else TOOL}
+        return {c: Secret(sorts[c], getattr(self, sorts[c].depends_on)) for c in self.chores}
 
     def command(self, way: Way) -> str:
         return way.command.format(thing=self.thing)
@@ -97,11 +80,12 @@ def task_types(secrets: int) -> list[str]:
 def make_errand(task: str, secrets: int) -> Errand:
     rng, chores = random.Random(task), tuple(task.split("-")[:-1])
 
-    def pick(kinds: list[str]) -> str:
-        """One that has a secret for each of the task's chores."""
-        needed = [CHORES[chore] for chore in chores if CHORES[chore].kinds is kinds]
-        return rng.choice(kinds[: min(len(kinds_with(sort, secrets)) for sort in needed or [TOOL])])
+    def pick(feature: str) -> str:
+        """A kind that has a secret for each of the task's chores."""
+        needed = [CHORES[chore] for chore in chores if CHORES[chore].depends_on == feature]
+        count = min(len(kinds_with(sort, secrets)) for sort in needed or [TOOL])
+        return rng.choice(KINDS[feature][:count])
 
-    pattern, material, room = pick(PATTERNS), pick(MATERIALS), pick(ROOMS)
+    pattern, material, room = pick("pattern"), pick("material"), pick("room")
     gilt = rng.random() < GILT and "wash" in chores and material in kinds_with(EXCEPTION, secrets)
     return Errand(chores, gilt, pattern, material, rng.choice(THINGS), room)

@@ -52,7 +52,7 @@ class House:
     def state(self) -> str:
         ways = [way.name for ways in self.done.values() for way in ways]
         thing = "shelved" if self.shelved else "in hand" if self.taken else "not fetched"
-        return ", ".join([self.room, thing, *ways, *["rung"] * self.rung])
+        return ", ".join([self.room, thing, *ways]) + (", rung" if self.rung else "")
 
     def play(self, command: str) -> str | None:
         """The reply, or None if the command cannot be played here."""

@@ -25,7 +25,9 @@ def _with_prefixes(words: str, prefixes: str) -> list[str]:
     return plain + [f"{prefix}-{word}" for prefix in prefixes.split() for word in plain]
 
 
-MATERIALS = _with_prefixes(_MATERIALS, "dutch irish spanish persian")
-PATTERNS = _with_prefixes(_PATTERNS, "red blue green yellow")
-ROOMS = _with_prefixes(_ROOMS, "old new great little")
+KINDS = {
+    "material": _with_prefixes(_MATERIALS, "dutch irish spanish persian"),
+    "pattern": _with_prefixes(_PATTERNS, "red blue green yellow"),
+    "room": _with_prefixes(_ROOMS, "old new great little"),
+}
 THINGS = "jug bowl vase teapot inkwell casket goblet tureen urn platter thimble flask".split()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from mulligan.envs.oddhouse.kinds import MATERIALS, PATTERNS, ROOMS
+from mulligan.envs.oddhouse.kinds import KINDS
 
 
 class Way(NamedTuple):
@@ -19,7 +19,7 @@ class Way(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Sort:
     name: str
-    kinds: list[str]
+    depends_on: str  # The thing's material or pattern, or its room.
     ways: tuple[Way, ...]
     rule: str  # The secret itself.
     deed: str  # One way, as a lesson would name it.
@@ -39,7 +39,7 @@ _BRUSHES = tuple(
 )
 TOOL = Sort(
     "tool",
-    MATERIALS,
+    "material",
     _BRUSHES,
     "Unless it is gilt, {kind} must be washed with {way}.",
     "Washing {kind} with {way}",
@@ -47,7 +47,7 @@ TOOL = Sort(
 )
 EXCEPTION = Sort(
     "exception",
-    MATERIALS,
+    "material",
     _BRUSHES,
     "Gilt {kind} is an exception to other {kind}: it must be washed with {way}.",
     "Washing gilt {kind} with {way}",
@@ -55,7 +55,7 @@ EXCEPTION = Sort(
 )
 FIRST = Sort(
     "first",
-    ROOMS,
+    "room",
     (
         Way("the clock", "wind clock", "You wind the clock. It clears its throat, and ticks."),
         Way("the lamp", "light lamp", "You light the lamp. The shadows shuffle back a step."),
@@ -67,7 +67,7 @@ FIRST = Sort(
 )
 ORDER = Sort(
     "order",
-    PATTERNS,
+    "pattern",
     (
         Way("the label", "label {thing}", "You paste a label under it, and smooth the corners."),
         Way("the stamp", "stamp {thing}", "You ink the stamp, and press the house's crest on it."),
@@ -78,7 +78,7 @@ ORDER = Sort(
 )
 ROUTE = Sort(
     "route",
-    MATERIALS,
+    "material",
     tuple(
         Way(
             f"the {side} stairs",
@@ -93,7 +93,7 @@ ROUTE = Sort(
 )
 COMPANY = Sort(
     "company",
-    PATTERNS,
+    "pattern",
     tuple(
         Way(
             f"the {animal}",
@@ -108,7 +108,8 @@ COMPANY = Sort(
 )
 # In the order in which a world gains them, so that an exception never lacks its rule.
 SORTS = (TOOL, FIRST, ORDER, ROUTE, COMPANY, EXCEPTION)
-MOST_SECRETS = sum(len(sort.kinds) for sort in SORTS)
+CHORES = {"wake": FIRST, "wash": TOOL, "mark": ORDER, "carry": ROUTE, "pair": COMPANY}
+MOST_SECRETS = sum(len(KINDS[sort.depends_on]) for sort in SORTS)
 
 
 class Secret(NamedTuple):
@@ -134,7 +135,7 @@ class Secret(NamedTuple):
 
 def kinds_with(sort: Sort, secrets: int) -> list[str]:
     """The kinds that have a secret of this sort, in a world of that many secrets."""
-    return sort.kinds[: len(range(SORTS.index(sort), secrets, len(SORTS)))]
+    return KINDS[sort.depends_on][: len(range(SORTS.index(sort), secrets, len(SORTS)))]
 
 
 @lru_cache(maxsize=64)
@@ -149,10 +150,8 @@ def draw(world: int, secrets: int, changed: int) -> dict[Secret, Way]:
     for secret in chosen:
         del safe[secret]
     for secret in chosen:
-        ways = [
-            w for w in secret.sort.ways if w not in (before[secret], safe.get(_partner(secret)))
-        ]
-        safe[secret] = rng.choice(ways)
+        taken = before[secret], safe.get(_partner(secret))
+        safe[secret] = rng.choice([way for way in secret.sort.ways if way not in taken])
     return {secret: safe[secret] for secret in before}
 
 

@@ -106,9 +106,7 @@ class ScienceWorld(TextEnv):
             for variation in _variations(count, split)
         )
         if {"easy", "teleportAction"}.intersection(simplifications):
-            self.instructions = INSTRUCTIONS.replace(
-                "must be open)", "must be open) | teleport to ROOM"
-            )
+            self.instructions = INSTRUCTIONS.replace("be open)", "be open) | teleport to ROOM")
         chosen = ",".join(sorted(simplifications))
         self.fingerprint = f"{importlib.metadata.version('scienceworld')} {chosen}".strip()
         self._engine = Child(f"{__name__}.engine:Simulator", chosen, deadline=120)
@@ -136,7 +134,7 @@ class ScienceWorld(TextEnv):
             return []
         required = self._engine.call("goals").partition("Unordered and Optional")[0]
         rows = (line.split("\t") for line in required.splitlines())
-        return [row[-1] for row in rows if row[1:2] == ["false"]]
+        return [row[-1] for row in rows if len(row) > 1 and row[1] == "false"]
 
     def close(self) -> None:
         self._engine.close()
