@@ -20,32 +20,26 @@ class BuiltIn(NamedTuple):
     about: str
 
 
-def _built_in(id: str, where: str, about: str) -> BuiltIn:
-    return BuiltIn(f"mulligan/{id}-v0", f"mulligan.envs.{where}", about)
+def _env(where: str, about: str) -> BuiltIn:
+    module, _, name = where.partition(":")
+    family = "TextWorld" if module == "textworld" else ""
+    return BuiltIn(f"mulligan/{family}{name}-v0", f"mulligan.envs.{where}", about)
 
 
 BUILT_IN = {
-    "oddhouse": _built_in("Oddhouse", "oddhouse:Oddhouse", "Chores in a house with secret rules"),
-    "textworld-cooking": _built_in(
-        "TextWorldCooking", "textworld:Cooking", "Find a recipe's ingredients and cook them"
-    ),
-    "textworld-coins": _built_in("TextWorldCoins", "textworld:Coins", "Find a coin in a maze"),
-    "textworld-treasure": _built_in(
-        "TextWorldTreasure", "textworld:Treasure", "Fetch the right object past locked doors"
-    ),
-    "textworld-quest": _built_in("TextWorldQuest", "textworld:Quest", "Follow a generated quest"),
-    "household": _built_in(
-        "Household", "household:Household", "Generated chores in the manner of ALFWorld"
-    ),
-    "alfworld": _built_in("ALFWorld", "alfworld:ALFWorld", "The ALFWorld benchmark's games"),
-    "planning": _built_in("Planning", "planning:Planning", "Any classical PDDL domain, in words"),
-    "scienceworld": _built_in(
-        "ScienceWorld", "scienceworld:ScienceWorld", "School science experiments"
-    ),
-    "babyai": _built_in("BabyAI", "babyai:BabyAI", "Follow an instruction on a grid of rooms"),
-    "hotpotqa": _built_in("HotpotQA", "hotpotqa:HotpotQA", "Questions that span two articles"),
-    "humaneval": _built_in("HumanEval", "humaneval:HumanEval", "Write a Python function"),
-    "mbpp": _built_in("MBPP", "mbpp:MBPP", "Write a Python function from one sentence"),
+    "oddhouse": _env("oddhouse:Oddhouse", "Chores in a house with secret rules"),
+    "textworld-cooking": _env("textworld:Cooking", "Find a recipe's ingredients and cook them"),
+    "textworld-coins": _env("textworld:Coins", "Find a coin in a maze"),
+    "textworld-treasure": _env("textworld:Treasure", "Fetch the right object past locked doors"),
+    "textworld-quest": _env("textworld:Quest", "Follow a generated quest"),
+    "household": _env("household:Household", "Generated chores in the manner of ALFWorld"),
+    "alfworld": _env("alfworld:ALFWorld", "The ALFWorld benchmark's games"),
+    "planning": _env("planning:Planning", "Any classical PDDL domain, in words"),
+    "scienceworld": _env("scienceworld:ScienceWorld", "School science experiments"),
+    "babyai": _env("babyai:BabyAI", "Follow an instruction on a grid of rooms"),
+    "hotpotqa": _env("hotpotqa:HotpotQA", "Questions that span two articles"),
+    "humaneval": _env("humaneval:HumanEval", "Write a Python function"),
+    "mbpp": _env("mbpp:MBPP", "Write a Python function from one sentence"),
 }
 
 registered: dict[str, Factory] = {}

@@ -27,7 +27,7 @@ class GymnasiumAdapter(TextEnv):
     ) -> None:
         super().__init__(reward)
         self.env = env
-        self._given = {"instructions": instructions, "objective": objective}
+        self._instructions, self._objective = instructions, objective
         self._win_reward, self._win_text, self._win_info = win_reward, win_text, win_info
         self.tasks = self._own_tasks() or Seeds(first=first)
         space = getattr(env, "observation_space", None)
@@ -47,8 +47,8 @@ class GymnasiumAdapter(TextEnv):
             text, info = self._reset(seed=Seeds.number(task))
         else:
             text, info = self._reset(seed=0, options={"task": task})
-        for key, given in self._given.items():
-            setattr(self, key, given or info.get(key, ""))
+        self.instructions = self._instructions or info.get("instructions", "")
+        self.objective = self._objective or info.get("objective", "")
         self.multiline, self.max_score = info.get("multiline", False), info.get("max_score")
         self.fingerprint = info.get("fingerprint", self.fingerprint)
         self._type, self._total, self._truncated = info.get("task_type"), 0.0, False
@@ -126,13 +126,6 @@ def _scene(text: str, info: Info, won: bool, lost: bool) -> Scene:
         return value if isinstance(value, kinds) else None
 
     admissible = known("admissible", list | tuple | set | frozenset)
-    return Scene(
-        str(text),
-        won=won,
-        lost=lost,
-        admissible=admissible,
-        rejected=known("rejected", bool),
-        score=known("score", int | float),
-        state=known("state", str),
-        correct=known("correct", bool),
-    )
+    rejected, correct = known("rejected", bool), known("correct", bool)
+    score, state = known("score", int | float), known("state", str)
+    return Scene(str(text), won, lost, admissible, rejected, score, state, correct)

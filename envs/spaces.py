@@ -62,15 +62,11 @@ def _create(space: AnyText, n: int = 1, ctx: Any = multiprocessing) -> Any:
     return _SharedTexts(n, ctx)
 
 
-def _read(space: AnyText, shared_memory: Any, n: int = 1) -> Any:
-    return shared_memory
-
-
 def _write(space: AnyText, index: int, value: str, shared_memory: _SharedTexts) -> None:
     shared_memory.write(index, value)
 
 
 utils.create_shared_memory.register(AnyText, _create)
-utils.read_from_shared_memory.register(AnyText, _read)
+utils.read_from_shared_memory.register(AnyText, lambda space, shared_memory, n=1: shared_memory)
 utils.write_to_shared_memory.register(AnyText, _write)
 create_zero_array.register(AnyText, lambda space: "")  # The padding of frame stacks and delays.

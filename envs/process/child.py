@@ -13,6 +13,7 @@ from mulligan.envs.base import EngineError
 from mulligan.inputs import InputError
 
 _MAIN = Path(__file__).with_name("child_main.py")
+_START_SECONDS = 180
 
 
 class Child:
@@ -23,11 +24,8 @@ class Child:
     in an empty temporary folder. One thread at a time may use it.
     """
 
-    def __init__(
-        self, engine: str, *arguments: Any, deadline: float = 30, start_deadline: float = 180
-    ) -> None:
-        self._engine, self._arguments = engine, arguments
-        self._deadline, self._start_deadline = deadline, start_deadline
+    def __init__(self, engine: str, *arguments: Any, deadline: float = 30) -> None:
+        self._engine, self._arguments, self._deadline = engine, arguments, deadline
         self._owner: int | None = None
 
     @property
@@ -50,8 +48,7 @@ class Child:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.running:
             raise TypeError("A running engine cannot be copied or pickled. Close the env first.")
-        kept = ("_engine", "_arguments", "_deadline", "_start_deadline")
-        return Child, (self._engine,), {name: getattr(self, name) for name in kept}
+        return Child, (self._engine, *self._arguments), {"_deadline": self._deadline}
 
     def _start(self) -> None:
         if os.name != "posix":
@@ -71,7 +68,7 @@ class Child:
         self._owner = os.getpid()
         self._stop = weakref.finalize(self, _stop, self._process, self._pipe, self._owner)
         paths = [str(Path(path).absolute()) for path in sys.path]
-        self._ask((paths, self._engine, self._arguments), self._start_deadline)
+        self._ask((paths, self._engine, self._arguments), _START_SECONDS)
 
     def _ask(self, request: tuple[Any, ...], deadline: float) -> Any:
         try:
