@@ -18,6 +18,8 @@ from mulligan.envs.registry import make_env
 from mulligan.errors import where
 from mulligan.inputs import InputError
 
+Call = tuple[str, tuple[Any, ...], dict[str, Any]]  # A method, its arguments and its keywords.
+
 
 @dataclass(frozen=True)
 class Other:
@@ -29,33 +31,35 @@ class Other:
 class Host:
     def __init__(self, name: str, options: dict[str, Any], folder: str) -> None:
         os.chdir(folder)
-        self._recipe = name, options, folder
+        self._name, self._options, self._folder = name, options, folder
         self._envs: dict[int, Any] = {}
         self._raw: Any = None
         self._thread = ThreadPoolExecutor(1)  # A run, too, keeps the env off the main thread.
 
     def make(self, slot: int) -> None:
-        making = self._thread.submit(make_env, *self._recipe[:2], strict=True)
+        making = self._thread.submit(make_env, self._name, self._options, strict=True)
         env = self._envs[slot] = making.result()
         if isinstance(env, GymnasiumAdapter):
             env.env = _Tap(env.env, self)
 
-    def do(self, slot: int, method: str, arguments: dict[str, Any]) -> tuple[str | None, Any, Any]:
+    def do(self, slot: int, call: Call) -> tuple[str | None, Any, Any]:
         """What it raised, what it returned, and what a foreign env returned before adapting."""
         env, self._raw = self._envs[slot], None
+        method, arguments, keywords = call
         try:
             target = getattr(env if method in ("reset", "step", "close") else env.unwrapped, method)
             if not callable(target):
                 return None, _plain(target), None
-            result = self._thread.submit(target, *arguments.pop("*", ()), **arguments).result()
+            result = self._thread.submit(target, *arguments, **keywords).result()
         except (Exception, SystemExit) as error:
             return _describe(error), None, None
         return None, _plain(result), _plain(self._raw)
 
-    def elsewhere(self, requests: list[tuple[str, dict[str, Any]]]) -> list[Any]:
+    def elsewhere(self, calls: list[Call]) -> list[Any]:
         """The answers of a new process, in which strings hash differently."""
         with tempfile.NamedTemporaryFile() as file:
-            Path(file.name).write_bytes(pickle.dumps((self._recipe, requests)))
+            recipe = self._name, self._options, self._folder
+            Path(file.name).write_bytes(pickle.dumps((recipe, calls)))
             seeded = {"PYTHONHASHSEED": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
             program = f"import {__name__} as host; host.answer({file.name!r})"
             command = [sys.executable, "-P", "-c", program]
@@ -74,11 +78,11 @@ class _Tap(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 def answer(file: str) -> None:
-    recipe, requests = pickle.loads(Path(file).read_bytes())
+    recipe, calls = pickle.loads(Path(file).read_bytes())
     host = Host(*recipe)
     host.make(0)
-    answers = [host.do(0, method, arguments) for method, arguments in requests]
-    host.do(0, "close", {})
+    answers = [host.do(0, call) for call in calls]
+    host.do(0, ("close", (), {}))
     Path(file).write_bytes(pickle.dumps(answers))
 
 

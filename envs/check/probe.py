@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mulligan.envs.base import EngineError, Info
-from mulligan.envs.check.host import Other
+from mulligan.envs.check.host import Call, Other
 from mulligan.envs.process.child import Child
 
 SLOW = 6  # Loading a game may take this many times as long as a step.
@@ -64,19 +64,19 @@ class Probe:
 
     def get(self, name: str, *arguments: Any, patience: int = SLOW) -> Any:
         """An attribute of the bare env, or a method's result."""
-        return self._do(name, patience, name, {"*": arguments}, f"Fix {name}.")[0]
+        return self._do(name, patience, (name, arguments, {}), f"Fix {name}.")[0]
 
     def reset(self, task: str | None = None, seed: int | None = None) -> Shown:
-        arguments = {"seed": seed, "options": None if task is None else {"task": task}}
+        keywords = {"seed": seed, "options": None if task is None else {"task": task}}
         fix = "reset, or start, must begin any task at any time, off the main thread."
-        result, _ = self._do(f"reset to {task or 'its task'}", SLOW, "reset", arguments, fix)
+        result, _ = self._do(f"reset to {task or 'its task'}", SLOW, ("reset", (), keywords), fix)
         _check_types("reset", result)
         return shown(result)
 
     def step(self, action: str) -> Shown:
         fix = "A model may send any string. Answer one you cannot play with rejected=True."
         call = f"step({short(action)})"
-        result, raw = self._do(call, 1, "step", {"*": (action,)}, fix)
+        result, raw = self._do(call, 1, ("step", (action,), {}), fix)
         _check_types(call, result)
         if raw:
             _check_types(call, raw)
@@ -84,19 +84,16 @@ class Probe:
 
     def elsewhere(self, task: str, actions: list[str]) -> tuple[Any, list[Shown]]:
         """The task list, and this play, in another process."""
-        requests: list[tuple[str, dict[str, Any]]] = [
-            ("tasks", {}),
-            ("reset", {"seed": 0, "options": {"task": task}}),
-            *(("step", {"*": (action,)}) for action in actions),
-        ]
-        answers = self._ask("a second process", 2 * SLOW + len(actions), "elsewhere", requests)
+        reset: Call = "reset", (), {"seed": 0, "options": {"task": task}}
+        calls = [("tasks", (), {}), reset, *(("step", (action,), {}) for action in actions)]
+        answers = self._ask("a second process", 2 * SLOW + len(actions), "elsewhere", calls)
         for raised, _, _ in answers:
             if raised:
                 raise Breach(f"A second process failed: {raised}.", "Hold no lock, file or port.")
         return answers[0][1], [shown(result) for _, result, _ in answers[1:]]
 
-    def _do(self, call: str, patience: int, method: str, arguments: Any, fix: str) -> Any:
-        raised, *results = self._ask(call, patience, "do", self._slot, method, arguments)
+    def _do(self, call: str, patience: int, request: Call, fix: str) -> Any:
+        raised, *results = self._ask(call, patience, "do", self._slot, request)
         if raised:
             raise Breach(f"{call} failed: {raised}.", fix)
         return results

@@ -5,7 +5,6 @@ import math
 import random
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
 from mulligan.envs.check.probe import Breach, Probe, Shown, short
@@ -13,10 +12,8 @@ from mulligan.envs.check.probe import Breach, Probe, Shown, short
 STEPS, COMMANDS = 12, 12  # How much of a task is sampled.
 SEARCHES, SEARCH_STEPS = 20, 30  # The effort to find a win where no walkthrough gives one.
 NONSENSE = "xyzzy plugh"
-JUNK = [
-    *(NONSENSE, "", " ", "look\nlook", "\0", "\\U", "x" * 5000, "猫" * 150, "\ud800", "{0} %s $("),
-    *("'\"[", "-1", "²", "9" * 5000),
-]
+JUNK = [NONSENSE, "", " ", "look\nlook", "\0", "\\U", "x" * 5000, "猫" * 150, "\ud800", "{0} %s $("]
+JUNK += ["'\"[", "-1", "²", "9" * 5000]
 _REFUSAL = re.compile(r"n't|cannot|unknown|invalid|nothing happens|not (a|an|under)|huh", re.I)
 _SEED_IT = "Draw chance from self.rng (in a plain Gymnasium env, from self.np_random)"
 
@@ -94,8 +91,10 @@ def instances(subject: Subject) -> None:
         seen = [first.reset(play.task, seed=0)]
         meddling = itertools.cycle([None, *other.actions])
         for action in play.actions:
-            move = next(meddling)
-            second.reset(other.task, seed=0) if move is None else second.step(move)
+            if (move := next(meddling)) is None:
+                second.reset(other.task, seed=0)
+            else:
+                second.step(move)
             seen.append(first.step(action))
         _compare(play, seen, "while a second instance was in use", fix)
     second.get("close")
@@ -118,10 +117,8 @@ def rewards(subject: Subject) -> str | None:
         for action, step in zip(play.actions, play.shown[1:], strict=False):
             _check_reward(f"{play.task}, step({short(action)})", step, sparse)
         if play.should_win and not play.won:
-            raise Breach(
-                f"The walkthrough of {play.task} does not win.",
-                "Return won=True on the step that reaches the goal, or correct the walkthrough.",
-            )
+            fix = "Return won=True on the step that reaches the goal, or correct the walkthrough."
+            raise Breach(f"The walkthrough of {play.task} does not win.", fix)
     if any(play.won for play in subject.plays):
         return None
     return "No win was seen. Give the env a walkthrough(), or win once with `mulligan play`."
@@ -134,10 +131,8 @@ def _check_reward(where: str, step: Shown, sparse: bool) -> None:
     if won and not terminated:
         raise Breach(f"{where} won without ending.", "Return terminated=True with a win.")
     if sparse and not math.isclose(reward, won):
-        raise Breach(
-            f"{where} gave a reward of {reward} with won={won}.",
-            "Give 1 on the winning step and 0 on all others. Report progress as score.",
-        )
+        fix = "Give 1 on the winning step and 0 on all others. Report progress as score."
+        raise Breach(f"{where} gave a reward of {reward} with won={won}.", fix)
     if step.info.get("score", -math.inf) > step.info.get("max_score", math.inf):
         raise Breach(f"{where} scored over max_score.", "Correct one of the two.")
 
@@ -154,10 +149,8 @@ def junk(subject: Subject) -> None:
             raise Breach(f"{action!r} wins {play.task} at once.", "Win only at the goal.")
         moved = "state" in before.info and after.info.get("state") != before.info["state"]
         if after.info.get("rejected") and moved and not after.over:
-            raise Breach(
-                f"step({short(action)}) was rejected, yet the state changed.",
-                "A rejected command has no effect. Leave step counters out of state.",
-            )
+            fix = "A rejected command has no effect. Leave step counters out of state."
+            raise Breach(f"step({short(action)}) was rejected, yet the state changed.", fix)
         before = env.reset(play.task, seed=0) if after.over else after
 
 
@@ -171,17 +164,13 @@ def admissible(subject: Subject) -> str | None:
     sample = random.Random(0).sample(offered, min(COMMANDS, len(offered)))
     openings = [Play(task, [command], _replay(env, task, [command])) for command in sample]
     for play in subject.plays + openings:
-        for action, (before, after) in zip(
-            play.actions, itertools.pairwise(play.shown), strict=False
-        ):
+        for action, before, after in zip(play.actions, play.shown, play.shown[1:], strict=False):
             # An env that does not say `rejected` gives itself away by answering as to nonsense.
             sounds_refused = after.text == refusal != start.text and _REFUSAL.search(refusal)
             refused = after.info.get("rejected", sounds_refused)
             if refused and action in before.info.get("admissible", []):
-                raise Breach(
-                    f"{play.task} lists {short(action)} as admissible, then rejects it.",
-                    "List only the commands that work in the current state.",
-                )
+                problem = f"{play.task} lists {short(action)} as admissible, then rejects it."
+                raise Breach(problem, "List only the commands that work in the current state.")
     return None
 
 
@@ -213,9 +202,7 @@ def close(subject: Subject) -> None:
         subject.env.get("close")
 
 
-RULES: list[Callable[[Subject], str | None]] = [
-    *(tasks, types, replay, instances, processes, rewards, junk, admissible, secrets, close)
-]
+RULES = (tasks, types, replay, instances, processes, rewards, junk, admissible, secrets, close)
 NEED_REPLAY = ("instances", "processes")
 
 
@@ -260,5 +247,6 @@ def _contrast(was: object, now: object) -> list[str]:
     """Both values, from a little before where they part."""
     texts = [repr(was), repr(now)]
     same = sum(1 for _ in itertools.takewhile(lambda p: p[0] == p[1], zip(*texts, strict=False)))
-    skip = max(same - 30, 0)
-    return ["..." * bool(skip) + t[skip : skip + 70] + "..." * (len(t) > skip + 70) for t in texts]
+    start = max(same - 30, 0)
+    lead, end = "..." if start else "", start + 70
+    return [lead + text[start:end] + ("..." if len(text) > end else "") for text in texts]
