@@ -11,7 +11,7 @@ from mulligan.envs import datasets
 from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.humaneval.examples import contradicts, find_examples
 from mulligan.envs.humaneval.problem import Problem
-from mulligan.envs.humaneval.sandbox import Sandbox
+from mulligan.envs.humaneval.sandbox import Results, Sandbox
 from mulligan.inputs import InputError
 
 INSTRUCTIONS = """\
@@ -101,11 +101,9 @@ class HumanEval(TextEnv):
         solution = self._problem.canonical_solution
         return [self._problem.prompt + solution] if solution else None
 
-    def _judge(self, code: str, **tests: Any) -> list[tuple[str, str | None]]:
-        problem = self._problem
-        return self._sandbox.run(
-            code=code, prompt=problem.prompt, name=problem.entry_point, **tests
-        )
+    def _judge(self, code: str, **tests: Any) -> Results:
+        prompt, name = self._problem.prompt, self._problem.entry_point
+        return self._sandbox.run(code=code, prompt=prompt, name=name, **tests)
 
     def _sound_examples(self) -> list[tuple[str, str]]:
         """Some official docstrings have a wrong example, which would fail every right answer."""
@@ -128,13 +126,13 @@ def _unfenced(action: str) -> str:
     return "\n\n".join(python) if python else action
 
 
-def _failures(results: list[tuple[str, str | None]]) -> list[str]:
+def _failures(results: Results) -> list[str]:
     return [f"{test}\n  {fault}" for test, fault in results if fault]
 
 
-def _describe(results: list[tuple[str, str | None]]) -> str:
+def _describe(results: Results) -> str:
     failures = _failures(results)
     if not failures:
         return f"All {len(results)} tests passed." if results else "It runs. There were no tests."
     lines = [f"{len(results) - len(failures)} passed, {len(failures)} failed:", *failures[:10]]
-    return "\n".join(lines + ["..."] * (len(failures) > 10))
+    return "\n".join([*lines, "..."] if len(failures) > 10 else lines)

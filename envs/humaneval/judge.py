@@ -135,7 +135,7 @@ def run(statement: ast.stmt, scope: Scope, is_aside: bool = False) -> None:
         if got != wanted:
             raise Mismatch(f"the left side was {got!r}")
     else:
-        with contextlib.suppress(*[NameError] * is_aside):
+        with contextlib.suppress(NameError) if is_aside else contextlib.nullcontext():
             exec(compile(ast.Module([statement], []), "submission", "exec"), scope)
 
 

@@ -1,6 +1,6 @@
 """From a submission's text to its statements, without the sentences around them.
 
-It is a part of the program that judge.py ends, and imports nothing of ours.
+It is joined with judge.py into one program, so it imports nothing of ours.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Tells a submission's solution from its tests and demos, since those must not fail a right answer.
 
-It is a part of the program that judge.py ends, and imports nothing of ours.
+It is joined with judge.py into one program, so it imports nothing of ours.
 """
 
 import ast
@@ -134,14 +134,16 @@ def pytest_calls(definition: ast.stmt, owner: str = "") -> Iterator[str]:
                 yield from pytest_calls(method, f"{definition.name}().")
     elif isinstance(definition, ast.FunctionDef) and definition.name.startswith("test"):
         test = owner + definition.name
-        arguments = [argument.arg for argument in definition.args.args[bool(owner) :]]
+        declared = [argument.arg for argument in definition.args.args]
+        arguments = declared[1:] if owner else declared  # Less a method's `self`.
         if not arguments and (has_assert(definition) or "raises(" in source):
             yield f"{test}()"
         for mark in (mark for mark in definition.decorator_list if isinstance(mark, ast.Call)):
             if ast.unparse(mark.func).endswith(".parametrize") and len(mark.args) == 2:
                 names, cases = map(ast.unparse, mark.args)
                 if re.findall(r"\w+", names) == arguments and ".param(" not in cases:
-                    yield f"for case in {cases}: {test}({'*' * (len(arguments) > 1)}case)"
+                    passed = "*case" if len(arguments) > 1 else "case"
+                    yield f"for case in {cases}: {test}({passed})"
 
 
 def is_main_guard(test: ast.expr) -> bool:

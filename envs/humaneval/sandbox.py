@@ -23,6 +23,8 @@ START_SECONDS = 60  # A container may be slow to start, and that is no fault of 
 _JUDGE = [Path(__file__).with_name(name) for name in ("reading.py", "roles.py", "judge.py")]
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
 
+Results = list[tuple[str, str | None]]  # Each test with its fault, if any.
+
 
 class Sandbox:
     def __init__(self, command: str, python: str, seconds: int, memory_mb: int) -> None:
@@ -37,6 +39,7 @@ class Sandbox:
         self._command = [str(Path(program).absolute()), *words[1:]]
         # The limit is on CPU time, so that a busy machine fails no one; the clock catches sleepers.
         self._limits = {"seconds": seconds, "wall": 5 * seconds, "memory_mb": memory_mb}
+        self._too_slow = f"ran past the time limit of {seconds} s"
 
     def check(self) -> None:
         """Fail now, rather than after the model has been paid, if no code can pass."""
@@ -47,8 +50,8 @@ class Sandbox:
         if faults:
             raise InputError(f"Even an empty function fails in the sandbox: {faults[0][1]}.")
 
-    def run(self, **job: Any) -> list[tuple[str, str | None]]:
-        """Each test with its fault, if any. Code that stops the judge has failed."""
+    def run(self, **job: Any) -> Results:
+        """Code that stops the judge has failed."""
         key = secrets.token_hex(16)
         output, cut, status = self._execute(job | self._limits | {"key": key}, key.encode())
         events = []
@@ -69,10 +72,6 @@ class Sandbox:
         if number in (signal.SIGXCPU, signal.SIGALRM):
             return self._too_slow
         return "ended the process before the tests finished"
-
-    @property
-    def _too_slow(self) -> str:
-        return f"ran past the time limit of {self._limits['seconds']} s"
 
     def _execute(self, job: dict[str, Any], key: bytes) -> tuple[bytes, str | None, int]:
         program = "\n".join(file.read_text(encoding="utf-8") for file in _JUDGE)

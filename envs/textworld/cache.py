@@ -94,7 +94,7 @@ def fetch_all(orders: Sequence[Order], doing: str) -> None:
 
     if not (missing := [order for order in orders if not _read(order.file)]):
         return
-    games = f"{len(missing)} TextWorld game{'s' * (len(missing) > 1)}"
+    games = f"{len(missing)} TextWorld {'games' if len(missing) > 1 else 'game'}"
     print(f"{doing} {games}, once only.", file=sys.stderr, flush=True)
     makers, idle = [new_maker() for _ in range(MAKERS)], SimpleQueue[Child]()
     for maker in makers:

@@ -32,7 +32,7 @@ class Gate:
         self._verbs = {stem for stem, is_verb, _ in entries if is_verb}
         self.is_textworld = self._stem("tw-trace-actions") in self._verbs
         self._verbs.update(map(self._stem, _DIRECTIONS.split()))
-        banned = _OUTSIDE_THE_GAME + _TEXTWORLD_SWITCHES * self.is_textworld
+        banned = _OUTSIDE_THE_GAME + (_TEXTWORLD_SWITCHES if self.is_textworld else "")
         self._banned = set(map(self._stem, banned.split()))
 
     def refusal(self, command: str, admissible: bool) -> str | None:

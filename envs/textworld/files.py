@@ -63,7 +63,8 @@ class StoryFiles(StoryEnv):
         bare = [task for task in tasks if not self._win_text and not self._order(task)]
         if not (unknown := list(filter(self._is_unknown, bare))):
             return []
-        names = ", ".join(unknown[:3]) + f" and {len(unknown) - 3} more" * (len(unknown) > 3)
+        more = f" and {len(unknown) - 3} more" if len(unknown) > 3 else ""
+        names = ", ".join(unknown[:3]) + more
         return [
             f"Jericho does not recognise {names}, so a win cannot be seen, and is stored as a "
             'loss, unless the game ends with "You have won", "You win" or "The End" between stars. '
@@ -100,14 +101,9 @@ def _find(path: Path) -> dict[str, Path]:
     if not path.exists():
         raise InputError(f"Cannot read {path}: no such file or folder.")
     root, found = (path, path.rglob("*")) if path.is_dir() else (path.parent, iter([path]))
-    files = [
-        file.relative_to(root)
-        for file in found
-        # An archive made on a Mac holds a "._" file beside each real one.
-        if re.fullmatch(r"\.z[1-8]", file.suffix.lower())
-        and file.is_file()
-        and file.name[:2] != "._"
-    ]
+    stories = (file for file in found if re.fullmatch(r"\.z[1-8]", file.suffix.lower()))
+    # An archive made on a Mac holds a "._" file beside each real one.
+    files = [f.relative_to(root) for f in stories if f.is_file() and not f.name.startswith("._")]
     if not files:
         raise InputError(
             f"Found no Z-machine game (.z1 to .z8) in {path}. Make a TextWorld game as .z8, not "

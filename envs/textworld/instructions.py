@@ -34,8 +34,6 @@ take THING | take THING from PLACE
 drop THING | put THING on SURFACE | insert THING into CONTAINER
 eat FOOD"""
 
-_KEYS = "unlock THING with KEY | lock THING with KEY"
-
 _DOOR_EXAMPLE = """\
 <observation>
 -= Attic =-
@@ -62,6 +60,11 @@ There is an open hatch leading south. There is an exit to the east.
 def _page(rules: Iterable[str], commands: Iterable[str], example: str) -> str:
     parts = ["\n".join([_BASICS, *rules]), "\n".join(["Commands:", *commands])]
     return "\n\n".join([*parts, f"An example, from another game:\n{example}"])
+
+
+def _page_with_locks(goal: str) -> str:
+    keys = "unlock THING with KEY | lock THING with KEY"
+    return _page([_ROOMS, _DOORS, _LOCKS, goal], [_HANDLING, keys], _DOOR_EXAMPLE)
 
 
 COINS = _page(
@@ -92,28 +95,14 @@ There is an exit to the north. There is an exit to the east.
 </observation>""",
 )
 
-TREASURE = _page(
-    [
-        _ROOMS,
-        _DOORS,
-        _LOCKS,
-        "- Taking the object that the objective names wins. One other object is a decoy, and "
-        "taking it loses at once. Take only the named object, and keys that a lock has asked for.",
-    ],
-    [_HANDLING, _KEYS],
-    _DOOR_EXAMPLE,
+TREASURE = _page_with_locks(
+    "- Taking the object that the objective names wins. One other object is a decoy, and taking it "
+    "loses at once. Take only the named object, and keys that a lock has asked for."
 )
 
-QUEST = _page(
-    [
-        _ROOMS,
-        _DOORS,
-        _LOCKS,
-        "- The objective may name only the last step. Work out what must come before it: finding "
-        "the room, the object or a key. Eating cannot be undone.",
-    ],
-    [_HANDLING, _KEYS],
-    _DOOR_EXAMPLE,
+QUEST = _page_with_locks(
+    "- The objective may name only the last step. Work out what must come before it: finding the "
+    "room, the object or a key. Eating cannot be undone."
 )
 
 STORY = _page(

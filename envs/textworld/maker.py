@@ -4,7 +4,6 @@ A game leaves here as a story file and a description in plain data, which `Logic
 """
 
 import hashlib
-import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -56,11 +55,8 @@ class Maker:
 def cooking(settings: dict[str, Any], options: Any) -> Any:
     game = challenges.cooking.make(settings | {"recipe_seed": 0}, options)
     moves = game.metadata["walkthrough"]  # It opens a door again each time that it passes.
-    game.metadata["walkthrough"] = [
-        move
-        for at, move in enumerate(moves)
-        if not move.startswith("open ") or move not in moves[:at]
-    ]
+    repeats = {at for at, m in enumerate(moves) if m.startswith("open ") and m in moves[:at]}
+    game.metadata["walkthrough"] = [move for at, move in enumerate(moves) if at not in repeats]
     return game
 
 
@@ -118,7 +114,7 @@ def name_of(game: Any, id: str) -> str:
 
 def rule_of(kb: Any, rule: Any) -> dict[str, Any]:
     before, after = set(rule.preconditions), set(rule.postconditions)
-    slots = itertools.chain.from_iterable(p.parameters for p in before | after)
+    slots = [slot for predicate in before | after for slot in predicate.parameters]
     return {
         "command": kb.inform7_commands[rule.name],
         "event": kb.inform7_events[rule.name],
