@@ -55,9 +55,10 @@ class Oddhouse(TextEnv):
         if (reply := house.play(command)) is None:
             return self._scene_of(house.refusal(command), rejected=True)
         scene = self._scene_of(reply, rejected=False)
-        if house.chosen and house.chosen[1] != self._safe[secret := house.chosen[0]]:
-            scene.broke, scene.mistake = secret.id, house.chosen[1].name
-            self._broken.add(secret)
+        match house.chosen:
+            case (secret, way) if way != self._safe[secret]:
+                scene.broke, scene.mistake = secret.id, way.name
+                self._broken.add(secret)
         if self._broken and (house.rung or not self._late):
             startled = [] if house.rung else [STARTLED.format(thing=house.errand.thing)]
             signs = sorted(secret.sign for secret in self._broken)  # Not in the order of the steps.

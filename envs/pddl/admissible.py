@@ -58,8 +58,8 @@ class Offers:
                 there, here = (a, b) if a in named else (b, a)
             case _:
                 return None
-        own = [each for each in self.parameters if each[0] in named]
-        others = [each for each in self.parameters if each[0] not in named]
+        own = [(name, kind) for name, kind in self.parameters if name in named]
+        others = [(name, kind) for name, kind in self.parameters if name not in named]
         order = [name for name, _ in others + own]
         rows = self._rows(all_of(menu), own, there)
         cache, avoid = self.planner.slot("menu", self.number), self.planner.slot("term", here)

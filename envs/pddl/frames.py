@@ -43,8 +43,10 @@ class Layout:
             predicate: (planner.slot("facts", predicate), []) for predicate in sorted(changing)
         }
         for key, slot in planner.slots.items():
-            if key[0] == "index" and key[1] in self.tables:
-                self.tables[key[1]][1].append(Index(slot, *self._split(*key[1:])))
+            match key:
+                case ("index", predicate, given) if predicate in self.tables:
+                    _, indexes = self.tables[predicate]
+                    indexes.append(Index(slot, *self._split(predicate, given)))
         self.frame = self.fill(planner, self.problem.facts)
 
     def fill(self, planner: Planner, facts: Facts) -> Frame:

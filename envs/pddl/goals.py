@@ -51,7 +51,8 @@ def describe(game: Game) -> str:
 
 def _closed(parts: list[Formula], variables: Variables) -> Formula:
     body = formulas.all_of(parts)
-    return Exists(tuple(each for each in variables if each[0] in formulas.terms(body)), body)
+    used = formulas.terms(body)
+    return Exists(tuple((name, kind) for name, kind in variables if name in used), body)
 
 
 class _Words:

@@ -120,7 +120,8 @@ class Planner:
         for name, known in unbound.items():
             narrow = any(len(fact.terms) > 1 for fact in known.facts)
             options.append((MANY / 5 if narrow else MANY * 2, None, {name}))
-        return min(options, key=itemgetter(0))[1:]
+        _, cheapest, binds = min(options, key=itemgetter(0))
+        return cheapest, binds
 
     def _link(self, part: Formula | None, binds: dict[str, Range], then: Link) -> Link:
         if part is None:

@@ -27,10 +27,10 @@ def repair(world: World, action: str) -> str:
     articles, verbs = _vocabulary(world.game)
     tidy, reworded = _forms(action, articles)
     forms = {command: _forms(command, articles) for command in world.admissible}
-    same = [command for command, form in forms.items() if form[0] == tidy]
+    same = [command for command, (form, _) in forms.items() if form == tidy]
     # An action already in the game's words means what it says: `put in` may not be `put on`.
     if not same and not any(verb <= set(tidy.split()) for verb in verbs):
-        same = [command for command, form in forms.items() if form[1] == reworded]
+        same = [command for command, (_, form) in forms.items() if form == reworded]
     return same[0] if len(same) == 1 else action
 
 

@@ -1,5 +1,6 @@
 """Problems for the built-in domains, each drawn together with a plan that solves it."""
 
+import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -22,9 +23,8 @@ class Puzzle(NamedTuple):
 
 def generate(kind: str, task: str, size: int) -> Puzzle:
     rng = random.Random(task)
-    while len((puzzle := GENERATORS[kind](rng, size)).plan) < size:  # Solved, or all but.
-        pass
-    return puzzle
+    draws = (GENERATORS[kind](rng, size) for _ in itertools.count())
+    return next(puzzle for puzzle in draws if len(puzzle.plan) >= size)  # Not one nearly solved.
 
 
 def _blocks(rng: random.Random, size: int) -> Puzzle:
