@@ -19,12 +19,12 @@ class Chat:
     def __init__(self, model: Ask, prompts: Prompts, style: str, as_json: bool) -> None:
         self._model, self._prompts, self._style, self.as_json = model, prompts, style, as_json
         self._own_form = prompts.asks_own_form(style)
-        # Kept by what they say, not by their place: a subclass may show the model any view.
+        # Cached by content and not by step number, since a subclass may pass any view.
         self._openings: dict[View, list[Message]] = {}
         self._turns: dict[Turn, tuple[Message, Message]] = {}
         self._drafts: dict[str, Message] = {}  # This step's moves as they were said, by action.
         self._drafted_after: Turn | None = None
-        self._as_said: dict[int, tuple[Turn, Message]] = {}  # By the turn's identity.
+        self._as_said: dict[int, tuple[Turn, Message]] = {}  # The drafts played, by id(turn).
         self.forgotten = 0
 
     def ask(self, view: View, closing: str, **how: Any) -> str:
@@ -60,13 +60,8 @@ class Chat:
     def _opening(self, view: View) -> list[Message]:
         view = replace(view, lessons=tuple(view.lessons), history=(), admissible=None)
         if view not in self._openings:
-            system = self._prompts.render(
-                "system",
-                **about_task(view),
-                multiline=view.multiline,
-                json=self.as_json,
-                style=self._style,
-            )
+            form = {"multiline": view.multiline, "json": self.as_json, "style": self._style}
+            system = self._prompts.render("system", **about_task(view), **form)
             first = {"role": "system", "content": system}
             self._openings = {view: [first, self._observed(view.intro)]}
         return self._openings[view]
@@ -91,9 +86,8 @@ class Chat:
             thought = {} if self._style == "act" else {"thought": turn.thought}
             said = json.dumps(thought | {"action": turn.action}, ensure_ascii=False)
         else:
-            said = (
-                f"Action:\n```\n{turn.action}\n```" if view.multiline else f"Action: {turn.action}"
-            )
+            action = f"\n```\n{turn.action}\n```" if view.multiline else f" {turn.action}"
+            said = f"Action:{action}"
             label = "" if self._own_form and re.match(r"\w+:", turn.thought) else "Thought: "
             said = f"{label}{turn.thought}\n{said}" if turn.thought else said
         return {"role": "assistant", "content": said}
@@ -117,12 +111,8 @@ class Chat:
 
 def object_of(fields: dict[str, Any]) -> dict[str, Any]:
     """A JSON schema with these fields and no others."""
-    return {
-        "type": "object",
-        "properties": fields,
-        "required": list(fields),
-        "additionalProperties": False,
-    }
+    only_these = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **only_these}
 
 
 def _user(content: str) -> Message:

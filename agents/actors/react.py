@@ -8,7 +8,6 @@ from mulligan.agents.actors.chat import Chat
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Move, View
 from mulligan.agents.reply import without_thinking
-from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 
 
 @dataclass(eq=False, repr=False)
@@ -65,9 +64,8 @@ class ReAct:
                 style=self.style,
             )
             closing = "\n\n".join(filter(None, [advice, closing]))
-            thought, action = self._chat.move(
-                view, closing, self._fields(view) if enforced else None
-            )
+            fields = self._fields(view) if enforced else None
+            thought, action = self._chat.move(view, closing, fields)
             if enforced and admissible and action and action not in admissible:
                 continue  # Not every server honours a schema.
             if thought and self.style != "act":
@@ -84,12 +82,8 @@ class ReAct:
     def _criticise(self, view: View, kind: str, draft: str) -> str:
         if not self.critique:
             return ""
-
-        def ask(last: int) -> str:
-            prompt = self.prompts.render("critique", kind=kind, draft=draft, **quote(view, last))
-            return self.critic(prompt, stop=RUNS_ON)
-
-        return without_thinking(shrinking(ask, len(view.history)))
+        steps = len(view.history)
+        return self.prompts.consult(self.critic, "critique", view, steps, kind=kind, draft=draft)
 
 
 class Act(ReAct):

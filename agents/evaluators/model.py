@@ -4,8 +4,6 @@ import re
 
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
-from mulligan.agents.reply import without_thinking
-from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.records import Episode, Outcome, Verdict
 
 EVERY = 5  # Steps between opinions.
@@ -24,17 +22,11 @@ class ModelEvaluator:
         count = len(episode.steps)
         if count % EVERY:
             return None
-
-        def ask(last: int) -> str:
-            prompt = self._prompts.render("evaluate", **quote(episode, last))
-            return self._model(prompt, stop=RUNS_ON)
-
-        reply = without_thinking(shrinking(ask, min(count, SHOWN)))
+        reply = self._prompts.consult(self._model, "evaluate", episode, min(count, SHOWN))
         said = re.search(r"(?:verdict\W+|^\W*)(continue|stuck|done)\W*$", reply, re.I | re.M)
         if not said or said[1].lower() not in _OPINIONS:
             return None
         why = re.search(r"reason\W+(.{1,300})", reply, re.IGNORECASE)
         reason = f"{_OPINIONS[said[1].lower()]} {why[1] if why else ''}".strip()
-        return Verdict(
-            Outcome.STALL, reason, tuple(range(count - EVERY + 1, count + 1)), opinion=True
-        )
+        evidence = tuple(range(count - EVERY + 1, count + 1))
+        return Verdict(Outcome.STALL, reason, evidence, opinion=True)

@@ -99,14 +99,8 @@ def _same(a: Step, b: Step) -> bool:
 
 
 def _period(steps: list[Step]) -> int | None:
-    """The length of the shortest cycle that the steps end with twice over, in linear time."""
-    backwards = steps[::-1]
-    border = [0]  # Knuth-Morris-Pratt: the longest proper prefix that is also a suffix.
-    for length, step in enumerate(backwards[1:], 2):
-        matched = border[-1]
-        while matched and not _same(step, backwards[matched]):
-            matched = border[matched - 1]
-        border.append(matched + _same(step, backwards[matched]))
-        if 2 * border[-1] >= length:
-            return length - border[-1]
+    """The length of the shortest cycle that the steps end with twice over."""
+    for period in range(1, len(steps) // 2 + 1):
+        if all(_same(steps[-back], steps[-back - period]) for back in range(1, period + 1)):
+            return period
     return None

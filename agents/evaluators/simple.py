@@ -14,7 +14,7 @@ def command(step: Step) -> str:
 def quoted(step: Step) -> str:
     """A step's command, short enough for a verdict's sentence."""
     words = " ".join(command(step).split())
-    shown = words if len(words) <= 60 else words[:57] + "..."  # Prompts quote it, so it is pinned.
+    shown = words if len(words) <= 60 else words[:57] + "..."  # Any change here changes prompts.
     return f'"{shown}"' if words else "an empty action"
 
 

@@ -13,8 +13,9 @@ import jinja2.nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from mulligan.agents.forms import read_form
-from mulligan.agents.protocols import Ask, Turn
-from mulligan.agents.transcript import quote, shrinking
+from mulligan.agents.protocols import Ask, Turn, View
+from mulligan.agents.reply import without_thinking
+from mulligan.agents.transcript import RUNS_ON, quote, shrinking
 from mulligan.inputs import InputError, read_text, unknown
 from mulligan.records import Episode
 from mulligan.tokens import fit_tokens
@@ -25,13 +26,10 @@ _HERE = Path(__file__).parent
 _TASK = "instructions objective objective_in_intro lessons max_steps"
 _ACTOR = f"{_TASK} multiline json style"
 _EPISODE = f"{_TASK} intro steps left_out"
+_VERDICT = "won result cut reason evidence rejected"
 _ENDED = f"{_EPISODE} won failed reason"
 VARIABLES = {
-    "system": _ACTOR,
-    "react": _ACTOR,
-    "act": _ACTOR,
-    "cot": _ACTOR,
-    "tools": _ACTOR,
+    **dict.fromkeys(["system", "react", "act", "cot", "tools"], _ACTOR),
     "observation": "observation note",
     "closing": "admissible plan draft critique reask thought multiline json style",
     "plan": "plan critique",
@@ -39,10 +37,7 @@ VARIABLES = {
     "evaluate": _EPISODE,
     "transcript": _EPISODE,
     "reflector": "instructions won general",
-    "reflect": (
-        f"{_EPISODE} won result cut reason evidence rejected general carry_forward demonstration"
-        " rewinds"
-    ),
+    "reflect": f"{_EPISODE} {_VERDICT} general carry_forward demonstration rewinds",
     "blame": "length replayed",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
@@ -88,9 +83,8 @@ class Prompts:
 
         Memories keep theirs in `homes`. An `item` stands for whatever those loop over.
         """
-        built_in = {
-            name: text for home in (_HERE, *homes) for name, text in _built_in(home).items()
-        }
+        homes = [_HERE, *homes]
+        built_in = {name: text for home in homes for name, text in _built_in(home).items()}
         own = _replacements(Path(folder), built_in) if folder else {}
         prompts = cls(built_in | {name: text for name, (_, text) in own.items()})
         samples = {name: _samples(name, built_in[name], item) for name in own}
@@ -134,6 +128,14 @@ class Prompts:
             return model(self.render(template, **shown))
 
         return read_form(shrinking(send, whole), form)
+
+    def consult(self, model: Ask, name: str, about: Episode | View, last: int, **more: Any) -> str:
+        """The answer to a prompt that quotes the `last` steps, or fewer if the context is full."""
+
+        def send(steps: int) -> str:
+            return model(self.render(name, **more, **quote(about, steps)), stop=RUNS_ON)
+
+        return without_thinking(shrinking(send, last))
 
 
 def _labels(texts: Mapping[str, str]) -> set[str]:
