@@ -14,8 +14,9 @@ from mulligan.agents.reply import without_thinking
 
 F = TypeVar("F")
 
-MOST_OBJECTS = 200  # That are tried in one reply.
+MOST_OBJECTS = 200  # No more are tried in one reply.
 _JSON = json.JSONDecoder(strict=False)  # Models break lines inside strings.
+_adapter = functools.cache(TypeAdapter)
 
 
 def read_form(reply: str, form: type[F]) -> F:
@@ -32,8 +33,3 @@ def read_form(reply: str, form: type[F]) -> F:
     if not fitting:
         raise BadReply("The reply is not in the form that was asked for.")
     return cast(F, fitting[-1])
-
-
-@functools.cache
-def _adapter(form: Any) -> Any:
-    return TypeAdapter(form)

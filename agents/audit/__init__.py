@@ -142,10 +142,10 @@ def _things(words: list[str]) -> Iterator[list[str]]:
         if not phrase or (verb == "-" and place.isalpha()):  # "A depth-first search."
             continue
         handled = _is_verb(before) or (stem(padded[at - 2]), before) == ("go", "to")
-        placed = before in english.PLACES or before in ("up", "for")
-        placed &= before not in ("up", "for") or stem(padded[at - 3]) in ("pick", "look", "search")
+        sought = before in ("up", "for") and stem(padded[at - 3]) in ("pick", "look", "search")
+        placed = before in english.PLACES or sought
         located = verb in _BE and (place in english.PLACES or place in ("hidden", "located"))
-        exists = (padded[at - 3], before in _BE) == ("there", True)
+        exists = padded[at - 3] == "there" and before in _BE
         if handled or (determined and (placed or located or exists)):
             # Without "the", a verb may be a noun or adjective, so only a lone last word is taken.
             lone = len(phrase) == 1 and not phrase[0].endswith("s") and verb not in _BE
@@ -197,9 +197,8 @@ def _content(text: str) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]]]:
         words = [word for word in tokens(sentence) if word[0].isalnum()]
         kept = [stem(word) for word in words if _is_fact(word)]
         facts |= {tuple(kept[max(0, end - 4) : end]) for end in range(1, len(kept) + 1)}
-        phrasing |= set(
-            itertools.pairwise(["", *(stem(w) for w in words if w not in english.GRAMMAR)])
-        )
+        stems = [stem(word) for word in words if word not in english.GRAMMAR]
+        phrasing.update(itertools.pairwise(["", *stems]))
     return facts, phrasing
 
 
@@ -243,11 +242,8 @@ def _move(clause: str, shown: set[str]) -> _Move:
         if stem(word) in shown or word in things or word in english.DIRECTIONS
     }
     names -= english.SEEKING
-    numbered = [
-        _term(name)
-        for name in _numbered(words)
-        if _term(name) in shown or _is_invented_number(name, shown)
-    ]
+    counted = (n for n in _numbered(words) if _term(n) in shown or _is_invented_number(n, shown))
+    numbered = [_term(name) for name in counted]
     # The ends of a range are not both in one command.
     names |= set({term.split()[0]: term for term in reversed(numbered)}.values())
     seeks = not numbered and not english.DIRECTIONS & names

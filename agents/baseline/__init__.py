@@ -14,8 +14,6 @@ from mulligan.agents.baseline.rooms import Rooms
 from mulligan.agents.protocols import Move, Turn, View
 from mulligan.records import Episode, Lesson, Outcome, Step
 
-__all__ = ["RuleActor", "RuleDistiller", "RuleReflector", "can_play"]
-
 _MISTAKES: dict[str, str] = {
     Outcome.LOOP: "I went round in circles",
     Outcome.STALL: "I stopped making progress",
@@ -37,11 +35,9 @@ class RuleActor:
     def act(self, view: View) -> Move:
         if self._own:
             said = self._own.act(view)
-            return (
-                said
-                if isinstance(said, Move)
-                else Move(*([said] if isinstance(said, str) else said))
-            )
+            if isinstance(said, str):
+                return Move(said)
+            return said if isinstance(said, Move) else Move(*said)
         if not view.admissible:
             return Move("", "The rules need admissible commands to choose from.")
         if self._player and len(self._player.done) == len(view.history) - 1:
@@ -72,9 +68,8 @@ class RuleReflector:
             player = _replay(episode, episode.steps, [])
         if episode.won:
             return Lesson(f"I won. {player.knowledge()}", "rules")
-        mistake = (
-            f"{_MISTAKES.get(episode.outcome or '', 'I ran out of steps')} {player.shortfall()}"
-        )
+        cause = _MISTAKES.get(episode.outcome or "", "I ran out of steps")
+        mistake = f"{cause} {player.shortfall()}"
         if episode.outcome == Outcome.LOST and player.done:
             player.lose()
             mistake = "My last move lost the game"

@@ -92,10 +92,9 @@ class Chores(Explorer):
             move = Move(takes[0], f"Here is the {self.wanted}.") if takes else None
             move = move or self._search(self.wanted, admissible, rng)
         elif self.lamp:
-            use = next((c for c in admissible if c.startswith(f"use {self.lamp} ")), None)
-            move = (
-                Move(use, "The lamp is here.") if use else self._search(self.lamp, admissible, rng)
-            )
+            uses = [c for c in admissible if c.startswith(f"use {self.lamp} ")]
+            move = Move(uses[0], "The lamp is here.") if uses else None
+            move = move or self._search(self.lamp, admissible, rng)
         elif self.treatment and not self.treated:
             move = self._treat(admissible, rng)
         else:
@@ -114,11 +113,8 @@ class Chores(Explorer):
 
     def _deliver(self, admissible: Sequence[str]) -> Move | None:
         place = next(iter(self.delivered.values()), rf"{self.target} \d+")
-        for pattern in (
-            rf"(?:put|move) {self.held} \S+ {place}",
-            f"open {place}",
-            f"go to {place}",
-        ):
+        put = rf"(?:put|move) {self.held} \S+ {place}"
+        for pattern in (put, f"open {place}", f"go to {place}"):
             if command := next((c for c in admissible if re.fullmatch(pattern, c)), None):
                 return Move(command, f"The {self.held} belongs at the {self.target}.")
         return None
@@ -138,9 +134,8 @@ class Chores(Explorer):
             is_far = reach[place].startswith("go to")
             return (place not in known, place in self.ruled_out, is_far, hint, rng.random())
 
-        left = [
-            p for p in reach if p not in self.searched or (p in known and "examine" not in reach[p])
-        ]
+        again = {place for place in known if "examine" not in reach.get(place, "")}
+        left = [place for place in reach if place not in self.searched or place in again]
         if not left:
             return None
         place = min(left, key=rank)
@@ -160,8 +155,8 @@ class Chores(Explorer):
 
     def shortfall(self) -> str:
         if missing := self._missing():
-            second = any(_kind(thing) in missing for thing in self.found)
-            return f"before finding the {'second ' * second}{' and the '.join(missing)}"
+            second = "second " if any(_kind(thing) in missing for thing in self.found) else ""
+            return f"before finding the {second}{' and the '.join(missing)}"
         if self.treatment and not self.appliance:
             return f"before finding where to {self.treatment} the {self.wanted}"
         return "after searching for too long"

@@ -68,9 +68,8 @@ class Explorer:
         tried = [command for command in dict.fromkeys(self._tried_before + self.done) if command]
         quoted = ", ".join(f'"{command}"' for command in tried[-20:])
         # After a loss the moves before it were sound, and are not to be shunned.
-        return sentences(
-            [tried and not self.fatal and f"Tried without a win: {quoted}", *self.warnings()]
-        )
+        shunned = [f"Tried without a win: {quoted}"] if tried and not self.fatal else []
+        return sentences(shunned + self.warnings())
 
     def warnings(self) -> list[str]:
         return [f"Never {risk}: it loses" for risk in dict.fromkeys(self.fatal)]
@@ -82,5 +81,5 @@ class Explorer:
         return []
 
 
-def sentences(parts: Iterable[object]) -> str:
+def sentences(parts: Iterable[str]) -> str:
     return " ".join(f"{part}." for part in parts if part)

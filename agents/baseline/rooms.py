@@ -57,17 +57,18 @@ class Rooms(Explorer):
                 self.where[thing] = room
 
     def _needs(self) -> list[str]:
-        for_meal = ["cookbook", *self.recipe.ingredients, *self.recipe.may_need()]
-        return [*self.prizes, *filter(None, self.keys.values()), *for_meal * self.cooking]
+        needs = [*self.prizes, *filter(None, self.keys.values())]
+        if self.cooking:
+            needs += ["cookbook", *self.recipe.ingredients, *self.recipe.may_need()]
+        return needs
 
     def _unplaced(self) -> list[str]:
         return [thing for thing in self._needs() if thing not in self.where]
 
     def choose(self, admissible: Sequence[str], rng: random.Random) -> Move:
         self.guess = self.guess or rng.sample(COOKERS, len(COOKERS))
-        tools = self.recipe.tools(
-            [c for c in self.guess if c in self.where or self.atlas.frontier()]
-        )
+        cookers = [c for c in self.guess if c in self.where or self.atlas.frontier()]
+        tools = self.recipe.tools(cookers)
         held = {c.removeprefix("drop ") for c in admissible if c.startswith("drop ")}
         fetch = [thing for thing in self._needs() if thing not in {*held, *COOKERS, "cookbook"}]
         for thought, pattern in self._here(fetch, tools, bool(held)):
@@ -112,9 +113,8 @@ class Rooms(Explorer):
         """For a quest, whose objective may word its last step in many ways."""
         verb, _, rest = command.partition(" ")
         names = re.split(" (?:from|into|on|with) ", rest)[: 1 if verb == "take" else 2]
-        fits = verb in ("take", "insert", "put") or re.search(
-            rf"\b{re.escape(verb)}", self.objective, re.I
-        )
+        is_mentioned = re.search(rf"\b{re.escape(verb)}", self.objective, re.I)
+        fits = verb in ("take", "insert", "put") or is_mentioned
         named = all(re.search(rf"\bthe {re.escape(name)}\b", self.objective) for name in names)
         is_fresh = command not in self.done and self.risk(command) not in self.fatal
         return bool(fits and named) and not self.cooking and is_fresh
@@ -126,7 +126,7 @@ class Rooms(Explorer):
         atlas = self.atlas
         routes = atlas.routes(atlas.room)
         wanted = {self.heading, *(self.where.get(thing) for thing in errands)} - {atlas.room}
-        for room in filter(wanted.__contains__, routes):
+        if room := next((room for room in routes if room in wanted), None):
             return self._walk(routes[room][0], f"I have business in the {room}.", admissible)
         locked = {door for door, key in self.keys.items() if key not in held}
         for room, route in routes.items():

@@ -13,7 +13,7 @@ class Attempt:
     status: int | None = None
     received: str | None = None  # The response's whole body.
     error: BaseException | None = None  # To be raised once the attempt is stored.
-    changes: tuple[str, ...] = ()  # A sentence for each that the server has so far made us make.
+    changes: tuple[str, ...] = ()  # What we have so far changed to suit this server, in sentences.
 
 
 class Server(Protocol):

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import time
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -31,9 +32,8 @@ class Connection:
             response = client.post(self._url, json.dumps(body))
         except (httpx2.ReadTimeout, httpx2.WriteTimeout):
             said = f"{self._base_url} gave no whole reply in {self._timeout:g} s (--timeout)."
-            return Attempt(
-                Reply(said, fault=Fault.TIMED_OUT), body, error=Transient(said, billed=True)
-            )
+            reply = Reply(said, fault=Fault.TIMED_OUT)
+            return Attempt(reply, body, error=Transient(said, billed=True))
         except httpx2.RequestError as cause:
             said = f"{self._base_url} gave no answer ({type(cause).__name__}: {cause})."
             said = self.without_key(said)
@@ -67,9 +67,7 @@ class Connection:
 def failed(attempt: Attempt, error: BaseException) -> Attempt:
     """The attempt as one that was not billed."""
     fault = Fault.CONTEXT_FULL if isinstance(error, ContextFull) else Fault.ERROR
-    return Attempt(
-        Reply(str(error), fault=fault), attempt.sent, attempt.status, attempt.received, error
-    )
+    return replace(attempt, reply=Reply(str(error), fault=fault), error=error)
 
 
 class _Client:

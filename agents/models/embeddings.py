@@ -15,7 +15,7 @@ from mulligan.agents.models.faults import Fault
 from mulligan.agents.protocols import Reply, Request, Usage
 from mulligan.inputs import InputError
 
-MOST_TOKENS = 256  # That a local model reads of each text.
+MOST_TOKENS = 256  # A local model reads no more of a text.
 
 
 class _Vector(BaseModel):
@@ -74,16 +74,14 @@ class LocalEmbeddings:
         except ImportError:
             raise InputError("A local model needs: pip install 'mulligan[embeddings]'") from None
         tokenizer = tokenizers.Tokenizer.from_file(_file(name, "tokenizer.json"))
-        tokenizer.padding, tokenizer.truncation = (
-            None,
-            tokenizers.Truncation(max_length=MOST_TOKENS),
-        )
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_length=MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
         self._session = onnxruntime.InferenceSession(_file(name, "onnx/model.onnx"))
 
     def complete(self, request: Request) -> Reply:
         vectors, tokens = [], 0
-        for message in request.messages:  # One by one, so that no vector depends on its company.
+        for message in request.messages:  # One by one, so that no vector depends on the batch.
             text = self._tokenizer.encode(message["content"].encode(errors="replace").decode())
             known = {"input_ids": text.ids, "attention_mask": text.attention_mask}
             inputs = {

@@ -10,7 +10,7 @@ from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.connection import Connection, failed
 from mulligan.agents.models.faults import Fault, Refitted, Transient, classify
 from mulligan.agents.models.fitting import Fitted, Fitting
-from mulligan.agents.models.refusals import reached_the_cap
+from mulligan.agents.models.refusals import CAP_REACHED
 from mulligan.agents.protocols import Reply, Request
 from mulligan.agents.reply.marks import ends_in_thinking, has_thinking
 
@@ -43,7 +43,7 @@ class Endpoint:
                 self._fitting.accept(fitted)
             reply = self._mind_the_thinking(attempt.reply, fitted)
             return replace(attempt, reply=reply, changes=tuple(self._changes))
-        if reached_the_cap(said := attempt.received or ""):
+        if CAP_REACHED.search(said := attempt.received or ""):
             return replace(attempt, reply=replace(attempt.reply, fault=Fault.CUT_SHORT), error=None)
         if change := self._fitting.refit(fitted, attempt.error, said):
             self._note(note := f"{self._model} {change}.")

@@ -23,14 +23,15 @@ class Fitting:
         self._api, self._fields, self._cap = api, fields, output_cap
         self._dropped: set[str] = set()
         self._accepted: set[str] = set()
-        self._refused_temperatures: set[float] = set()  # Of single calls.
+        self._refused_temperatures: set[float] = set()  # Those that single calls asked for.
 
     def fit(self, request: Request) -> Fitted:
         messages = request.messages
         messages = _without_system(messages) if _SYSTEM in self._dropped else messages
         required, optional = self._api.required(request, messages), self._optional(request)
         names = [name for name in optional if name not in required]
-        names += [_SYSTEM] * any(message.get("role") == "system" for message in messages)
+        if any(message.get("role") == "system" for message in messages):
+            names.append(_SYSTEM)
         cap = next((optional[name] for name in self._api.caps if name in optional), None)
         return Fitted(required | optional, names, cap)
 
@@ -46,11 +47,11 @@ class Fitting:
     def refit(self, fitted: Fitted, error: BaseException, said: str) -> str | None:
         """Change what the server has refused, and say how. What it once accepted stays."""
         untried = [name for name in fitted.optional if name not in self._accepted]
-        if _SYSTEM in untried and refusals.refuses_system_role(said):  # llama.cpp gives it a 500.
+        if _SYSTEM in untried and refusals.NO_SYSTEM_ROLE.search(said):  # llama.cpp gives it a 500.
             self._dropped.add(_SYSTEM)
             return "has no system role, so that text leads the first user message"
         is_final = not isinstance(error, Transient | ContextFull)  # OpenRouter gives it a 404.
-        if "tool_choice" in untried and is_final and refusals.refuses_tool_choice(said):
+        if "tool_choice" in untried and is_final and refusals.NO_TOOL_CHOICE.search(said):
             return self._drop("tool_choice", fitted)
         if not isinstance(error, BadRequest | ContextFull):
             return None

@@ -29,7 +29,9 @@ _ALSO_CALLED = {
     "include": "include|encrypted content",
     "stop": "stop|stop_?sequences",
 }
-_NO_SYSTEM_ROLE = re.compile(
+# Servers word this refusal in many ways, and no other error of theirs has the name in it.
+NO_TOOL_CHOICE = re.compile(r"tool.choice", re.IGNORECASE)
+NO_SYSTEM_ROLE = re.compile(
     rf"system{_Q} (?:role|message|prompt|instruction)s? (?:is |are )?(?:not|un) ?"
     rf"(?:supported|allowed|enabled)|(?:not support|unsupported role:?) (?:the |a )?{_Q}system\b|"
     r"developer instruction is not enabled|only user and assistant roles|roles must alternate",
@@ -43,7 +45,8 @@ _CAP_TOO_HIGH = re.compile(
     r"max_(?:completion_|output_)?tokens\b[^\n]{0,200}?(?:too large|at most|less than|"
     r"cannot be greater|valid range|be between|should be \[|> \d|<= \d)"
 )
-_CAP_REACHED = re.compile(r"could not finish the message because max_", re.IGNORECASE)
+# OpenAI reports some replies that were cut short as a bad request.
+CAP_REACHED = re.compile(r"could not finish the message because max_", re.IGNORECASE)
 
 
 def refused_parameter(said: str, names: Iterable[str]) -> str | None:
@@ -53,20 +56,6 @@ def refused_parameter(said: str, names: Iterable[str]) -> str | None:
         if re.search("|".join(_PARAMETER).replace("NAME", spelt), said, re.IGNORECASE):
             return name
     return None
-
-
-def refuses_tool_choice(said: str) -> bool:
-    """Servers word it in many ways, and nothing else that they say has this name in it."""
-    return bool(re.search(r"tool.choice", said, re.IGNORECASE))
-
-
-def refuses_system_role(said: str) -> bool:
-    return bool(_NO_SYSTEM_ROLE.search(said))
-
-
-def reached_the_cap(said: str) -> bool:
-    """OpenAI reports some replies that were cut short as a bad request."""
-    return bool(_CAP_REACHED.search(said))
 
 
 def lower_cap(said: str, sent: int) -> int | None:

@@ -9,6 +9,7 @@ _COLON = r" ?\d{0,4}[*_ ]{0,3}[:\uff1a][*_]{0,3}"
 ACTION = re.compile(
     "|".join(
         [
+            rf"(?P<plain>{_LEAD}action{_COLON})",
             rf"{_LEAD}(?:(?:my|next|final|first) ){{0,2}}(?:action|act|command){_COLON}",
             r"^#{1,4} ?action ?$|^\*\*action\*\* ?$",  # As a heading.
             rf"(?<=[ \t])\*{{0,2}}(?-i:Action|ACTION){_COLON}",  # Within a line.
@@ -17,7 +18,6 @@ ACTION = re.compile(
     ),
     _FLAGS,
 )
-PLAIN_ACTION = re.compile(rf"{_LEAD}action{_COLON}", _FLAGS)
 THOUGHT = re.compile(rf"{_LEAD}(?:thought|think|reasoning){_COLON}|</?thought>", _FLAGS)
 THINK_TURN = re.compile(r"^[ \t>]{0,12}(?:action: ?)?think ?[:\[]", _FLAGS)  # ReAct's own form.
 OBSERVATION = re.compile(

@@ -45,10 +45,8 @@ REASONING = {
         r"(?-i:assistantfinal|\Afinal(?=[A-Z{*]))",
     ),
 }
-# Any model might write one of these, so they count only as a pair that starts the reply.
-REASONING_IN_WORDS = {
-    "Granite 3": Marks("Here(?:'s| is) my thought process:", "Here(?:'s| is) my response:"),
-}
+# Granite 3's. Any model might write these words, so they count only as a pair at the start.
+IN_WORDS = Marks("Here(?:'s| is) my thought process:", "Here(?:'s| is) my response:")
 ANSWER = {
     "Hunyuan, and models trained on gyms": Marks("<answer>", "</answer>"),
     "ERNIE": Marks("<response>", "</response>"),
@@ -78,9 +76,7 @@ def _any(patterns: Iterable[str]) -> str:
 
 _OPENS = re.compile(_any(marks.opens for marks in REASONING.values()), re.I)
 _CLOSES = re.compile(_any(marks.closes for marks in REASONING.values()), re.I)
-_IN_WORDS = re.compile(
-    _any(rf"\A\s*{opens}.*?{closes}" for opens, closes in REASONING_IN_WORDS.values()), re.S
-)
+_PAIR_IN_WORDS = re.compile(rf"\A\s*{IN_WORDS.opens}.*?{IN_WORDS.closes}", re.S)
 ANSWER_OPENS = re.compile(_any(marks.opens for marks in ANSWER.values()), re.I)
 ANSWER_CLOSES = re.compile(_any(marks.closes for marks in ANSWER.values()), re.I)
 _START = re.compile(rf"\A(?:\s*{_any(STARTS_A_TURN)})+", re.I)
@@ -89,16 +85,15 @@ _LAST = re.compile(rf"(?:{_any(ENDS_THE_REPLY)}\s*){{1,4}}\Z")
 _PAIRS = re.compile(
     _any(f"(?:{opens}).*?(?:{closes})" for opens, closes in REASONING.values()), re.I | re.S
 )
-_OPENS_IN_WORDS = re.compile(_any(marks.opens for marks in REASONING_IN_WORDS.values()))
 
 
 def has_thinking(text: str) -> bool:
-    return bool(_OPENS.search(text) or _CLOSES.search(text) or _OPENS_IN_WORDS.match(text))
+    return bool(_OPENS.search(text) or _CLOSES.search(text) or re.match(IN_WORDS.opens, text))
 
 
 def ends_in_thinking(text: str) -> bool:
     """Whether it may have been cut off before its answer."""
-    unclosed = _OPENS_IN_WORDS.match(text) and not _IN_WORDS.match(text)
+    unclosed = re.match(IN_WORDS.opens, text) and not _PAIR_IN_WORDS.match(text)
     return bool(unclosed) or not without_thinking(text)
 
 
@@ -115,7 +110,7 @@ def without_thinking(text: str) -> str:
 
 def marked_answer(text: str) -> str:
     """Some chat templates swallow the mark that opens reasoning, and a cap the closing one."""
-    text = _IN_WORDS.sub("", text)
+    text = _PAIR_IN_WORDS.sub("", text)
     opening, closing = _OPENS.search(text), _CLOSES.search(text)
     if closing and not (opening and opening.start() < closing.start()):
         text = text[closing.end() :]

@@ -7,17 +7,10 @@ import textwrap
 from typing import NamedTuple
 
 from mulligan.agents.reply.commands import BOX, MAX_ACTION, Listed, inside, reads_as_command, tidy
-from mulligan.agents.reply.labels import (
-    ACTION,
-    OBSERVATION,
-    PLAIN_ACTION,
-    THINK_TURN,
-    THOUGHT,
-    thought_in,
-)
+from mulligan.agents.reply.labels import ACTION, OBSERVATION, THINK_TURN, THOUGHT, thought_in
 from mulligan.agents.reply.marks import ANSWER_CLOSES, ANSWER_OPENS
 
-MOST_LABELS, MOST_CHARACTERS = 50, 50_000  # That are searched for a move.
+MOST_LABELS, MOST_CHARACTERS = 50, 50_000  # No more are searched for a move.
 _FENCED = re.compile(
     r"(?:^[ \t]{0,12}|(?<=[:.!]) ?)```[\w+-]{0,20}[ \t]*\n"
     r'((?:(?>""".*?""")|.)*?)'  # A docstring may hold a fence of its own.
@@ -34,7 +27,7 @@ _FUNCTION = re.compile(r"(?:^ {0,12}|[:.!] )def \w+\(|^[ \t]{0,24}return\b", re.
 class Found(NamedTuple):
     thought: str
     action: str  # Empty if the form is there, and holds none.
-    end: int  # Of the move in the text.
+    end: int  # Where the move ends in the text.
 
 
 def json_object(text: str, listed: Listed) -> Found | None:
@@ -53,10 +46,9 @@ def tagged_parameter(text: str, listed: Listed) -> Found | None:
 
 def labelled_line(text: str, listed: Listed) -> Found | None:
     """A plain label at the start of a line outranks one in passing, as in "my last Action: ..."."""
-    labels = itertools.islice(
-        ACTION.finditer(text, 0, _before_inventions(text, listed)), MOST_LABELS
-    )
-    for label in sorted(labels, key=lambda label: not PLAIN_ACTION.match(text, label.start())):
+    every = ACTION.finditer(text, 0, _before_inventions(text, listed))
+    labels = itertools.islice(every, MOST_LABELS)
+    for label in sorted(labels, key=lambda label: not label["plain"]):
         line, length = _after_label(text[label.end() : label.end() + 2 * MAX_ACTION])
         if not THINK_TURN.match(line):
             before = ANSWER_OPENS.sub("", text[: label.start()])
@@ -175,7 +167,7 @@ def _after_label(rest: str) -> tuple[str, int]:
     line = _before_closing_tag(lines[0][0]).strip() if lines else ""
     if not lines or (THOUGHT.match(line) and not THINK_TURN.match(line)):
         return "", 0
-    if lines[1:] and (argument := re.match(r"action input:(.*)", lines[1][0], re.IGNORECASE)):
+    if len(lines) > 1 and (argument := re.match(r"action input:(.*)", lines[1][0], re.I)):
         return f"{line} {tidy(argument[1], {})}", lines[1].end()
     return line, lines[0].end()
 

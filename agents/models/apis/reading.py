@@ -1,7 +1,6 @@
 """Values out of a server's JSON, which may have any shape."""
 
 import json
-import math
 from typing import Any
 
 from mulligan.agents.models.faults import Fault
@@ -70,8 +69,7 @@ def cost(given: Any) -> float | None:
 
 def _number(value: Any, *path: str) -> float | None:
     number = at(value, *path)
-    valid = type(number) in (int, float) and 0 <= number < 1e15 and math.isfinite(number)
-    return number if valid else None
+    return number if type(number) in (int, float) and 0 <= number < 1e15 else None
 
 
 def _count(value: Any, *path: str) -> int | None:

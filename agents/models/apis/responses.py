@@ -15,10 +15,7 @@ class Responses:
     def required(self, request: Request, messages: Sequence[Message]) -> dict[str, Any]:
         items = [item for message in messages for item in _items(message)]
         # Unlike Chat Completions, it takes a tool to be strict unless told otherwise.
-        tools = [
-            {"strict": False, **_flat(tool)} if "function" in tool else tool
-            for tool in request.tools
-        ]
+        tools = [{"strict": False, **_flat(t)} if "function" in t else t for t in request.tools]
         return {"input": items, "store": False, **({"tools": tools} if tools else {})}
 
     def optional(self, request: Request) -> dict[str, Any]:
@@ -60,11 +57,8 @@ class Responses:
 def _items(message: Message) -> Iterator[dict[str, Any]]:
     content, calls = message.get("content"), message.get("tool_calls") or []
     if message["role"] == "tool":
-        yield {
-            "type": "function_call_output",
-            "call_id": message["tool_call_id"],
-            "output": content,
-        }
+        call_id = message["tool_call_id"]
+        yield {"type": "function_call_output", "call_id": call_id, "output": content}
         return
     if isinstance(content, list):
         kind = "output_text" if message["role"] == "assistant" else "input_text"
