@@ -1,6 +1,6 @@
 """Making a run from episodes that were recorded elsewhere."""
 
-import dataclasses
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from mulligan.experiments.store.manifest import ArmRecord, Manifest
 from mulligan.experiments.store.upgrade import fork_parameters
 from mulligan.experiments.store.writer import Store, require_free
 from mulligan.inputs import InputError, read_text_or_gzip
-from mulligan.records import Episode
+from mulligan.records import Episode, Key
 
 LIMIT_MB = 1000
 
@@ -46,17 +46,17 @@ def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     questions: dict[Path, str] = {}
     by_folder: dict[Path, list[Episode]] = defaultdict(list)
     for file in _distinct(files):
-        text, found = read_text_or_gzip(file, limit_mb=LIMIT_MB), []
+        text = read_text_or_gzip(file, limit_mb=LIMIT_MB)
         if is_env_results(text):
             results[file] = text
         elif is_hotpotqa_log(text):
             questions[file] = text
         elif text.lstrip().startswith("{") or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-            found = read_jsonl(text, file, notes)
+            episodes += read_jsonl(text, file, notes)
         else:
-            found = read_log(text, file, notes, solved_before)
-            by_folder[file.resolve().parent] += found
-        episodes += found
+            logged = read_log(text, file, notes, solved_before)
+            by_folder[file.resolve().parent] += logged
+            episodes += logged
     link_lessons([episode for logged in by_folder.values() for episode in logged])
     for folder, standings in read_env_results(results).items():
         episodes += _not_logged(standings, by_folder[folder])
@@ -107,35 +107,28 @@ def _name_tasks(episodes: list[Episode]) -> None:
                 episode.task += "+"
 
 
-@dataclasses.dataclass
-class _Repeat:
-    number: int
-    trials: set[int] = dataclasses.field(default_factory=set)
-    won_at: int | None = None
-
-    def has_room(self, trial: int) -> bool:
-        return trial not in self.trials and (self.won_at is None or trial < self.won_at)
-
-
 def _separate_repeats(episodes: list[Episode]) -> int:
     """Give an episode whose key is taken to the latest repeat that could have played it."""
     highest: dict[tuple[str, ...], int] = defaultdict(int)
     for episode in episodes:
         task = episode.env, episode.task, episode.arm
         highest[task] = max(highest[task], episode.repeat)
-    repeats: dict[tuple[object, ...], list[_Repeat]] = {}
+    # For each series, its repeats by number, and whether each won its trials.
+    series: dict[Key, dict[int, dict[int, bool]]] = {}
     moved = 0
     for episode in episodes:
         task, trial = (episode.env, episode.task, episode.arm), episode.trial
-        known = repeats.setdefault(episode.key.series, [_Repeat(episode.repeat)])
-        free = [repeat for repeat in reversed(known) if trial not in repeat.trials]
-        if not free:
+        repeats = series.setdefault(episode.key.series, {episode.repeat: {}})
+        if all(trial in trials for trials in repeats.values()):
             highest[task] += 1
-            known.append(_Repeat(highest[task]))
-            free = known[-1:]
-        home = next((repeat for repeat in free if repeat.has_room(trial)), free[0])
-        home.trials.add(trial)
-        home.won_at = home.won_at or (trial if episode.won else None)
-        moved += home.number != episode.repeat
-        episode.repeat = home.number
+            repeats[highest[task]] = {}
+        free = [number for number in reversed(repeats) if trial not in repeats[number]]
+        home = next((number for number in free if trial < _first_win(repeats[number])), free[0])
+        repeats[home][trial] = episode.won
+        moved += home != episode.repeat
+        episode.repeat = home
     return moved
+
+
+def _first_win(trials: dict[int, bool]) -> float:
+    return next((trial for trial, won in trials.items() if won), math.inf)

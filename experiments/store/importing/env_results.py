@@ -44,11 +44,10 @@ def _standings(text: str, file: Path) -> list[_Standing]:
         standings = _STANDINGS.validate_json(text)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
-        where = "".join(
-            f", entry {p + 1}" if isinstance(p, int) else f", {p}" for p in fault["loc"]
-        )
+        places = (f"entry {at + 1}" if isinstance(at, int) else at for at in fault["loc"])
+        where = ", ".join([str(file), *places])
         raise InputError(
-            f'{file}{where}: {fault["msg"]}. Expected a list with "name", "memory" and '
+            f'{where}: {fault["msg"]}. Expected a list with "name", "memory" and '
             '"is_success" for each task.'
         ) from None
     if len({standing.name for standing in standings}) < len(standings):

@@ -22,24 +22,22 @@ def read_jsonl(text: str, file: Path, notes: list[str]) -> list[Episode]:
     episodes = []
     ignored: set[str] = set()
     for number, line in enumerate(text.split("\n"), 1):
-        line = line.strip().removeprefix("\ufeff")  # Files that were joined keep their marks.
+        line = line.strip().removeprefix("\ufeff")  # Joined files keep their byte order marks.
         try:
             if line:
                 episodes.append(_episode(_parse(line), ignored))
         except ValueError as error:
             raise InputError(f"{file}, line {number}: {_explain(error)}") from None
     if ignored:
-        notes.append(
-            f"Unknown keys in {file.name} were ignored: {', '.join(sorted(ignored)[:12])}."
-        )
+        listed = ", ".join(sorted(ignored)[:12])
+        notes.append(f"Unknown keys in {file.name} were ignored: {listed}.")
     return episodes
 
 
 def _parse(line: str) -> dict[str, Any]:
     if line == "[" or line.startswith("[{"):
-        raise ValueError(
-            "this is a JSON list. Write one episode a line: `jq -c '.[]'` converts it."
-        )
+        fix = "Write one episode a line: `jq -c '.[]'` converts it."
+        raise ValueError(f"this is a JSON list. {fix}")
     try:
         record = json.loads(line)
     except RecursionError:
@@ -74,12 +72,9 @@ def _episode(record: dict[str, Any], ignored: set[str]) -> Episode:
 
 
 def _without_blanks(record: dict[str, Any]) -> dict[str, Any]:
-    # A table writes NaN where it has no value.
-    return {
-        key: value
-        for key, value in record.items()
-        if value is not None and not (isinstance(value, float) and math.isnan(value))
-    }
+    """Without nulls, or the NaN that a table writes where it has no value."""
+    nans = {key for key, value in record.items() if isinstance(value, float) and math.isnan(value)}
+    return {key: value for key, value in record.items() if value is not None and key not in nans}
 
 
 def _step(step: Any, ignored: set[str]) -> Any:

@@ -43,19 +43,16 @@ def read_log(
     numbered = re.fullmatch(r"trial_(\d{1,3})", file.stem)
     arm = (file.resolve().parent.name if numbered else file.stem) or "imported"
     skipped: set[str] = set()
-    episodes, unfinished = [], []
-    for block in _blocks(text, file, skipped):
-        for episode in _episodes(block):
-            episode.arm, episode.trial = arm, int(numbered[1]) + 1 if numbered else 1
-            episodes.append(episode)
-            if episode.broken:
-                unfinished.append(block.start)
+    found = [(block, e) for block in _blocks(text, file, skipped) for e in _episodes(block)]
+    episodes = [episode for _, episode in found]
+    for episode in episodes:
+        episode.arm, episode.trial = arm, int(numbered[1]) + 1 if numbered else 1
     if not episodes and not skipped:
         raise InputError(
             f"{file}, line 1: no episodes found. Expected JSON Lines, or a log in which "
             "a line `> action` is followed by its observation."
         )
-    if unfinished:
+    if unfinished := [block.start for block, episode in found if episode.broken]:
         notes.append(
             f"{file.name} does not say how {len(unfinished)} of its episodes ended (the first is "
             f"from line {unfinished[0]}), so they count as errors, not as wins or losses. "
@@ -167,7 +164,6 @@ def _verdict(block: _Block, turns: list[str], steps: int) -> Verdict:
     repeats = [number for number in range(1, len(turns)) if turns[number] == turns[number - 1]]
     if repeats == [len(turns) - 1]:  # Reflexion's script stops at the first repeat, and only there.
         evidence = tuple(range(max(steps - 1, 1), steps + 1))
-        return Verdict(
-            Outcome.LOOP, "The script stopped at the same action twice running.", evidence
-        )
+        reason = "The script stopped at the same action twice running."
+        return Verdict(Outcome.LOOP, reason, evidence)
     return Verdict(Outcome.LOST)
