@@ -29,7 +29,7 @@ def told_apart(texts: Iterable[str], width: int) -> dict[str, str]:
     seen = Counter[str]()
     for text, label in labels.items():
         seen[label] += 1
-        labels[text] += f" ({seen[label]})" * (seen[label] > 1)
+        labels[text] = f"{label} ({seen[label]})" if seen[label] > 1 else label
     return labels
 
 
@@ -41,8 +41,8 @@ def command(step: Step) -> str:
 def spans(numbers: Iterable[int]) -> str:
     """Step numbers with runs joined, as in `2, 5-7`."""
     runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
-    ends = [[number for _, number in run] for _, run in runs]
-    return ", ".join(f"{run[0]}\N{EN DASH}{run[-1]}" if run[1:] else str(run[0]) for run in ends)
+    groups = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{g[0]}\N{EN DASH}{g[-1]}" if len(g) > 1 else str(g[0]) for g in groups)
 
 
 def outcome_of(episode: Episode) -> str:
@@ -58,13 +58,13 @@ def standing(episode: Episode) -> str:
 
 def place(episode: Episode) -> list[str]:
     """Where it stands in its run, beside its task and arm."""
-    said = [
-        episode.repeat != 1 and f"repeat {episode.repeat}",
-        episode.position and f"position {episode.position}",
-        episode.frozen and "frozen stage",
-        episode.world is not None and f"world {episode.world}",
-    ]
-    return [words for words in said if isinstance(words, str)]
+    said = {
+        f"repeat {episode.repeat}": episode.repeat != 1,
+        f"position {episode.position}": episode.position,
+        "frozen stage": episode.frozen,
+        f"world {episode.world}": episode.world is not None,
+    }
+    return [words for words, applies in said.items() if applies]
 
 
 def last_step_decided(episode: Episode) -> bool:
@@ -79,8 +79,8 @@ def last_words(episode: Episode) -> str:
         return ""
     step = episode.steps[-1]
     sent = "the submission" if "\n" in command(step) else f"“{shorten(command(step), 200)}”"
-    hidden = "\nThe hidden check, which the agent is not shown, found it wrong." * episode.won
-    return f"After {sent}: {step.observation.strip()}{hidden}"
+    hidden = "\nThe hidden check, which the agent is not shown, found it wrong."
+    return f"After {sent}: {step.observation.strip()}{hidden if episode.won else ''}"
 
 
 def verdict(episode: Episode) -> str:
@@ -88,4 +88,4 @@ def verdict(episode: Episode) -> str:
     words = outcome_of(episode).replace("_", " ")
     if episode.solved != episode.won:
         words += ", yet correct" if episode.solved else ", yet incorrect"
-    return words + " (a model's opinion)" * episode.opinion
+    return f"{words} (a model's opinion)" if episode.opinion else words

@@ -8,14 +8,14 @@ from mulligan.records import Episode, Verdict
 
 def diagnosis(episode: Episode) -> Verdict | None:
     """The loop or stall that the default evaluator sees in an import which does not say."""
-    found = (
-        None if episode.won or episode.reason else first_verdict(episode, lambda _: Progress(10))
-    )
+    if episode.won or episode.reason:
+        return None
+    found = first_verdict(episode, lambda _: Progress(10))
     return found[1] if found else None
 
 
 def telling_steps(episode: Episode) -> list[int]:
-    """The steps that broke a secret, or else a cut's. A plain loss's last step need be no cause."""
+    """Those that broke a secret, or else the evaluator's evidence. Being last proves nothing."""
     if episode.won:
         return []
     if broke := [number for number, step in enumerate(episode.steps, 1) if step.broke]:

@@ -1,6 +1,6 @@
 """Trials and steps as lines of text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.padding import Padding
@@ -58,10 +58,8 @@ def show_reply(step: Step, indent: int = 0) -> None:
 def show_ending(episode: Episode, lead: str = "") -> None:
     outcome = standing(episode)
     length = f" after {plural(len(episode.steps), 'step')}" if episode.steps else ""
-    say(
-        f"{MARKS[outcome]} {lead}{verdict(episode)}{length}",
-        f"bold {_STYLES.get(outcome, 'yellow')}",
-    )
+    style = f"bold {_STYLES.get(outcome, 'yellow')}"
+    say(f"{MARKS[outcome]} {lead}{verdict(episode)}{length}", style)
     if episode.reason and not episode.won:
         say(episode.reason, indent=2)
     broke = {step.broke: number for number, step in enumerate(episode.steps, 1) if step.broke}
@@ -81,7 +79,7 @@ def _show_trial(trial: TrialStory, steps: bool) -> None:
     if seen := diagnosis(episode):
         say(f"The progress evaluator finds a {seen.outcome}: {seen.reason}", indent=2)
     if own := [str(source) for source, _ in trial.window if source]:
-        say(f"In the window: lesson{'s' * (len(own) > 1)} {', '.join(own)}", "dim", 2)
+        say(f"In the window: lesson{'s' if len(own) > 1 else ''} {', '.join(own)}", "dim", 2)
     for source, text in trial.window:
         if source is None:
             say(f"Given: {text}", "dim", 2)
@@ -97,15 +95,15 @@ def _show_trial(trial: TrialStory, steps: bool) -> None:
         say()
         notes = [trial.author, *(mark.text for mark in trial.marks)]
         say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
-        for text, style in _lesson_lines(trial):
-            say(text, style, 4)
+        _show_lesson(trial)
 
 
-def _lesson_lines(trial: TrialStory) -> Iterator[tuple[str, str]]:
+def _show_lesson(trial: TrialStory) -> None:
     if not trial.follows_lesson:
-        yield (trial.episode.lesson or "").strip(), ""
+        say((trial.episode.lesson or "").strip(), indent=4)
         return
     for sentence, new in trial.sentences:
         if sentence.strip():
-            yield (f"+ {sentence.strip()}", "green") if new else (f"  {sentence.strip()}", "")
-    yield from ((f"- {sentence}", "red") for sentence in trial.dropped)
+            say(f"{'+' if new else ' '} {sentence.strip()}", "green" if new else "", 4)
+    for sentence in trial.dropped:
+        say(f"- {sentence}", "red", 4)

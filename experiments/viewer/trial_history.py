@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mulligan.experiments.analysis import audit
-from mulligan.experiments.reports import formatting
-from mulligan.experiments.reports.formatting import plural
+from mulligan.experiments.reports.formatting import percent, plural
 from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
 from mulligan.records import Episode, Step
@@ -47,19 +46,16 @@ def tell(episodes: Sequence[Episode]) -> list[TrialStory]:
     for before, episode in zip([None, *episodes], episodes, strict=False):
         own = [part for part in _AFTER_SENTENCE.split(episode.lesson or "") if part]
         old, kept = {part.strip() for part in last} | {""}, {part.strip() for part in own} | {""}
-        trials.append(
-            TrialStory(
-                episode,
-                window=_window(episode.lessons, written),
-                turn=_turn(before, episode) if before and before.steps and episode.steps else "",
-                sentences=[(part, bool(last) and part.strip() not in old) for part in own],
-                dropped=[part.strip() for part in last if own and part.strip() not in kept],
-                follows_lesson=bool(last),
-                marks=list(_tags(episode, audits[episode.trial]))
-                if episode.trial in audits
-                else [],
-            )
+        story = TrialStory(
+            episode,
+            window=_window(episode.lessons, written),
+            turn=_turn(before, episode) if before and before.steps and episode.steps else "",
+            sentences=[(part, bool(last) and part.strip() not in old) for part in own],
+            dropped=[part.strip() for part in last if own and part.strip() not in kept],
+            follows_lesson=bool(last),
+            marks=list(_tags(episode, audits[episode.trial])) if episode.trial in audits else [],
         )
+        trials.append(story)
         if episode.lesson:
             written, last = [*written, episode], own
     return trials
@@ -86,23 +82,21 @@ def _window(given: list[str], written: list[Episode]) -> list[tuple[int | None, 
 
 def _turn(before: Episode, episode: Episode) -> str:
     copied = f"Copied the first {plural(episode.replayed, 'step')} of trial {before.trial}. "
-    return copied * bool(episode.replayed) + _departure(before, episode)
+    return (copied if episode.replayed else "") + _departure(before, episode)
 
 
 def _departure(before: Episode, episode: Episode) -> str:
-    turn = departure(before, episode)
+    turn, earlier = departure(before, episode), f"trial {before.trial}"
     if turn is None:
-        for number, pair in enumerate(zip(episode.steps, before.steps, strict=False), 1):
-            if command(pair[0]) != command(pair[1]):
-                how = _instead(*pair)
-                return (
-                    f"Went nowhere that trial {before.trial} had not, but step {number} was {how}."
-                )
-        return f"Kept to the path of trial {before.trial}."
+        for number, (now, then) in enumerate(zip(episode.steps, before.steps, strict=False), 1):
+            if command(now) != command(then):
+                how = _instead(now, then)
+                return f"Went nowhere that {earlier} had not, but step {number} was {how}."
+        return f"Kept to the path of {earlier}."
     if turn.instead_of is None:
-        return f"Kept to the path of trial {before.trial}, then went on at step {turn.step}."
+        return f"Kept to the path of {earlier}, then went on at step {turn.step}."
     how = _instead(episode.steps[turn.step - 1], before.steps[turn.instead_of - 1])
-    return f"Left the path of trial {before.trial} at step {turn.step}: {how}."
+    return f"Left the path of {earlier} at step {turn.step}: {how}."
 
 
 def _instead(step: Step, earlier: Step) -> str:
@@ -120,4 +114,4 @@ def _tags(episode: Episode, mark: audit.Mark) -> Iterator[Tag]:
     if mark.repeat:
         yield Tag("repeats the window", "warn")
     if mark.followed is not None:
-        yield Tag(f"{formatting.percent(mark.followed)} of plan followed")
+        yield Tag(f"{percent(mark.followed)} of plan followed")

@@ -26,7 +26,7 @@ class Arrangement:
         self.length = max(self._depths.values()) + 1
 
     def likeliest_rows(self, width: int, height: int) -> int:
-        """Those that give the drawing the shape of its room."""
+        """The number of rows that gives the drawing the shape of its room."""
         breadth = len(self._depths) / self.length
         columns = math.sqrt(self.length * ROW * width / (breadth * COLUMN * height))
         rows = math.ceil(self.length / max(1, math.floor(columns)))
@@ -34,13 +34,12 @@ class Arrangement:
 
     def cells(self, rows: int) -> Cells:
         """A lone path takes a square bend. Several would collide on it, so theirs is a V."""
-        reaches = [
-            sorted((self._depths[a.tail], self._depths[a.head])) for a in self._sketch.arrows
-        ]
+        depths = self._depths
+        reaches = [sorted((depths[a.tail], depths[a.head])) for a in self._sketch.arrows]
         bends = range(rows, self.length, rows)
         square = all(sum(a < bend <= b for a, b in reaches) < 2 for bend in bends)
         cells = {}
-        for box, depth in self._depths.items():
+        for box, depth in depths.items():
             column, row = divmod(depth, rows if square else rows - 1)
             cells[box] = column, rows - 1 - row if column % 2 else row
         return cells
@@ -50,7 +49,7 @@ class Arrangement:
         arrows = self._sketch.arrows
         graph = nx.DiGraph([(arrow.tail, arrow.head) for arrow in arrows])
         graph.add_edges_from((arrow.head, arrow.tail) for arrow in arrows if arrow.two_way)
-        ends = (path[-1] for path in self._sketch.atlas.paths if path[1:])
+        ends = (path[-1] for path in self._sketch.atlas.paths if len(path) > 1)
         return {pair for end in ends for pair in pairwise(nx.shortest_path(graph, START, end))}
 
 

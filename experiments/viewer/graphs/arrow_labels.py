@@ -17,7 +17,7 @@ class ArrowLabels:
         self._tracks, self._letters = tracks, letters
         self._commands = [[command(step) for step in track.episode.steps] for track in tracks]
         self._short = told_apart((c for each in self._commands for c in each), 2 * letters - 4)
-        self._evidence = frozenset() if tracks[1:] else tracks[0].evidence
+        self._evidence = frozenset() if len(tracks) > 1 else tracks[0].evidence
         self.accent = COLOURS[tracks[0].accent]
 
     def __contains__(self, words: str) -> bool:
@@ -32,7 +32,7 @@ class ArrowLabels:
         for trip in trips:
             commands, notes = self._commands[trip.track], self._tracks[trip.track].notes
             said = [(commands[n - 1], *notes.get(n, [])) for n in trip.steps[:3]]
-            alike[(said[0], None) if said[2:] else tuple(said)].append(trip)
+            alike[(said[0], None) if len(said) > 2 else tuple(said)].append(trip)
         ranked = sorted(alike.values(), key=self._worth, reverse=True)
         listed = ranked if len(ranked) <= MOST_LINES else ranked[: MOST_LINES - 1]
         rows = [r for line in alike.values() if line in listed for r in self._lines(line, ground)]
@@ -51,22 +51,19 @@ class ArrowLabels:
         for n in range(2 if most == 1 else 1):
             yield self._action([Trip(trip.track, trip.steps[n : n + 1]) for trip in trips], ground)
         if most > 1:
-            yield self._fold(
-                f"+ {f'{fewest} to ' * (fewest < most)}{most} more steps", trips, ground
-            )
+            count = f"{fewest} to {most}" if fewest < most else most
+            yield self._fold(f"+ {count} more steps", trips, ground)
 
     def _action(self, trips: list[Trip], ground: str) -> str:
         blamed, (track, [step]) = self.is_blamed(trips), trips[0]
         words = self._short[self._commands[track][step - 1]]
-        if len(trips) > 2 and not self._tracks[1:]:
+        if len(trips) > 2 and len(self._tracks) == 1:
             words += f" \N{MULTIPLICATION SIGN}{len(trips)}"
-        notes = self._tracks[track].notes.get(step, [])
-        lines = [
-            *(text(x, self.accent if blamed else INK, blamed) for x in wrap(words, self._letters)),
-            *(text(note, COLOURS["lost"], bold=True) for note in notes),
-        ]
-        joined = "".join(f'{line}<br align="left"/>' for line in lines) if lines[1:] else lines[0]
-        said = _picked(joined, "action", trips, ground)
+        ink = self.accent if blamed else INK
+        lines = [text(line, ink, blamed) for line in wrap(words, self._letters)]
+        lines += [text(x, COLOURS["lost"], True) for x in self._tracks[track].notes.get(step, [])]
+        broken = "".join(f'{line}<br align="left"/>' for line in lines)
+        said = _picked(broken if len(lines) > 1 else lines[0], "action", trips, ground)
         return self._numbers(trips, self.accent if blamed else MUTED, ground) + _GAP + said
 
     def _fold(self, words: str, trips: list[Trip], ground: str) -> str:
@@ -80,7 +77,7 @@ class ArrowLabels:
             own[trip.track].append(trip)
         written = {track: _spans(taken, 10 // len(own)) for track, taken in own.items()}
         if len(own) > 3 or len(set(written.values())) == 1:
-            alone = len(own) == 1 and self._tracks[1:]
+            alone = len(own) == 1 and len(self._tracks) > 1
             colour = COLOURS[self._tracks[trips[0].track].colour] if alone else colour
             return _picked(text(_spans(trips, 10), colour, True), "number", trips, ground)
         each = ((text(written[n], COLOURS[self._tracks[n].colour], True), own[n]) for n in own)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mulligan.experiments.viewer.forks import Round
 from mulligan.experiments.viewer.graphs import layout
 from mulligan.experiments.viewer.graphs.arrangement import COLUMN, ROW
 from mulligan.experiments.viewer.graphs.dot import Dot
 from mulligan.experiments.viewer.graphs.folding import sketches
-from mulligan.experiments.viewer.graphs.tracks import ForkLabel, Track
+from mulligan.experiments.viewer.graphs.tracks import Track
 
 
 class Room(NamedTuple):
@@ -38,28 +39,26 @@ class Drawing(NamedTuple):
 
 
 def draw(
-    tracks: Sequence[Track], room: Room, branches: Sequence[ForkLabel] = (), caption: bool = False
+    tracks: Sequence[Track], room: Room, forks: Sequence[Round] = (), caption: bool = False
 ) -> Drawing:
     """If not even the start, the turnings and the ends fit, it is larger than the room."""
     tried: list[Drawing] = []
-    for drawing in _attempts(tracks, room, branches, caption):
+    for drawing in _attempts(tracks, room, forks, caption):
         tried.append(drawing)
         fitting = [each for each in tried if not each.overflow(room)]
-        if fitting and (fitting[_SECOND_TRIES:] or not fitting[-1].measures.collisions):
+        if fitting and (len(fitting) > _SECOND_TRIES or not fitting[-1].measures.collisions):
             break
     # Of those that need about as much scrolling, the first shows the most.
-    return min(
-        tried, key=lambda each: (math.ceil(5 * each.overflow(room)), each.measures.collisions)
-    )
+    return min(tried, key=lambda d: (math.ceil(5 * d.overflow(room)), d.measures.collisions))
 
 
 def _attempts(
-    tracks: Sequence[Track], room: Room, branches: Sequence[ForkLabel], caption: bool
+    tracks: Sequence[Track], room: Room, forks: Sequence[Round], caption: bool
 ) -> Iterator[Drawing]:
-    forked = sorted({branch.after for branch in branches})
+    forked = sorted({each.after for each in forks})
     budget = min(max(1, room.width // COLUMN) * (room.height // ROW), 120) - 1.5 * len(forked)
     for sketch in sketches(tracks, forked, budget):
-        dot = Dot(sketch, branches, room.letters)
+        dot = Dot(sketch, forks, room.letters)
         rows = dot.arrangement.likeliest_rows(room.width, room.height)
         while True:
             source = dot.source(rows, caption)

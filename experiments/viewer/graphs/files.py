@@ -22,7 +22,7 @@ FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 def graph_bytes(episodes: Sequence[Episode], format: str) -> bytes:
     """One episode's graph, or the overlay of several."""
     if format == "graphml":
-        return _graphml(overlay_graph(episodes) if episodes[1:] else action_graph(episodes[0]))
+        return _graphml(overlay_graph(episodes) if len(episodes) > 1 else action_graph(episodes[0]))
     drawing = draw(tracks_of(episodes), SHEET, caption=True)
     return drawing.source.encode() if format == "dot" else drawing.render(format)
 
@@ -33,15 +33,15 @@ def named_graphs(
     """Each episode and each overlay, with a relative path that no other has."""
     taken: set[str] = set()
     for key in first_trials(keys):
-        arm = key.arm + f"-repeat-{key.repeat}" * (key.repeat != 1)
-        arm += f"-position-{key.position}" * bool(key.position)
-        stem = wanted = "/".join(map(_file_name, (key.env, key.task, arm)))
+        arm = key.arm if key.repeat == 1 else f"{key.arm}-repeat-{key.repeat}"
+        arm += f"-position-{key.position}" if key.position else ""
+        stem = "/".join(map(_file_name, (key.env, key.task, arm)))
         if stem.casefold() in taken:
-            stem = f"{wanted}~{len(taken)}"
+            stem += f"~{len(taken)}"
         taken.add(stem.casefold())
         episodes = [e for e in run.trials(key) if e.trial in trials or not trials]
         yield from ((f"{stem}-trial-{episode.trial}", [episode]) for episode in episodes)
-        if episodes[1:]:
+        if len(episodes) > 1:
             yield f"{stem}-overlay", episodes
 
 

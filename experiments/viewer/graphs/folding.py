@@ -15,6 +15,8 @@ from typing import NamedTuple
 from mulligan.experiments.viewer.graphs.situations import Situation, situations
 from mulligan.experiments.viewer.graphs.tracks import Track
 
+Walk = list[Situation]  # A track's situations, from its start.
+
 START = "s0"
 MOST_LINES = 3  # Of actions, on one arrow or in one box.
 _LESS = 0.78  # Of the budget, from one sketch to the next.
@@ -46,12 +48,12 @@ class Sketch:
         """Roughly in boxes of a plain path. An arrow that closes a circuit needs the most room."""
         between = sum(arrow.tail != arrow.head for arrow in self.arrows)
         lines = sum(min(len(a.trips), MOST_LINES) - (a.tail != a.head) for a in self.arrows)
-        folds = sum(any(trip.steps[1:] for trip in arrow.trips) for arrow in self.arrows)
+        folds = sum(any(len(trip.steps) > 1 for trip in arrow.trips) for arrow in self.arrows)
         return len(self.boxes) + 1.5 * (between + 1 - len(self.boxes)) + 0.2 * (lines + folds)
 
     @property
     def note(self) -> str:
-        folded = sum(len(t.steps) for arrow in self.arrows for t in arrow.trips if t.steps[2:])
+        folded = sum(len(t.steps) for a in self.arrows for t in a.trips if len(t.steps) > 2)
         how = ["boxes merged by place"] if self.atlas.merges else []
         if hidden := len(self.atlas.inside) - len(self.boxes):
             how += [f"{folded:,} steps folded" if folded else f"{hidden} of the boxes left out"]
@@ -62,20 +64,14 @@ class Atlas:
     """The tracks as paths through boxes: one for each situation, or for each place."""
 
     def __init__(
-        self,
-        tracks: Sequence[Track],
-        walks: Sequence[list[Situation]],
-        forked: Iterable[int],
-        by_place: bool,
+        self, tracks: Sequence[Track], walks: Sequence[Walk], forked: Iterable[int], by_place: bool
     ) -> None:
         self.tracks, self.walks = tracks, walks
         names: dict[object, str] = {}
         self.paths: list[list[str]] = []
         self.inside: dict[str, dict[object, Situation]] = defaultdict(dict)
         for walk in walks:
-            kinds = (
-                list(_places(walk, alone=not walks[1:])) if by_place else [s.identity for s in walk]
-            )
+            kinds = list(_places(walk, len(walks) == 1)) if by_place else [s.identity for s in walk]
             names.setdefault(kinds[0], START)  # Trials start alike, whatever was recorded.
             self.paths.append([names.setdefault(kind, f"s{len(names)}") for kind in kinds])
             for box, situation in zip(self.paths[-1], walk, strict=True):
@@ -110,9 +106,8 @@ class Atlas:
         stays, blamed, events = Counter[str](), set[str](), set[str]()
         neighbours: dict[str, set[str]] = defaultdict(set)
         distance: dict[str, int] = {}
-        for track, walk, path, moments in zip(
-            self.tracks, self.walks, self.paths, self._moments, strict=True
-        ):
+        each = zip(self.tracks, self.walks, self.paths, self._moments, strict=True)
+        for track, walk, path, moments in each:
             stays |= Counter(path)
             for n, step in enumerate(track.episode.steps, 1):
                 ends = path[n - 1], path[n]
@@ -122,12 +117,12 @@ class Atlas:
                     events.update(ends)
                 near = min(abs(n - moment) for moment in moments)
                 distance[path[n]] = min(near, distance.get(path[n], near))
-            if not self.tracks[1:]:
+            if len(self.tracks) == 1:
                 shown = (n for n in track.evidence if 0 < n < len(path))
                 blamed.update(box for n in shown for box in path[n - 1 : n + 1])
 
         def worth(box: str) -> tuple[int, ...]:
-            junction, often = len(neighbours[box] - {box}) > 2, stays[box] * (stays[box] > 3)
+            junction, often = len(neighbours[box] - {box}) > 2, stays[box] if stays[box] > 3 else 0
             return box in blamed, often, box in events, junction, -distance.get(box, 0)
 
         others = (box for box in self.inside if box not in self._landmarks)
@@ -158,7 +153,7 @@ class Atlas:
         return out == home and len(set(out)) == len(out) and not blamed
 
 
-def _places(walk: list[Situation], alone: bool) -> Iterator[object]:
+def _places(walk: Walk, alone: bool) -> Iterator[object]:
     """Trials share a place only if they reach it alike. Otherwise their paths would be a tangle."""
     arrival = walk[0]
     for now in walk:
@@ -173,7 +168,7 @@ def sketches(tracks: Sequence[Track], forked: Sequence[int], budget: float) -> I
     if (last := exact.whole()).cost <= budget:
         yield last
         budget = last.cost * _LESS
-        if tracks[1:]:  # Trials that part within one place would lose their branches if merged.
+        if len(tracks) > 1:  # Trials that part within one place would not show it if merged.
             yield exact.within(budget, every_visit=True)
     merged = Atlas(tracks, walks, forked, by_place=True)
     while True:

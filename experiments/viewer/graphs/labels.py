@@ -27,23 +27,21 @@ COLOURS = {
     "series-4": "#6f5bd6",
     "series-5": "#77771b",
 }
-INK, MUTED, PAPER = COLOURS["ink"], COLOURS["muted"], COLOURS["paper"]
-FONT = "Arial,Liberation Sans,Helvetica,sans-serif"  # The first three have the same widths.
+INK, MUTED = COLOURS["ink"], COLOURS["muted"]
 SMALLEST = 11  # Pixels of text. A page shows a drawing at its own size or larger.
 
 
 def text(words: str, colour: str = INK, bold: bool = False, size: int = SMALLEST) -> str:
     # Graphviz reads \N and the like as names, even in a label that is markup.
     words = html.escape(words).replace("\\", "\\\\") or " "
-    return (
-        f'<font color="{colour}" point-size="{size}">{f"<b>{words}</b>" if bold else words}</font>'
-    )
+    styled = f"<b>{words}</b>" if bold else words
+    return f'<font color="{colour}" point-size="{size}">{styled}</font>'
 
 
 def wrap(words: str, width: int) -> list[str]:
     """Lines that keep a number with its noun, as in `drawer 2`."""
     if len(words) <= width:
-        return [words] * bool(words)
+        return [words] if words else []
     glued = re.sub(r" (?=\W?\d+\b)", "\N{NO-BREAK SPACE}", words)
     lines = textwrap.wrap(glued, width, break_on_hyphens=False)
     return [line.replace("\N{NO-BREAK SPACE}", " ") for line in lines]
@@ -57,10 +55,3 @@ def cell(content: str = "", **attributes: object) -> str:
 def table(rows: Iterable[str], padding: int = 0) -> str:
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>'
-
-
-def statement(subject: str, attributes: dict[str, object]) -> str:
-    """One line of DOT. Values are our own words and numbers, or a `table`."""
-    values = {name: str(value) for name, value in attributes.items()}
-    pairs = (f"{n}=<{v}>" if v.startswith("<") else f'{n}="{v}"' for n, v in values.items())
-    return f"  {subject} [{', '.join(pairs)}];"

@@ -15,7 +15,7 @@ from mulligan.experiments.viewer.captions import command, last_step_decided
 from mulligan.records import Episode, Step
 
 _READ = 2000  # Characters of an observation that are searched for a label.
-_HEADING = re.compile(r"^\s*-= *(.+?) *=-|This (?:room|outside location) is called the ([\w ]+)")
+_HEADING = r"(?m)^\s*-= *(.+?) *=-|This (?:room|outside location) is called the ([\w ]+)"
 _TRAVEL = re.compile(r"(?:go|walk|teleport) to (?:the )?(.+)", re.I)
 _ARRIVAL = re.compile(r"^You (?:arrive|walk|go|move) [^.]*\.\s+")
 _LOOKING = re.compile(r"(?:look|l|examine|x|inventory|i|help|check valid actions|think)\b", re.I)
@@ -56,7 +56,7 @@ def situations(episode: Episode) -> list[Situation]:
             moved = step.state != now.identity
         else:
             decisive = step.reward > 0 or (number == len(episode.steps) and episode.won)
-            moved = decisive or not (refused(step, refusals) or _only_looks(step))
+            moved = decisive or not (refused(step, refusals) or _LOOKING.match(step.action.strip()))
         if moved:
             now = _in_state(_read(now, step), step.state, str(now.identity))
         path.append(now)
@@ -80,10 +80,8 @@ def departure(earlier: Episode, later: Episode) -> Departure | None:
 
 
 def _moves(episode: Episode) -> list[tuple[int, object]]:
-    steps = enumerate(pairwise(situations(episode)), 1)
-    return [
-        (n, after.identity) for n, (before, after) in steps if before.identity != after.identity
-    ]
+    steps = enumerate(pairwise(situation.identity for situation in situations(episode)), 1)
+    return [(number, after) for number, (before, after) in steps if before != after]
 
 
 def refused(step: Step, refusals: set[str]) -> bool:
@@ -114,10 +112,6 @@ def _in_state(situation: Situation, state: str | None, was: str = "") -> Situati
     return replace(situation, identity=state, place=place, name=state if readable else "")
 
 
-def _only_looks(step: Step) -> bool:
-    return bool(_LOOKING.match(step.action.strip()))
-
-
 def _read(before: Situation, step: Step) -> Situation:
     text = step.observation.strip()
     if place := _heading(text):
@@ -143,14 +137,13 @@ def _read(before: Situation, step: Step) -> Situation:
 def _news(text: str, before: str) -> str:
     """Some games list every fact after each step, so their replies all begin alike."""
     facts = (fact.strip() for fact in re.split(r"(?<=[.!?])\s|[;\n]", text))
-    return (
-        next((fact for fact in facts if fact.rstrip(".") not in before), text) if before else text
-    )
+    news = (fact for fact in facts if fact.rstrip(".") not in before)
+    return next(news, text) if before else text
 
 
 @lru_cache(maxsize=1024)
 def _heading(text: str) -> str:
-    found = re.search(_HEADING.pattern, text[:_READ], re.M)
+    found = re.search(_HEADING, text[:_READ])
     return (found[1] or found[2]) if found else ""
 
 
@@ -164,7 +157,6 @@ def _gist(text: str, place: str) -> str:
     sentence = sentence.partition(", revealing ")[2] or sentence
     if place:
         here = re.escape(place)
-        sentence = re.sub(
-            rf"^The {here} is | (?:from|using|with|to|in|in/on) the {here}\b.*", "", sentence
-        )
+        naming_it = rf"^The {here} is | (?:from|using|with|to|in|in/on) the {here}\b.*"
+        sentence = re.sub(naming_it, "", sentence)
     return re.sub(r"^You (?!are)|\b(?:[Tt]he|an?|(?<=, )and) ", "", sentence)

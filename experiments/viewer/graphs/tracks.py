@@ -1,9 +1,8 @@
-"""What a graph is asked to show: episodes as tracks, and the forks that branch off the first."""
+"""What a graph is asked to show: episodes as tracks, each with its name, colour and marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
-from typing import NamedTuple
 
 from mulligan.experiments.viewer.captions import standing
 from mulligan.experiments.viewer.diagnosis import marked_steps
@@ -27,14 +26,6 @@ class Track:
         """The colour of its evidence. An import may have run on past its loop."""
         outcome = standing(self.episode)
         return "loop" if outcome == "out_of_steps" else outcome
-
-
-class ForkLabel(NamedTuple):
-    """Forks that were asked for alike."""
-
-    after: int  # The steps that they copied.
-    words: str
-    any_won: bool
 
 
 def tracks_of(episodes: Sequence[Episode]) -> list[Track]:

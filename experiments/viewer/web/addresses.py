@@ -7,6 +7,8 @@ from urllib.parse import urlencode
 from mulligan.inputs import InputError
 from mulligan.records import Key
 
+NO_VIEW = "This address names no view."
+
 
 def address(part: str, key: Key | None = None, **more: object) -> str:
     fields = key.stated() if key else {}
@@ -21,19 +23,14 @@ def _field(name: str, value: object) -> str:
 
 
 def key_in(query: Mapping[str, str]) -> Key:
-    try:
-        numbers = (
-            number_in(query, "repeat"),
-            number_in(query, "trial"),
-            number_in(query, "position", 0),
-        )
-        return Key(query["env"], query["task"], query["arm"], *numbers, query.get("fork", ""))
-    except KeyError:
-        raise InputError("This address names no view.") from None
+    if not query.keys() >= {"env", "task", "arm"}:
+        raise InputError(NO_VIEW)
+    place = number_in(query, "repeat"), number_in(query, "trial"), number_in(query, "position", 0)
+    return Key(query["env"], query["task"], query["arm"], *place, query.get("fork", ""))
 
 
 def number_in(query: Mapping[str, str], name: str, default: int = 1) -> int:
     try:
         return int(query.get(name, str(default))[:18])
     except ValueError:
-        raise InputError("This address names no view.") from None
+        raise InputError(NO_VIEW) from None

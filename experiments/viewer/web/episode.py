@@ -6,10 +6,10 @@ from functools import cached_property
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.diagnosis import diagnosis, marked_steps
 from mulligan.experiments.viewer.forks import rounds_of
-from mulligan.experiments.viewer.graphs.tracks import ForkLabel, tracks_of
+from mulligan.experiments.viewer.graphs.tracks import tracks_of
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
-from mulligan.records import Episode, Verdict
+from mulligan.records import Episode
 
 
 class Examined:
@@ -23,14 +23,7 @@ class Examined:
         self.no_return: int | None = self.causes[0].decisive_step if self.causes else None
         self.doubt = "perhaps the " if self.no_return and not self.causes[0].sure else ""
         self.rounds = [] if episode.fork else rounds_of(episode, run.forks_of(episode.key))
-
-    @cached_property
-    def diagnosis(self) -> Verdict | None:
-        return diagnosis(self.episode)
-
-    @property
-    def marked(self) -> list[int]:
-        return marked_steps(self.episode)
+        self.diagnosis, self.marked = diagnosis(episode), marked_steps(episode)
 
     @property
     def changes(self) -> list[str]:
@@ -68,5 +61,4 @@ class Examined:
         tracks = tracks_of([self.episode])
         if self.no_return:
             tracks[0].notes.setdefault(self.no_return, []).append(f"{self.doubt}point of no return")
-        rounds = (each for each in self.rounds if each.after <= len(self.episode.steps))
-        return picture(tracks, room, [ForkLabel(r.after, r.words, r.wins > 0) for r in rounds])
+        return picture(tracks, room, [r for r in self.rounds if r.after <= len(self.episode.steps)])

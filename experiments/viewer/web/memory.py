@@ -58,16 +58,15 @@ def memory_history(
 
 def _shown(change: Change, turn: int, position: int, episode: int | None) -> Change:
     texts = {name: printable(change[name]) for name in ("text", "kind", "origin") if name in change}
-    counters = {
-        name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in change.get("counters", {}).items()
-    }
+    counts = change.get("counters", {})
+    counters = {name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in counts.items()}
     when = {"turn": turn, "at": position, "by": episode}
     return {"op": change["op"], "counters": counters} | when | texts
 
 
 def _link(episode: Episode, is_held: bool) -> dict[str, Any]:
-    position = f"position {episode.position}, " * bool(episode.position)
-    trial = f", trial {episode.trial}" * (episode.trial > 1 or not position)
+    position = f"position {episode.position}, " if episode.position else ""
+    trial = f", trial {episode.trial}" if episode.trial > 1 or not position else ""
     return {
         "address": address("episode", episode.key) if is_held else None,
         "name": printable(f"{position}{episode.task}{trial}: {verdict(episode)}"),

@@ -5,7 +5,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mulligan.experiments.reports.report import Report
 from mulligan.experiments.store.reader import RunReader
@@ -13,6 +13,7 @@ from mulligan.experiments.viewer.captions import outcome_of, standing, verdict
 from mulligan.experiments.viewer.diagnosis import diagnosis
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
+from mulligan.experiments.viewer.web.rendering import render
 from mulligan.records import Episode, Key
 from mulligan.tokens import shorten
 
@@ -53,7 +54,7 @@ class GridRow:
         return next((cell.key for cell in cells if cell.address), None)
 
 
-def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, Any]:
+def overview(run: RunReader, held: Collection[Key] | None) -> str:
     rows: dict[tuple[str, str, int, int], GridRow] = defaultdict(GridRow)
     cells: list[GridCell] = []
     arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
@@ -65,19 +66,20 @@ def overview_values(run: RunReader, held: Collection[Key] | None) -> dict[str, A
         row.objective = row.objective or shorten(episode.objective, 160)
         insort(row.arms[key.arm], cells[-1])
         arms[key.arm] = max(arms.get(key.arm, 0), len(row.arms[key.arm]))
-    ordered = [(*name, rows[name], rows[name].first(arms)) for name in sorted(rows, key=_natural)]
+    # The rows that a saved file holds come first.
+    ordered = sorted(rows, key=lambda name: (not rows[name].first(arms), _natural(name)))
     present = {kind for cell in cells for kind in cell.kinds.split()}
-    return {
-        "report": Report([run]),
-        "cells": cells,
-        "rows": sorted(ordered, key=lambda row: not row[-1]),  # A saved file's own come first.
-        "arms": arms,
-        "repeats": run.settings.get("repeats")
-        or max((cell.key.repeat for cell in cells), default=1),
-        "kinds": {kind: words for kind, words in KINDS.items() if kind in present},
-        "models": sorted({cell.model for cell in cells} - {""}),
-        "memories": memories_of(run, [cell.key for cell in cells if cell.address]),
-    }
+    return render(
+        "overview.html",
+        report=Report([run]),
+        cells=cells,
+        rows=[(*name, rows[name]) for name in ordered],
+        arms=arms,
+        repeats=run.settings.get("repeats") or max((cell.key.repeat for cell in cells), default=1),
+        kinds={kind: words for kind, words in KINDS.items() if kind in present},
+        models=sorted({cell.model for cell in cells} - {""}),
+        memories=memories_of(run, [cell.key for cell in cells if cell.address]),
+    )
 
 
 def _cell(episode: Episode, is_forked: bool, is_held: bool) -> GridCell:
@@ -89,8 +91,11 @@ def _cell(episode: Episode, is_forked: bool, is_held: bool) -> GridCell:
     if seen := diagnosis(episode):
         kinds.append("circling")
         title += f"; the evaluator sees a {seen.outcome}"
-    kinds += ["secret"] * any(step.broke for step in episode.steps) + ["forked"] * is_forked
-    title += "; it has forks" * is_forked
+    if any(step.broke for step in episode.steps):
+        kinds.append("secret")
+    if is_forked:
+        kinds.append("forked")
+        title += "; it has forks"
     link = address("episode", key) if is_held else None
     return GridCell(key, stands, " ".join(kinds), episode.model or "", title, link)
 
@@ -99,4 +104,4 @@ def _natural(name: tuple[str, str, int, int]) -> tuple[int, int, str, str, str, 
     """Puts task 2 before task 10, and a stream in its order."""
     env, task, repeat, position = name
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), task)
-    return repeat * bool(position), position, env, padded, task, repeat
+    return repeat if position else 0, position, env, padded, task, repeat

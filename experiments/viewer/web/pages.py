@@ -5,9 +5,10 @@ import json
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations, pairwise
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from mulligan.experiments.store.manifest import ArmRecord
 from mulligan.experiments.store.reader import RunReader
@@ -15,10 +16,10 @@ from mulligan.experiments.store.selection import first_trials, in_arm_order, pic
 from mulligan.experiments.store.status import resume_command, status_of
 from mulligan.experiments.viewer.graphs.tracks import LOSS_COLOURS, tracks_of
 from mulligan.experiments.viewer.trial_history import remarks, tell
-from mulligan.experiments.viewer.web.addresses import key_in, number_in
+from mulligan.experiments.viewer.web.addresses import NO_VIEW, key_in, number_in
 from mulligan.experiments.viewer.web.episode import Examined
 from mulligan.experiments.viewer.web.memory import memories_of, memory_history
-from mulligan.experiments.viewer.web.overview import overview_values
+from mulligan.experiments.viewer.web.overview import overview
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import packed
 from mulligan.experiments.viewer.web.rendering import render
@@ -35,11 +36,9 @@ class Pages:
     def __init__(self, run: RunReader, held: Sequence[Key] | None = None) -> None:
         self.run, self.held = run, None if held is None else set(held)
         self._opened = time.time_ns() // 1000
-        self.overview = _Kept(
-            run, lambda: render("overview.html", **overview_values(run, self.held))
-        )
-        self.index = _Kept(run, lambda: Index(run.episodes()))
-        self._keys = _Kept(run, lambda: list(filter(self.holds, run.keys())))
+        self.overview = _kept(run, lambda: overview(run, self.held))
+        self.index = _kept(run, lambda: Index(run.episodes()))
+        self._keys = _kept(run, lambda: list(filter(self.holds, run.keys())))
 
     def holds(self, key: Key) -> bool:
         return self.held is None or key in self.held
@@ -62,20 +61,15 @@ class Pages:
             "calls": lambda: self.calls(key_in(query)),
         }
         if name not in parts:
-            raise InputError("This address names no view.")
+            raise InputError(NO_VIEW)
         return parts[name]()
 
     def status(self) -> str:
-        run, is_saved = self.run, self.held is not None
-        folder = Path(run.folder.resolve().name) if is_saved else run.folder  # A file is sent on.
-        return render(
-            "status.html",
-            status=status_of(run),
-            reason=run.stopped,
-            resume=resume_command(folder, run.manifest.ending.budget),
-            is_saved=is_saved,
-            name=run.folder.resolve().name,
-        )
+        run, is_saved, name = self.run, self.held is not None, self.run.folder.resolve().name
+        folder = Path(name) if is_saved else run.folder  # A file is sent on, so it names no path.
+        resume = resume_command(folder, run.manifest.ending.budget)
+        state = {"status": status_of(run), "reason": run.stopped, "resume": resume}
+        return render("status.html", name=name, is_saved=is_saved, **state)
 
     def memory(self, arm: str, repeat: int) -> str:
         history = memory_history(self.run, arm, repeat, self.holds)
@@ -105,32 +99,25 @@ class Pages:
         return everything | choices if has_colours else choices | everything
 
     def overlay(self, key: Key, choice: str, room: str) -> str:
-        episodes = [
-            episode
-            for episode in self._trials(key)
-            if episode.steps and (choice == "all" or str(episode.trial) in choice.split(","))
-        ]
+        played = [episode for episode in self._trials(key) if episode.steps]
+        episodes = [e for e in played if choice == "all" or str(e.trial) in choice.split(",")]
         if not episodes:
             raise InputError("None of these trials has steps to draw.")
-        return (
-            picture(tracks_of(episodes), room)
-            if episodes[1:]
-            else self.graph(episodes[0].key, room)
-        )
+        if len(episodes) == 1:
+            return self.graph(episodes[0].key, room)
+        return picture(tracks_of(episodes), room)
 
     def episode(self, key: Key) -> str:
         episode, siblings = self._episode(key), self._trials(key)
         told = tell([episode if other.trial == key.trial else other for other in siblings])
-        stream = (k for k in self._keys() if key.position and k.trial == 1)
-        stream = (k for k in stream if (k.arm, k.repeat) == (key.arm, key.repeat))
+        stream = (k for k in self._keys() if (k.arm, k.repeat, k.trial) == (key.arm, key.repeat, 1))
+        neighbours = (k for k in stream if key.position and abs(k.position - key.position) == 1)
         return render(
             "episode.html",
             trial=next(trial for trial in told if trial.episode is episode),
             examined=Examined(self.run, episode),
             siblings=siblings,
-            beside={
-                k.position - key.position: k for k in stream if abs(k.position - key.position) == 1
-            },
+            beside={k.position - key.position: k for k in neighbours},
             has_entries=bool(self.run.manifest.arms.get(key.arm, ArmRecord()).entries_of),
             holds=self.holds,
             remarks=remarks,
@@ -157,16 +144,12 @@ class Pages:
         return trials
 
 
-class _Kept(Generic[T]):
-    """A value that is made again only once the run has changed."""
+def _kept(run: RunReader, make: Callable[[], T]) -> Callable[[], T]:
+    """Gives a value that is made again only once the run has changed."""
+    at_revision, making = lru_cache(maxsize=1)(lambda revision: make()), threading.Lock()
 
-    def __init__(self, run: RunReader, make: Callable[[], T]) -> None:
-        self._run, self._make, self._making = run, make, threading.Lock()
-        self._kept: tuple[int, T] | None = None
+    def latest() -> T:
+        with making:
+            return at_revision(run.revision())
 
-    def __call__(self) -> T:
-        with self._making:
-            revision = self._run.revision()
-            if not self._kept or self._kept[0] != revision:
-                self._kept = revision, self._make()
-            return self._kept[1]
+    return latest

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from mulligan.experiments.viewer.captions import command, told_apart
+from mulligan.experiments.viewer.forks import Round
 from mulligan.experiments.viewer.graphs.drawing import ROOMS, draw
-from mulligan.experiments.viewer.graphs.tracks import ForkLabel, Track
+from mulligan.experiments.viewer.graphs.tracks import Track
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.inputs import unknown
 from mulligan.tokens import shorten
@@ -28,20 +29,18 @@ _ATTRIBUTES = {
 }
 
 
-def picture(tracks: Sequence[Track], room: str, branches: Sequence[ForkLabel] = ()) -> str:
+def picture(tracks: Sequence[Track], room: str, forks: Sequence[Round] = ()) -> str:
     if room not in ROOMS:
         raise unknown("room", room, ROOMS)
-    drawing = draw(tracks, ROOMS[room], branches)
+    drawing = draw(tracks, ROOMS[room], forks)
     svg = _UNUSED.sub("", drawing.render("svg").decode())
     svg = _OUTLINE.sub(lambda outline: re.sub(r"\.\d+", "", outline[0]), svg)
     svg = _PICKED.sub(lambda g: f"<g {_ATTRIBUTES[g[1]].format(g[2])}", svg[svg.index("<svg") :])
     short = told_apart((command(s) for track in tracks for s in track.episode.steps), 120)
-    listed = [
-        {
-            **{"name": track.name, "colour": track.colour},
-            **{"trial": track.episode.trial, "fork": track.episode.fork or ""},
-            "steps": [[short[command(s)], shorten(s.observation, 70)] for s in track.episode.steps],
-        }
-        for track in tracks
-    ]
+    listed = []
+    for track in tracks:
+        episode = track.episode
+        steps = [[short[command(s)], shorten(s.observation, 70)] for s in episode.steps]
+        which = {"name": track.name, "trial": episode.trial, "fork": episode.fork or ""}
+        listed.append(which | {"colour": track.colour, "steps": steps})
     return render("picture.html", svg=Markup(svg), note=drawing.note, tracks=tracks, listed=listed)

@@ -39,14 +39,11 @@ def by_trial(arms: dict[str, Summary]) -> Chart:
 
     def dot(arm: Summary, p: charts.Point) -> Dot:
         solved, known = arm.solved_by_trial[p.first - 1], arm.known_by_trial[p.first - 1]
-        return Dot(
-            xs[p.first - 1], p.share, p.low, p.high, f"trial {p.first}: {count(solved)} of {known}"
-        )
+        title = f"trial {p.first}: {count(solved)} of {known}"
+        return Dot(xs[p.first - 1], p.share, p.low, p.high, title)
 
-    lines = {
-        n: [[dot(arms[n], p) for p in line] for line in own]
-        for n, own in charts.by_trial(arms).items()
-    }
+    found = charts.by_trial(arms)
+    lines = {n: [[dot(arms[n], p) for p in line] for line in own] for n, own in found.items()}
     marked = range(0, trials, (trials + 11) // 12)
     ticks = [(xs[i], f"trial {i + 1}" if trials < 7 or not i else str(i + 1)) for i in marked]
     return Chart("by each trial", lines, ticks, [], {}, trials)
@@ -55,9 +52,7 @@ def by_trial(arms: dict[str, Summary]) -> Chart:
 def along_stream(section: Section, cells: Iterable["GridCell"], env: str) -> Chart:
     found, length = charts.along_stream(section.arms), charts.stream_length(section.arms)
     strips: Strips = {name: defaultdict(dict) for name in found}
-    for cell in sorted(
-        cells, key=lambda cell: (cell.key.repeat, cell.key.trial, cell.key.position)
-    ):
+    for cell in sorted(cells, key=lambda c: (c.key.repeat, c.key.trial, c.key.position)):
         key = cell.key  # The last trial that counts stays.
         if key.arm in found and key.trial <= section.arms[key.arm].trials and env in ("", key.env):
             strips[key.arm][key.repeat][key.position] = cell

@@ -40,12 +40,10 @@ def packed(episode: Episode, exchanges: Sequence[Exchange]) -> Iterator[dict[str
         lines = [line for message in messages for line in _lines(message)]
         kept = sum(takewhile(bool, map(eq, last.get(exchange.role, []), lines)))
         last[exchange.role], reply = lines, exchange.reply
-        yield {
-            **{"role": exchange.role, "step": exchange.step, "model": exchange.model},
-            **{"kept": kept, "lines": lines[kept:], "settings": settings},
-            **{"reply": _raw(exchange), "reasoning": reply.reasoning, "fault": fault},
-            **{"input": reply.usage.input, "output": reply.usage.output},
-        }
+        call = {"role": exchange.role, "step": exchange.step, "model": exchange.model}
+        prompt = {"kept": kept, "lines": lines[kept:], "settings": settings}
+        answer = {"reply": _raw(exchange), "reasoning": reply.reasoning, "fault": fault}
+        yield call | prompt | answer | {"input": reply.usage.input, "output": reply.usage.output}
 
 
 def _lines(message: Message | str) -> list[Any]:
@@ -53,8 +51,8 @@ def _lines(message: Message | str) -> list[Any]:
     rest = {"content": message} if isinstance(message, str) else dict(message)
     kind = rest.pop("type", "text")
     role, text = rest.pop("role", kind), rest.pop("output" if "output" in rest else "content", None)
-    texts = [text] if isinstance(text, str) else [json.dumps(text)] * bool(text)
-    texts += [json.dumps(rest, ensure_ascii=False)] * bool(rest)
+    texts = [text] if isinstance(text, str) else [json.dumps(text)] if text else []
+    texts += [json.dumps(rest, ensure_ascii=False)] if rest else []
     return [[role], *"\n".join(texts).split("\n")]
 
 

@@ -13,7 +13,8 @@ from markupsafe import Markup
 from mulligan.experiments.reports import formatting, memory_tables, sweep_tables
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
-from mulligan.experiments.viewer.graphs.labels import COLOURS, FONT
+from mulligan.experiments.viewer.graphs.dot import FONT
+from mulligan.experiments.viewer.graphs.labels import COLOURS
 from mulligan.experiments.viewer.web import plot
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.inputs import printable
