@@ -1,6 +1,5 @@
 """HTTP to one address, with a deadline for each whole call and the key kept out of all replies."""
 
-import contextlib
 import functools
 import json
 import os
@@ -27,7 +26,10 @@ class Connection:
 
     def post(self, body: dict[str, Any]) -> Attempt:
         """Unless it has an `error`, its reply is yet to be read from what was received."""
-        client = self._take_client()
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = _Client(self._headers, self._timeout)
         try:
             response = client.post(self._url, json.dumps(body))
         except (httpx2.ReadTimeout, httpx2.WriteTimeout):
@@ -57,11 +59,6 @@ class Connection:
     def without_key(self, text: str) -> str:
         # A short key is a local server's placeholder, such as "EMPTY", and may be a plain word.
         return text.replace(self._key, "[key]") if self._key and len(self._key) > 7 else text
-
-    def _take_client(self) -> "_Client":
-        with contextlib.suppress(IndexError):
-            return self._idle.pop()
-        return _Client(self._headers, self._timeout)
 
 
 def failed(attempt: Attempt, error: BaseException) -> Attempt:

@@ -98,8 +98,8 @@ def _add_steps(graph: nx.MultiDiGraph, episode: Episode, nodes: Iterable[str]) -
     for number, (step, ends) in enumerate(zip(episode.steps, pairwise(nodes), strict=True), 1):
         action = command(step)
         if not graph.has_edge(*ends, action):
-            unused = {"trials": {}, "count": 0, "rejected": True, "evidence": False}
-            graph.add_edge(*ends, action, action=action, **unused)
+            untaken = {"trials": {}, "count": 0, "rejected": True, "evidence": False}
+            graph.add_edge(*ends, action, action=action, **untaken)
         edge = graph.edges[*ends, action]
         edge["trials"].setdefault(episode.trial, []).append(number)
         edge["count"] += 1

@@ -122,7 +122,8 @@ class Atlas:
                 blamed.update(box for n in shown for box in path[n - 1 : n + 1])
 
         def worth(box: str) -> tuple[int, ...]:
-            junction, often = len(neighbours[box] - {box}) > 2, stays[box] if stays[box] > 3 else 0
+            junction = len(neighbours[box] - {box}) > 2
+            often = stays[box] if stays[box] > 3 else 0
             return box in blamed, often, box in events, junction, -distance.get(box, 0)
 
         others = (box for box in self.inside if box not in self._landmarks)

@@ -31,7 +31,7 @@ const app = {
 
 const update = async () => shown.view?.update(parse(here()).state);
 
-// Each entry of the history keeps them, so that they outlast a reload.
+// Each entry of the history keeps the overview's filters, so that they outlast a reload.
 function rememberFilters() {
   overview = parse(here()).name === "overview" ? here() : (history.state?.overview ?? overview);
   if (history.state?.overview !== overview && parse(here()).name !== "overview") history.replaceState({ overview }, "");
@@ -113,7 +113,8 @@ addEventListener("keydown", (event) => {
 });
 
 const system = matchMedia("(prefers-color-scheme: dark)");
-(system.onchange = () => document.documentElement.classList.toggle("dark", system.matches))();
+system.onchange = () => document.documentElement.classList.toggle("dark", system.matches);
+system.onchange();
 $("#theme").onclick = () => document.documentElement.classList.toggle("dark");
 
 patchChildren($("#status"), fragment($("#status").dataset.source));

@@ -41,7 +41,10 @@ function episodeView(root, app) {
   };
   // The panel follows the URL, as everything does, so Back closes it.
   const close = () => (history.state?.pushed ? history.back() : app.set({ prompt: null }));
-  dialog.oncancel = (event) => (event.preventDefault(), close());
+  dialog.oncancel = (event) => {
+    event.preventDefault();
+    close();
+  };
   dialog.onclick = ({ target }) => target.matches("dialog, #close") && close();
 
   function select(number) {

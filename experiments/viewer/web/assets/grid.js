@@ -23,7 +23,9 @@ function overviewView(root, app) {
     latest = state;
     for (const filter of typing ? [] : filters()) {
       const value = state.get(filter.name) ?? "";
-      if (filter.value !== value) (filter.value = value), (goesOn = false);
+      if (filter.value === value) continue;
+      filter.value = value;
+      goesOn = false;
     }
     const [env, arm, model, verdict] = ["env", "arm", "model", "verdict"].map((name) => state.get(name));
     const query = termsOf(state.get("q")).length ? state.get("q") : "";
@@ -64,7 +66,10 @@ function overviewView(root, app) {
   }
 
   function press({ key, target }) {
-    if (key === "/") return box.focus(), true;
+    if (key === "/") {
+      box.focus();
+      return true;
+    }
     const row = target.closest(".grid tbody tr");
     if (!row || !key.startsWith("Arrow")) return false;
     const links = (within) => $$("a", within).filter((link) => !link.closest("[hidden]"));

@@ -1,6 +1,6 @@
 // A memory as it was after any position, or just after one change.
 
-const openLists = new Set(); // Of readers. They stay open, for Back.
+const openLists = new Set(); // The lists of readers that are open, so that Back finds them open.
 
 function memoryView(root, app) {
   const holder = $("[data-history]", root);
@@ -8,7 +8,12 @@ function memoryView(root, app) {
   const goTo = (position) => app.set({ position: String(position), turn: null });
   const listName = (id) => `${canonical(here())} ${id}`;
   root.oninput = ({ target }) => target.name === "position" && target.value && goTo(target.value);
-  root.addEventListener("toggle", ({ target }) => (openLists[target.open ? "add" : "delete"](listName(target.dataset.key)), show()), true);
+  root.addEventListener("toggle", rememberList, true);
+
+  function rememberList({ target }) {
+    openLists[target.open ? "add" : "delete"](listName(target.dataset.key));
+    show();
+  }
 
   function asOf(entry, counts) {
     const changes = entry.changes.filter(counts);
@@ -63,13 +68,9 @@ function memoryView(root, app) {
     const recounted = before && now ? Object.keys(now.counters).filter((name) => now.counters[name] !== before.counters[name]) : [];
     const counted = recounted.map((name) => `${name} ${before.counters[name] ?? "unset"} → ${now.counters[name]}`).join(", ");
     const [word, tone] = !now ? ["removed", "bad"] : !before ? ["added", "good"] : before.text !== now.text ? ["rewritten", "warn"] : ["recounted", ""];
-    const item = describe(
-      entry,
-      last,
-      counted && element("p", "small", counted),
-      word === "rewritten" && element("p", "said", element("del", "", before.text)),
-      element("p", "said", now ? now.text : element("del", "", last.text)),
-    );
+    const replaced = word === "rewritten" && element("p", "said", element("del", "", before.text));
+    const text = element("p", "said", now ? now.text : element("del", "", last.text));
+    const item = describe(entry, last, counted && element("p", "small", counted), replaced, text);
     item.firstChild.prepend(element("span", `tag ${tone}`, word));
     return item;
   }

@@ -27,9 +27,13 @@ function patchChildren(parent, fresh) {
   for (const node of [...unmatched.values()].flat()) node.remove();
   let next = parent.firstChild;
   for (const [node, source] of pairs) {
-    if (node) patch(node, source), (next = node.nextSibling);
-    // A row that arrived in its sorted place would push the ones below it away.
-    else parent.insertBefore(adopt(source), parent.hasAttribute("data-appends") ? null : next);
+    if (node) {
+      patch(node, source);
+      next = node.nextSibling;
+    } else {
+      // A row that arrived in its sorted place would push the ones below it away.
+      parent.insertBefore(adopt(source), parent.hasAttribute("data-appends") ? null : next);
+    }
   }
 }
 
