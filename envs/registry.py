@@ -44,10 +44,9 @@ class _Found:
         if not callable(factory):
             raise InputError(f"{self.label} is not an env class, or a function that makes an env.")
         if inspect.isclass(factory) and not issubclass(factory, gymnasium.Env):
-            hint = " For an actor, use `mulligan run ENV --actor`." * hasattr(factory, "act")
-            raise InputError(
-                f"{self.label} must be a subclass of TextEnv or of gymnasium.Env.{hint}"
-            )
+            fault = f"{self.label} must be a subclass of TextEnv or of gymnasium.Env."
+            hint = " For an actor, use `mulligan run ENV --actor`."
+            raise InputError(fault + hint if hasattr(factory, "act") else fault)
         return factory
 
 

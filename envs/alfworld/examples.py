@@ -6,7 +6,7 @@ from functools import partial
 from mulligan.envs.household import catalog, instructions, walkthrough
 from mulligan.envs.household.env import with_task
 from mulligan.envs.household.generator import TASK_TYPES, Home, Item
-from mulligan.envs.household.walkthrough import Episode, ScriptedStep
+from mulligan.envs.household.walkthrough import Example, ScriptedStep
 from mulligan.envs.pddl.game import Game
 from mulligan.envs.pddl.grammar import load_json
 from mulligan.envs.pddl.syntax import in_file
@@ -32,10 +32,10 @@ _TRAITS = {
 }
 _REACT_NAMES = {"place": "put", "two": "puttwo"}
 
-_played: dict[tuple[object, ...], Episode | None] = {}
+_played: dict[tuple[object, ...], Example | None] = {}
 
 
-def from_react(game: Game, examples: list[Episode]) -> list[Episode]:
+def from_react(game: Game, examples: list[Example]) -> list[Example]:
     """The authors' examples, with placing said as this game says it."""
     own = from_household(game, "place")
     thing, place = instructions.example_home("place")[1][-1].items
@@ -49,14 +49,14 @@ def from_react(game: Game, examples: list[Episode]) -> list[Episode]:
         placing = own.turns[-1]
         return ScriptedStep(turn.thought, rename(placing.command), rename(placing.reply))
 
-    return [Episode(intro, list(map(reworded, turns))) for intro, turns in examples]
+    return [Example(intro, list(map(reworded, turns))) for intro, turns in examples]
 
 
-def read_react(path: str) -> dict[str, list[Episode]]:
+def read_react(path: str) -> dict[str, list[Example]]:
     """For each type of task, the two examples that the Reflexion paper shows, in its order."""
     with in_file(path):
         prompts = load_json(read_text(path, limit_mb=4))
-    examples: dict[str, list[Episode]] = {}
+    examples: dict[str, list[Example]] = {}
     for task_type in TASK_TYPES:
         for number in (1, 0):
             key = f"react_{_REACT_NAMES.get(task_type, task_type)}_{number}"
@@ -70,7 +70,7 @@ def read_react(path: str) -> dict[str, list[Episode]]:
     return examples
 
 
-def _parse_react(text: str) -> Episode:
+def _parse_react(text: str) -> Example:
     intro, *steps = text.split("\n>")
     turns, thoughts = [], []
     for step in steps:
@@ -80,10 +80,10 @@ def _parse_react(text: str) -> Episode:
         elif command:
             turns.append(ScriptedStep(" ".join(thoughts), command, reply))
             thoughts = []
-    return Episode(intro.strip(), turns)
+    return Example(intro.strip(), turns)
 
 
-def from_household(game: Game, task_type: str) -> Episode | None:
+def from_household(game: Game, task_type: str) -> Example | None:
     texts = tuple(text for rule, text in game.plain.items() if rule != "task")
     key = (game.source["pddl_domain"], game.wording, texts, task_type)
     if key not in _played:
@@ -91,7 +91,7 @@ def from_household(game: Game, task_type: str) -> Episode | None:
     return _played[key]
 
 
-def _play(like: Game, task_type: str) -> Episode | None:
+def _play(like: Game, task_type: str) -> Example | None:
     """One of our homes under the game's domain and grammar. None if those are too unlike it."""
     home, intents = instructions.example_home(task_type)
     source = {

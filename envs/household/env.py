@@ -98,7 +98,7 @@ def with_task(grammar: str, home: Home) -> str:
 
 
 @cache
-def _example(task_type: str) -> walkthrough.Episode:
+def _example(task_type: str) -> walkthrough.Example:
     home, intents = instructions.example_home(task_type)
     episode = walkthrough.play(_game(home, "example"), intents, {})
     assert episode

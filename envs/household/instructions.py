@@ -7,7 +7,7 @@ from functools import cache
 
 from mulligan.envs.household import catalog
 from mulligan.envs.household.generator import Home, generate
-from mulligan.envs.household.walkthrough import Episode, Intent, plan
+from mulligan.envs.household.walkthrough import Example, Intent, plan
 from mulligan.envs.pddl.env import list_commands
 from mulligan.envs.pddl.game import Game
 
@@ -32,12 +32,12 @@ refused too.
 examine it to see what it holds."""
 
 
-def write_instructions(game: Game, examples: Iterable[Episode | None]) -> str:
+def write_instructions(game: Game, examples: Iterable[Example | None]) -> str:
     shown = [f"An example, from another room:\n\n{_transcript(each)}" for each in examples if each]
     return "\n\n".join([_RULES, list_commands(game), *shown])
 
 
-def _transcript(episode: Episode) -> str:
+def _transcript(episode: Example) -> str:
     """An episode in the form in which an actor sees observations and replies."""
     lines = [f"<observation>\n{episode.intro}\n</observation>"]
     for thought, command, reply in episode.turns:

@@ -21,7 +21,7 @@ class ScriptedStep(NamedTuple):
     reply: str
 
 
-class Episode(NamedTuple):
+class Example(NamedTuple):
     intro: str
     turns: list[ScriptedStep]
 
@@ -31,7 +31,7 @@ def plan(home: Home, detour: Item | None = None) -> list[Intent]:
     return list(_Planner(home).win(detour))
 
 
-def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> Episode | None:
+def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> Example | None:
     """The plan in the game's own words, or None if it does not win there.
 
     `actions` holds the game's name for each verb that it spells otherwise.
@@ -48,7 +48,7 @@ def play(game: Game, intents: Iterable[Intent], actions: Mapping[str, str]) -> E
                 break
         else:
             return None
-    return Episode(intro, turns) if world.won else None
+    return Example(intro, turns) if world.won else None
 
 
 class _Planner:

@@ -68,7 +68,7 @@ class Oddhouse(TextEnv):
         return scene
 
     def repair(self, action: str) -> str:
-        return self._house.nearest(action)
+        return self._house.nearest(action) if self.task else action
 
     def walkthrough(self) -> list[str] | None:
         if not self.task:

@@ -48,9 +48,7 @@ class Offers:
         """
         named = {name for name, _ in self.parameters} & self.command.reads
         inner, parts = formulas.flatten(condition)
-        menu = [
-            part for part in parts if terms(part) & named and formulas.variables_in(part) <= named
-        ]
+        menu = [p for p in parts if terms(p) & named and formulas.variables_in(p) <= named]
         rest = [part for part in parts if not terms(part) & named]
         changing = self.planner.fluents.keys() & (self.command.reads | predicates(all_of(menu)))
         match [part for part in parts if part not in menu + rest]:

@@ -147,9 +147,8 @@ class Writer:
         return Text(lambda frame: frame[table][frame[slot]], frozenset([piece.variable]))
 
     def _slots(self, field: Field) -> tuple[int, int]:
-        return self.planner.slot("field", field.attribute), self.planner.slot(
-            "term", field.variable
-        )
+        slot = self.planner.slot
+        return slot("field", field.attribute), slot("term", field.variable)
 
     def _each(self, each: Each, bound: Bound) -> Text:
         formula, new = self._query(each.query, bound)

@@ -30,7 +30,7 @@ observation lists the objects and all that is true. What it does not list is fal
 A command is one of the names below and then its objects, in the order shown, with single spaces \
 and no other words. Put an object for each word in capitals. One object may stand for several of \
 them. A command works only if all that it needs is true, and changes only what is listed for it. \
-A fact that it makes both false and true ends up true.{conditional}"""
+A fact that it makes both false and true ends up true."""
 _LATER = {
     "state": "Each later one lists all that is true then, except the facts that never change.",
     "changes": "Each later one says what has changed.",
@@ -45,9 +45,7 @@ class Words:
     def instructions(self, observe: str) -> str:
         actions = self._game.domain.actions
         conditional = any(e.condition != ALWAYS for action in actions for e in action.effects)
-        rules = _RULES.format(
-            later=_LATER[observe], conditional=_CONDITIONAL if conditional else ""
-        )
+        rules = _RULES.format(later=_LATER[observe]) + (_CONDITIONAL if conditional else "")
         return "\n\n".join([rules, *map(self._action, actions)])
 
     def objective(self) -> str:

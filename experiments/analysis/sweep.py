@@ -52,9 +52,7 @@ class SweepFigures:
                     # A control would water down a factor's effect on the arm under study.
                     within = None if factor == "arm" else a.levels["arm"]
                     rivals.setdefault((within, factor, level), []).append((a, b))
-        effects = {
-            FactorEffect(factor, pairs, envs): pairs for (_, factor, _), pairs in rivals.items()
-        }
+        effects = {FactorEffect(f, pairs, envs): pairs for (_, f, _), pairs in rivals.items()}
         correct(effects)
         self.effects = list(effects)
 

@@ -18,7 +18,8 @@ def parameters(factory: Callable[..., Any]) -> tuple[Parameters, bool]:
     function = factory.__init__ if inspect.isclass(factory) else factory
     if function is object.__init__:
         return {}, False
-    listed = list(inspect.signature(function).parameters.values())[function is not factory :]
+    listed = list(inspect.signature(function).parameters.values())
+    listed = listed[1:] if inspect.isclass(factory) else listed  # Less `self`.
     try:
         hints = typing.get_type_hints(function, include_extras=True)
     except (NameError, TypeError):  # Annotations that only a type checker can resolve.

@@ -162,6 +162,7 @@ def test_a_resume_on_a_full_disk_says_so_and_loses_nothing(lab, room):
     done = subprocess.run(
         [Path(sys.executable).with_name("mulligan"), "resume", run.folder, "--trials=2"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Or it would leave truncated files.
         capture_output=True,
         text=True,
     )
