@@ -35,7 +35,7 @@ KEY = "sk-very-secret-key-0123456789"
     ],
 )
 @every_way
-def test_a_passing_fault_is_retried_unchanged_and_costs_no_step(lab, fault, way):
+def test_a_transient_fault_is_retried_unchanged_and_costs_no_step(lab, fault, way):
     episode = lab.once(in_turn(fault, WIN), **way)
     assert [(step.action, step.reasks) for step in episode.steps] == [("open red", 0)]
     first, second = ((request["messages"], request.get("seed")) for request in lab.requests)

@@ -98,6 +98,7 @@ def best_chance(envs, info):
     return Fraction(best, len(envs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "clues"), [(0, "plain"), (3, "plain"), (6, "late")])
 def test_exhaustive_search_agrees_with_the_floor(number, clues):
     worlds = {}
@@ -186,3 +187,8 @@ def test_a_pickled_game_goes_on():
 )
 def test_a_bad_option_is_refused(cli, option, said):
     assert said in cli("run", "oddhouse", "-o", option, status=2).stderr
+
+
+def test_a_step_before_a_reset_says_so():
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        mulligan.envs.Repair(mulligan.envs.oddhouse.Oddhouse()).step("look")

@@ -57,6 +57,7 @@ def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path, way):
     assert needed <= len(answered) <= needed + 10 * 3
 
 
+@pytest.mark.slow
 @every_way
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_waits_for_calls_in_flight_and_repeats_none(lab, tmp_path, number, way):

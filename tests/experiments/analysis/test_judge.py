@@ -39,6 +39,7 @@ def file(tmp_path):
 @pytest.mark.parametrize(
     ("name", "cut", "saved"), [("paper", 10, 15), ("repeat", 41, 26), ("progress", 9, 25)]
 )
+@pytest.mark.slow
 def test_the_documented_figures_on_real_episodes(shared, name, cut, saved):
     found = judged(sorted(shared.glob("traces/*_models.jsonl")), name)
     assert (len(found["cuts"]), found["wins"], found["wins_cut"]) == (2412, 427, cut)
