@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mulligan
 from mulligan.experiments.reports.files import write_report
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.viewer.graphs.files import graph_bytes
 from mulligan.experiments.viewer.web.addresses import address
 
@@ -46,4 +47,4 @@ if __name__ == "__main__":
         ]
         stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
         run = mulligan.run("oddhouse", **stream, repeats=5, out=f"{folder}/stream")
-        write_report(run.report(), IMAGES / "stream.png")
+        write_report(Report([run]), IMAGES / "stream.png")

@@ -9,13 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mulligan.experiments.cli.options import (
-    RunFolder,
-    TaskOption,
-    option,
-    switch,
-    with_filters,
-)
+from mulligan.experiments.cli.options import RunFolder, TaskOption, option, switch, with_filters
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_keys
 from mulligan.inputs import InputError, printable, unknown

@@ -8,12 +8,7 @@ from typing import Any
 import typer
 
 from mulligan import outputs
-from mulligan.experiments.cli.options import (
-    RunFolder,
-    TaskOption,
-    option,
-    with_filters,
-)
+from mulligan.experiments.cli.options import RunFolder, TaskOption, option, with_filters
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_keys, find_trials, pick_trials
 from mulligan.inputs import InputError, printable, unknown

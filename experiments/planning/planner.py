@@ -176,10 +176,6 @@ def _read_demonstrations(path: str, tasks: dict[str, list[str]]) -> list[Episode
 
     episodes = RunReader(path).episodes() if Path(path).is_dir() else read_files([Path(path)])[0]
     ids = {task for env_tasks in tasks.values() for task in env_tasks}
-    if shown := [
-        episode
-        for episode in episodes
-        if episode.task in ids and episode.steps and not episode.fork
-    ]:
+    if shown := [e for e in episodes if e.task in ids and e.steps and not e.fork]:
         return shown
     raise InputError(f"No episode in {path} is of a task of this run. Check their task ids.")

@@ -141,9 +141,8 @@ def changes(run: RunReader, plan: Plan, now: Manifest) -> list[str]:
         ("instructions", before.instructions, now.instructions),
     ):
         for env, then in old.items():
-            if tasks := [
-                task for task in then if new.get(env, {}).get(task, then[task]) != then[task]
-            ]:
+            today = then | new.get(env, {})
+            if tasks := [task for task in then if today[task] != then[task]]:
                 more = f" and {len(tasks) - 3} more" if len(tasks) > 3 else ""
                 found.append(f"the {what} of {env} ({', '.join(tasks[:3])}{more})")
     found += [f"the source of {p}" for p, h in before.sources.items() if now.sources.get(p, h) != h]

@@ -53,12 +53,11 @@ def learn(plan: Plan, run: Store, runner: Runner, models: Models, ledger: RunLed
     new = sorted(set(wins) - set(run.manifest.learnt.get(path, [])))
     learnt = [lesson for lessons in runner.map(distil, new) for lesson in lessons]
     with editing_library(Path(path)) as entries:
-        for entry in (
-            entry for entry in entries if fared[entry.text, True] + fared[entry.text, False]
-        ):
-            wins_now, losses_now = fared[entry.text, True], fared[entry.text, False]
-            name = run.manifest.id
-            entries.update(entry, None, **{f"wins {name}": wins_now, f"losses {name}": losses_now})
+        name = run.manifest.id
+        for entry in entries:
+            won, lost = fared[entry.text, True], fared[entry.text, False]
+            if won or lost:
+                entries.update(entry, None, **{f"wins {name}": won, f"losses {name}": lost})
         if dropped := prune(entries, spared=add_lessons(entries, learnt)):
             with editing_library(run.folder / DROPPED) as kept:
                 for entry in dropped:

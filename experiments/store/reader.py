@@ -181,9 +181,8 @@ class RunReader:
         return dict(spend)
 
     def _records(self, table: str, which: str, parameters: list[Any]) -> Iterator[Episode]:
-        rows = [
-            row for [row] in self._query(f"SELECT rowid FROM {table} WHERE {which}", parameters)
-        ]
+        found = self._query(f"SELECT rowid FROM {table} WHERE {which}", parameters)
+        rows = [row for [row] in found]
         for start in range(0, len(rows), _PAGE):
             page = rows[start : start + _PAGE]
             sql = f"SELECT rowid, record FROM {table} WHERE rowid IN ({','.join('?' * len(page))})"

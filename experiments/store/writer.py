@@ -24,18 +24,7 @@ from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
-_CALL_COLUMNS = (
-    "role",
-    "number",
-    "step",
-    "model",
-    "digest",
-    "base",
-    "kept",
-    "tail",
-    "from_cache",
-    "was_made",
-)
+_CALL_COLUMNS = "role number step model digest base kept tail from_cache was_made".split()
 _REPLACE = "DO UPDATE SET record = excluded.record"
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
