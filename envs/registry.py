@@ -11,7 +11,7 @@ from typing import Any
 
 import gymnasium
 
-from mulligan.arguments import Parameters, check_options, convert, is_path, parameters
+from mulligan.arguments import Parameters, as_paths, check_options, convert, is_path, parameters
 from mulligan.envs.base import Repair, TextEnv, class_patience
 from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
@@ -129,13 +129,15 @@ def portable(name: EnvName) -> str:
 def portable_options(name: EnvName, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options, with those that the constructor annotates as paths made absolute."""
     named, _ = describe_options(name)
-    paths = {key for key, parameter in named.items() if is_path(parameter.annotation)}
-    return {
-        key: str(Path(str(value)).expanduser().absolute())
-        if key in paths and isinstance(value, str | int | os.PathLike)
-        else value
-        for key, value in options.items()
-    }
+    paths = (key for key in options if key in named and is_path(named[key].annotation))
+    return {**options} | {k: _absolute(as_paths(options[k], named[k].annotation)) for k in paths}
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_absolute(item) for item in value]
+    is_named = isinstance(value, str | int | os.PathLike)
+    return str(Path(str(value)).expanduser().absolute()) if is_named else value
 
 
 def _importable(name: EnvName) -> str:

@@ -51,6 +51,7 @@ def old(tmp_path, lab):
     ("name", "changes"),
     [
         ("0.1-wording", ["the instructions of household", "the history of reflexion"]),
+        ("0.5-library", ["now held to window_tokens"]),
         ("0.5-parts", ["the window of the actor Counter", "now held to window_tokens"]),
     ],
 )
@@ -99,6 +100,31 @@ def test_an_old_sweep_can_gain_a_value(old):
     run, resume = old("0.5-sweep")
     shutil.copytree(released.FOLDER, run.folder.parent / "tests/promised")
     assert "placebo window=2" in resume(sweep={"window": [2]}).arms
+
+
+def test_a_new_value_is_played_as_the_old_ones_were(old):
+    arms = old("0.5-own-sweep")[1](sweep={"temperature": [2]}).arms
+    assert [arm["memory"] for arm in arms.values()] == ["pinned:Diary"] * 3
+
+
+def test_a_new_value_gets_no_lesson_that_the_old_ones_lacked(old):
+    arms = old("0.5-recent")[1](sweep={"temperature": [1], "memory": ["relevant"]}).arms
+    assert [arm["reflect_on_wins"] for arm in arms.values()] == [False, False, True, True]
+
+
+def test_settings_that_were_stored_in_their_parts_tables_still_hold(old):
+    run, resume = old("0.5-spellings")
+    assert resume(budget_calls=None).stopped is None
+    plain = run.arms["reflexion"]
+    assert (plain["patience"], plain["reasks"], plain["window"]) == (1, 1, 2)
+    assert run.arms["last-episode"]["memory"]["context"] == 300
+
+
+def test_forks_of_an_accepted_change_are_not_paid_for_again(old, lab):
+    run, _ = old("0.5-accepted")
+    (run.folder.parent / "react.jinja").write_text("Say Action: and a command.")
+    run.fork(next(run.episodes()), step=0, times=2, accept_changes=True, base_url=lab.server.url)
+    assert (len(list(run.forks())), lab.requests) == (2, [])
 
 
 def test_a_saved_memory_of_format_1_opens_whole(tmp_path):

@@ -1,6 +1,7 @@
 """Why an episode ended as it did: the step that lost it, or the lessons that won it."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 
 from mulligan.experiments.analysis.stats import ALPHA, fisher, holm
@@ -130,7 +131,8 @@ class Explanation(OfEpisode):
         two_sided = [min(1.0, 2 * _ahead(with_all, t), 2 * _ahead(t, with_all)) for t in tests]
         for test, p in zip(tests, holm(two_sided), strict=True):
             test.p, test.mattered = p, p < ALPHA and test.wins < with_all.wins
-        self.lessons, self.with_all, self.with_none = each, with_all, tests[-1]
+        self.lessons, self.with_all, self.with_none = each, with_all, copy(tests[-1])
+        self.with_none.lesson = self.with_none.text = None
         return _what_mattered(each, with_all, self.with_none)
 
     def _likely_cost(self) -> str:

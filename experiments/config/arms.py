@@ -200,6 +200,9 @@ def make_arm(cell: Cell, run: Settings, prompts: Mapping[str, str] = {}) -> Arm:
     arm = unchecked_arm(cell, run, prompts)
     with blaming(cell, run):
         arm.check()
+        for part in (part for part in arm.parts if part.is_built_in):
+            if of_run := part.table.keys() & SETTINGS:
+                raise InputError(f"Set {min(of_run)} for the run or the arm, not for {part.use}.")
     return arm
 
 

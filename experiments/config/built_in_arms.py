@@ -34,9 +34,19 @@ def with_arms_listed(run: Settings) -> Settings:
     is_window = own == PLAIN and "memory" not in run.sweep
     if run.protocol == "stream" and is_window and not (run.arms or run.arm):
         listed = ["relevant", "no-memory"]  # A window carries nothing to the next task.
-    if own not in listed and PLAIN not in run.arm:
-        listed = [own if name == PLAIN else name for name in listed]
-    donor = own if run.donor_arm == PLAIN and PLAIN not in listed else run.donor_arm
+    # In a sweep, reflexion at one combination is named by its levels alone.
+    levels = tuple(f"{factor}=" for factor in run.sweep)
+    plain = [name for name in listed if name == PLAIN or name.startswith(levels)]
+    has_own = any(name == own or name.startswith(f"{own} ") for name in run.arms or run.arm)
+    if own != PLAIN and plain and not has_own:
+        if PLAIN in run.arm:
+            raise InputError(
+                f"The run's memory makes the arm {own}, and {PLAIN} always has the window. Name "
+                f"the table [arm.{own}], or list both in arms."
+            )
+        renamed = {name: own if name == PLAIN else f"{own} {name}" for name in plain}
+        listed, plain = [renamed.get(name, name) for name in listed], []
+    donor = own if run.donor_arm == PLAIN and not plain else run.donor_arm
     return run.model_copy(update={"arms": listed, "donor_arm": donor})
 
 
@@ -68,9 +78,12 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
     built_in = _USUAL.get(name, {}) | fixed
     if name == "baseline" and run.protocol == "stream":
         built_in["memory"] = "relevant"
-    is_swept = name == PLAIN and "memory" in run.sweep  # Its levels then name it.
-    if is_swept or as_table(run.memory).get("use") == built_in.get("memory") != "window":
-        built_in.pop("memory", None)  # It is the run's own memory, so it keeps that one's table.
+    if "memory" in run.sweep:  # The levels then name it.
+        takes_the_runs = built_in.get("memory") == "window" and "window" not in fixed
+    else:  # Where it is the run's own memory, it keeps that one's table.
+        takes_the_runs = as_table(run.memory).get("use") == built_in.get("memory") != "window"
+    if takes_the_runs:
+        del built_in["memory"]
     return overlay(built_in, table)
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mulligan.experiments.config.settings import ARM, PART, SETTINGS, names_with
+from mulligan.experiments.config.settings import ARM, PART, SETTINGS, names_with, short_name
 from mulligan.inputs import InputError, unknown
 
 MOST_COMBINATIONS = 500
@@ -19,8 +19,8 @@ def read_factors(table: Any) -> dict[str, list[Any]]:
         raise InputError("Give sweep as one table: [sweep], and under it window = [1, 3].")
     factors: dict[str, list[Any]] = {}
     for path, given in _leaves(table):
-        if (factor := _spelt(path)) in factors:
-            raise InputError(f"The sweep has {factor} twice. Keep one.")
+        if short_name(factor := _spelt(path)) in map(short_name, factors):
+            raise InputError(f"The sweep has {short_name(factor)} twice. Keep one.")
         factors[factor] = levels = _levels(given)
         if not 1 <= len(levels) <= MOST_COMBINATIONS:
             raise InputError(f"Give the sweep from 1 to {MOST_COMBINATIONS} values of {factor}.")

@@ -15,6 +15,7 @@ from mulligan.experiments.config.settings import (
     Settings,
     is_short,
     names_with,
+    short_name,
 )
 from mulligan.experiments.config.values import as_table, from_json
 from mulligan.inputs import InputError, require_shallow, unknown
@@ -68,14 +69,19 @@ def overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 def swept(given: Mapping[str, Any], factors: Iterable[str]) -> list[str]:
     """Those of the factors that are also given one value, in either spelling."""
-    names = {_short(name) for name in _dotted(given)}
-    return [factor for factor in factors if _short(factor) in names]
+    names = {short_name(name) for name in _dotted(given)}
+    return [factor for factor in factors if short_name(factor) in names]
+
+
+def is_spelt_otherwise(given: Mapping[str, Any], factor: str) -> bool:
+    """Whether it is given under its other name, as `memory.window` is for `window`."""
+    return factor not in _dotted(given) and bool(swept(given, [factor]))
 
 
 def require_one_spelling(given: Mapping[str, Any]) -> None:
     """A table of a part of the user's own may mean something else by the same name."""
     values = _dotted(given)
-    for long, short in ((long, _short(long)) for long in values if "." in long):
+    for long, short in ((long, short_name(long)) for long in values if "." in long):
         if values.get(short, values[long]) in (values[long], _default(short)):
             continue
         if ":" not in str(values.get(long.partition(".")[0], "")):
@@ -95,11 +101,6 @@ def _dotted(given: Mapping[str, Any]) -> dict[str, Any]:
         elif value is not None:
             values[name] = value
     return values
-
-
-def _short(name: str) -> str:
-    kind, _, key = name.partition(".")
-    return key if is_short(key, kind) else name
 
 
 def _with_parts(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

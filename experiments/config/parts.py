@@ -175,9 +175,7 @@ class Part:
         named, takes_others = self._signature
         name = self.use if self.is_built_in else self.name
         settable = [n for n, p in named.items() if p.annotation not in (Ask, Prompts)]
-        if self.is_built_in:
-            by_run = {*HANDED[self.kind], *(n for n in SETTINGS if not is_short(n, self.kind))}
-            settable = [n for n in settable if n not in by_run]
+        settable = [n for n in settable if not (self.is_built_in and n in HANDED[self.kind])]
         if key in named and key not in settable:
             fix = f" Set {key} beside it, for the run or the arm." if key in SETTINGS else ""
             raise InputError(f"The {self.kind} {name} is handed its {key} by the run.{fix}")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mulligan.arguments import Parameters, is_path
+from mulligan.arguments import Parameters, as_paths, is_path
 from mulligan.envs import registry
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.experiments.config.merging import require_one_spelling, respell
@@ -50,7 +50,7 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
             return [anchor_table(name, item) for item in value]
         uses = [value] if "use" in value else [use for kind, use in named if kind == name]
         paths = _paths(lambda use: (part.parameters for part in parts_of(name, use)), uses)
-        own = {key: _absolute(item, folder) for key, item in value.items() if key in paths}
+        own = {k: _argument(item, paths[k], folder) for k, item in value.items() if k in paths}
         return value | own | ({"use": anchor_table(name, value["use"])} if "use" in value else {})
 
     require_one_spelling(given := respell(given))
@@ -85,12 +85,13 @@ def _with_games(given: Given, folder: Path, other_envs: Any) -> dict[str, Any]:
     """The envs and options of a file, or of a stage."""
 
     def anchor(options: dict[str, Any]) -> dict[str, Any]:
-        return {
-            key: _absolute(value, folder)
-            if key.replace("-", "_").rpartition(".")[2] in paths
-            else (anchor(value) if isinstance(value, dict) else value)
-            for key, value in options.items()
-        }
+        changed = dict(options)
+        for key, value in options.items():
+            if annotation := paths.get(key.replace("-", "_").rpartition(".")[2]):
+                changed[key] = _argument(value, annotation, folder)
+            elif isinstance(value, dict):
+                changed[key] = anchor(value)
+        return changed
 
     given = dict(given)
     if isinstance(given.get("envs"), str | list):
@@ -104,13 +105,13 @@ def _with_games(given: Given, folder: Path, other_envs: Any) -> dict[str, Any]:
     return given
 
 
-def _paths(signatures: Callable[[Any], Iterable[Parameters]], owners: list[Any]) -> set[str]:
-    """The arguments that are annotated as paths."""
-    found = set()
+def _paths(signatures: Callable[[Any], Iterable[Parameters]], owners: list[Any]) -> dict[str, Any]:
+    """The arguments that are annotated as paths, with their annotations."""
+    found: dict[str, Any] = {}
     for owner in owners:
         with contextlib.suppress(InputError):  # It is reported where the owner is needed.
             for named in signatures(owner):
-                found |= {name for name in named if is_path(named[name].annotation)}
+                found |= {name: p.annotation for name, p in named.items() if is_path(p.annotation)}
     return found
 
 
@@ -136,6 +137,11 @@ def _anchor_envs(envs: Any, folder: Path) -> list[Any]:
 def _anchor_class(reference: str, folder: Path) -> str:
     source, _, name = reference.strip().rpartition(":")
     return f"{_absolute(source, folder)}:{name}" if source.endswith(".py") else reference
+
+
+def _argument(value: Any, annotation: Any, folder: Path) -> Any:
+    """`a,b` is split first, since the folder's own name may hold a comma."""
+    return _absolute(as_paths(value, annotation), folder)
 
 
 def _absolute(value: Any, folder: Path) -> Any:

@@ -263,6 +263,12 @@ def names_with(trait: Trait) -> tuple[str, ...]:
     return tuple(name for name, setting in SETTINGS.items() if trait in setting.traits)
 
 
+def short_name(name: str) -> str:
+    """As `window` is for `memory.window`. Most settings have only one name."""
+    kind, _, key = name.partition(".")
+    return key if is_short(key, kind) else name
+
+
 def is_short(name: str, kind: str) -> bool:
     """Whether it is a setting of this kind of part."""
     return name in names_with(SHORT) and SETTINGS[name].group == kind

@@ -4,13 +4,14 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import PurePath
 from typing import Any
 
 from mulligan.experiments.config.arms import Arm, Cell, make_arm, unchecked_arm
 from mulligan.experiments.config.built_in_arms import PLAIN, known_arms, own_settings
 from mulligan.experiments.config.endpoints import ALL_MODELS
+from mulligan.experiments.config.merging import is_spelt_otherwise, respell
 from mulligan.experiments.config.parts import split_names
 from mulligan.experiments.config.relevance import parts_named_by, reads
 from mulligan.experiments.config.settings import PART, Settings, names_with
@@ -32,8 +33,9 @@ def make_arms(run: Settings) -> list[Arm]:
 
 
 class Sweep:
-    def __init__(self, run: Settings) -> None:
-        self._run = run
+    def __init__(self, run: Settings, only_tables: Collection[str] = ()) -> None:
+        """The names in `only_tables` stand for their tables alone, even if they are built in."""
+        self._run, self._only_tables = run, only_tables
         self.levels = {factor: _by_label(factor, values) for factor, values in run.sweep.items()}
         self._cells_of = functools.cache(self._every_cell)
 
@@ -55,10 +57,13 @@ class Sweep:
     def cell(self, arm: str, labels: Mapping[str, str], with_donor: bool = True) -> Cell:
         """The arm at these levels, or else the first. It takes those that can change its play."""
         labels = {f: labels.get(f, next(iter(levels))) for f, levels in self.levels.items()}
-        plain = Cell(arm, {}, own_settings(arm, self._run))
+        table = respell(self._run.arm.get(arm, {}))
+        plain = Cell(arm, {}, table if arm in self._only_tables else own_settings(arm, self._run))
         if not labels:
             return plain
         free = {f: at for f, at in labels.items() if not _is_set(plain.replaced, f.split("."))}
+        parts = self.at(plain, {f: at for f, at in free.items() if f in names_with(PART)})
+        free = {f: at for f, at in free.items() if not is_spelt_otherwise(parts.replaced, f)}
         whole = self.at(plain, {f: at for f, at in free.items() if "." not in f})
         cell = self.at(plain, {f: at for f, at in free.items() if self._matters(whole, f)})
         taken, replaced, made = cell.labels, cell.replaced, unchecked_arm(cell, self._run)

@@ -1,5 +1,6 @@
 """The plan of a resumed run: what it stored, with the changes that a resume may make."""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from mulligan.experiments.planning.planner import make_plan
 from mulligan.experiments.store.manifest import ArmRecord, Manifest
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
+from mulligan.memory.catalog import load_prompts
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
@@ -54,16 +56,33 @@ def _arms(before: Manifest, run: Settings, keep_prompts: bool) -> list[Arm]:
         cells = [cell for name in added for cell in sweep.cells(name)]
         new = {cell.name: make_arm(cell, run) for cell in cells if cell.name not in recorded}
         return [*recorded.values(), *new.values()]
-    cells = [cell for name in listed for cell in sweep.cells(name)]
-    texts = {name: arm.prompts.texts for name, arm in recorded.items()}
-    made = {cell.name: make_arm(cell, run, texts.get(cell.name, {})) for cell in cells}
-    for name, arm in recorded.items():
-        if name not in made or _method(made[name]) != _method(arm):
-            raise InputError(
-                f"These settings no longer make the arm {name} as it was played, so new values "
-                "could not be compared with it. Start a new run."
-            )
-    return list((made | recorded).values())
+    return _with_more_levels(recorded, run)
+
+
+def _with_more_levels(recorded: dict[str, Arm], run: Settings) -> list[Arm]:
+    """A new combination is made as the recorded ones were, whatever their names mean today."""
+    today = Sweep(run)
+    sweep = Sweep(run, {arm.cell.arm for arm in recorded.values() if not _makes(today, arm, run)})
+    if lost := [name for name, arm in recorded.items() if not _makes(sweep, arm, run)]:
+        raise InputError(
+            f"These settings no longer make the arm {lost[0]} as it was played, so new values "
+            "could not be compared with it. Start a new run."
+        )
+    arms: dict[str, Arm] = {}
+    for cell in (cell for name in run.arms or [] for cell in sweep.cells(name)):
+        arms[cell.name] = new = recorded.get(cell.name) or make_arm(cell, run)
+        for old in recorded.values():
+            if (old.cell.arm, old.memory) == (cell.arm, new.memory) and cell.name not in recorded:
+                needs = {n: getattr(old.settings, n) for n in new.needs if n not in cell.replaced}
+                arms[cell.name] = replace(new, settings=new.settings.model_copy(update=needs))
+    return list((arms | recorded).values())
+
+
+def _makes(sweep: Sweep, arm: Arm, run: Settings) -> bool:
+    with contextlib.suppress(InputError):
+        made = make_arm(sweep.cell(arm.cell.arm, arm.cell.labels), run, arm.prompts.texts)
+        return _method(made) == _method(arm)
+    return False
 
 
 def _as_recorded(
@@ -81,13 +100,14 @@ def _as_recorded(
             if not (stands_for_python(stored) or (follows and may_change)):
                 kept[name] = stored
         settings = validate(dict(now) | kept)
-        arm = Arm.of(cell, settings, record.prompts if keep_prompts else {})
+        edited = {} if keep_prompts else load_prompts(settings.prompts).texts
+        arm = Arm.of(cell, settings, record.prompts | edited)  # Forks' names rest on their order.
         arm.check()
     return arm
 
 
 def _method(arm: Arm) -> list[Any]:
-    return [arm.actor, arm.memory, arm.writes_lessons, arm.settings.reflect_on_wins]
+    return [arm.name, arm.actor, arm.memory, arm.writes_lessons]
 
 
 def _merged(run: Store, given: dict[str, Any]) -> Settings:
@@ -106,7 +126,9 @@ def _merged(run: Store, given: dict[str, Any]) -> Settings:
     kept = {k: v for k, v in before.items() if k not in ("preset", "sweep", *names_with(ONCE))}
     after = validate(overlay(kept, given))
     after = after.model_copy(update={"preset": given.get("preset", before["preset"])})
-    _require_same_experiment(run, before, storable(after))
+    # Spelt as `after` is: a stored part's table may hold a setting that has a short name.
+    same = validate(overlay(kept, {n: given[n] for n in given.keys() - {*altered, "sweep"}}))
+    _require_same_experiment(run, storable(same) | {"preset": before["preset"]}, storable(after))
     added = [name for name in after.arm if name not in before["arm"] and "arms" not in given]
     arms = list(dict.fromkeys([*before["arms"], *(after.arms or []), *added]))
     return after.model_copy(update={"arms": arms})

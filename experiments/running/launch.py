@@ -64,8 +64,8 @@ def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker |
         changed = provenance.changes(store, plan, now) if store.has_results() else []
         if changed and not accept_changes:
             raise InputError(
-                f"Changed since the run began: {'; '.join(changed)}. Put that back, or add "
-                "--accept-changes to mix old and new episodes; the report will say so."
+                f"Changed since the run began: {'; '.join(changed)}. Put that back if you can, or "
+                "add --accept-changes to mix old and new episodes; the report will say so."
             )
         notes = [f"Changed while the run was under way: {change}." for change in changed]
         for note in dict.fromkeys([*notes, *provenance.harmless_changes(before, plan)]):

@@ -19,6 +19,7 @@ from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.schema import FORMAT, INDEX, KEY, TABLES
 from mulligan.memory.files import LibraryLesson
+from mulligan.memory.library import Library
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
 from mulligan.tokens import estimate_tokens
@@ -120,9 +121,10 @@ def changed_rules(
                 given = None if name in _KEPT_FROM_PARTS else arm.offered.get(name)
                 if name not in part.asks and given not in (None, argument.default):
                     yield f"the {name} of the {part.kind} {part.name}, which now keeps its default"
-        if not (arm.in_stream or arm.has_entries or arm.settings.library):
-            sizes = (sum(map(estimate_tokens, e.lessons)) for e in episodes(arm=arm.name))
-            if any(size > arm.settings.window_tokens for size in sizes):
+        if not (arm.in_stream or arm.has_entries):
+            library = Library(manifest.libraries.get(arm.settings.library or "", []))
+            recalled = (library.split(e.lessons)[1] for e in episodes(arm=arm.name))
+            if any(sum(map(estimate_tokens, own)) > arm.settings.window_tokens for own in recalled):
                 yield f"what {arm.name} recalls, which is now held to window_tokens"
 
 

@@ -100,6 +100,15 @@ def is_path(annotation: Any) -> bool:
     return any(is_path(part) for part in typing.get_args(annotation))
 
 
+def as_paths(value: Any, annotation: Any) -> Any:
+    """Text as a list, where the annotation takes several paths and no single one."""
+    if isinstance(value, str) and value:
+        with contextlib.suppress(InputError):  # It is reported where the value is needed.
+            if isinstance(found := convert("", "", value, annotation), list | tuple | set):
+                return [str(path) for path in found]
+    return value
+
+
 def describe(annotation: Any) -> str:
     """What to type for an option of this type."""
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)

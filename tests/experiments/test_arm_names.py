@@ -98,6 +98,45 @@ def test_the_arm_of_a_runs_own_memory_is_named_after_it(lab, tmp_path):
         assert [both.arms[name]["memory"] for name in ("Ledger", "reflexion")] == [memory, "window"]
 
 
+def test_the_runs_memory_is_never_dropped_for_the_window(lab):
+    own = {"memory": Ledger, "tasks": 1, "trials": 1}
+    run = lab.run(**own, arms=["max_steps=1"], sweep={"max_steps": [1, 2]})
+    assert [(e.arm, e.lessons) for e in run.episodes()] == [
+        ("Ledger max_steps=1", Ledger().recall(0))
+    ]
+    for arms in (None, "reflexion,retry"):
+        with pytest.raises(mulligan.InputError, match=r"Name the table \[arm.Ledger\]"):
+            lab.run(**own, arms=arms, arm={"reflexion": {"temperature": 0.1}})
+
+
+def test_a_sweep_of_memories_leaves_a_memorys_own_arm_alone(lab):
+    swept = {"memory": "relevant", "sweep": {"memory": ["recent"]}, "tasks": 1, "trials": 1}
+    arms = lab.run(**swept, arms="relevant,retry,facts").arms
+    found = {name: arm["memory"] for name, arm in arms.items()}
+    assert found == {"relevant": "relevant", "retry": "window", "facts memory=recent": "recent"}
+
+
+@pytest.mark.parametrize("factor", ["window", "memory.window"])
+@pytest.mark.parametrize("table", [{"window": 1}, {"memory": {"window": 1}}])
+def test_an_arm_skips_a_factor_that_it_sets_in_either_spelling(lab, factor, table):
+    listed = {"arms": "reflexion,retry,own", "arm": {"own": table}, "tasks": 1, "trials": 1}
+    found = {n: a["window"] for n, a in lab.run(**listed, sweep={factor: [2, 5]}).arms.items()}
+    assert found == {f"{factor}=2": 2, f"{factor}=5": 5, "retry": 0, "own": 1}
+
+
+def test_a_level_is_never_overruled_by_another_factor(lab):
+    with pytest.raises(mulligan.InputError, match="has window twice"):
+        lab.run(sweep={"window": [1, 2], "memory.window": [4, 5]})
+    memories = ["window", {"use": "rewind", "window": 1}]
+    run = lab.run(sweep={"memory": memories, "window": [2, 5]}, tasks=1, trials=1)
+    assert [arm["window"] for arm in run.arms.values()] == [2, 5, 1]
+
+
+def test_a_setting_of_the_run_is_refused_in_a_built_in_parts_table(lab):
+    with pytest.raises(mulligan.InputError, match="Set trials for the run or the arm"):
+        lab.run(memory={"use": "expel", "trials": 6})
+
+
 # A second value for each setting that an arm may have. A new setting fails here until it has one.
 OTHERWISE = {
     **{"trials": 3, "max_steps": 2, "preset": "paper", "model": "other", "api": "responses"},

@@ -210,6 +210,22 @@ def test_a_comma_in_a_parts_path_is_no_separator(cli, tmp_path):
     assert [episode.steps[0].note for episode in episodes] == ["Hm."] * 4
 
 
+@pytest.mark.parametrize("files", ["'a.txt'", "'a.txt, b.txt'", "['a.txt', 'b.txt']"])
+def test_several_paths_are_each_found_from_the_files_folder(lab, tmp_path, files):
+    (folder := tmp_path / "x,y").mkdir()
+    (folder / "e.py").write_text(
+        "from pathlib import Path\nclass E:\n"
+        " def __init__(self, files: list[Path]): self.f = files\n"
+        " def evaluate(self, episode): return '|'.join(map(str, self.f))"
+    )
+    (folder / "s.toml").write_text(f"evaluator = {{use = 'e.py:E', files = {files}}}")
+    run = lab.run(
+        in_turn("Action: knock"), envs=[folder / "s.toml", DOORS], tasks=1, trials=1, max_steps=2
+    )
+    wanted = [str(folder / name) for name in ("a.txt", "b.txt") if name in files]
+    assert next(run.episodes()).steps[0].note.split("|") == wanted
+
+
 def test_no_episode_changes_the_table_of_the_next(lab):
     class Queue:
         def __init__(self, moves):

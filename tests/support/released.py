@@ -51,6 +51,16 @@ OUTDATED = {
         },
     },
 }
+_DOORS = {"envs": "worlds:Doors", "tasks": 1, "trials": 2, "max_steps": 2}
+OUTDATED["0.5"] |= {
+    "spellings": _DOORS
+    | {"evaluator": {"patience": 1}, "actor": {"reasks": 1}, "memory": {"window": 2}}
+    | {"arm": {"last-episode": {"memory": {"context": 300}}}, "budget_calls": 1},
+    "library": _DOORS | {"memory": "released:Wordy", "library": "l.toml", "learn": True},
+    "own-sweep": _DOORS | {"memory": "pinned:Diary", "sweep": {"temperature": [0, 1]}},
+    "recent": _DOORS | {"sweep": {"memory": ["recent"], "temperature": [0]}},
+    "accepted": _DOORS | {"prompts": "."},
+}
 OUTDATED["0.1"]["learnt"]["arm"] = {"diary": {"memory": "pinned:Diary"}}
 
 
@@ -133,6 +143,9 @@ def store_outdated(name, folder, server, release):
         run = mulligan.run(**settings | OUTDATED[release][name])
         if name == "forked":
             run.fork(next(run.episodes(arm="reflexion")), step=0, as_arm="told", times=2)
+        if name == "accepted":
+            (folder / "react.jinja").write_text("Say Action: and a command.")
+            run.fork(next(run.episodes()), step=0, times=2, accept_changes=True)
     (FOLDER / f"{release}-{name}.sql.gz").write_bytes(_dumped(run))
 
 
