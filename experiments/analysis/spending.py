@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.results import ArmResults
+from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.reader import RunReader
 
@@ -41,9 +42,9 @@ class ArmSpending(Spending):
         by_trial = [sum(n for t, n in due if min(t, trials) <= end) for end in range(1, trials + 1)]
         is_known, repeats = self.total is not None, int(arm.settings["repeats"])
         self.by_trial = [tokens / repeats for tokens in by_trial] if is_known else None
-        self.per_task_solved_at_least = self.at_least / solved if solved else None
+        self.per_task_solved_at_least = ratio(self.at_least, solved)
         self.per_task_solved = self.per_task_solved_at_least if is_known else None
-        self.calls_per_task_solved = self.calls / solved if solved else None
+        self.calls_per_task_solved = ratio(self.calls, solved)
 
 
 def spent_by(runs: Sequence[RunReader], from_cache: bool) -> Spending | None:

@@ -114,7 +114,7 @@ class Forks:
                 f"The arm {arm.name} has not played {parent.task}, so its lessons are not known. "
                 f"Add it first: mulligan resume {self.store.folder} --arms {arm.name}"
             )
-        if arm.traits.recalls_from == "secrets" and not parent.secrets:
+        if arm.is_told and not parent.secrets:
             raise InputError(
                 f"{parent.env} states no secrets, so {arm.name} would be told nothing."
             )

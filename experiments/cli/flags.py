@@ -62,7 +62,7 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
             raise unknown("part in --set,", name, names_with(PART))
         else:
             raise InputError(f"--set takes a part and its setting, as in --set actor.{name}=VALUE.")
-    if both := "sweep" in found and swept(respell(found), respell(found)["sweep"]):
+    if "sweep" in found and (both := swept(spelt := respell(found), spelt["sweep"])):
         raise InputError(f"{both[0]} is given one value, and is swept too. Keep one of the two.")
     return found
 

@@ -50,6 +50,7 @@ class Arm:
         """With these full settings, and with stored prompts in place of their folder's."""
         settings = _with_default_parts(settings)
         named = {name: getattr(settings, name) for name in MODEL_SETTINGS}
+        # Stored ones come first too, since their order is part of a fork's name.
         texts = {**prompts, **load_prompts(None if prompts else settings.prompts).texts, **prompts}
         arm = cls(
             cell,
@@ -131,6 +132,11 @@ class Arm:
         return 1 if self.traits.donor_task else self.settings.batch
 
     @property
+    def is_told(self) -> bool:
+        """Whether its memory is handed each task's secrets."""
+        return self.traits.recalls_from == "secrets"
+
+    @property
     def recalls_nothing(self) -> bool:
         return self.traits.recalls_from == "window" and not self.writes_lessons
 
@@ -174,8 +180,7 @@ class Arm:
 
     def check(self) -> None:
         """Refuse an arm whose parts could not be built."""
-        is_told = self.traits.recalls_from == "secrets"
-        unmet = {"donor": not self.traits.donor_task, "task_secrets": not is_told}
+        unmet = {"donor": not self.traits.donor_task, "task_secrets": not self.is_told}
         for part in self.parts:
             handed = {*SETTINGS, *HANDED[part.kind], *part.own}
             for name in (name for name, required in part.asks.items() if required):

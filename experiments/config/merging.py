@@ -55,7 +55,8 @@ def validate(given: Mapping[str, Any], base: Mapping[str, Any] | None = None) ->
 def overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """Later settings over earlier ones, as flags are over a file, and over its sweep."""
     if sweep := under.get("sweep"):
-        kept = {factor: sweep[factor] for factor in sweep if factor not in swept(over, sweep)}
+        beaten = swept(over, sweep)
+        kept = {factor: sweep[factor] for factor in sweep if factor not in beaten}
         # A swept part comes with a table of its own, so what is set for it becomes a factor.
         own = {f: [value] for f, value in _dotted(over).items() if f.partition(".")[0] in kept}
         under = under | {"sweep": kept | own}

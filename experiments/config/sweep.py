@@ -57,8 +57,10 @@ class Sweep:
     def cell(self, arm: str, labels: Mapping[str, str], with_donor: bool = True) -> Cell:
         """The arm at these levels, or else the first. It takes those that can change its play."""
         labels = {f: labels.get(f, next(iter(levels))) for f, levels in self.levels.items()}
-        table = respell(self._run.arm.get(arm, {}))
-        plain = Cell(arm, {}, table if arm in self._only_tables else own_settings(arm, self._run))
+        if arm in self._only_tables:
+            plain = Cell(arm, {}, respell(self._run.arm.get(arm, {})))
+        else:
+            plain = Cell(arm, {}, own_settings(arm, self._run))
         if not labels:
             return plain
         free = {f: at for f, at in labels.items() if not _is_set(plain.replaced, f.split("."))}

@@ -83,7 +83,7 @@ def _arm_record(plan: Plan, arm: Arm, whole_run: dict[str, Any]) -> ArmRecord:
         arguments,
         entries_of=memory if arm.has_entries else None,
         across_tasks=plan.across_tasks(arm),
-        is_told=arm.traits.recalls_from == "secrets",
+        is_told=arm.is_told,
     )
 
 

@@ -62,20 +62,27 @@ def _arms(before: Manifest, run: Settings, keep_prompts: bool) -> list[Arm]:
 def _with_more_levels(recorded: dict[str, Arm], run: Settings) -> list[Arm]:
     """A new combination is made as the recorded ones were, whatever their names mean today."""
     today = Sweep(run)
-    sweep = Sweep(run, {arm.cell.arm for arm in recorded.values() if not _makes(today, arm, run)})
-    if lost := [name for name, arm in recorded.items() if not _makes(sweep, arm, run)]:
-        raise InputError(
-            f"These settings no longer make the arm {lost[0]} as it was played, so new values "
-            "could not be compared with it. Start a new run."
-        )
-    arms: dict[str, Arm] = {}
-    for cell in (cell for name in run.arms or [] for cell in sweep.cells(name)):
-        arms[cell.name] = new = recorded.get(cell.name) or make_arm(cell, run)
-        for old in recorded.values():
-            if (old.cell.arm, old.memory) == (cell.arm, new.memory) and cell.name not in recorded:
-                needs = {n: getattr(old.settings, n) for n in new.needs if n not in cell.replaced}
-                arms[cell.name] = replace(new, settings=new.settings.model_copy(update=needs))
+    unlike = {arm.cell.arm for arm in recorded.values() if not _makes(today, arm, run)}
+    sweep = Sweep(run, only_tables=unlike)
+    for name, arm in recorded.items():
+        if arm.cell.arm in unlike and not _makes(sweep, arm, run):
+            raise InputError(
+                f"These settings no longer make the arm {name} as it was played, so new values "
+                "could not be compared with it. Start a new run."
+            )
+    cells = (cell for name in run.arms or [] for cell in sweep.cells(name))
+    arms = {c.name: recorded.get(c.name) or _like_recorded(c, recorded, run) for c in cells}
     return list((arms | recorded).values())
+
+
+def _like_recorded(cell: Cell, recorded: dict[str, Arm], run: Settings) -> Arm:
+    """What its memory needs, it gets as its arm's recorded combinations with that memory did."""
+    new = make_arm(cell, run)
+    for old in reversed(recorded.values()):
+        if (old.cell.arm, old.memory) == (cell.arm, new.memory):
+            needs = {n: getattr(old.settings, n) for n in new.needs if n not in cell.replaced}
+            return replace(new, settings=new.settings.model_copy(update=needs))
+    return new
 
 
 def _makes(sweep: Sweep, arm: Arm, run: Settings) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from mulligan.experiments.analysis.streams import Stretch
 from mulligan.experiments.analysis.summary import Summary
 
 
@@ -32,25 +33,16 @@ def by_tokens(arms: Mapping[str, Summary]) -> Lines:
 
 def along_stream(arms: Mapping[str, Summary]) -> Lines:
     """A line breaks between stages."""
+    curves = {name: arm.stream.curve for name, arm in arms.items() if arm.stream}
     return {
-        name: [
-            [
-                Point(
-                    (s.from_ + s.to) / 2,
-                    s.share,
-                    s.interval[0],
-                    s.interval[1],
-                    s.from_,
-                    s.to,
-                    s.frozen,
-                )
-                for s in stage
-            ]
-            for _, stage in groupby(arm.stream.curve, lambda stretch: stretch.stage)
-        ]
-        for name, arm in arms.items()
-        if arm.stream
+        name: [list(map(_point, stage)) for _, stage in groupby(curve, lambda s: s.stage)]
+        for name, curve in curves.items()
     }
+
+
+def _point(stretch: Stretch) -> Point:
+    first, last, (low, high) = stretch.from_, stretch.to, stretch.interval
+    return Point((first + last) / 2, stretch.share, low, high, first, last, stretch.frozen)
 
 
 def stream_length(arms: Mapping[str, Summary]) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mulligan import outputs
+from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
 from mulligan.experiments.reports.latex import as_latex
 from mulligan.experiments.reports.report import Report, Section
@@ -106,7 +107,7 @@ def _rows(section: Section) -> Iterator[dict[str, object]]:
                 row |= named(arm) | named(arm.secrets) | named(arm.memory, "memory_")
             row |= named(section.secrets) | {"arm": name, "model": ", ".join(arm.models)}
             row |= {"trial": index + 1, "tasks": known, "solved": solved}
-            row["share"] = solved / known if known else None
+            row["share"] = ratio(solved, known)
             row |= zip(("low", "high"), arm.interval_by_trial[index] or (), strict=False)
             row["visible"] = arm.visible_by_trial[index] if arm.visible_by_trial else None
             row["tokens"] = spent[index] if (spent := arm.tokens and arm.tokens.by_trial) else None

@@ -17,7 +17,7 @@ from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.files import editing_library
-from mulligan.memory.library import MAX_LEARNT, Library, add_lessons, prune
+from mulligan.memory.library import MAX_LEARNT, add_lessons, prune
 from mulligan.records import Key
 
 DROPPED = "dropped-lessons.toml"
@@ -42,8 +42,10 @@ def learn(plan: Plan, run: Store, runner: Runner, models: Models, ledger: RunLed
             texts = distiller.distil(trials)
         return [(t, f"{key.env} {key.task}") for t in texts if audit.ungrounded(t, trials) == []]
 
-    library, wins, fared = Library(plan.libraries[path]), [], Counter[tuple[str, bool]]()
+    wins, fared = [], Counter[tuple[str, bool]]()
     for arm in arms:
+        library = plan.library(arm)
+        assert library
         for episode in run.episodes(arm=arm.name):
             wins += [episode.key] if episode.won and not episode.frozen and arm is arms[0] else []
             if not (episode.broken or episode.shared_from or episode.frozen):

@@ -76,7 +76,7 @@ def _require_same_games(plan: Plan, started: list[Episode]) -> None:
 
 
 def _require_secrets(plan: Plan, started: list[Episode]) -> None:
-    told = [arm.name for arm in plan.arms if arm.traits.recalls_from == "secrets"]
+    told = [arm.name for arm in plan.arms if arm.is_told]
     if told and not any(episode.secrets or episode.broken for episode in started):
         raise InputError(
             f"The arm {told[0]} is given each task's secrets, and {', '.join(plan.envs)} states "

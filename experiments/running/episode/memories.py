@@ -55,7 +55,7 @@ class ArmMemory:
             "embed": self._embed if embeds else None,
             "entries": self._entries if arm.has_entries else None,
             "donor": donor if arm.traits.donor_task else None,
-            "task_secrets": self._task_secrets if arm.traits.recalls_from == "secrets" else None,
+            "task_secrets": self._task_secrets if arm.is_told else None,
         }
         self._memory = arm.memory.build(offered)
         self._entries.begin_turn("", frozen=bool(arm.frozen_memory))
