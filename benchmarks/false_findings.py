@@ -10,9 +10,11 @@ import random
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from mulligan import Episode
 from mulligan.envs.tasks import choose_tasks
@@ -27,12 +29,16 @@ RUNS = int(sys.argv[1]) if sys.argv[1:] else 1000
 QUESTIONS = [f"{'comparison' if n < 15 else 'bridge'}-{n}" for n in range(100)]
 
 
-def compared(episodes, settings, **meta):
+def reported(episodes, settings, **meta):
     arms = {episode.arm: settings for episode in episodes} | meta.pop("arms", {})
     meta.setdefault("tasks", {})
     with tempfile.TemporaryDirectory() as folder:
         run = store_run(Path(folder), episodes, settings=settings, arms=arms, **meta)
-        return run.report()["comparisons"][0]
+        return run.report()
+
+
+def compared(episodes, settings, **meta):
+    return reported(episodes, settings, **meta)["comparisons"][0]
 
 
 def independent(gain, repeats, seed):
@@ -53,24 +59,99 @@ def independent(gain, repeats, seed):
     return compared(episodes, {"trials": 3})
 
 
-def shared_memory(usual, effect, repeats, seed):
-    """100 tasks, won at the usual rate. In each repeat, arm a's memory moves all their chances."""
-    rng, episodes = random.Random(seed), []
-    for repeat in range(1, repeats + 1):
-        for arm, chance in (("a", usual + effect(rng)), ("b", usual)):
-            episodes += [
-                Episode(task=str(task), arm=arm, repeat=repeat, won=rng.random() < chance)
-                for task in range(100)
+class Design(NamedTuple):
+    """Arm b wins at the usual rate. Arm a's chance is moved in each repeat, and on each task."""
+
+    truth: tuple[int, int]  # The signs of a's mean lead, and of how much more often it is ahead.
+    of_repeat: Callable = lambda rng: 0
+    of_task: Callable | None = None  # It gives both arms' chances. Every repeat then has that task.
+    usual: float = 0.5
+    tasks: int = 20
+    shared: bool = True  # Whether the tasks share a's memory.
+
+    def play(self, repeats, rng):
+        """For each repeat, each task's name and the two arms' results."""
+        fixed = [self.of_task(rng) for _ in range(self.tasks)] if self.of_task else None
+        for repeat in range(repeats):
+            luck, chances = self.of_repeat(rng), fixed or [(self.usual, self.usual)] * self.tasks
+            yield [
+                (str(n if fixed else (repeat, n)), rng.random() < a + luck, rng.random() < b)
+                for n, (a, b) in enumerate(chances)
             ]
-    return compared(episodes, {"trials": 1, "repeats": repeats}, across_tasks=["a"])
 
 
-def coin(size, rng):
-    return rng.choice([size, -size])
+def either(*values):
+    return lambda rng: rng.choice(values)
 
 
-def normal(centre, spread, rng):
-    return rng.gauss(centre, spread)
+def own_easy_tasks(rng):
+    return rng.choice([0.1, 0.9]), rng.choice([0.1, 0.9])
+
+
+LOPSIDED = either(*[(1, 0.8)] * 4, (0, 0.8))
+NULLS = {
+    "no effect": Design((0, 0)),
+    "luck of the memory, with a spread of 10 points": Design((0, 0), lambda r: r.gauss(0, 0.1)),
+    "30 points up or down, by a coin": Design((0, 0), either(0.3, -0.3)),
+    "20 points up in four repeats of five, else 80 down": Design(
+        (0, 1), either(0.2, 0.2, 0.2, 0.2, -0.8), usual=0.8
+    ),
+    "10 points up in four repeats of five, else 40 down": Design(
+        (0, 1), either(0.1, 0.1, 0.1, 0.1, -0.4), tasks=60
+    ),
+    "each arm has its own easy tasks, of 10": Design((0, 0), of_task=own_easy_tasks, tasks=10),
+    "the same, of 20, with luck of the memory too": Design(
+        (0, 0), either(0.1, -0.1), own_easy_tasks
+    ),
+    "the same, of 20, with no shared memory": Design((0, 0), of_task=own_easy_tasks, shared=False),
+    "20 points up on four tasks of five, else 80 down": Design((0, 1), of_task=LOPSIDED),
+    "the same, with no shared memory": Design((0, 1), of_task=LOPSIDED, shared=False),
+}
+EFFECTS = {
+    "from 50% to 70%": Design((1, 1), lambda rng: rng.gauss(0.2, 0.05)),
+    "from 50% to 70%, on 60 tasks": Design((1, 1), lambda rng: rng.gauss(0.2, 0.05), tasks=60),
+    "from 50% to 70%, on the same 20 tasks": Design((1, 1), of_task=either((0.7, 0.5))),
+    "from 10% to 60%": Design((1, 1), lambda rng: rng.gauss(0.5, 0.05), usual=0.1),
+}
+DESIGNS = NULLS | EFFECTS
+
+
+@cache
+def centres(label):
+    """The mean and the median, over repeats on new tasks, of a's lead and of a's share."""
+    rng = random.Random(label)
+    played = [own for _ in range(40_001) for own in DESIGNS[label].play(1, rng)]
+    leads = [statistics.fmean(a - b for _, a, b in own) for own in played]
+    shares = [statistics.fmean(a for _, a, _ in own) for own in played]
+    return [(statistics.fmean(each), statistics.median(each)) for each in (leads, shares)]
+
+
+def claims(label, repeats, seed):
+    """Whether a run's finding claims a difference, and whether each of its claims is false."""
+    design = DESIGNS[label]
+    episodes = [
+        Episode(task=task, arm=arm, repeat=repeat, position=place * design.shared or None, won=won)
+        for repeat, own in enumerate(design.play(repeats, random.Random(f"{label} {seed}")), 1)
+        for place, (task, *results) in enumerate(own, 1)
+        for arm, won in zip("ab", results, strict=True)
+    ]
+    settings = {"trials": 1, "repeats": repeats}
+    report = reported(episodes, settings, across_tasks=["a"] * design.shared)
+    [c], (lead, share) = report["comparisons"], centres(label)
+    sign = c["significant"] and (1 if c["verdict"] == "ahead" else -1)
+    typical = c["interval_of"] == "typical repeat"
+
+    def misses(interval, centre):
+        return not interval[0] - 1e-9 <= centre[typical] <= interval[1] + 1e-9
+
+    return (
+        c["significant"],
+        c["significant"] and c["claim"] == "mean",
+        bool(sign) and c["claim"] == "mean" and sign != design.truth[0],
+        bool(sign) and c["claim"] == "more often" and sign != design.truth[1],
+        misses(c["interval"], lead),
+        misses(report["arms"]["a"]["interval_by_trial"][0], share),
+    )
 
 
 @cache
@@ -134,17 +215,16 @@ if __name__ == "__main__":
         show(pool, "no effect", partial(independent, 0, 1))
         show(pool, "no effect, 3 repeats", partial(independent, 0, 3))
         show(pool, "15 points likelier to win each retry", partial(independent, 0.15, 1))
-        for repeats in (3, 5):
-            print(f"Tasks that share a memory, {repeats} repeats")
-            for label, effect in {
-                "none on average, normal with 10 points' spread": partial(normal, 0, 0.1),
-                "none on average, +10 or -10 by a coin": partial(coin, 0.1),
-                "none on average, +30 or -30 by a coin": partial(coin, 0.3),
-                "+20 points, normal with 5 points' spread": partial(normal, 0.2, 0.05),
-            }.items():
-                show(pool, label, partial(shared_memory, 0.5, effect, repeats))
-            great = partial(shared_memory, 0.1, partial(normal, 0.5, 0.05), repeats)
-            show(pool, "+50 points from 10%, likewise", great)
+        print("At 6, 10 and 20 repeats: a difference | of the mean || false claims of")
+        print("  the mean | being ahead more often | the difference's interval | the arm's own")
+        for label in DESIGNS:
+            found = [
+                list(pool.map(partial(claims, label, repeats), range(RUNS), chunksize=20))
+                for repeats in (6, 10, 20)
+            ]
+            rates = [[statistics.fmean(run[n] for run in runs) for runs in found] for n in range(6)]
+            cells = (" ".join(f"{100 * rate:5.1f}" for rate in own) for own in rates)
+            print(f"  {label:52}", " |".join(cells), flush=True)
         print("A run stopped by its budget")
         for control, workers in (("retry", 8), ("placebo", 8), ("swapped", 8), ("placebo", 64)):
             show(

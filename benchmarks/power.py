@@ -22,8 +22,8 @@ DESIGNS = [
     (8, 2, 2, False),
     (24, 3, 6, False),
     (60, 3, 2, False),
-    (60, 3, 2, True),
-    (40, 5, 2, True),
+    (60, 6, 2, True),
+    (40, 10, 2, True),
     (20, 10, 3, True),
 ]
 # What an undecided run saw: each task's wins in the two arms, and the repeats.
@@ -48,7 +48,13 @@ def tossed(tasks, repeats, arms, shared, difference, seed):
     rng = random.Random(seed)
     chances = [0.5 + difference / 2 * (-1 if arm == 1 else 1) for arm in range(arms)]
     episodes = [
-        Episode(task=str(task), arm=str(arm), repeat=repeat + 1, won=rng.random() < chance)
+        Episode(
+            task=f"{task} of {repeat * shared}",  # A stream has new ones in each repeat.
+            position=(task + 1) * shared or None,
+            arm=str(arm),
+            repeat=repeat + 1,
+            won=rng.random() < chance,
+        )
         for arm, chance in enumerate(chances)
         for task in range(tasks)
         for repeat in range(repeats)
@@ -83,7 +89,7 @@ def main():
                 "repeats": repeats,
                 "protocol": "stream" if shared else "trials",
             }
-            own = {str(arm): {} for arm in range(arms)}
+            own = {str(arm): {"memory": "recent"} if shared else {} for arm in range(arms)}
             [said] = mulligan.dry_run("oddhouse", arm=own, arms=list(own), **size)["detectable"]
             share = found(tossed, tasks, repeats, arms, shared, said["difference"])
             print(

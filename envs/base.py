@@ -52,6 +52,7 @@ class TextEnv(gymnasium.Env[str, str]):
     max_score: float | None = None
     fingerprint: str | None = None  # Changes when the game does.
     multiline: bool = False  # Actions span lines.
+    step_limit: int | None = None  # For a run that gives no `max_steps`.
     max_open: int | None = None  # The most instances that a run keeps open at once.
     patience: int | None = None  # The default evaluator's. It is read from the class.
     secrets: Mapping[str, str] = MappingProxyType({})  # A sentence for each id.
@@ -114,6 +115,7 @@ class TextEnv(gymnasium.Env[str, str]):
             "task_type": self.task_type(task),
             "multiline": self.multiline,
             "fingerprint": self.fingerprint,
+            "step_limit": self.step_limit,
         }
         return scene.text, self._info(scene) | {k: v for k, v in at_reset.items() if v}
 
@@ -135,10 +137,6 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def _stated_patience(self) -> int | None:
         return class_patience(type(self))
-
-    def _caveats(self, tasks: Sequence[str]) -> list[str]:
-        """What a run of these tasks should say before it is paid for."""
-        return []
 
     def _pick_task(self, seed: int | None, asked: str | None) -> str:
         if not self.tasks:

@@ -42,6 +42,8 @@ BUILT_IN = {
     "mbpp": _env("mbpp:MBPP", "Write a Python function from one sentence"),
 }
 
+# Without the option `data`, these have only a few tasks of Mulligan's own.
+HAVE_SAMPLES = ("hotpotqa", "humaneval", "mbpp")
 registered: dict[str, Factory] = {}
 
 

@@ -51,6 +51,8 @@ class GymnasiumAdapter(TextEnv):
         self.objective = self._objective or info.get("objective", "")
         self.multiline, self.max_score = info.get("multiline", False), info.get("max_score")
         self.fingerprint = info.get("fingerprint", self.fingerprint)
+        registered = self.env.spec and self.env.spec.max_episode_steps
+        self.step_limit = info.get("step_limit", registered)
         self._type, self._total, self._truncated = info.get("task_type"), 0.0, False
         scene = _scene(text, info, won=False, lost=False)
         if needed := stated_secrets(self.env, info):

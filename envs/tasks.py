@@ -1,9 +1,11 @@
 """Task ids: the endless ones of a generated env, and choosing some for a run."""
 
 import fnmatch
+import itertools
 import random
+import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from mulligan.inputs import InputError, unknown
 
@@ -20,8 +22,16 @@ class Seeds(list[str]):
         self.types, self.first = tuple(types), first
         super().__init__(self.take(count))
 
-    def take(self, count: int) -> list[str]:
-        return sorted(self._name(number) for number in range(self.first, self.first + count))
+    def take(self, count: int, met: Collection[str] = (), after: int = 0) -> list[str]:
+        """The next ones whose numbers are not among those `met`, at least `after` further on."""
+        start = self.first + after + -after % len(self.types)  # So the types come in the same turn.
+        taken = set(self.numbers_in(met))
+        free = (number for number in itertools.count(start) if number not in taken)
+        return sorted(map(self._name, itertools.islice(free, count)))
+
+    @staticmethod
+    def numbers_in(tasks: Iterable[str]) -> list[int]:
+        return [int(found[1]) for task in tasks if (found := re.search(r"-(\d{1,9})$", task))]
 
     @staticmethod
     def number(task: str) -> int:
@@ -45,21 +55,26 @@ def choose_tasks(
     seed: int,
     type_of: Callable[[str], str | None],
     even: bool = False,
+    met: Collection[str] = (),
 ) -> list[str]:
     """All tasks, a number of them, or those that match ids and globs.
 
     A larger number always includes the tasks of a smaller one, so that a run can grow. It has
     each type in proportion to the whole set, or with `even`, as many of one as of another.
+    Those that are `met` are passed over, unless they are named by id.
     """
+    if isinstance(tasks, Seeds) and isinstance(wanted, int):
+        return tasks.take(wanted, met)
+    listed = tasks.take(len(tasks), met) if isinstance(tasks, Seeds) else tasks
     if wanted is None:
-        return list(tasks)
+        return [task for task in listed if task not in met]
     if not isinstance(wanted, int):
-        return sorted({task for pattern in wanted for task in _matching(tasks, pattern)})
-    if isinstance(tasks, Seeds):
-        return tasks.take(wanted)
+        globbed = (task for glob in wanted if glob not in tasks for task in _matching(listed, glob))
+        return sorted({*globbed}.difference(met) | {task for task in wanted if task in tasks})
     rng = random.Random(seed)
     by_type: dict[str | None, list[str]] = defaultdict(list)
-    for task in rng.sample(list(tasks), len(tasks)):
+    new = [task for task in tasks if task not in met]
+    for task in rng.sample(new, len(new)):
         by_type[type_of(task)].append(task)
     # Each type's tasks are laid along one line at equal steps, and the first ones on it are taken.
     places: dict[str, float] = {}
@@ -70,8 +85,6 @@ def choose_tasks(
 
 
 def _matching(tasks: Sequence[str], pattern: str) -> list[str]:
-    if pattern in tasks:
-        return [pattern]
     if found := [task for task in tasks if fnmatch.fnmatchcase(task, pattern)]:
         return found
     raise unknown("task", pattern, tasks)

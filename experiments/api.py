@@ -97,9 +97,12 @@ def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any
     from mulligan.experiments.planning import caveats
     from mulligan.experiments.planning.estimate import designs, estimate
     from mulligan.experiments.planning.planner import plan_run
+    from mulligan.experiments.planning.refusals import require_fitting_envs
+    from mulligan.experiments.planning.rehearsal import starts
 
     settings.pop("on_episode", None)
     plan = plan_run(envs, *more_envs, **settings)
+    require_fitting_envs(plan, starts(plan))
     return {
         "arms": [arm.name for arm in plan.arms],
         "summary": list(caveats.summary(plan)),

@@ -63,16 +63,18 @@ def act_and_evaluate(
 ) -> None:
     """Play an episode that has begun, until the env, the evaluator or the step limit ends it."""
     start, limit = view_of(episode, info), episode.max_steps
-    history = list(start.history)
+    history, stuck = list(start.history), None
     while episode.outcome is None:
         admissible = info.get("admissible") if show_admissible else None
         move = actor.act(replace(start, history=tuple(history), admissible=admissible))
         info = take_step(env, episode, _as_move(move), info)
         if episode.outcome is None:
-            _heed(evaluator.evaluate(without_secrets(episode)), episode)
+            stuck = _heed(evaluator.evaluate(without_secrets(episode)), episode)
         if episode.outcome is None and len(episode.steps) == limit:
             reason = f"All {limit} steps were used without a win."
             episode.end(Verdict(Outcome.OUT_OF_STEPS, reason))
+        if stuck and episode.outcome == Outcome.OUT_OF_STEPS and not episode.by_evaluator:
+            episode.end(stuck)
         history.append(_as_turn(episode.steps[-1]))
         watch(episode)
 
@@ -109,7 +111,7 @@ def first_verdict(
     episode = without_secrets(episode)
     # As in play, it must not see how the episode ends.
     so_far = replace(episode, steps=[], won=False, outcome=None, evidence=[], unmet=[])
-    so_far.correct = so_far.judged = so_far.lesson = so_far.blamed = None
+    so_far.correct = so_far.judged = so_far.lesson = so_far.blamed = so_far.stuck_at = None
     so_far.reason, so_far.opinion, so_far.by_evaluator = "", False, False
     judge = evaluator(so_far)
     for step in episode.steps[:-1] if episode.won else episode.steps:
@@ -164,14 +166,19 @@ def _as_turn(step: Step) -> Turn:
     return Turn(step.thought, step.action, step.observation, step.note)
 
 
-def _heed(said: Verdict | str | None, episode: Episode) -> None:
+def _heed(said: Verdict | str | None, episode: Episode) -> Verdict | None:
+    """Gives a verdict that does not stop the episode."""
     if not isinstance(said, Verdict):
         episode.steps[-1].note = said or None
+    elif not said.stops:
+        episode.stuck_at = episode.stuck_at or len(episode.steps)
+        return said if said.outcome in (Outcome.LOOP, Outcome.STALL) else None
     elif said.outcome in (Outcome.LOST, Outcome.LOOP, Outcome.STALL, Outcome.OUT_OF_STEPS):
         episode.end(said, by_evaluator=True)
     else:
         reason = f"The evaluator said {said.outcome!r}, but the env did not. {said.reason}"
         episode.end(Verdict(Outcome.STALL, reason.strip(), said.steps, opinion=True))
+    return None
 
 
 # Envs often hand back NumPy's numbers, which JSON cannot hold.

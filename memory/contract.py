@@ -29,6 +29,7 @@ class Traits(BaseModel, frozen=True, defer_build=True):
     starts_empty: bool = False  # It recalls nothing at any task's trial 1.
     recalls_from: Literal["lessons", "window", "transcript", "secrets"] = "lessons"
     reads_lessons: bool | Literal["to retry"] = True  # Else no reflector is paid for.
+    ranks: bool = True  # It finds its entries through the run's ranker.
     reads_wins: bool = False  # It needs a lesson after a win too.
     learning_trials: PositiveInt | None = None  # That it needs of each task in a stream.
     donor_task: Literal["own", "other"] | None = None  # Whose lessons it reads in the donor arm.

@@ -12,6 +12,7 @@ from mulligan.records import Episode
 from mulligan.tokens import estimate_tokens, how_many_fit
 
 Change = dict[str, Any]  # `op` is add, update, remove or bad_reply.
+BAD_REPLY: Change = {"op": "bad_reply"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +121,7 @@ class Entries:
         self._origin, self._frozen = origin, frozen
 
     def note_bad_reply(self) -> None:
-        self._changes.append({"op": "bad_reply"})
+        self._changes.append(BAD_REPLY)
 
     def take_changes(self) -> list[Change]:
         changes, self._changes = self._changes, []

@@ -23,7 +23,7 @@ def as_seen(episode: Episode, feedback: str = "env") -> Episode:
         judged = episode.judged if feedback == "model" else None
         outcome = None if judged is None else str(Outcome.WON if judged else Outcome.LOST)
         hidden |= {"won": bool(judged), "outcome": outcome, "opinion": judged is not None}
-        hidden |= {"reason": "", "evidence": [], "by_evaluator": False}
+        hidden |= {"reason": "", "evidence": [], "by_evaluator": False, "stuck_at": None}
     lessons, recalled = list(episode.lessons), list(episode.recalled)
     return without_secrets(
         replace(episode, steps=steps, lessons=lessons, recalled=recalled, **hidden)

@@ -1,8 +1,9 @@
 """Entries as TOML files that people edit: a saved memory, and a library."""
 
 import contextlib
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -39,11 +40,22 @@ class SavedMemory(_Table):
     format: int = FORMAT
     memory: str | None = None  # The one that wrote it.
     worlds: list[int | str] = Field([])  # Where it was learnt, if its envs had secrets.
+    tasks: list[str] | None = None  # All that it learnt on, each as "env task".
     entry: list[_SavedEntry] = Field([])
 
     @property
     def entries(self) -> list[Entry]:
         return [Entry(id, **dict(record)) for id, record in enumerate(self.entry, 1)]
+
+    def was_learnt_in(self, world: object) -> bool:
+        """In doubt, it was."""
+        return world is None or not self.worlds or str(world) in map(str, self.worlds)
+
+    @property
+    def met(self) -> list[str]:
+        """Without `tasks`, only those that added an entry are known."""
+        origins = (re.sub(r"(, (position|trial) \d+)+$", "", entry.origin) for entry in self.entry)
+        return sorted(set(filter(None, origins))) if self.tasks is None else self.tasks
 
 
 class LibraryLesson(_Table):
@@ -61,6 +73,7 @@ class LibraryLesson(_Table):
 
 class _LibraryFile(_Table):
     format: int = FORMAT
+    tasks: list[str] = Field([])  # All that it learnt on, whether or not they taught anything.
     lesson: list[LibraryLesson] = Field([])
 
 
@@ -77,9 +90,15 @@ def read_memory(path: str | Path) -> SavedMemory:
 
 
 def read_library(path: str | Path) -> list[Entry]:
+    return library_and_tasks(path)[0]
+
+
+def library_and_tasks(path: str | Path) -> tuple[list[Entry], list[str]]:
+    """Its entries, and the tasks that it was learnt on."""
     document = read_toml(path, limit_mb=LIBRARY_MB)
-    lessons = _checked(path, document, _LibraryFile, "lesson", LibraryLesson).lesson
-    return [lesson.entry(id) for id, lesson in enumerate(lessons, 1)]
+    file = _checked(path, document, _LibraryFile, "lesson", LibraryLesson)
+    met = {*file.tasks, *(source for lesson in file.lesson for source in lesson.sources)}
+    return [lesson.entry(id) for id, lesson in enumerate(file.lesson, 1)], sorted(met)
 
 
 def _checked(
@@ -111,11 +130,12 @@ def memory_as_toml(entries: list[Entry], **about: Any) -> str:
         is_plain = "\n" in text[1:] and text.replace("\n", "").isprintable() and text[0] != "\n"
         record["text"] = tomlkit.string(text, multiline=is_plain)
     stated = {name: value for name, value in about.items() if value}
+    stated["tasks"] = about.get("tasks", [])
     return _NEW_MEMORY + tomlkit.dumps({"format": FORMAT, **stated, "entry": records})
 
 
 @contextlib.contextmanager
-def editing_library(path: Path) -> Iterator[Entries]:
+def editing_library(path: Path, met: Collection[str] = ()) -> Iterator[Entries]:
     """One run edits at a time. The file is replaced whole, with its comments and layout kept."""
     try:
         path = path.resolve()  # A link stays a link, and all who share its file share its lock.
@@ -125,6 +145,8 @@ def editing_library(path: Path) -> Iterator[Entries]:
             text = read_text(path, limit_mb=LIBRARY_MB) if path.exists() else _NEW_LIBRARY
             document = tomlkit.parse(text)
             yield (entries := Entries(before))
+            if not {*met} <= {*(known := document.get("tasks", []))}:
+                document["tasks"] = sorted({*map(str, known), *met})
             _update(document.setdefault("lesson", tomlkit.aot()), before, entries)
             draft = path.with_name(f".{path.name}.new")
             draft.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The default evaluator: it ends an episode that keeps wasting steps and finds nothing new.
+"""Sees when an episode keeps wasting steps and finds nothing new.
 
 A step makes progress when it shows new text, reaches a new state or sets a best score. From
 there on, a step is wasted when it shows what another step has shown since, and all commands with
@@ -6,14 +6,14 @@ no effect show the same. So walking back through known rooms is free, and going 
 """
 
 import math
+from dataclasses import replace
 
 from mulligan.agents.evaluators.simple import command, quoted
-from mulligan.records import Episode, Outcome, Step, Verdict
+from mulligan.records import USUAL_STEPS, Episode, Outcome, Step, Verdict
 
 _FEWEST = 4  # However late it is, a few slips do not end an episode.
 # With no patience given: the share of the steps left that may be wasted, and the fewest.
 _CAUTIOUS_SHARE, _CAUTIOUS_FEWEST = 0.6, 10
-_USUAL_LIMIT = 50  # Taken as the steps left where an episode has no limit.
 _NUDGE = (
     "You are going round in circles: your last moves brought nothing new. "
     "Try something different, or this attempt will be stopped."
@@ -71,7 +71,7 @@ class Progress:
 
     def _allowance(self, episode: Episode) -> int:
         if self.patience is None:
-            left = episode.max_steps - len(episode.steps) if episode.max_steps else _USUAL_LIMIT
+            left = episode.max_steps - len(episode.steps) if episode.max_steps else USUAL_STEPS
             return max(_CAUTIOUS_FEWEST, math.ceil(round(_CAUTIOUS_SHARE * left, 9)))
         share_left = 1 - len(episode.steps) / episode.max_steps if episode.max_steps else 1
         return max(min(_FEWEST, self.patience), math.ceil(round(self.patience * share_left, 9)), 1)
@@ -92,6 +92,14 @@ class Progress:
             f"{len(self._wasted)} of them had no effect or showed the same thing again."
         )
         return Verdict(Outcome.STALL, reason, tuple(self._wasted))
+
+
+class Watch(Progress):
+    """The default evaluator. It says the same, and lets the episode go on."""
+
+    def evaluate(self, episode: Episode) -> Verdict | str | None:
+        said = super().evaluate(episode)
+        return replace(said, stops=False) if isinstance(said, Verdict) else said
 
 
 def _same(a: Step, b: Step) -> bool:

@@ -50,22 +50,24 @@ class Never:
 
 
 class FirstOf:
-    """The first verdict of several evaluators, asked in order; failing that, their notes."""
+    """Of several evaluators in order: the first that stops, else their notes, else a verdict."""
 
     def __init__(self, evaluators: Iterable[Evaluator]) -> None:
         self.evaluators = list(evaluators)
 
     def evaluate(self, episode: Episode) -> Verdict | str | None:
-        notes = []
+        notes, watched = [], None
         for evaluator in self.evaluators:
             answer = evaluator.evaluate(episode)
             if isinstance(answer, str):
                 notes.append(answer)
-            elif isinstance(answer, Verdict):
+            elif isinstance(answer, Verdict) and answer.stops:
                 return answer
+            elif isinstance(answer, Verdict):
+                watched = watched or answer
             elif answer:
                 raise TypeError(
                     f"{type(evaluator).__name__}.evaluate() must return a Verdict, a note or None, "
                     f"not {answer!r:.80}"
                 )
-        return "\n".join(filter(None, notes)) or None
+        return "\n".join(filter(None, notes)) or watched

@@ -1,16 +1,16 @@
 """One model at one address. It makes one request at a time; retrying is the caller's job."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 from mulligan.agents.models.apis import APIS
 from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.connection import Connection, failed
-from mulligan.agents.models.faults import Fault, Refitted, Transient, classify
+from mulligan.agents.models.faults import BadRequest, Fault, Refitted, Transient, classify
 from mulligan.agents.models.fitting import Fitted, Fitting
-from mulligan.agents.models.refusals import CAP_REACHED
+from mulligan.agents.models.refusals import CAP_REACHED, refused_parameter
 from mulligan.agents.protocols import Reply, Request
 from mulligan.agents.reply.marks import ends_in_thinking, has_thinking
 
@@ -25,12 +25,13 @@ class Endpoint:
         api: str,
         fields: dict[str, Any],
         output_cap: int,
+        chosen: Collection[str],
         timeout: float,
         note: Callable[[str], None],
     ) -> None:
         """`fields` go into every request; `note` hears of each change made for the server."""
         self._model, self._api, self._note = model, APIS[api], note
-        self._fitting = Fitting(self._api, fields, output_cap)
+        self._fitting = Fitting(self._api, fields, output_cap, chosen)
         self._connection = Connection(base_url, self._api.path, api_key, timeout)
         self._changes: dict[str, None] = {}
 
@@ -49,6 +50,12 @@ class Endpoint:
             self._note(note := f"{self._model} {change}.")
             self._changes[note] = None
             return failed(attempt, Refitted(str(attempt.error)))
+        if isinstance(attempt.error, BadRequest) and (
+            name := refused_parameter(said, fitted.chosen)
+        ):
+            fix = "Leave it out, or give a value that the model takes."
+            refusal = f"{self._model} refuses the {name} that you have set. {fix} {attempt.error}"
+            return replace(attempt, error=BadRequest(refusal))
         return attempt
 
     def close(self) -> None:

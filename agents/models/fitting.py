@@ -1,6 +1,6 @@
 """What one server has refused and accepted, and so how a request to it is written."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from mulligan.agents.models import refusals
@@ -14,26 +14,31 @@ _SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
 class Fitted(NamedTuple):
     fields: dict[str, Any]
     optional: list[str]  # The names of what it could do without.
+    chosen: list[str]  # The names of what the user has set.
     cap: int | None
 
 
 class Fitting:
-    def __init__(self, api: Api, fields: dict[str, Any], output_cap: int) -> None:
-        """`fields` go into every request."""
-        self._api, self._fields, self._cap = api, fields, output_cap
+    def __init__(
+        self, api: Api, fields: dict[str, Any], output_cap: int, chosen: Collection[str]
+    ) -> None:
+        """`fields` go into every request. What the user has `chosen` is never given up."""
+        self._api, self._fields, self._cap, self._chosen = api, fields, output_cap, chosen
         self._dropped: set[str] = set()
         self._accepted: set[str] = set()
-        self._refused_temperatures: set[float] = set()  # Those that single calls asked for.
 
     def fit(self, request: Request) -> Fitted:
         messages = request.messages
         messages = _without_system(messages) if _SYSTEM in self._dropped else messages
         required, optional = self._api.required(request, messages), self._optional(request)
-        names = [name for name in optional if name not in required]
+        own = {*self._chosen, *([] if request.temperature is None else ["temperature"])}
+        if own & {"output_cap", *self._api.caps}:  # It may still be sent under its other name.
+            own = own - {*self._api.caps} | {self._api.caps[-1]}
+        names = [name for name in optional if name not in required and name not in own]
         if any(message.get("role") == "system" for message in messages):
             names.append(_SYSTEM)
         cap = next((optional[name] for name in self._api.caps if name in optional), None)
-        return Fitted(required | optional, names, cap)
+        return Fitted(required | optional, names, [name for name in optional if name in own], cap)
 
     def accept(self, fitted: Fitted) -> None:
         self._accepted.update(fitted.optional)
@@ -52,30 +57,28 @@ class Fitting:
             return "has no system role, so that text leads the first user message"
         is_final = not isinstance(error, Transient | ContextFull)  # OpenRouter gives it a 404.
         if "tool_choice" in untried and is_final and refusals.NO_TOOL_CHOICE.search(said):
-            return self._drop("tool_choice", fitted)
+            return self._drop("tool_choice")
         if not isinstance(error, BadRequest | ContextFull):
             return None
         if fitted.cap and (lower := refusals.lower_cap(said, fitted.cap)):
-            if self._fields.keys() & self._api.caps:
+            if self._fields.keys() & self._api.caps or "output_cap" in self._chosen:
                 return None  # It is the user's own.
             self._cap = min(self._cap, lower)
             return f"has no room for an output cap of {fitted.cap}; it is now {lower}"
         name = refusals.refused_parameter(said, untried) if is_final else None
-        return name and self._drop(name, fitted)
+        return name and self._drop(name)
 
     def _optional(self, request: Request) -> dict[str, Any]:
         fields = self._api.optional(request) | self._fields
-        if request.temperature not in (None, *self._refused_temperatures):
+        if request.temperature is not None:
             fields["temperature"] = request.temperature
         caps = [name for name in self._api.caps if name not in self._dropped]
         size = next((fields[name] for name in self._api.caps if name in fields), self._cap)
         fields = ({} if fields.keys() & caps else dict.fromkeys(caps[:1], size)) | fields
-        return {name: value for name, value in fields.items() if name not in self._dropped}
+        dropped = self._dropped - (set() if request.temperature is None else {"temperature"})
+        return {name: value for name, value in fields.items() if name not in dropped}
 
-    def _drop(self, name: str, fitted: Fitted) -> str:
-        if name == "temperature" and (own := fitted.fields[name]) != self._fields[name]:
-            self._refused_temperatures.add(own)
-            return f"refused a call's temperature of {own}, so such calls get the run's"
+    def _drop(self, name: str) -> str:
         self._dropped.add(name)
         others = self._api.caps[1:] if name == self._api.caps[0] else ()
         then = f"{others[0]} is sent in its place" if others else "it is left out"

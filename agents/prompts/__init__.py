@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ import jinja2.nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from mulligan.agents.forms import read_form
+from mulligan.agents.models.faults import BadReply
 from mulligan.agents.protocols import Ask, Turn, View
 from mulligan.agents.reply import without_thinking
 from mulligan.agents.transcript import RUNS_ON, quote, shrinking
@@ -44,6 +45,10 @@ VARIABLES = {
     **dict.fromkeys(["example", "attempt", "judge"], _ENDED),
 }
 IN_PLAY = tuple(VARIABLES)[: tuple(VARIABLES).index("reflector")]  # These affect a first trial.
+_AGAIN = (
+    "\n\nYour first answer to this could not be used. {} Answer again in exactly the form that is "
+    "given above, with nothing before or after it."
+)
 _STEPS = [Turn("text", "text", "text")]
 _SAMPLES: dict[str, Any] = {
     **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
@@ -74,8 +79,8 @@ def _as_data(value: object) -> str:
 class Prompts:
     """The text of every template, by name."""
 
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self.texts = dict(texts)
+    def __init__(self, texts: Mapping[str, str], reasks: int = 0) -> None:
+        self.texts, self._reasks = dict(texts), reasks
 
     @classmethod
     def load(cls, folder: str | None, homes: Sequence[Path], item: object) -> "Prompts":
@@ -113,21 +118,37 @@ class Prompts:
         """A finished episode as a lesson, within so many tokens."""
         return fit_tokens(self.render("example", **_ended(episode)), tokens)
 
-    def ask(self, model: Ask, template: str, episode: Episode, form: type[F], **values: Any) -> F:
+    def ask(
+        self,
+        model: Ask,
+        template: str,
+        episode: Episode,
+        form: type[F],
+        accept: Callable[[F], F] = lambda reply: reply,
+        **values: Any,
+    ) -> F:
         """The model's reply about a finished episode, as `form`: a dataclass, or `str`.
 
         `template` is a name, or a template's own text. If the context is full, it is given fewer
-        steps and `others`. A reply that holds no such JSON object raises `BadReply`.
+        steps and `others`. A reply that holds no such JSON object, or for which `accept` raises
+        `BadReply`, is asked for again. After the last try that is raised.
         """
         steps, others = len(episode.steps), values.get("others", [])
         whole = max(steps, len(others), 1)
 
-        def send(part: int) -> str:
+        def send(fault: str, part: int) -> str:
             shown = _ended(episode, math.ceil(steps * part / whole)) | values
             shown |= {"others": others[: math.ceil(len(others) * part / whole)]} if others else {}
-            return model(self.render(template, **shown))
+            return model(self.render(template, **shown) + fault)
 
-        return read_form(shrinking(send, whole), form)
+        fault = ""
+        for _ in range(self._reasks):
+            reply = shrinking(functools.partial(send, fault), whole)
+            try:
+                return accept(read_form(reply, form))
+            except BadReply as error:
+                fault = _AGAIN.format(error)
+        return accept(read_form(shrinking(functools.partial(send, fault), whole), form))
 
     def consult(self, model: Ask, name: str, about: Episode | View, last: int, **more: Any) -> str:
         """The answer to a prompt that quotes the `last` steps, or fewer if the context is full."""

@@ -57,7 +57,7 @@ class ModelReflector:
             **quote(episode, last),
             won=episode.won,
             result=episode.outcome or "",
-            cut=episode.by_evaluator,
+            cut=episode.by_evaluator or episode.is_stuck,
             general=self.for_other_tasks,
             reason=episode.reason if self.evidence else "",
             evidence=episode.evidence if self.evidence else [],

@@ -12,7 +12,7 @@ from mulligan.inputs import InputError
 if TYPE_CHECKING:
     from mulligan.envs.babyai.engine import Level
 
-# Five kinds of mission that fit into a run's default 50 steps.
+# Five kinds of mission that can be done within 50 steps.
 LEVELS = ("GoToLocal", "OpenDoorsOrderN4", "PickupLoc", "PutNextLocal", "UnlockLocal")
 
 
@@ -39,7 +39,7 @@ class BabyAI(TextEnv):
 
     def start(self, task: str) -> Scene:
         self._level = level = self._new_level(task)
-        self.objective = f"{level.mission.capitalize()}."
+        self.objective, self.step_limit = f"{level.mission.capitalize()}.", level.step_limit
         self.fingerprint = short_hash(f"{level.mission} {level.step_limit} {level.state}")
         return self._show(f"This level ends after {level.step_limit} moves at the latest.")
 

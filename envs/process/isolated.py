@@ -55,9 +55,6 @@ class IsolatedEnv(TextEnv):
     def _stated_patience(self) -> Any:
         return self._call("_stated_patience")
 
-    def _caveats(self, tasks: Sequence[str]) -> Any:
-        return self._call("_caveats", tasks, steps=10)
-
     def _call(self, method: str, *arguments: Any, steps: float = 1, **keywords: Any) -> Any:
         """The call may take as long as that many steps."""
         deadline = min(steps * self._deadline, _LONG)

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from mulligan.envs.base import EngineError, Reward, Scene, short_hash
+from mulligan.envs.base import Reward, Scene, short_hash
 from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache, instructions
 from mulligan.envs.textworld.env import StoryEnv
 from mulligan.envs.textworld.screen import Screen
+from mulligan.errors import PlainError
 from mulligan.inputs import InputError, read_text
 
 STORY_LIMIT_MB, JSON_LIMIT_MB = 1, 20
@@ -51,31 +52,18 @@ class StoryFiles(StoryEnv):
         return scene
 
     def _is_win(self, command: str, screen: Screen) -> bool:
+        is_known = bool(self._logic) or "won" in self._reply
         if not self._win_text:
+            if screen.over and not (is_known or screen.won or screen.lost):
+                raise PlainError(
+                    "The game has ended, and Jericho cannot tell whether that is a win. In a new "
+                    "run, give words that it prints only on a win: -o win_text=TEXT."
+                )
             return super()._is_win(command, screen)
         # A game repeats words that it does not know, and typing the text must not win.
         echoed = self._win_text in _plain(command) and not (screen.over or screen.events)
-        is_known = bool(self._logic) or "won" in self._reply
         said = self._win_text in _plain(screen.text) and not echoed
         return said or (is_known and super()._is_win(command, screen))
-
-    def _caveats(self, tasks: Sequence[str]) -> list[str]:
-        bare = [task for task in tasks if not self._win_text and not self._order(task)]
-        if not (unknown := list(filter(self._is_unknown, bare))):
-            return []
-        more = f" and {len(unknown) - 3} more" if len(unknown) > 3 else ""
-        names = ", ".join(unknown[:3]) + more
-        return [
-            f"Jericho does not recognise {names}, so a win cannot be seen, and is stored as a "
-            'loss, unless the game ends with "You have won", "You win" or "The End" between stars. '
-            "Give words that it prints only on a win: -o win_text=TEXT."
-        ]
-
-    def _is_unknown(self, task: str) -> bool:
-        try:
-            return not self._machine.call("recognises", _read_story(self._files[task]))
-        except EngineError:  # Its episodes will report that, and the other games can be played.
-            return False
 
     def _order(self, task: str) -> cache.Order | None:
         story = self._files[task]

@@ -15,6 +15,7 @@ _LAST_QUESTION = re.compile(
 )
 _VICTORY = re.compile(r"^ *\*{3,} *(?:The End|You have won|You win)[.!]? *\*{3,} *$", re.I | re.M)
 _DEFEAT = re.compile(r"^ *\*{3,} *You lost! *\*{3,} *$", re.MULTILINE)
+_DEATH = re.compile(r"\*{3,} *You (?:have )?(?:died|lost|are dead)[.!]? *\*{3,}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Screen:
     text: str
     over: bool
     won: bool
+    lost: bool  # Its ending says so.
     events: list[str]  # The actions that a TextWorld game says it carried out.
     score: int | None
 
@@ -40,4 +42,5 @@ def read_screen(raw: str, textworld: bool) -> Screen:
     won = bool(_VICTORY.search(text))
     lines = (line.strip() for line in text.splitlines())
     over = bool(asked or won or _DEFEAT.search(text))
-    return Screen("\n".join(filter(None, lines)), over, won, events, score)
+    lost = bool(_DEATH.search(text))
+    return Screen("\n".join(filter(None, lines)), over, won, lost, events, score)

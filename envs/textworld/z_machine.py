@@ -23,11 +23,6 @@ class Machine:
             "walkthrough": self.frotz.get_walkthrough() if known else None,
         }
 
-    def recognises(self, story: bytes) -> bool:
-        """Whether Jericho can tell this release's score and its win."""
-        self._load(story)
-        return bool(self.frotz.is_fully_supported)
-
     def step(self, command: str) -> dict[str, Any]:
         self.before = self.frotz.get_state()
         # Jericho's own `step` sends UTF-8, in which the interpreter finds no accented name.

@@ -18,11 +18,8 @@ class MemoryFigures:
         end = positions[-1][-1] if positions else None
         held = [entries_at(arm.run, arm.name, n, end) for n in repeats if arm.record.entries_of]
         bad_replies = sum(
-            change["op"] == "bad_reply"
-            for repeat in repeats
-            for key, changes in arm.run.changes(arm.name, repeat)
-            if key.env in envs and (not positions or any(key.position in p for p in positions))
-            for change in changes
+            key.env in envs and (not positions or any(key.position in p for p in positions))
+            for key in arm.bad_replies
         )
         trials = [(s, t) for _, s in arm.every(envs) for t in s.trials if t.outcome != "error"]
         asked = [trial for series, trial in trials if is_judged and not series.frozen]

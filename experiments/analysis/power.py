@@ -13,7 +13,8 @@ from fractions import Fraction
 from typing import Any
 
 from mulligan.experiments.analysis import stats
-from mulligan.experiments.analysis.stats import ALPHA, ENOUGH_REPEATS
+from mulligan.experiments.analysis.repeats import STAKE, Repeats, enough_repeats
+from mulligan.experiments.analysis.stats import ALPHA
 
 POWER = 0.8
 MOST = 1_000_000  # Tasks or repeats. A difference that needs more is not worth a figure.
@@ -21,13 +22,15 @@ _RUNS = 1500
 _EXACT_UP_TO = 40  # Tasks that differ. Beyond that the normal curve is as good, and far quicker.
 
 
-def detectable(tasks: int, repeats: int, unit: str, comparisons: int) -> dict[str, float | None]:
+def detectable(
+    tasks: int, repeats: int, unit: str, comparisons: int, new_tasks: bool = True
+) -> dict[str, float | None]:
     """The least difference, in whole points, found with a chance of `POWER`, and that chance.
 
     The two shares lie either side of a half and every episode is a toss of its own, which is where
     a true difference is hardest to see. Only this one of the `comparisons` is taken to differ.
     """
-    simulate = _by_task if unit == "task" else _by_repeat
+    simulate = _by_task if unit == "task" else functools.partial(_by_repeat, new_tasks=new_tasks)
 
     def power(points: int) -> float:
         return simulate(0.5 + points / 200, tasks, repeats, ALPHA / comparisons)
@@ -46,19 +49,27 @@ def tasks_needed(differences: Sequence[Fraction]) -> int | None:
     return _least(lambda tasks: _sign_flip_power(sizes, chances, tasks, ALPHA), _sizes(2))
 
 
-def repeats_needed(differences: Sequence[float], least_variance: float) -> int | None:
-    """The same for repeats, under Student's t. It is never so few that luck could explain them."""
-    if abs(math.fsum(differences)) < 1e-9:
+def repeats_needed(seen: Repeats) -> int | None:
+    """The same for repeats. None too where the tasks are too few for any number of repeats."""
+    from scipy.special import bdtr, ndtr
+
+    if abs(centre := statistics.fmean(seen.means)) < 1e-9:
         return None
-    centre, seen = statistics.fmean(differences), differences[1:]
-    spread = math.sqrt(max(statistics.variance(differences) if seen else 0, least_variance))
+    least = seen.least_variance
+    variance = max(statistics.variance(seen.means) if seen.means[1:] else 0, least)
 
     def power(repeats: int) -> float:
-        means = _rng().normal(centre, spread / math.sqrt(repeats), _RUNS)
-        variances = spread**2 * _rng(1).chisquare(repeats - 1, _RUNS) / (repeats - 1)
-        return float(_student(means, variances.clip(least_variance), repeats, ALPHA).mean())
+        means = _rng().normal(centre, math.sqrt(variance / repeats), _RUNS)
+        variances = variance * _rng(1).chisquare(repeats - 1, _RUNS) / (repeats - 1)
+        errors, freedom = (
+            variances.clip(least) / repeats + seen.of_tasks,
+            min(repeats, seen.tasks) - 1,
+        )
+        behind = _rng(2).binomial(repeats, ndtr(-abs(centre) / math.sqrt(variance)), _RUNS)
+        by_signs = 2 * bdtr(behind, repeats, 0.5) < ALPHA
+        return float(min(_student(means, errors, freedom, ALPHA).mean(), by_signs.mean()))
 
-    return _least(power, _sizes(ENOUGH_REPEATS))
+    return _least(power, _sizes(enough_repeats())) if seen.tasks > 1 else None
 
 
 def _by_task(high: float, tasks: int, repeats: int, alpha: float) -> float:
@@ -88,24 +99,31 @@ def _sign_flip_power(
 _exact = functools.lru_cache(maxsize=20_000)(stats.sign_flip_of_whole)
 
 
-def _by_repeat(high: float, tasks: int, repeats: int, alpha: float) -> float:
+def _by_repeat(high: float, tasks: int, repeats: int, alpha: float, new_tasks: bool) -> float:
+    """As if both arms had a memory, which leaves a repeat the most room to collapse."""
+    import numpy
+    from scipy.special import bdtr
+
     tie = high * (1 - high)
-    drawn = _rng().multinomial(tasks, [high**2, (1 - high) ** 2, tie, tie], (_RUNS, repeats))
-    only_a, only_b, both, _ = drawn.transpose(2, 0, 1)
+    drawn = _rng().multinomial(tasks, [high**2, (1 - high) ** 2, 2 * tie], (_RUNS, repeats))
+    only_a, only_b, _ = drawn.transpose(2, 0, 1)
     lead, padded = only_a - only_b, tasks + 2
     least = ((only_a + only_b + 2 - lead**2 / padded) / padded**2).mean(axis=1)
-    variances = (lead / tasks).var(axis=1, ddof=1).clip(least)
-    small = _student(lead.mean(axis=1) / tasks, variances, repeats, alpha)
-    shares = zip(
-        *((only + both).mean(axis=1)[small] / tasks for only in (only_a, only_b)), strict=True
+    errors = (lead / tasks).var(axis=1, ddof=1).clip(least) / repeats
+    distinct = tasks * repeats if new_tasks else tasks
+    errors += 2 / (distinct + 2) ** 2 - 2 / (tasks * repeats + 2) ** 2
+    small = _student(lead.mean(axis=1) / tasks, errors, max(min(repeats, distinct) - 1, 1), alpha)
+    by_signs = 2 * bdtr((lead < 0).sum(axis=1), (lead != 0).sum(axis=1), 0.5) < alpha
+    by_bet = numpy.log(1 + STAKE * lead / tasks).sum(axis=1) > math.log(2 / alpha)
+    return (
+        float((small & (by_signs | by_bet)).mean()) if 2 ** (1 - min(distinct, 64)) < alpha else 0
     )
-    return sum(not stats.could_be_luck(pair, [True, True], repeats) for pair in shares) / _RUNS
 
 
-def _student(means: Any, variances: Any, repeats: int, alpha: float) -> Any:
+def _student(means: Any, variances: Any, freedom: int, alpha: float) -> Any:
     from scipy.special import stdtrit
 
-    return abs(means) > (variances / repeats) ** 0.5 * stdtrit(repeats - 1, 1 - alpha / 2)
+    return abs(means) > variances**0.5 * stdtrit(freedom, 1 - alpha / 2)
 
 
 def _sizes(first: int) -> list[int]:

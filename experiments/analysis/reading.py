@@ -1,16 +1,22 @@
 """Reads runs one task at a time, and keeps only the few numbers that a report needs."""
 
-import itertools
-import math
+import json
+import zlib
 from collections import Counter, defaultdict
+from dataclasses import replace
 
-from mulligan.agents.models.roles import PLAYING_ROLES
-from mulligan.experiments.analysis.results import Account, ArmResults, Series, Span
+from mulligan.agents.models.roles import PLAYING_ROLES, Role
+from mulligan.envs.catalog import BUILT_IN
+from mulligan.experiments.analysis.fair_sample import keep_fair_sample
+from mulligan.experiments.analysis.results import Account, ArmResults, Game, Series, Span
 from mulligan.experiments.analysis.secrets import mark_repeated
 from mulligan.experiments.store.calls import Spend
-from mulligan.experiments.store.manifest import ArmRecord, StageRecord
+from mulligan.experiments.store.manifest import ArmRecord, Manifest, StageRecord
 from mulligan.experiments.store.reader import RunReader
-from mulligan.records import Key
+from mulligan.memory.entries import BAD_REPLY
+from mulligan.records import Episode, Key
+
+_NOT_THE_GAME = ("first", "world", "reward", "isolate")
 
 
 def read_arms(run: RunReader) -> dict[str, ArmResults]:
@@ -18,6 +24,7 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
     settings, planned = manifest.settings, manifest.tasks if manifest.settings else {}
     arms = {name: ArmResults(run, name, record, planned) for name, record in manifest.arms.items()}
     helpful: set[str] = set()
+    sharing: dict[str, Sharing] = defaultdict(Sharing)
     streams: dict[tuple[str, int], list[tuple[str, Series]]] = defaultdict(list)
     for env, task in dict.fromkeys(key.env_task for key in keys):
         groups = defaultdict(list)
@@ -25,12 +32,17 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
             groups[episode.arm, episode.repeat, episode.position].append(episode)
         for (name, repeat, position), episodes in groups.items():
             arm = arms.setdefault(name, ArmResults(run, name, ArmRecord(settings), planned))
-            series = Series(episodes, places)
+            series = Series(episodes, places, _game(manifest, episodes[0]))
+            for trial in series.trials:
+                if trial.stuck_at:
+                    key = episodes[0].key._replace(arm=trial.played_by, trial=trial.number)
+                    trial.tokens_while_stuck = run.tokens_after(key, trial.stuck_at)
+            _count_replies(arm, episodes, spend)
+            sharing[name].read(episodes)
             if position:
                 streams[name, repeat].append((env, series))
             else:
                 arm.series.setdefault((env, task), {})[repeat] = series
-            arm.told_at_first |= any(e.lessons for e in episodes if e.trial == 1)
             arm.models |= {episode.model for episode in episodes if episode.model}
             marks = series.marks
             if marks and name not in helpful and (marks[-1].next_won or not arm.sample):
@@ -48,14 +60,100 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
         if key.arm in arms and not key.fork:
             _charge(arms[key.arm], key, roles)
     for arm in arms.values():
-        if arm.stages:
-            _keep_common_start(arm)
-        else:
-            _keep_fair_sample(arm, side_by_side=manifest.workers // len(arms))
         if not settings:
-            _skip_missing_start(arm)
+            arm.record = replace(arm.record, across_tasks=sharing[arm.name].across_tasks)
+        keep_fair_sample(arm, side_by_side=manifest.workers // len(arms))
+        _read_changes(arm)
+        _mark_met(arm)
         mark_repeated(arm)
     return arms
+
+
+class Sharing:
+    """Whether an import's tasks share a memory: by its own word, or else by their lessons."""
+
+    def __init__(self) -> None:
+        self._stated: set[bool] = set()
+        self._is_suspect = False
+        self._written: set[str] = set()
+        self._from_elsewhere: set[str] = set()
+
+    def read(self, trials: list[Episode]) -> None:
+        own = {episode.lesson for episode in trials if episode.lesson}
+        self._written |= own
+        for e in trials:
+            given = set(e.lessons) - own - set(e.secrets.values())
+            if e.shared_memory is not None:
+                self._stated.add(e.shared_memory)
+            else:
+                self._from_elsewhere |= given
+                self._is_suspect |= bool(e.position or e.recalled or (e.trial == 1 and given))
+
+    @property
+    def across_tasks(self) -> bool | None:
+        if self._stated:
+            return any(self._stated)
+        return None if self._is_suspect or self._written & self._from_elsewhere else False
+
+
+def _game(manifest: Manifest, episode: Episode) -> Game:
+    def checksum(text: str) -> int | None:
+        return zlib.crc32(text.encode(errors="replace")) if text else None
+
+    options, env = None, manifest.envs.get(episode.env)
+    if env and env.name not in BUILT_IN:
+        given = (
+            manifest.stages[episode.stage - 1].options[episode.env]
+            if episode.stage
+            else env.options
+        )
+        own = {k: manifest.files.get(str(v), v) for k, v in given.items() if k not in _NOT_THE_GAME}
+        options = json.dumps(own, sort_keys=True)
+    # Another program may have worded or trimmed the first observation otherwise.
+    intro = checksum(episode.intro) if episode.fingerprint or env else None
+    about = episode.world, checksum(episode.objective), intro, episode.fingerprint, options
+    return Game(episode.key.env_task, *about)
+
+
+def _count_replies(
+    arm: ArmResults, episodes: list[Episode], spend: dict[Key, dict[str, Spend]]
+) -> None:
+    for episode in episodes:
+        unusable = {
+            Role.REFLECTOR: episode.lesson_author and not episode.lesson,
+            Role.MEMORY: False,
+        }
+        unusable[Role.JUDGE] = episode.judged is None
+        for role in unusable.keys() & spend.get(episode.key, {}):
+            asked, useless = arm.replies.get(role, (0, 0))
+            arm.replies[role] = asked + 1, useless + bool(unusable[role])
+
+
+def _read_changes(arm: ArmResults) -> None:
+    for repeat in range(1, arm.settings.get("repeats", 0) + 1):
+        for key, changes in arm.run.changes(arm.name, repeat):
+            arm.bad_replies += [key] * changes.count(BAD_REPLY)
+            arm.wrote_entries |= any(change["op"] == "add" for change in changes)
+    if unusable := len(set(arm.bad_replies)):
+        asked, _ = arm.replies.get(Role.MEMORY, (0, 0))
+        arm.replies[Role.MEMORY] = max(asked, unusable), unusable
+
+
+def _mark_met(arm: ArmResults) -> None:
+    """The tasks that its memory had learnt on: in a file, or earlier in its stream."""
+    manifest, learnt = arm.run.manifest, set[tuple[object, ...]]()
+    paths = [arm.settings.get("library"), arm.is_frozen and arm.settings["frozen_memory"]]
+    files = [
+        (set(manifest.met.get(path, ())), manifest.memories.get(path)) for path in paths if path
+    ]
+    learns = arm.stages and not arm.is_frozen and arm.record.recalls not in ("nothing", "always")
+    for repeat, series in sorted(arm.every(), key=lambda pair: pair[1].position):
+        game = series.game
+        series.was_met = (repeat, *game[:3]) in learnt or any(
+            " ".join(game.task) in names and (not saved or saved.was_learnt_in(game.world))
+            for names, saved in files
+        )
+        learnt |= {(repeat, *game[:3])} if learns and not series.frozen else set()
 
 
 def _place(arm: ArmResults, repeat: int, stream: list[tuple[str, Series]]) -> None:
@@ -82,46 +180,6 @@ def _lay_out_stream(arm: ArmResults, stages: list[StageRecord]) -> None:
             positions[series.stage, series.frozen].append(series.position)
     for (number, frozen), found in sorted(positions.items()):
         arm.stages[number] = Span(range(min(found), max(found) + 1), frozen)
-
-
-def _keep_fair_sample(arm: ArmResults, side_by_side: int) -> None:
-    """Count only the stretch of the order of play that is complete from its start.
-
-    Wins finish first, so until a run is over, the tasks that have finished are no fair sample.
-    Nor is a stretch shorter than what was played side by side: only its speed would set it apart.
-    """
-    complete_to = math.inf
-    ranked = {(repeat, series.rank): series for repeat, series in arm.every()}
-    ranks = range(1, sum(map(len, arm.planned.values())) + 1)
-    for repeat in range(1, arm.settings.get("repeats", 1) + 1):
-        played = [ranked.get((repeat, rank)) for rank in ranks]
-        settled = [series.settled_to if series else 0 for series in played]
-        if repeat == 1:
-            complete_to = min(settled[:side_by_side], default=math.inf)
-        elif arm.by_repeat:  # A memory that is half way is not like one that is done.
-            complete_to = min([complete_to, *settled])
-        for series, trial in zip(played, settled, strict=True):
-            complete_to = min(complete_to, trial)
-            if series:
-                series.counts_to = complete_to
-
-
-def _skip_missing_start(arm: ArmResults) -> None:
-    """Where a log begins at a later trial, none before it is known to have solved nothing."""
-    for env in {env for env, _ in arm.series}:
-        first = min(series.trials[0].number for _, series in arm.every([env]))
-        for _, series in arm.every([env]):
-            series.counts_from = first
-
-
-def _keep_common_start(arm: ArmResults) -> None:
-    """Count only the positions that every repeat has played, so that all have learnt as long."""
-    if arm.settings:
-        trial = int(arm.limit([]))
-        known = Counter(s.position for _, s in arm.every() if s.result(trial) is not None)
-        first_gap = next(p for p in itertools.count(1) if known[p] < arm.settings["repeats"])
-        for _, series in arm.every():
-            series.counts_to = math.inf if series.position < first_gap else 0
 
 
 def _charge(arm: ArmResults, key: Key, roles: dict[str, Spend]) -> None:

@@ -9,6 +9,7 @@ from mulligan.experiments.analysis.audit import audit_task
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.manifest import ArmRecord, Place, StoredSettings
 from mulligan.experiments.store.reader import RunReader
+from mulligan.memory.library import FROM_LIBRARY
 from mulligan.records import Episode, Key, Outcome, Task
 from mulligan.tokens import estimate_tokens
 
@@ -31,6 +32,20 @@ class Span(NamedTuple):
     frozen: bool
 
 
+class Game(NamedTuple):
+    """What shows that two episodes were of the same game. None is not known."""
+
+    task: Task
+    world: int | str | None
+    objective: int | None  # A checksum, as the next is.
+    intro: int | None
+    fingerprint: str | None
+    options: str | None  # Of an env of the user's own, whose fingerprint may not follow them.
+
+    def is_like(self, other: "Game") -> bool:
+        return all(a is None or b is None or a == b for a, b in zip(self, other, strict=True))
+
+
 class Played:
     """An episode without its text."""
 
@@ -47,6 +62,11 @@ class Played:
         self.rejected = sum(told) if told else None  # Where the env says.
         self.repaired = sum(step.sent not in (None, step.action) for step in chosen)
         self.reasked = sum(step.reasks > 0 for step in chosen)
+        self.has_moves = not episode.steps or any(step.action for step in episode.steps)
+        self.stuck_at, self.played_by = episode.stuck_at, episode.paid_by.arm
+        self.tokens_while_stuck: int | None = 0  # After that step.
+        general = sum(lesson.startswith(FROM_LIBRARY) for lesson in episode.lessons)
+        self.from_library, self.was_told = general > 0, len(episode.lessons) > general
         self.recalled = sum(map(estimate_tokens, episode.lessons))
         self.mistakes: set[Mistake] = {
             (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
@@ -58,13 +78,14 @@ class Played:
 class Series:
     """The trials of one task in one arm and repeat, at one position."""
 
-    def __init__(self, episodes: list[Episode], places: dict[Key, Place]) -> None:
+    def __init__(self, episodes: list[Episode], places: dict[Key, Place], game: Game) -> None:
         first, unplaced = episodes[0], Place(0, episodes[0].position or 0)  # As an import is.
         played = (Played(e, places.get(e.key, unplaced).batch) for e in episodes)
         self.trials, self.marks = sorted(played, key=lambda t: t.number), audit_task(episodes)
         self.task_type, self.rank = first.task_type, places.get(first.key, unplaced).rank
         self.position, self.stage, self.frozen = first.position or 0, first.stage or 1, first.frozen
-        self.has_secrets, self.floor, self.world = bool(first.secrets), first.floor, first.world
+        self.has_secrets, self.floor, self.game = bool(first.secrets), first.floor, game
+        self.was_met = False  # Its memory had learnt on it already.
         self.counts_to = math.inf  # The last trial whose figures may rest on it.
         self.counts_from = 1  # The first. An import may lack the early ones.
         self.repeated = 0  # Mistakes that its memory had been shown before.
@@ -81,6 +102,10 @@ class Series:
     def broke_by(self, number: int) -> bool:
         """Whether an error, and nothing else, keeps it out of that trial's figures."""
         return self.broken and number <= self.counts_to and self.solved_by(number) is None
+
+    def players(self, number: int) -> list[str]:
+        """The arms that played its trials up to that one."""
+        return [trial.played_by for trial in self.trials if trial.number <= number]
 
     def won_by(self, number: float) -> bool:
         return any(trial.won for trial in self.trials if trial.number <= number)
@@ -115,7 +140,10 @@ class ArmResults:
     name: str  # Within its run.
     record: ArmRecord
     planned: dict[str, list[str]]  # The tasks of each env, played or not.
-    told_at_first: bool = False  # Some task had lessons before its own first trial.
+    wrote_entries: bool = False
+    bad_replies: list[Key] = field(default_factory=list)  # An episode for each, to its memory.
+    # For each role that it learns through, the episodes that asked it and that got nothing usable.
+    replies: dict[str, tuple[int, int]] = field(default_factory=dict)
     models: set[str] = field(default_factory=set)
     series: dict[Task, dict[int, Series]] = field(default_factory=dict)
     spend: dict[Account, Spend] = field(default_factory=dict)
@@ -158,9 +186,14 @@ class ArmResults:
         )
 
     @property
+    def is_swayed(self) -> bool:
+        """Whether its memory may carry one task's luck to the others."""
+        return self.record.across_tasks is not False
+
+    @property
     def by_repeat(self) -> bool:
         """Whether its tasks may sway one another, so that only repeats are independent."""
-        return self.record.across_tasks is not False or bool(self.stages)
+        return self.is_swayed or bool(self.stages)
 
     @property
     def is_frozen(self) -> bool:

@@ -49,7 +49,7 @@ def floor_and_ceiling(
         if floor is not None and ceiling is not None and ceiling > floor:
             figures[name].share_of_way = ((shares[name] or 0) - floor) / (ceiling - floor)
         for (env, _), repeats in arm.tasks(envs).items():
-            worlds[env] |= {series.world for series in repeats.values() if series.world is not None}
+            worlds[env] |= {s.game.world for s in repeats.values() if s.game.world is not None}
     ceilings = {own.ceiling for own in figures.values()}  # A sweep may have several.
     return Bounds(
         None if None in floors else mean(floors),

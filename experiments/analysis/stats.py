@@ -1,4 +1,4 @@
-"""Intervals and paired tests. The unit is the task, except in `student`, where it is the repeat."""
+"""Intervals and paired tests, where the unit is the task."""
 
 import math
 import statistics
@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 ALPHA = 0.05
-ENOUGH_REPEATS = 5  # Fewer tosses of a coin all fall alike too often.
 _Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
 _FINEST = 120  # Sizes are summed on a grid with at most this many points to the unit...
 _WIDEST = 200_000  # ...and about this many in all.
@@ -34,7 +33,7 @@ def wilson(successes: float, count: float) -> list[float] | None:
 def paired_interval(differences: Sequence[Fraction]) -> list[float]:
     """Bonett and Price's 95% interval: Wald's, after adding one task in each arm's favour."""
     centre = float(sum(differences)) / (len(differences) + 2)
-    half = _Z * math.sqrt(variance_of_mean(differences))
+    half = _Z * math.sqrt(variance_of_mean([(float(d), 1) for d in differences]))
     return [max(centre - half, -1.0), min(centre + half, 1.0)]
 
 
@@ -76,42 +75,29 @@ def fisher(wins: int, tries: int, other_wins: int, other_tries: int) -> float:
     return ways / math.comb(tries + other_tries, total)
 
 
-def student(values: Sequence[float], least_variance: float = 0) -> tuple[list[float], float]:
-    """Student's 95% interval of the mean of two or more values, and the p of a mean of zero."""
-    from scipy.special import stdtr, stdtrit
+def variance_of_mean(parts: Sequence[tuple[float, int]], least: int = -1) -> float:
+    """Of values from `least` to 1, given their sum and number for each task.
 
-    centre, freedom = statistics.fmean(values), len(values) - 1
-    error = math.sqrt(max(statistics.variance(values), least_variance) / len(values))
-    half = error * float(stdtrit(freedom, 1 - ALPHA / 2))
-    p = 2 * float(stdtr(freedom, -abs(centre) / error)) if error else float(not centre)
-    return [centre - half, centre + half], p
-
-
-def widened(interval: list[float], shares: Sequence[float]) -> list[float]:
-    """A share's interval, so that it also holds Student's over its repeats."""
-    low, high = student(shares)[0] if len(shares) > 1 else interval
-    return [max(min(low, interval[0]), 0.0), min(max(high, interval[1]), 1.0)]
-
-
-def could_be_luck(shares: Sequence[float], swayed: Sequence[bool], repeats: int) -> bool:
-    """Whether a few repeats could all have fallen one way, from a memory with no effect on average.
-
-    Student's t cannot see that. A gain must be balanced by losses, and a share has only so much
-    room to fall, so by Markov's inequality a repeat gains this much at most room / (room + gain)
-    of the time. `swayed` says which of the two arms has such a memory.
+    A task is added at each extreme, so that tasks which all agree leave a doubt.
     """
-    if repeats >= ENOUGH_REPEATS:
-        return False
-    (low, behind), (high, ahead) = sorted(zip(shares, swayed, strict=True))
-    room = max(low * ahead, (1 - high) * behind)
-    return bool(high == low or (room / (room + high - low)) ** repeats >= ALPHA)
+    size = sum(count for _, count in parts) / len(parts)
+    padded = [*parts, (size, size), (least * size, size)]
+    total = size * len(padded)
+    centre = sum(value for value, _ in padded) / total
+    return sum((value - centre * count) ** 2 for value, count in padded) / total**2
 
 
-def variance_of_mean(differences: Sequence[Fraction]) -> float:
-    """After adding one task in each arm's favour, so that tasks which all agree leave a doubt."""
-    padded = [*map(float, differences), 1.0, -1.0]
-    centre = sum(padded) / len(padded)
-    return sum((value - centre) ** 2 for value in padded) / len(padded) ** 2
+def independent_size(parts: Sequence[tuple[float, int]]) -> float:
+    """What episodes are worth in independent ones, given the wins and the episodes of each task.
+
+    That is one for each task if a task's episodes all end alike, and up to their number.
+    """
+    tasks, total = len(parts), sum(count for _, count in parts)
+    if total == tasks:
+        return total
+    share = (sum(wins for wins, _ in parts) * tasks / total + 1) / (tasks + 2)
+    size = share * (1 - share) / variance_of_mean(parts, 0) * tasks / (tasks + 2)
+    return min(size, total)
 
 
 def upper_bound(parts: Sequence[tuple[int, int]]) -> float:

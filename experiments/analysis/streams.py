@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from mulligan.experiments.analysis.repeats import Cell, Repeats, share_interval
 from mulligan.experiments.analysis.results import ArmResults, Series
-from mulligan.experiments.analysis.stats import mean, widened, wilson
+from mulligan.experiments.analysis.stats import mean
 
 BLOCKS, SHORTEST_BLOCK = 12, 5  # One position is too few to draw, so a curve has about this many.
 AtPosition = dict[int, list[tuple[int, Series]]]  # With each one's repeat.
@@ -20,17 +21,16 @@ class RepeatWins:
 
 
 class Stretch:
-    """Some positions. Its band is Student's over the repeats, or Wilson's if that is wider."""
+    """Some positions."""
 
-    def __init__(self, start: int, counted: list[tuple[int, Series]], trial: int) -> None:
+    def __init__(
+        self, start: int, counted: list[tuple[int, Series]], trial: int, swayed: bool
+    ) -> None:
         self.stage, self.frozen = counted[0][1].stage, counted[0][1].frozen
         self.from_, self.to = start, max(series.position for _, series in counted)
-        wins = defaultdict(list)
-        for repeat, series in counted:
-            wins[repeat].append(bool(series.solved_by(trial)))
-        won, shares = sum(map(sum, wins.values())), [sum(own) / len(own) for own in wins.values()]
-        self.share = won / len(counted)
-        self.interval = widened(wilson(won, len(counted)) or [0, 1], shares)
+        cells = [Cell(s.game.task, repeat, bool(s.solved_by(trial))) for repeat, s in counted]
+        self.share = sum(cell.value for cell in cells) / len(cells)
+        self.interval = Repeats(cells, 0).widened(share_interval(self.share, cells), swayed)
         floors = [series.floor for _, series in counted]
         self.floor = None if None in floors else mean(floors)
 
@@ -65,4 +65,4 @@ def _curve(arm: ArmResults, at: AtPosition, trial: int) -> Iterator[Stretch]:
         for start, stop in pairwise(len(positions) * n // count for n in range(count + 1)):
             played = [pair for position in positions[start:stop] for pair in at[position]]
             if counted := [(r, s) for r, s in played if s.solved_by(trial) is not None]:
-                yield Stretch(positions[start], counted, trial)
+                yield Stretch(positions[start], counted, trial, arm.is_swayed)

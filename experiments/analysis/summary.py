@@ -8,30 +8,35 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mulligan.experiments.analysis.audit import Audit
 from mulligan.experiments.analysis.memories import memory_figures
-from mulligan.experiments.analysis.results import ArmResults, Series
+from mulligan.experiments.analysis.repeats import Cell, Repeats, share_interval
+from mulligan.experiments.analysis.results import ArmResults, Played, Series
 from mulligan.experiments.analysis.secrets import SecretFigures
 from mulligan.experiments.analysis.spending import ArmSpending
-from mulligan.experiments.analysis.stats import mean, ratio, widened, wilson
+from mulligan.experiments.analysis.stats import mean, ratio
 from mulligan.experiments.analysis.streams import StreamFigures, wins_by_position
+from mulligan.experiments.analysis.treatment import lack_of
 from mulligan.experiments.config.storing import flattened
+from mulligan.experiments.config.sweep import label_of
 from mulligan.memory.catalog import load_prompts
 from mulligan.records import Outcome
 
-Repeats = dict[int, Series]
+ByRepeat = dict[int, Series]
 
 
 class Solved:
     """Of some tasks by a trial. Where they share a memory, the interval answers to repeats too."""
 
-    def __init__(self, arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> None:
+    def __init__(self, arm: ArmResults, tasks: Sequence[ByRepeat], trial: int) -> None:
         self.solved, self.tasks = _count(tasks, Series.solved_by, trial)
-        self.interval = wilson(self.solved, self.tasks)
+        results = ((s.game.task, n, s.solved_by(trial)) for own in tasks for n, s in own.items())
+        cells = [Cell(task, repeat, won) for task, repeat, won in results if won is not None]
+        self.interval = share_interval(self.solved / self.tasks, cells) if cells else None
         if self.interval and arm.by_repeat:
-            self.interval = widened(self.interval, _shares_by_repeat(tasks, trial))
+            self.interval = Repeats(cells, 0).widened(self.interval, arm.is_swayed)
 
 
 class SolvedInEnv(Solved):
-    def __init__(self, arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> None:
+    def __init__(self, arm: ArmResults, tasks: Sequence[ByRepeat], trial: int) -> None:
         super().__init__(arm, tasks, trial)
         self.by_type = _by_type(arm, tasks, trial)
 
@@ -41,6 +46,17 @@ class PromptsUsed:
         built_in = load_prompts().texts
         self.digest = hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()[:12]
         self.replaced = sorted(name for name, text in texts.items() if text != built_in.get(name))
+
+
+class IfStopped:
+    """What `progress` would have ended, had it not only watched, with what came after that."""
+
+    def __init__(self, episodes: Sequence[Played]) -> None:
+        stuck = [(e, e.steps - e.stuck_at) for e in episodes if e.stuck_at and e.stuck_at < e.steps]
+        tokens = [episode.tokens_while_stuck for episode, _ in stuck]
+        self.episodes, self.steps_saved = len(stuck), sum(steps for _, steps in stuck)
+        self.tokens_saved = None if None in tokens else sum(filter(None, tokens))
+        self.wins_lost = sum(episode.won for episode, _ in stuck)
 
 
 class Summary:
@@ -71,6 +87,16 @@ class Summary:
 
         self.verdicts = dict(Counter(trial.outcome for trial in episodes).most_common())
         self.episodes, self.ended_by_evaluator = len(episodes), sum(trial.cut for trial in episodes)
+        self.evaluator = label_of(arm.settings.get("evaluator")) or None
+        self.lack, self.shares_a_memory = lack_of(arm, envs), arm.is_swayed
+        met = sum(series.was_met for series in every if series.solved_by(last) is not None)
+        self.overlap = (
+            ratio(met, len(every) - len(unknown)) or 0
+        )  # The share that it had learnt on.
+        self.saved_memory, self.has_changed = arm.is_frozen, arm.run.manifest.has_changed
+        self.even_sample = arm.settings.get("sample") == "even"
+        recorded = arm.run.manifest.envs
+        self.sample_envs = [env for env in envs if env in recorded and recorded[env].is_sample]
         self.score = mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None)
         counted = (trial for s in every for trial in s.trials if trial.number <= s.counts_to)
         self.steps_to_win = mean(trial.steps for trial in counted if trial.won and trial.steps)
@@ -83,6 +109,7 @@ class Summary:
         self.replayed_steps = sum(trial.replayed for trial in whole)
         self.steps_per_task_solved = ratio(self.steps, solved)
         self.rejected = ratio(sum(trial.rejected or 0 for trial in whole), told)
+        self.if_stopped = IfStopped(whole)
         self.repaired_steps = sum(trial.repaired for trial in whole)
         self.repaired = ratio(self.repaired_steps, self.steps)
         self.reasked = ratio(sum(trial.reasked for trial in whole), self.steps)
@@ -100,7 +127,7 @@ class Summary:
         return ratio(self.solved_by_trial[-1], self.tasks)
 
 
-def _by_type(arm: ArmResults, tasks: Sequence[Repeats], trial: int) -> dict[str, Solved]:
+def _by_type(arm: ArmResults, tasks: Sequence[ByRepeat], trial: int) -> dict[str, Solved]:
     groups = defaultdict(list)
     for repeats in _placed_by_type(tasks) if arm.stages else tasks:
         if kind := next(filter(None, (series.task_type for series in repeats.values())), None):
@@ -113,7 +140,7 @@ def _visible(series: Series, trial: int) -> bool | None:
 
 
 def _count(
-    tasks: Iterable[Repeats], result: Callable[[Series, int], bool | None], trial: int
+    tasks: Iterable[ByRepeat], result: Callable[[Series, int], bool | None], trial: int
 ) -> tuple[float, int]:
     """The tasks solved, each by its mean over repeats, and the tasks whose result is known."""
     means = [mean(result(series, trial) for series in repeats.values()) for repeats in tasks]
@@ -122,7 +149,7 @@ def _count(
     return int(solved) if solved == int(solved) else solved, len(known)
 
 
-def _shares_by_repeat(tasks: Sequence[Repeats], trial: int) -> list[float]:
+def _shares_by_repeat(tasks: Sequence[ByRepeat], trial: int) -> list[float]:
     results = defaultdict(list)
     for number, series in (item for repeats in tasks for item in repeats.items()):
         results[number].append(series.solved_by(trial))
@@ -130,10 +157,10 @@ def _shares_by_repeat(tasks: Sequence[Repeats], trial: int) -> list[float]:
     return [share for share in shares if share is not None]
 
 
-def _placed_by_type(places: Sequence[Repeats]) -> list[Repeats]:
+def _placed_by_type(places: Sequence[ByRepeat]) -> list[ByRepeat]:
     """A place in a stream has another type in each repeat, so each type gets places of its own."""
     seen: Counter[tuple[str | None, int]] = Counter()
-    regrouped: dict[tuple[str | None, int], Repeats] = defaultdict(dict)
+    regrouped: dict[tuple[str | None, int], ByRepeat] = defaultdict(dict)
     every = (pair for repeats in places for pair in repeats.items())
     for repeat, series in sorted(every, key=lambda pair: pair[1].position):
         seen[series.task_type, repeat] += 1

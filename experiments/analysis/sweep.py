@@ -3,9 +3,11 @@
 import statistics
 from collections.abc import Sequence
 
-from mulligan.experiments.analysis.compare import PairedTest, Rivals, at_ends, correct, unit_of
+from mulligan.experiments.analysis.compare import PairedTest, Rivals, Withheld, correct, unit_of
+from mulligan.experiments.analysis.pairs import at_ends
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.analysis.treatment import why_untested
 
 
 class SweepCell:
@@ -23,7 +25,10 @@ class FactorEffect(PairedTest):
         self.arm, self.factor = None if factor == "arm" else first.levels["arm"], factor
         self.level, self.against = first.levels[factor], other.levels[factor]
         self.pairs = len(rivals)
-        super().__init__([m for a, b in rivals for m in at_ends(a, b, envs, unit)], unit)
+        whys = ((each, why_untested(*each, envs, [], each[0].trials(envs))) for each in rivals)
+        withheld = next((Withheld(each[why[0]].name, why[1]) for each, why in whys if why), None)
+        measured = [m for a, b in rivals for m in at_ends(a, b, envs, unit)]
+        super().__init__(measured, rivals, withheld)
 
 
 class SweepFigures:
@@ -52,9 +57,8 @@ class SweepFigures:
                     # A control would water down a factor's effect on the arm under study.
                     within = None if factor == "arm" else a.levels["arm"]
                     rivals.setdefault((within, factor, level), []).append((a, b))
-        effects = {FactorEffect(f, pairs, envs): pairs for (_, f, _), pairs in rivals.items()}
-        correct(effects)
-        self.effects = list(effects)
+        self.effects = [FactorEffect(f, pairs, envs) for (_, f, _), pairs in rivals.items()]
+        correct(self.effects)
 
 
 def _rivals(arms: dict[str, ArmResults], factor: str, level: str, usual: str) -> Rivals:

@@ -160,7 +160,8 @@ class Forks:
         arguments = {f"the env {e}": env.arguments for e, env in now.envs.items() if env.arguments}
         arguments |= {f"{part} in {arm.name}": digests for part, digests in own.arguments.items()}
         prompts = {arm.name: own.prompts}
-        return digest([table, now.sources, arguments, prompts, now.fingerprints, now.instructions])
+        known = [table, now.sources, arguments, prompts, now.fingerprints, now.instructions]
+        return digest([*known, *now.files.values()])
 
     def play(self, forks: Sequence[Fork]) -> list[Episode]:
         """All of them, in order. `Stopped` is raised unless all have been played to their end."""

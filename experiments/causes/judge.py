@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from mulligan.agents.evaluators import Progress
 from mulligan.agents.protocols import Evaluator
@@ -12,6 +13,7 @@ from mulligan.envs.registry import built_in_patience
 from mulligan.experiments.analysis.spending import Spending
 from mulligan.experiments.analysis.stats import ALPHA, ratio_interval, upper_bound
 from mulligan.experiments.causes.evaluator_factory import EvaluatorFactory
+from mulligan.experiments.config.values import as_table
 from mulligan.experiments.loop import first_verdict
 from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import count, percent, plural, span
@@ -169,7 +171,7 @@ def _require_uncut(episodes: Sequence[Episode]) -> list[str]:
         raise InputError(
             f"{len(cut):,} of these {len(episodes):,} episodes were already cut by an evaluator "
             f"(the first is task {cut[0].task!r}, trial {cut[0].trial}), so nobody knows whether "
-            "they would have won. Record episodes with `mulligan run --evaluator none`, or for a "
+            "they would have won. Record episodes with no --evaluator, or for a "
             "run, let some play on with --play-on N."
         )
     if not any(episode.steps and not episode.broken for episode in episodes):
@@ -180,11 +182,15 @@ def _require_uncut(episodes: Sequence[Episode]) -> list[str]:
 
 
 def _from_run(run: RunReader) -> tuple[list[Episode], list[str]]:
-    uncut = [name for name, settings in run.arms.items() if settings.get("evaluator") == "none"]
+    uncut = [name for name, settings in run.arms.items() if lets_all_end(settings)]
     if not uncut or len(uncut) == len(run.arms):
         return list(run.episodes()), []
-    note = f"Only arms with the evaluator none are replayed: {', '.join(uncut)}."
+    note = f"Only arms whose evaluator stops nothing are replayed: {', '.join(uncut)}."
     return [episode for episode in run.episodes() if episode.arm in uncut], [note]
+
+
+def lets_all_end(settings: dict[str, Any]) -> bool:
+    return as_table(settings.get("evaluator")).get("use") in ("none", "watch")
 
 
 def was_cut(episode: Episode) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mulligan.experiments.analysis.stats import ratio_interval
 from mulligan.experiments.causes.forks import Forks, Result
-from mulligan.experiments.causes.judge import played_once, was_cut
+from mulligan.experiments.causes.judge import lets_all_end, played_once, was_cut
 from mulligan.experiments.reports.blocks import Block
 from mulligan.experiments.reports.formatting import count, percent, plural, span
 from mulligan.experiments.running.progress import say
@@ -23,7 +23,7 @@ class CostOfCuts(Result):
         run, arms = forks.store, forks.store.arms
         if arm is not None and arm not in arms:
             raise unknown("arm", arm, arms)
-        watched = [e for e in run.episodes(arm=arm) if arms[e.arm]["evaluator"] != "none"]
+        watched = [e for e in run.episodes(arm=arm) if not lets_all_end(arms[e.arm])]
         episodes = list(played_once(watched).values())
         if not (cut := sample(episodes, size, run.settings["seed"])):
             raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mulligan.experiments.analysis.power import POWER
-from mulligan.experiments.analysis.stats import ENOUGH_REPEATS
+from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.reports.formatting import percent, plural
 
 
@@ -45,8 +45,8 @@ def _detectable(design: dict[str, Any]) -> str:
     if (count := design["comparisons"]) > 1:
         lead += f", after Holm's correction for {count} comparisons"
     if (difference := design["difference"]) is None:
-        few = design["unit"] == "repeat" and design["repeats"] < ENOUGH_REPEATS
-        fix = f"Give --repeats {ENOUGH_REPEATS}" if few else "Add tasks"
+        few = design["unit"] == "repeat" and design["repeats"] < enough_repeats(count)
+        fix = f"Give --repeats {enough_repeats(count)}" if few else "Add tasks"
         return f"{lead}, no difference has a chance of {percent(POWER)} to be detected. {fix}."
     low, high = (f"{50 + sign * 50 * difference:g}%" for sign in (-1, 1))
     luck = " More, if one memory turns out better than another by luck."

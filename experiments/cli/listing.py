@@ -53,9 +53,14 @@ def save_memory(
     entries, place = _held(run, name, repeat, at)
     if not entries:
         raise InputError(f"There are no entries in {place}, so there is nothing to save.")
-    taught = (e for e in run.episodes(arm=name, repeat=repeat) if not e.frozen)
-    worlds = [e.world for e in taught if e.world is not None and _is_by(e, at)]
-    text = memory_as_toml(entries, memory=memories[name], worlds=list(dict.fromkeys(worlds)))
+    played = run.episodes(arm=name, repeat=repeat)
+    taught = [(f"{e.env} {e.task}", e.world) for e in played if not e.frozen and _is_by(e, at)]
+    worlds, tasks = [w for _, w in taught if w is not None], sorted({task for task, _ in taught})
+    if given := run.manifest.memories.get(run.manifest.arms[name].settings["frozen_memory"]):
+        worlds, tasks = given.worlds, given.met  # It has learnt nothing here.
+    text = memory_as_toml(
+        entries, memory=memories[name], worlds=[*dict.fromkeys(worlds)], tasks=tasks
+    )
     outputs.write(out, text.encode(errors="replace"))
     print(printable(f"Wrote {out}: {_count(entries)} of {place}."))
 

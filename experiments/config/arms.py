@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from mulligan.agents.models.roles import Role
 from mulligan.agents.prompts import IN_PLAY, Prompts
@@ -17,7 +17,10 @@ from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError
 from mulligan.memory.catalog import load_prompts
 from mulligan.memory.contract import Traits
-from mulligan.records import BASELINE
+from mulligan.records import BASELINE, USUAL_STEPS
+
+# When an arm's memory is meant to tell the actor something.
+Recalls = Literal["nothing", "at retries", "always", "at will"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Arm:
     reflector: Part
     memory: Part
     models: dict[str, Part | str]  # By setting: a user's own model, or an endpoint's name for one.
+    dropped: tuple[str, ...] = ()  # Parameters of the user's that it has been played without.
 
     @classmethod
     def of(cls, cell: Cell, settings: Settings, prompts: Mapping[str, str] = {}) -> "Arm":
@@ -55,7 +59,7 @@ class Arm:
         arm = cls(
             cell,
             settings,
-            Prompts(texts),
+            Prompts(texts, settings.memory_reasks),
             Part.of("actor", settings.actor),
             parts_of("evaluator", settings.evaluator),
             Part.of("reflector", settings.reflector),
@@ -81,7 +85,8 @@ class Arm:
 
     @cached_property
     def offered(self) -> dict[str, Any]:
-        return dict(self.settings) | {"prompts": self.prompts}
+        usual = {"max_steps": self.settings.max_steps or USUAL_STEPS}
+        return dict(self.settings) | usual | {"prompts": self.prompts}
 
     def model_for(self, role: Role) -> Part | str | None:
         if role == Role.EMBEDDING:
@@ -139,6 +144,14 @@ class Arm:
     @property
     def recalls_nothing(self) -> bool:
         return self.traits.recalls_from == "window" and not self.writes_lessons
+
+    @property
+    def recalls(self) -> Recalls:
+        if self.recalls_nothing:
+            return "nothing"
+        if self.is_told:
+            return "always"
+        return "at retries" if self.traits.starts_empty and self.per_task else "at will"
 
     @property
     def writes_lessons(self) -> bool:

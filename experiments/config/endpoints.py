@@ -4,7 +4,8 @@ import os
 from typing import Any, NamedTuple
 
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
-from mulligan.experiments.config.settings import Settings
+from mulligan.experiments.config.merging import respell
+from mulligan.experiments.config.settings import SETTINGS, Settings, short_name
 from mulligan.inputs import InputError
 
 OPENAI = "https://api.openai.com/v1"
@@ -21,6 +22,7 @@ class EndpointSpec(NamedTuple):
     fields: dict[str, Any]  # Of every request.
     cap: int
     room: int | None  # The tokens that a prompt may have, where the user has said.
+    chosen: tuple[str, ...] = ()  # What the user has set. Only the rest may be fitted to a server.
 
     def key(self) -> str | None:
         variable = self.key_variable
@@ -58,4 +60,12 @@ def endpoint_of(settings: Settings, role: Role) -> EndpointSpec:
     cap, context = settings.output_cap, settings.context
     cap = min(cap, context // 4) if context else cap
     fields = {"temperature": settings.temperature, **extra}
-    return EndpointSpec(setting, *at, api, fields, cap, context and context - cap)
+    chosen = *extra, *_varied(settings) & {"temperature", "output_cap"}
+    chosen += ("temperature",) * (settings.temperature != SETTINGS["temperature"].default)
+    return EndpointSpec(setting, *at, api, fields, cap, context and context - cap, chosen)
+
+
+def _varied(settings: Settings) -> set[str]:
+    """The settings that a sweep or an arm's table gives, so that even a default is a choice."""
+    names = [*settings.sweep, *(name for table in settings.arm.values() for name in respell(table))]
+    return {short_name(name) for name in names}

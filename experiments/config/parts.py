@@ -37,6 +37,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "rules": "mulligan.agents.baseline:RuleActor",
     },
     "evaluator": {
+        "watch": "mulligan.agents.evaluators.progress:Watch",
         "progress": "mulligan.agents.evaluators.progress:Progress",
         "paper": "mulligan.agents.evaluators.simple:Paper",
         "repeat": "mulligan.agents.evaluators.simple:Repeat",

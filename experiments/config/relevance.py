@@ -5,6 +5,11 @@ from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.settings import SETTINGS, is_short
 
 
+def unread(name: str) -> str:
+    """Advice on a setting that an arm does not read."""
+    return " Give an --evaluator that stops episodes, such as progress." * name.endswith("patience")
+
+
 def reads(arm: Arm, name: str) -> bool:
     """In doubt, it does."""
     if name in arm.needs:
@@ -22,6 +27,12 @@ def reads(arm: Arm, name: str) -> bool:
             return reflects
         case "feedback":
             return arm.learns
+        case "patience" if not arm.settings.nudge:
+            return any(name in part.asks and part.use != "watch" for part in at_work)
+        case "ranker" if not arm.traits.ranks:
+            return False
+        case "memory_reasks":
+            return thinks
         case "critic_model":
             return _is_criticised(arm) or any("model" in part.asks for part in arm.evaluators)
         case _ if name.startswith("reflector_"):

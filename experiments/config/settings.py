@@ -79,7 +79,14 @@ class Settings(BaseModel):
     trials: int = _run(
         5, "The most episodes for a task.", ARM | RESUME | HEADER, "N", ge=1, le=1000
     )
-    max_steps: int = _run(50, "The most steps in an episode.", PLAY | HEADER, "N", ge=1, le=100_000)
+    max_steps: OrNone[int] = _run(
+        None,
+        "Steps in an episode: the env's own limit, or 50.",
+        PLAY | HEADER,
+        "N",
+        ge=1,
+        le=100_000,
+    )
     arms: Names = _run(None, "The arms to compare, such as reflexion,retry.", ROUTE, "A,B")
     arm: dict[str, dict[str, Any]] = _run(
         {}, "Arms of your own, each a table of settings.", ROUTE | MERGED
@@ -172,15 +179,15 @@ class Settings(BaseModel):
     strict: bool = _actor(False, "Do not repair near-miss commands.", PLAY)
 
     evaluator: PartValue = _evaluator(
-        "progress",
-        "progress, paper, repeat, model, none or file.py:Class.",
+        "watch",
+        "To stop stuck episodes: progress, paper, repeat, model or file.py:Class.",
         PLAY | PART | HEADER,
         "NAME",
     )
     patience: OrNone[int] = _evaluator(
-        None, "How long progress waits before it cuts.", PLAY | SHORT, ge=1
+        None, "The wasted steps after which an episode is stuck.", PLAY | SHORT, ge=1
     )
-    nudge: bool = _evaluator(False, "progress warns the actor once before it cuts.", PLAY | SHORT)
+    nudge: bool = _evaluator(False, "Warn the actor once when it is stuck.", PLAY | SHORT)
 
     reflector: PartValue = _reflector(
         None, "model, rules, facts, none or file.py:Class.", ARM | PART | HEADER
@@ -214,6 +221,10 @@ class Settings(BaseModel):
     )
     frozen_memory: Location = _memory(
         None, "A file of entries to start from, and never change.", ARM | PATH
+    )
+    overlap: bool = _memory(False, "Test a memory on tasks that it has learnt on.", RESUME)
+    memory_reasks: int = _memory(
+        2, "Further tries after a reply for a memory in the wrong form.", ARM, ge=0, le=10
     )
     donor_arm: str = _memory("reflexion", "The arm whose lessons placebo and swapped read.", ARM)
     batch: int = _memory(8, "Tasks played at once by a memory that reads across tasks.", ARM, ge=1)

@@ -13,8 +13,8 @@ from mulligan.experiments.config.built_in_arms import PLAIN, known_arms, own_set
 from mulligan.experiments.config.endpoints import ALL_MODELS
 from mulligan.experiments.config.merging import is_spelt_otherwise, respell
 from mulligan.experiments.config.parts import split_names
-from mulligan.experiments.config.relevance import parts_named_by, reads
-from mulligan.experiments.config.settings import PART, Settings, names_with
+from mulligan.experiments.config.relevance import parts_named_by, reads, unread
+from mulligan.experiments.config.settings import PART, Settings, names_with, short_name
 from mulligan.experiments.config.storing import storable
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, printable, unknown
@@ -80,7 +80,7 @@ class Sweep:
         make_arm(self.at(cell, {factor: next(iter(self.levels[factor]))}), self._run)
         return InputError(
             f"The sweep's {factor} would change no arm: each sets it itself, or has no part that "
-            "reads it. Take it out of the sweep, or list other arms."
+            f"reads it. Take it out of the sweep, or list other arms.{unread(factor)}"
         )
 
     def _every_cell(self, arm: str) -> dict[str, Cell]:
@@ -105,7 +105,9 @@ class Sweep:
         name, *keys = factor.split(".")
         if keys and name in names_with(PART):
             arm = unchecked_arm(cell, self._run)
-            return reads(arm, name) and any(p.accepts(keys[0]) for p in parts_named_by(arm, name))
+            parts = [part for part in parts_named_by(arm, name) if part.accepts(keys[0])]
+            is_short = short_name(factor) != factor and all(part.is_built_in for part in parts)
+            return bool(parts) and reads(arm, keys[0] if is_short else name)
         levels = (self.at(cell, {factor: label}) for label in self.levels[factor])
         return any(reads(unchecked_arm(each, self._run), name) for each in levels)
 
@@ -126,7 +128,7 @@ def _by_label(factor: str, values: list[Any]) -> dict[str, Any]:
     """More values never change an earlier one's label, so a resume can add some."""
     found, seen = {}, Counter[str]()
     for value in values:
-        label = _label(storable(value))
+        label = label_of(storable(value))
         # A served model's name may look like a path, and then all of it is needed.
         if factor not in ALL_MODELS and PurePath(label).is_absolute():
             label = PurePath(label).name
@@ -135,12 +137,12 @@ def _by_label(factor: str, values: list[Any]) -> dict[str, Any]:
     return found
 
 
-def _label(value: Any) -> str:
+def label_of(value: Any) -> str:
     if isinstance(value, dict):
-        own = " ".join(f"{key}={_label(item)}" for key, item in value.items() if key != "use")
-        return _label(value.get("use")) + (f"({own})" if own else "")
+        own = " ".join(f"{key}={label_of(item)}" for key, item in value.items() if key != "use")
+        return label_of(value.get("use")) + (f"({own})" if own else "")
     if isinstance(value, list):
-        return "+".join(map(_label, value))
+        return "+".join(map(label_of, value))
     if not isinstance(value, str):
         return "" if value is None else str(value).lower()
     text = " ".join(value.split())

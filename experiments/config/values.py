@@ -142,6 +142,7 @@ class _Stage(BaseModel, defer_build=True):
     options: dict[str, Any] = {}
     passes: int = Field(1, ge=1, le=1000)
     frozen: bool = False
+    overlap: bool = False
 
 
 def as_table(part: Any) -> dict[str, Any]:

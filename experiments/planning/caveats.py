@@ -8,9 +8,8 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.merging import PRESETS, validate
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.config.storing import flattened, storable
-from mulligan.experiments.config.values import as_table
 from mulligan.experiments.planning.plan import Plan
-from mulligan.memory.library import MAX_LEARNT, sources
+from mulligan.memory.library import MAX_LEARNT
 from mulligan.records import BASELINE
 
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
@@ -38,6 +37,7 @@ def summary(plan: Plan) -> Iterator[str]:
         lead = f"Stage {number}" if len(plan.stages) > 1 else lead
         how = f", {stage.passes} passes" if stage.passes > 1 else ""
         how += ", frozen" if stage.frozen else ""
+        how += ", new ones in each repeat" if any(stage.later) else ""
         for env, spec in stage.envs.items():
             options = "".join(f", {key}={value}" for key, value in spec.options.items())
             if spec.has_worlds and spec.world is None:
@@ -66,12 +66,10 @@ def warnings(plan: Plan) -> Iterator[str]:
     for arm in plan.arms:
         yield from _about_arm(arm)
     for stage, table in zip(plan.stages, settings.stage or [{}], strict=True):
+        new = " that are new" if (stage.frozen or plan.met) and not stage.overlap else ""
         for env, ids in stage.tasks.items():
             if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
-                yield f"{env} has only {len(ids)} tasks, fewer than the {asked} asked for."
-    yield from (caveat for spec, _ in plan.games for caveat in spec.caveats)
-    yield from _about_stream(plan)
-    yield from _about_memories(plan)
+                yield f"{env} has only {len(ids)} tasks{new}, fewer than the {asked} asked for."
     if unused := set(settings.arm) - {arm.cell.arm for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
     defaults = validate({"protocol": settings.protocol, "preset": settings.preset})
@@ -83,62 +81,13 @@ def warnings(plan: Plan) -> Iterator[str]:
             yield f"Some values of {name} are in no arm, since arms lists single combinations."
     if settings.cache and any(part.kind == "model" for arm in plan.arms for part in arm.parts):
         yield "The cache is for endpoints. A model class of your own is asked every time."
-    for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
-        asking = [arm for arm in plan.arms if getattr(arm.settings, name)]
-        if asking and not any(argument in arm.reflector.parameters for arm in asking):
-            yield f"The setting {name} has no effect: it needs a model as the reflector."
     models = {arm.model_name(role) for arm in plan.arms for role in Role}
     if strangers := set(settings.prices) - models:
         yield f"There is a price for {min(strangers)}, which is not a model of this run."
-    tasks = {f"{env} {task}" for env, ids in plan.tasks.items() for task in ids}
     for path, entries in plan.libraries.items():
         learnt = sum(bool(entry.origin) for entry in entries)
         if settings.learn and path == settings.library and learnt > MAX_LEARNT:
             yield f"{path} has {learnt:,} learnt lessons, and learn keeps only {MAX_LEARNT}."
-        if overlap := tasks & {source for entry in entries for source in sources(entry)}:
-            yield (
-                f"The library {path} was learnt on {len(overlap)} of this run's {len(tasks)} "
-                "tasks. The two sets overlap, so its gain is no test on new tasks."
-            )
-
-
-def _about_stream(plan: Plan) -> Iterator[str]:
-    if not plan.is_stream:
-        return
-    met: set[tuple[str, str]] = set()
-    for number, stage in enumerate(plan.stages, 1):
-        tasks = {(env, task) for env, ids in stage.tasks.items() for task in ids}
-        if stage.frozen and (again := tasks & met):
-            yield (
-                f"The frozen stage {number} has {len(again)} of its {len(tasks)} task ids from an "
-                "earlier stage, so it is no test on new tasks. In a generated env, give it "
-                "options = { first = 1000 }."
-            )
-        met |= set() if stage.frozen else tasks
-    comes_back = len(met) < sum(stage.length for stage in plan.stages if not stage.frozen)
-    for arm in plan.arms:
-        idle = arm.per_task and arm.writes_lessons and arm.settings.trials == 1
-        if idle and not comes_back and len(plan.stages) == 1:
-            yield (
-                f"The memory of {arm.name} keeps tasks apart, and this stream has each task once, "
-                "so it will recall nothing. The arm relevant carries lessons to other tasks."
-            )
-
-
-def _about_memories(plan: Plan) -> Iterator[str]:
-    settings = plan.settings
-    used = [as_table(arm.settings.memory) for arm in plan.arms]
-    is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
-    if as_table(settings.memory) not in [{"use": "window"}, {"use": None}, *used] and not is_swept:
-        yield "The setting memory has no effect, since each arm has its own. Set it in an arm."
-    here = {spec.world for spec, _ in plan.games} - {None}
-    for path, saved in plan.memories.items():
-        if saved.worlds and (others := here - set(saved.worlds)):
-            yield (
-                f"{path} was learnt in world {saved.worlds[-1]}, and this run plays {len(others)} "
-                f"other world{'s' if len(others) > 1 else ''}. For the same secrets, give "
-                f"-o world={saved.worlds[-1]}."
-            )
 
 
 def _about_arm(arm: Arm) -> Iterator[str]:
@@ -148,9 +97,9 @@ def _about_arm(arm: Arm) -> Iterator[str]:
         if arm.recalls_nothing and settings.trials > 1:
             yield (
                 f"The arm {arm.name} cannot vary: at temperature 0 it repeats trial 1, so it does "
-                "not measure luck. Raise the temperature for a fair control."
+                "not measure luck and gets no test. Raise the temperature for a fair control."
             )
-        if settings.repeats > 1:
+        if settings.repeats > 1 and not arm.in_stream:
             yield "At temperature 0 repeats cannot vary, except by the server's own noise."
     if not metered and arm.player != BASELINE:
         yield f"{arm.player} does not ask for the run's model, so no call of its own is metered."

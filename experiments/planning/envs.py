@@ -1,7 +1,7 @@
 """A run's envs: their names, the options that go to each, and their tasks."""
 
 import contextlib
-import fnmatch
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,13 +9,16 @@ from typing import Any
 
 import gymnasium
 
-from mulligan.envs import TextEnv, registry
+from mulligan.envs import registry
 from mulligan.envs.base import class_baseline
-from mulligan.envs.catalog import BUILT_IN
-from mulligan.envs.tasks import choose_tasks
+from mulligan.envs.catalog import BUILT_IN, HAVE_SAMPLES
+from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
 from mulligan.inputs import InputError, unknown
+from mulligan.records import USUAL_STEPS
+
+_SAMPLES = "-samples"
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class EnvSpec:
     patience: int | None = None
     has_worlds: bool = False  # It has secrets, which its option `world` draws.
     variant: str = ""  # The stage and world, where a run has the env in several.
-    caveats: tuple[str, ...] = ()  # What the env has to say about the chosen tasks.
+    is_sample: bool = False  # Its tasks are Mulligan's own few, in place of a benchmark's.
+    seeds: Seeds | None = None  # Its tasks, where it generates them and they were not named.
 
     @property
     def title(self) -> str:
@@ -81,7 +85,25 @@ def env_specs(settings: Settings) -> dict[str, EnvSpec]:
             label = env
         names[portable if label in names else label] = env if callable(env) else portable
     bare = {label: EnvSpec(label, name, {}) for label, name in names.items()}
-    return with_options(bare, settings.options)
+    specs = (_named_truly(spec, settings) for spec in with_options(bare, settings.options).values())
+    return {spec.label: spec for spec in specs}
+
+
+def _named_truly(spec: EnvSpec, settings: Settings) -> EnvSpec:
+    """No table may offer a few home-made tasks under a benchmark's name."""
+    if spec.name not in HAVE_SAMPLES or spec.options.get("data"):
+        return spec
+    staged = [t for t in settings.stage if spec.name in (t.get("envs") or settings.envs)]
+    keys = [str(key) for table in staged for key in table.get("options", {})]
+    if any(key in ("data", f"{spec.name}.data", spec.name) for key in keys):
+        return spec
+    return replace(spec, label=spec.label + _SAMPLES, is_sample=True)
+
+
+def spellings(label: str) -> list[str]:
+    """Settings may name a benchmark or its samples, whichever of the two is played."""
+    benchmark = label.removesuffix(_SAMPLES)
+    return [benchmark, benchmark + _SAMPLES] if benchmark in HAVE_SAMPLES else [label]
 
 
 def with_options(envs: dict[str, EnvSpec], options: Mapping[str, Any]) -> dict[str, EnvSpec]:
@@ -95,7 +117,7 @@ def with_options(envs: dict[str, EnvSpec], options: Mapping[str, Any]) -> dict[s
 def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """An option goes to the env that it names, or else to every env that takes it."""
     routed: dict[str, dict[str, Any]] = {label: {} for label in names}
-    spelt = {label.replace("-", "_"): label for label in names}
+    spelt = {name.replace("-", "_"): label for label in names for name in spellings(label)}
     own: dict[str, dict[str, Any]] = {label: {} for label in names}
     for key, value in options.items():
         env, _, option = key.replace("-", "_").rpartition(".")
@@ -121,47 +143,14 @@ def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[st
     return {label: routed[label] | own[label] for label in names}
 
 
-def choose(
-    settings: Settings, envs: dict[str, EnvSpec], tasks: Any
-) -> tuple[dict[str, EnvSpec], dict[str, list[str]]]:
-    by_env = tasks if isinstance(tasks, dict) else None
-    if strangers := set(by_env or ()) - set(envs):
-        raise unknown("env in tasks,", min(strangers), envs)
-    every_id: list[str] = []
-    specs, chosen, unmatched = {}, {}, None
-    for label, spec in envs.items():
-        with spec.opened(settings) as env:
-            core = env.unwrapped
-            assert isinstance(core, TextEnv)
-            wanted = tasks if by_env is None else by_env.get(label)
-            if isinstance(wanted, list) and by_env is None:  # An id may belong to any of the envs.
-                here = [p for p in wanted if p in core.tasks or fnmatch.filter(core.tasks, p)]
-                unmatched = [
-                    p for p in (wanted if unmatched is None else unmatched) if p not in here
-                ]
-                wanted, every_id = here, [*every_id, *core.tasks]
-            even = settings.sample == "even"
-            chosen[label] = choose_tasks(core.tasks, wanted, settings.seed, core.task_type, even)
-            specs[label] = replace(
-                spec,
-                max_open=core.max_open,
-                patience=core._stated_patience(),
-                caveats=tuple(core._caveats(chosen[label])),
-            )
-            if chosen[label] and _has_worlds(spec, env, chosen[label][0]):
-                specs[label] = replace(specs[label], has_worlds=True)
-    if unmatched:
-        raise unknown("task", unmatched[0], every_id)
-    if not any(chosen.values()):
-        raise InputError(f"There are no tasks in {', '.join(envs)}.")
-    return specs, chosen
+def step_limit(env: gymnasium.Env[str, str], info: dict[str, Any]) -> int:
+    """Of the task that has begun: the env's own, or the usual one if its known solution fits.
 
-
-def _has_worlds(spec: EnvSpec, env: gymnasium.Env[str, str], task: str) -> bool:
-    option = registry.describe_options(spec.name)[0].get("world")
-    if not option or not (option.annotation is int or type(option.default) is int):
-        return False
-    with contextlib.suppress(Exception):  # A task that cannot start is reported with the others.
-        env.reset(options={"task": task})
-    secrets = getattr(env.unwrapped, "secrets", None)
-    return isinstance(secrets, Mapping) and bool(secrets)
+    The task must be begun again, since finding a solution may have played it.
+    """
+    if stated := info.get("step_limit"):
+        return int(stated)
+    with contextlib.suppress(Exception):  # An env can be played without one.
+        solution = len(env.get_wrapper_attr("walkthrough")() or ())
+        return max(USUAL_STEPS, 10 * math.ceil(solution * 12 / 100))  # With a fifth to spare.
+    return USUAL_STEPS

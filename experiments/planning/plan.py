@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.settings import Settings
-from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.planning.envs import EnvSpec, spellings
 from mulligan.experiments.planning.stages import Stage
 from mulligan.memory.entries import Entry
 from mulligan.memory.files import SavedMemory
@@ -45,11 +45,17 @@ class Plan:
     libraries: dict[str, list[Entry]]  # Frozen copies, by path.
     memories: dict[str, SavedMemory]  # Likewise.
     demonstrations: dict[str, list[Episode]]  # Likewise.
+    met: dict[str, list[str]]  # What each library and saved memory has learnt on, as "env task".
     donors: Literal["nearest", "hashed"]
+    played: frozenset[str]  # The arms that an earlier launch has begun.
 
     @property
     def is_stream(self) -> bool:
         return self.settings.protocol == "stream"
+
+    @property
+    def new_arms(self) -> list[Arm]:
+        return [arm for arm in self.arms if arm.name not in self.played]
 
     @cached_property
     def tasks(self) -> dict[str, list[str]]:
@@ -67,11 +73,11 @@ class Plan:
     @cached_property
     def games(self) -> list[tuple[EnvSpec, list[str]]]:
         """Each env in each stage and world, with the tasks that are played there."""
-        tasks = {
-            spec.title: (spec, self.stages[s - 1].tasks[env])
-            for (s, env, _), spec in self._variants.items()
-        }
-        return list(tasks.values())
+        games: dict[str, tuple[EnvSpec, dict[str, None]]] = {}
+        for (stage, env, repeat), spec in self._variants.items():
+            _, tasks = games.setdefault(spec.title, (spec, {}))
+            tasks.update(dict.fromkeys(self.stages[stage - 1].tasks_of(repeat)[env]))
+        return [(spec, list(tasks)) for spec, tasks in games.values()]
 
     def order(self, repeat: int) -> list[Task]:
         """The same for all arms. Each pass of a stream has an order of its own."""
@@ -81,7 +87,9 @@ class Plan:
         return [
             task
             for stage, lap, _ in self.passes
-            for task in seeded_order(self.stages[stage - 1].tasks, seed, repeat, stage, lap)
+            for task in seeded_order(
+                self.stages[stage - 1].tasks_of(repeat), seed, repeat, stage, lap
+            )
         ]
 
     def env_of(self, key: Key) -> EnvSpec:
@@ -102,15 +110,16 @@ class Plan:
 
     def comes_again(self, key: Key) -> bool:
         """Whether a stream has the task at a later position."""
-        return self.is_stream and self._last_pass[key.env_task] > key.position
+        return self.is_stream and self._last_pass[key.repeat, key.env_task] > key.position
 
     @cached_property
-    def _last_pass(self) -> dict[Task, int]:
+    def _last_pass(self) -> dict[tuple[int, Task], int]:
         starts = {lap.stage: lap.positions.start for lap in self.passes}
         return {
-            (env, task): starts[number]
+            (repeat, (env, task)): starts[number]
+            for repeat in range(1, self.settings.repeats + 1)
             for number, stage in enumerate(self.stages, 1)
-            for env, ids in stage.tasks.items()
+            for env, ids in stage.tasks_of(repeat).items()
             for task in ids
         }
 
@@ -144,7 +153,7 @@ class Plan:
     def demonstration(self, arm: Arm, task: Task) -> Episode | None:
         """Of the arm's demonstrations of the task, the shortest win, or else the shortest loss."""
         shown = self._shown.get((arm.settings.demonstrations, task[1]), [])
-        of_task = (episode for episode in shown if episode.env in (task[0], "imported"))
+        of_task = (episode for episode in shown if episode.env in (*spellings(task[0]), "imported"))
         return min(of_task, key=lambda e: (not e.won, len(e.steps)), default=None)
 
     @cached_property
@@ -162,4 +171,5 @@ class Plan:
 
 def all_tasks(stages: list[Stage]) -> dict[str, list[str]]:
     envs = dict.fromkeys(env for stage in stages for env, ids in stage.tasks.items() if ids)
-    return {env: sorted({t for stage in stages for t in stage.tasks.get(env, [])}) for env in envs}
+    every = [tasks for stage in stages for tasks in (stage.tasks, *stage.later)]
+    return {env: sorted({task for tasks in every for task in tasks.get(env, [])}) for env in envs}

@@ -15,17 +15,19 @@ from mulligan.experiments.config.parts import BUILT_IN, Part
 from mulligan.experiments.config.paths import anchored, read_settings
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.config.sweep import make_arms
-from mulligan.experiments.planning.envs import EnvSpec, env_specs
+from mulligan.experiments.planning.envs import EnvSpec, env_specs, spellings
 from mulligan.experiments.planning.plan import Plan, all_tasks
+from mulligan.experiments.planning.refusals import require_compatible, require_effect
 from mulligan.experiments.planning.stages import Stage, make_stages
+from mulligan.experiments.planning.tasks import MetInFiles, require_unmet, takes_a_world
 from mulligan.experiments.store.manifest import Manifest
 from mulligan.inputs import InputError
-from mulligan.memory.files import SavedMemory, read_library, read_memory
+from mulligan.memory.files import SavedMemory, library_and_tasks, read_memory
 from mulligan.records import Episode
 
 # What `mulligan run` plays when it is given no env.
 _FIRST_TASKS = {"oddhouse": 28, "textworld-coins": 2}
-_FIRST_STREAM = {"envs": ["oddhouse"], "tasks": 40, "repeats": 5}
+_FIRST_STREAM = {"envs": ["oddhouse"], "tasks": 40, "repeats": 6}
 
 
 def plan_run(envs: Any = None, *more_envs: Any, **flags: Any) -> Plan:
@@ -51,12 +53,21 @@ def make_plan(
     settings: Settings, arms: list[Arm], before: Manifest, choose_tasks: bool = True
 ) -> Plan:
     """What a run fixed `before` stays as it was."""
-    _check_together(settings, arms)
+    require_compatible(settings, arms)
+    libraries, memories = dict(before.libraries), _memories(arms, before.memories)
+    met = {path: saved.met for path, saved in memories.items()} | before.met
+    for path in {arm.settings.library or "" for arm in arms} - {"", *libraries}:
+        fresh = settings.learn and path == settings.library and not Path(path).exists()
+        libraries[path], met[path] = ([], []) if fresh else library_and_tasks(path)
     envs = recorded = _recorded_envs(before, settings)
     stages = [Stage.of(record, envs) for record in before.stages] or [Stage(envs, before.tasks)]
     if choose_tasks:
-        envs = env_specs(settings) | envs if settings.stage or not envs else envs
-        stages = make_stages(settings, envs)
+        if settings.stage or not envs:
+            known = {name for label in envs for name in spellings(label)}
+            new = {env: spec for env, spec in env_specs(settings).items() if env not in known}
+            envs = envs | {env: _in_learnt_world(spec, memories) for env, spec in new.items()}
+        of_stages = {path: met[path] for path in met if not before.stages or path in before.met}
+        stages = make_stages(settings, envs, MetInFiles(of_stages, memories), before)
     if choose_tasks and recorded and settings.protocol != "stream":
         tasks = all_tasks([*stages, Stage(envs, before.tasks)])
         if tasks != all_tasks(stages):  # A resume added some: the settings must name them all.
@@ -69,15 +80,28 @@ def make_plan(
         for env, spec in envs.items()
         if env in played or settings.stage
     }
-    libraries = dict(before.libraries)
-    for path in {arm.settings.library for arm in arms} - {None, *libraries}:
-        fresh = settings.learn and path == settings.library and not Path(str(path)).exists()
-        libraries[str(path)] = [] if fresh else read_library(str(path))
+    added = MetInFiles({path: met[path] for path in met.keys() - before.met}, memories)
+    for stage in stages if recorded and not settings.overlap else ():
+        for env, ids in all_tasks([stage]).items():
+            require_unmet(env, ids, added.of(stage.envs[env]))
     shown = {path: [*map(Episode.from_dict, kept)] for path, kept in before.demonstrations.items()}
-    for path in {arm.settings.demonstrations for arm in arms} - {None, *shown}:
-        shown[str(path)] = _read_demonstrations(str(path), all_tasks(stages))
-    worlds, memories = _worlds(settings, stages, before.worlds), _memories(arms, before.memories)
-    return Plan(settings, envs, stages, worlds, arms, libraries, memories, shown, before.donors)
+    for path in {arm.settings.demonstrations or "" for arm in arms} - {"", *shown}:
+        shown[path] = _read_demonstrations(path, all_tasks(stages))
+    files = libraries, memories, shown, met
+    worlds, played_arms = _worlds(settings, stages, before.worlds), frozenset(before.arms)
+    plan = Plan(settings, envs, stages, worlds, arms, *files, before.donors, played_arms)
+    require_effect(plan)
+    return plan
+
+
+def _in_learnt_world(spec: EnvSpec, memories: dict[str, SavedMemory]) -> EnvSpec:
+    """A saved memory is tested on the secrets that it has learnt, unless a world is given."""
+    worlds = {saved.worlds[-1] for saved in memories.values() if saved.worlds}
+    if not worlds or "world" in spec.options or not takes_a_world(spec):
+        return spec
+    if len(worlds) > 1:
+        raise InputError("The saved memories are of different worlds. Choose one: -o world=N.")
+    return replace(spec, options=spec.options | {"world": worlds.pop()})
 
 
 def _first_run(given: dict[str, Any]) -> dict[str, Any]:
@@ -90,32 +114,19 @@ def _first_run(given: dict[str, Any]) -> dict[str, Any]:
     return overlay({"tasks": tasks, "arms": arms}, given) | {"envs": list(tasks)}
 
 
-def _check_together(settings: Settings, arms: list[Arm]) -> None:
-    if settings.learn and not settings.library:
-        raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
-    if settings.cluster and any(arm.settings.person for arm in arms):
-        raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
-    donors = {arm.name for arm in arms if not arm.traits.donor_task}
-    for arm in (arm for arm in arms if arm.traits.donor_task):
-        if arm.in_stream and arm.traits.donor_task == "other":
-            raise InputError(
-                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
-                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
-            )
-        if (donor := arm.settings.donor_arm) not in donors:
-            raise InputError(
-                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
-                "set donor_arm to an arm that writes lessons."
-            )
-
-
 def _recorded_envs(before: Manifest, settings: Settings) -> dict[str, EnvSpec]:
     """The settings may hold classes or functions passed again, for envs that have no name."""
     named = [*settings.envs, *(env for table in settings.stage for env in table.get("envs", []))]
     passed = {registry.portable(env): env for env in named if callable(env)}
     return {
         label: EnvSpec(
-            label, passed.get(e.name, e.name), e.options, e.max_open, e.patience, e.has_worlds
+            label,
+            passed.get(e.name, e.name),
+            e.options,
+            e.max_open,
+            e.patience,
+            e.has_worlds,
+            is_sample=e.is_sample,
         )
         for label, e in before.envs.items()
     }

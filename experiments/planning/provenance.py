@@ -7,9 +7,11 @@ import platform
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from mulligan.envs import registry
+from mulligan.envs.catalog import BUILT_IN
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.storing import stands_for_python, storable
 from mulligan.experiments.planning import user_code
@@ -33,6 +35,7 @@ def describe(plan: Plan, started: Started) -> Manifest:
             spec.patience,
             spec.has_worlds,
             user_code.argument_digests(spec.name, {}),
+            spec.is_sample,
         )
         for label, spec in plan.envs.items()
     }
@@ -62,9 +65,11 @@ def describe(plan: Plan, started: Started) -> Manifest:
         libraries=plan.libraries,
         memories=plan.memories,
         demonstrations={p: [e.to_dict() for e in own] for p, own in plan.demonstrations.items()},
+        met=plan.met,
         fingerprints=fingerprints,
         instructions=instructions,
         sources=_sources(plan),
+        files=_files(plan),
         versions=_versions(),
     )
 
@@ -84,6 +89,8 @@ def _arm_record(plan: Plan, arm: Arm, whole_run: dict[str, Any]) -> ArmRecord:
         entries_of=memory if arm.has_entries else None,
         across_tasks=plan.across_tasks(arm),
         is_told=arm.is_told,
+        recalls=arm.recalls,
+        dropped=arm.dropped,
     )
 
 
@@ -104,6 +111,15 @@ def _sources(plan: Plan) -> dict[str, str]:
     return digests
 
 
+def _files(plan: Plan) -> dict[str, dict[str, str]]:
+    """Behind the paths that the user's own envs and parts take. Ours have fingerprints."""
+    own_envs = {spec.title: spec for spec, _ in plan.games if spec.name not in BUILT_IN}.values()
+    takers = [(registry.describe_options(spec.name)[0], spec.options) for spec in own_envs]
+    takers += [(p.parameters, p.own) for arm in plan.arms for p in arm.parts if not p.is_built_in]
+    paths = {path for taker in takers for path in user_code.paths_taken(*taker)}
+    return {path: user_code.file_digests(Path(path)) for path in sorted(paths)}
+
+
 def carried_over(before: Manifest, now: Manifest) -> Manifest:
     """The manifest after a resume. What could not be seen this time stays as it was."""
 
@@ -119,8 +135,14 @@ def carried_over(before: Manifest, now: Manifest) -> Manifest:
     for name in envs.keys() & before.envs:
         digests = still_empty(before.envs[name].arguments, envs[name].arguments)
         envs[name] = replace(envs[name], arguments=digests)
+    # A file that has appeared since the run began is something that it writes.
+    files = {
+        path: {name: found[name] for name in before.files.get(path, found) if name in found}
+        for path, found in now.files.items()
+    }
     return replace(
         now,
+        files=files,
         id=before.id,
         arms=arms,
         envs=envs,
@@ -146,6 +168,9 @@ def changes(run: RunReader, plan: Plan, now: Manifest) -> list[str]:
                 more = f" and {len(tasks) - 3} more" if len(tasks) > 3 else ""
                 found.append(f"the {what} of {env} ({', '.join(tasks[:3])}{more})")
     found += [f"the source of {p}" for p, h in before.sources.items() if now.sources.get(p, h) != h]
+    for path, files in before.files.items():
+        edited = [name for name in files if now.files.get(path, files).get(name) != files[name]]
+        found += [f"the file {Path(path, name)}" for name in edited[:3]]
     for env in (env for env in before.envs if env in now.envs):
         found += _edited(before.envs[env].arguments, now.envs[env].arguments, f"the env {env}")
     for name in (name for name in before.arms if name in now.arms):

@@ -33,9 +33,13 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
         arms = _arms(before, settings, keep_prompts=has_results and not accept_changes)
     else:  # Nothing has been played, so any setting can be mended.
         arms = make_arms(settings := with_arms_listed(settings))
-    kept = before if has_results else replace(before, worlds=[])
-    plan = make_plan(settings, arms, kept, bool(changed & {"tasks", "stage", "protocol"}))
-    if has_results and before.stages != [s.record for s in plan.stages[: len(before.stages)]]:
+    grows = {"tasks", "stage", "protocol", *(["repeats"] if before.stages else [])} & changed
+    kept = before if has_results else replace(before, worlds=[], arms={})
+    kept = replace(kept, stages=[]) if grows and not has_results else kept
+    plan = make_plan(settings, arms, kept, bool(grows))
+    pairs = zip(kept.stages, plan.stages, strict=False)
+    has_moved = any(was != replace(stage.record, later=was.later) for was, stage in pairs)
+    if has_moved or len(plan.stages) < len(kept.stages):
         raise InputError(
             "A stream's stages are fixed once it has begun, since its order rests on them. To go "
             "further, give the resume a file with the same [[stage]] tables, and more after them."
@@ -110,7 +114,7 @@ def _as_recorded(
         edited = {} if keep_prompts else load_prompts(settings.prompts).texts
         arm = Arm.of(cell, settings, record.prompts | edited)  # Forks' names rest on their order.
         arm.check()
-    return arm
+    return replace(arm, dropped=record.dropped)
 
 
 def _method(arm: Arm) -> list[Any]:

@@ -1,63 +1,133 @@
 """The stretches of a stream, each with its own envs and tasks. A run of trials is one stage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mulligan.envs import registry
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.config.storing import storable
-from mulligan.experiments.planning.envs import EnvSpec, choose, with_options
-from mulligan.experiments.store.manifest import StageRecord
+from mulligan.experiments.planning.envs import EnvSpec, spellings, with_options
+from mulligan.experiments.planning.tasks import Met, MetInFiles, choose, same_games
+from mulligan.experiments.store.manifest import Manifest, StageRecord
 from mulligan.inputs import InputError
 from mulligan.records import MOST_POSITIONS
+
+Tasks = dict[str, list[str]]  # By env.
+REPEATS_APART = 10_000  # In their tasks' numbers, so that more stages or repeats move no others.
 
 
 @dataclass(frozen=True)
 class Stage:
     envs: dict[str, EnvSpec]
-    tasks: dict[str, list[str]]
+    tasks: Tasks  # Of the first repeat.
     passes: int = 1
     frozen: bool = False
+    overlap: bool = False
+    later: list[Tasks] = field(
+        default_factory=list
+    )  # Those that other repeats have in their place.
 
     @property
     def length(self) -> int:
         return self.passes * sum(map(len, self.tasks.values()))
 
+    def tasks_of(self, repeat: int) -> Tasks:
+        return self.tasks | (self.later[repeat - 2] if 2 <= repeat < len(self.later) + 2 else {})
+
     @property
     def record(self) -> StageRecord:
         options = {label: storable(spec.options) for label, spec in self.envs.items()}
-        return StageRecord(self.tasks, options, self.passes, self.frozen)
+        return StageRecord(self.tasks, options, self.passes, self.frozen, self.overlap, self.later)
 
     @classmethod
     def of(cls, record: StageRecord, envs: dict[str, EnvSpec]) -> "Stage":
         own = {env: replace(envs[env], options=given) for env, given in record.options.items()}
-        return cls(own, record.tasks, record.passes, record.frozen)
+        return cls(own, record.tasks, record.passes, record.frozen, record.overlap, record.later)
 
 
-def make_stages(settings: Settings, envs: dict[str, EnvSpec]) -> list[Stage]:
+def make_stages(
+    settings: Settings, envs: dict[str, EnvSpec], files: MetInFiles, before: Manifest
+) -> list[Stage]:
     """`envs` are all that the run names anywhere, with the run's own options."""
-    if not settings.stage:
-        return [Stage(*choose(settings, envs, settings.tasks))]
-    if settings.protocol != "stream":
+    if settings.stage and settings.protocol != "stream":
         raise InputError('Only a stream has stages. Add, above [[stage]]: protocol = "stream"')
     stages: list[Stage] = []
-    for number, table in enumerate(settings.stage, 1):
+    for number, table in enumerate(settings.stage or [{}], 1):
+        record = before.stages[number - 1] if number <= len(before.stages) else None
         try:
-            stages.append(_stage(settings, envs, table))
+            stage = _stage(
+                settings,
+                envs,
+                table | ({"overlap": record.overlap} if record else {}),
+                files,
+                stages,
+            )
         except InputError as error:
+            if not settings.stage:
+                raise
             raise InputError(f"In stage {number}: {error}") from error.__cause__
-        if sum(stage.length for stage in stages) > MOST_POSITIONS:
+        if sum(each.length for each in [*stages, stage]) > MOST_POSITIONS:
             raise InputError(f"A stream has at most {MOST_POSITIONS:,} positions. Shorten it.")
+        if record:
+            padding: list[Tasks] = [{}] * (before.settings["repeats"] - 1 - len(record.later))
+            stage = replace(stage, later=record.later + padding)
+        # Demonstrations are of particular tasks, which every repeat must then have.
+        tables = [dict(settings), settings.sweep, *settings.arm.values()]
+        if settings.protocol == "stream" and not any(t.get("demonstrations") for t in tables):
+            stage = _with_later_repeats(settings.repeats, stage, files, stages)
+        stages.append(stage)
     return stages
 
 
-def _stage(settings: Settings, every: dict[str, EnvSpec], table: dict[str, Any]) -> Stage:
-    named = {registry.portable(env) for env in table.get("envs") or settings.envs}
-    envs = {label: spec for label, spec in every.items() if registry.portable(spec.name) in named}
-    if not envs:
-        raise InputError('It has no env. Add, there or at the top: envs = ["oddhouse"]')
-    wanted = table.get("tasks", settings.tasks)
+def _stage(
+    settings: Settings,
+    every: dict[str, EnvSpec],
+    table: dict[str, Any],
+    files: MetInFiles,
+    earlier: list[Stage],
+) -> Stage:
+    envs, wanted = every, table.get("tasks", settings.tasks)
+    if settings.stage:
+        named = {registry.portable(env) for env in table.get("envs") or settings.envs}
+        envs = {env: spec for env, spec in every.items() if registry.portable(spec.name) in named}
+        if not envs:
+            raise InputError('It has no env. Add, there or at the top: envs = ["oddhouse"]')
+        envs = with_options(envs, table.get("options", {}))
     if "tasks" not in table and isinstance(wanted, dict):  # The run's may name others' envs too.
-        wanted = {env: tasks for env, tasks in wanted.items() if env in envs or env not in every}
-    chosen = choose(settings, with_options(envs, table.get("options", {})), wanted)
-    return Stage(*chosen, table.get("passes", 1), table.get("frozen", False))
+        others = {name for env in every.keys() - envs for name in spellings(env)}
+        wanted = {env: tasks for env, tasks in wanted.items() if env not in others}
+    frozen, overlap = table.get("frozen", False), table.get("overlap", settings.overlap)
+
+    def met_in(spec: EnvSpec) -> Met:
+        in_files = files.of(spec)
+        learnt = {
+            task
+            for stage in _teachers(earlier, frozen, spec.label)
+            for task in same_games(settings, stage.envs[spec.label], spec, stage.tasks[spec.label])
+        }
+        return in_files._replace(tasks={*in_files.tasks, *learnt})
+
+    chosen = choose(settings, envs, wanted, (lambda _: Met()) if overlap else met_in)
+    return Stage(*chosen, table.get("passes", 1), frozen, overlap)
+
+
+def _teachers(earlier: list[Stage], frozen: bool, env: str) -> list[Stage]:
+    """The stages whose tasks a frozen one must not have."""
+    return [stage for stage in earlier if frozen and not stage.frozen and env in stage.tasks]
+
+
+def _with_later_repeats(
+    repeats: int, stage: Stage, files: MetInFiles, earlier: list[Stage]
+) -> Stage:
+    """Each repeat gets new tasks of the envs that generate them."""
+    later = list(stage.later)
+    generated = {env: spec.seeds for env, spec in stage.envs.items() if spec.seeds}
+    for repeat in range(len(later) + 2, repeats + 1) if generated else ():
+        later.append(own := {})
+        for env, seeds in generated.items():
+            teachers, count = _teachers(earlier, stage.frozen, env), len(stage.tasks[env])
+            met = {task for teacher in teachers for task in teacher.tasks_of(repeat)[env]}
+            met = set() if stage.overlap else met.union(files.of(stage.envs[env]).tasks)
+            apart = REPEATS_APART * (1 + (count - 1) // REPEATS_APART)
+            own[env] = seeds.take(count, met, after=(repeat - 1) * apart)
+    return replace(stage, later=later)

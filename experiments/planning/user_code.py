@@ -1,4 +1,4 @@
-"""Digests of a user's own code, so that a resume notices when it has changed."""
+"""Digests of a user's own code and data, so that a resume notices when it has changed."""
 
 import ast
 import contextlib
@@ -8,6 +8,7 @@ import functools
 import hashlib
 import inspect
 import numbers
+import os
 import re
 import sys
 import textwrap
@@ -16,8 +17,12 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from mulligan.arguments import Parameters, is_path
 from mulligan.errors import NOT_USERS, is_installed
+from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import load_object
+
+_MOST_READ = 64 << 20  # Of a larger file, such as a model's weights, the rest counts by its size.
 
 
 def source_digest(use: Any) -> str | None:
@@ -53,6 +58,29 @@ def argument_digests(use: Any, objects: Mapping[str, Any]) -> dict[str, str | No
         name: None if text in ("[]", "{}") else _digest(text.encode())
         for name, text in spelt.items()
     }
+
+
+def paths_taken(parameters: Parameters, given: Mapping[str, Any]) -> Iterator[str]:
+    """The values of a constructor's arguments that are annotated as paths."""
+    for name, parameter in parameters.items():
+        value = given.get(name, parameter.default) if is_path(parameter.annotation) else None
+        for path in value if isinstance(value, list | tuple | set) else [value]:
+            yield from [str(Path(path).absolute())] if path and isinstance(path, str | Path) else []
+
+
+def file_digests(path: Path) -> dict[str, str]:
+    """Of a file, or of those in a folder, less hidden ones and those of runs."""
+    files = [path] if path.is_file() else []
+    for folder, inner, names in os.walk(path):
+        inner[:] = [name for name in inner if not name.startswith((".", "__pycache__"))]
+        files += [] if FILE in names else [Path(folder, name) for name in names if name[0] != "."]
+    digests = {}
+    for file in filter(Path.is_file, files):
+        with contextlib.suppress(OSError), file.open("rb") as opened:
+            start = opened.read(_MOST_READ).replace(b"\r\n", b"\n")
+            rest = max(file.stat().st_size - _MOST_READ, 0)
+            digests[file.relative_to(path).as_posix()] = _digest(start + b"%d" % rest)
+    return digests
 
 
 def _spelt(value: Any, depth: int = 0) -> str:

@@ -48,7 +48,9 @@ def _between_runs(a: ArmResults, b: ArmResults) -> dict[str, list[object]]:
     if not (a.settings.get("patience") or b.settings.get("patience")):
         stated = ({e: m.envs[e].patience or "cautious" for e in m.envs} for m in (ours, theirs))
         add("patience", *stated)
-    worlds = [sorted({s.world for _, s in arm.every() if s.world is not None}) for arm in (a, b)]
+    worlds = [
+        sorted({s.game.world for _, s in arm.every() if s.game.world is not None}) for arm in (a, b)
+    ]
     if worlds[0] != worlds[1]:
         found["worlds"] = [*worlds]
     tasks = [{(env, task) for env, ids in m.tasks.items() for task in ids} for m in (ours, theirs)]

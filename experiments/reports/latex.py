@@ -1,7 +1,11 @@
 """The wide table as LaTeX, to be read in with `\\input`."""
 
 import re
+from collections.abc import Iterator
 
+from mulligan.experiments.analysis.repeats import enough_repeats
+from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.reports.finding import conditions, lacking
 from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
@@ -98,13 +102,29 @@ def _caption(table: Wide) -> str:
         what += " along the stream"
     if repeats != {1} and len(repeats) == 1:
         what += f", as a mean over {max(repeats)} repeats"
-    sentences = [f"{what}, with 95% intervals."]
+    sentences = [", ".join([what, "with 95% intervals", *conditions(arms)]) + "."]
+    if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
+        of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
+        sentences.append(f"Where tasks share a memory, an interval speaks for {of}.")
+    lacks = dict.fromkeys(lacking(row.name, row.arm.lack) for row in table.rows if row.arm.lack)
+    sentences += [f"The arm {lack}." for lack in lacks]
+    sentences += dict.fromkeys(sentence for arm in arms for sentence in _about(arm))
+    sentences += ["The arms did not all play the same games."] if table.has_other_games else []
     if models == [BASELINE]:
         sentences.append(f"Played by the {BASELINE}, not by a model.")
     elif models and "model" not in table.labels:
         sentences.append(f"Played by {', '.join(models)}.")
-    if any(arm.visible_by_trial for arm in arms):
-        sentences.append("Solved means that the latest answer is correct (pass@1).")
-    if any(arm.unfinished or arm.errors for arm in arms):
-        sentences.append("Tasks that are unfinished, or that an error broke, are left out.")
     return " ".join(sentences)
+
+
+def _about(arm: Summary) -> Iterator[str]:
+    if arm.visible_by_trial:
+        yield "Solved means that the latest answer is correct (pass@1)."
+    if arm.unfinished or arm.errors:
+        yield "Tasks that are unfinished, or that an error broke, are left out."
+    if arm.even_sample:
+        yield "Tasks were drawn evenly over their types, and not in the set's own proportions."
+    if arm.replayed_steps:
+        yield "Some retries began in mid-episode, by rewinding the env."
+    if arm.stream and arm.stream.retries:
+        yield "Some arms had further trials to learn from, which are not scored."

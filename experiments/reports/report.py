@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mulligan.experiments.analysis.compare import settle
 from mulligan.experiments.analysis.figures import Figures
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import ArmResults, Span
@@ -18,7 +19,8 @@ class Section(Figures):
     def __init__(self, arms: dict[str, ArmResults], envs: list[str], where: str = "") -> None:
         super().__init__(arms, envs)
         is_stream = any(arm.stream for arm in self.arms.values())
-        self.finding = finding(self, where or ("along the stream" if is_stream else ""))
+        self._where = where or ("along the stream" if is_stream else "")
+        self.finding = finding(self, self._where)
 
 
 class StageSection(Section):
@@ -62,6 +64,10 @@ class Report(Section):
         staged = sorted(spans) if len(spans) > 1 else []
         self.stages = [StageSection(arms, envs, number, spans[number]) for number in staged]
         tests = [s for s in self.stages if s.frozen and any(arm.tasks for arm in s.arms.values())]
+        if len(tests) > 1:  # They are one finding, and so one family.
+            settle([comparison for stage in tests for comparison in stage.comparisons])
+            for stage in tests:
+                stage.finding = finding(stage, stage._where)
         self.finding = " ".join(stage.finding for stage in tests) or self.finding
         self.tokens, self.from_cache = spent_by(runs, False), spent_by(runs, True)
         samples = (SampleLesson(name, arm.sample) for name, arm in arms.items() if arm.sample)

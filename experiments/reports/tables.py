@@ -115,14 +115,14 @@ def _share(solved: float, tasks: int, interval: list[float] | None) -> str:
 def _paired(test: PairedTest) -> list[str]:
     if not test.tasks:
         return ["0", *["-"] * 4]
-    return [count(test.tasks), f"{test.only_a} / {test.only_b}", *tested(test)]
+    return [count(test.tasks), f"{test.ahead} / {test.behind}", *tested(test)]
 
 
 _PAIRED = ["tasks", "better / worse", "points (95%)", "p", "Holm p"]
 _TESTS = {
     "McNemar": "exact McNemar test",
     "sign-flip": "exact sign-flip test",
-    "t": "Student's t on the repeats",
+    "t": "tests on the repeats",
 }
 
 

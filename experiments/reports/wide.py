@@ -29,6 +29,7 @@ class Wide(NamedTuple):
     labels: list[str]  # The heads of the columns that say what a row is.
     columns: list[str]
     rows: list[Row]
+    has_other_games: bool  # Under the same ids.
 
 
 def wide_table(report: Report, by: str | None) -> Wide:
@@ -53,7 +54,8 @@ def wide_table(report: Report, by: str | None) -> Wide:
                 cells = [_cell(arm, *column) for column in columns.values()]
                 rows.append(Row(name, stage + levels, arm, cells))
     labels = (["stage"] if len(frozen) > 1 else []) + (factors or ["arm"])
-    return Wide([stage.stage for stage in frozen], labels, list(columns), rows)
+    unlike = any(c.other_games for section in sections for c in section.comparisons)
+    return Wide([stage.stage for stage in frozen], labels, list(columns), rows, unlike)
 
 
 def _in_order(report: Report) -> dict[str, list[str]]:

@@ -134,15 +134,17 @@ class Launch:
                     schedule.finish(job.key, outcome)
                     track(job.key)
 
-                self.runner.run(schedule.take, episodes.play, finish)
+                self.runner.run(partial(episodes.take, schedule), episodes.play, finish)
+            if episodes.halted:
+                raise Stopped(" ".join(episodes.halted.values()))
             if plan.settings.learn:
                 from mulligan.experiments.running.library_learning import learn
 
                 ledger.say(learn(plan, store, self.runner, self.player.models, ledger))
             if count := len(episodes.broken):
                 broke = f"{count} episode{'s' if count > 1 else ''} broke and will be played again."
-                waits = " A stream waits where it broke." if plan.is_stream else ""
-                self.stop.set(broke + waits)
+                waits = plan.is_stream or any(arm.across_tasks for arm in plan.arms)
+                self.stop.set(broke + " A memory across tasks waits where it broke." * waits)
 
     def close(self) -> None:
         self.stop.set("The run has ended.")

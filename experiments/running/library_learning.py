@@ -42,19 +42,20 @@ def learn(plan: Plan, run: Store, runner: Runner, models: Models, ledger: RunLed
             texts = distiller.distil(trials)
         return [(t, f"{key.env} {key.task}") for t in texts if audit.ungrounded(t, trials) == []]
 
-    wins, fared = [], Counter[tuple[str, bool]]()
+    wins, met, fared = [], set[str](), Counter[tuple[str, bool]]()
     for arm in arms:
         library = plan.library(arm)
         assert library
         for episode in run.episodes(arm=arm.name):
             wins += [episode.key] if episode.won and not episode.frozen and arm is arms[0] else []
+            met |= set() if episode.frozen else {f"{episode.env} {episode.task}"}
             if not (episode.broken or episode.shared_from or episode.frozen):
                 used, _ = library.split(episode.lessons)
                 fared.update((text, episode.won) for text in used)
     # Only from new wins: the user may have deleted what the others taught.
     new = sorted(set(wins) - set(run.manifest.learnt.get(path, [])))
     learnt = [lesson for lessons in runner.map(distil, new) for lesson in lessons]
-    with editing_library(Path(path)) as entries:
+    with editing_library(Path(path), met) as entries:
         name = run.manifest.id
         for entry in entries:
             won, lost = fared[entry.text, True], fared[entry.text, False]

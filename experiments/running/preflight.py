@@ -5,6 +5,7 @@ from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan, Started
+from mulligan.experiments.planning.refusals import require_fitting_envs
 from mulligan.experiments.running.calls.cache import Cache
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.episode.player import Assignment, Player, break_off
@@ -16,6 +17,7 @@ from mulligan.records import Episode, Task
 def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -> Started:
     """Each task as an episode with no steps. It is an error if the env could not be reset to it."""
     arm, rules_play = plan.arms[0], any(arm.actor.use == "rules" for arm in plan.arms)
+    starts: list[tuple[Episode, View]] = []
 
     def start(game: tuple[EnvSpec, str]) -> Episode:
         spec, episode = game[0], Episode(env=game[0].label, task=game[1], arm=arm.name)
@@ -25,6 +27,7 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
 
         with ledger.catching(episode.key, failed):
             view = player.start(Assignment(arm, spec, episode))
+            starts.append((episode, view))
             if rules_play:
                 _require_playable(spec, view)
         return episode
@@ -41,7 +44,7 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
     except Stopped as stop:
         raise InputError(str(stop)) from None
     _require_same_games(plan, episodes)
-    _require_secrets(plan, episodes)
+    require_fitting_envs(plan, starts)
     return dict(zip(((spec.title, task) for spec, task in games), episodes, strict=True))
 
 
@@ -73,12 +76,3 @@ def _require_same_games(plan: Plan, started: list[Episode]) -> None:
                     f"The demonstration of {shown.task} in {path} is of another game than this "
                     "run's. Play it with the same -o options, or remove it."
                 )
-
-
-def _require_secrets(plan: Plan, started: list[Episode]) -> None:
-    told = [arm.name for arm in plan.arms if arm.is_told]
-    if told and not any(episode.secrets or episode.broken for episode in started):
-        raise InputError(
-            f"The arm {told[0]} is given each task's secrets, and {', '.join(plan.envs)} states "
-            "none. Drop that arm, or play an env that has some, such as oddhouse."
-        )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, TypeAdapter
 
+from mulligan.experiments.config.arms import Recalls
 from mulligan.experiments.config.settings import SETTINGS
 from mulligan.experiments.store.forks import Fork
 from mulligan.experiments.store.schema import FORMAT
@@ -38,6 +39,8 @@ class ArmRecord:
     entries_of: str | None = None  # Its memory's name, if that keeps entries.
     across_tasks: bool | None = False  # Whether one task may sway another. None if not known.
     is_told: bool = False
+    recalls: Recalls | None = None  # None if not known.
+    dropped: tuple[str, ...] = ()  # Parameters of the user's that it was played without.
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,17 @@ class EnvRecord:
     patience: int | None = None
     has_worlds: bool = False
     arguments: Digests = field(default_factory=dict)
+    is_sample: bool = False  # Its tasks are Mulligan's own few, in place of a benchmark's.
 
 
 @dataclass(frozen=True)
 class StageRecord:
-    tasks: dict[str, list[str]]
+    tasks: dict[str, list[str]]  # Of the first repeat.
     options: dict[str, dict[str, Any]]
     passes: int
     frozen: bool
+    overlap: bool = True  # Its tasks were chosen with no regard to what a memory had met.
+    later: list[dict[str, list[str]]] = field(default_factory=list)  # Other repeats' own tasks.
 
 
 @dataclass(frozen=True)
@@ -93,10 +99,13 @@ class Manifest:
     libraries: dict[str, list[Entry]] = field(default_factory=dict)
     memories: dict[str, SavedMemory] = field(default_factory=dict)
     demonstrations: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    met: dict[str, list[str]] = field(default_factory=dict)  # What the first two had learnt on.
+
     # What a resume compares. The first two are by env, stage and world, and then by task.
     fingerprints: dict[str, dict[str, Any]] = field(default_factory=dict)
     instructions: dict[str, dict[str, int]] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
+    files: dict[str, dict[str, str]] = field(default_factory=dict)  # By the option's path.
     versions: dict[str, str] = field(default_factory=dict)
     played_as: int = FORMAT  # The format of the release whose rules its episodes followed.
     has_changed: bool = False  # A resume has accepted changes.

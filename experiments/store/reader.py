@@ -180,6 +180,15 @@ class RunReader:
             spend[Key(*row[:7])][row[7]] = Spend(*map(int, row[8:13]), *row[13:])
         return dict(spend)
 
+    def tokens_after(self, key: Key, step: int) -> int | None:
+        """Those that an episode's later steps took. None if some call did not say."""
+        sql = f"""
+            SELECT total(input + output), total(input + output IS NULL) FROM calls
+            WHERE {BY_KEY} AND fork = ? AND step > ? AND ifnull(fault, '') NOT IN (?, ?)
+        """
+        [(tokens, unknown)] = self._query(sql, [*key, step, *FREE])
+        return None if unknown or not self.manifest.settings else int(tokens)
+
     def _records(self, table: str, which: str, parameters: list[Any]) -> Iterator[Episode]:
         found = self._query(f"SELECT rowid FROM {table} WHERE {which}", parameters)
         rows = [row for [row] in found]

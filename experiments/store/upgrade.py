@@ -13,12 +13,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from mulligan.envs.catalog import HAVE_SAMPLES
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.endpoints import MODEL_SETTINGS
 from mulligan.experiments.config.values import as_table
 from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.schema import FORMAT, INDEX, KEY, TABLES
-from mulligan.memory.files import LibraryLesson
+from mulligan.memory.files import LibraryLesson, SavedMemory
 from mulligan.memory.library import Library
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
@@ -108,6 +110,12 @@ def was_by_evaluator(outcome: str | None, reason: str) -> bool:
     return outcome in ("lost", "out_of_steps") and not _NOT_AN_EVALUATORS.fullmatch(reason)
 
 
+def dropped_parameters(notes: Iterable[str], model: str = "") -> set[str]:
+    """Up to format 4, even the user's own were left out once a server had refused them."""
+    said = re.compile(rf"{re.escape(model)} refused the parameter (\S+), so it is left out\.$")
+    return {found[1] for note in notes if (found := said.search(note))}
+
+
 def changed_rules(
     manifest: Manifest, arms: Iterable[Arm], episodes: Callable[..., Iterable[Episode]]
 ) -> Iterator[str]:
@@ -156,6 +164,8 @@ def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
         is_even = is_fixed and isinstance(settings["tasks"], int | dict)
         for each in (settings, *old["arms"].values()):
             each["sample"] = "even" if is_even else "proportional"
+    for each in (settings, *old["arms"].values()) if settings else ():
+        each["memory_reasks"] = 0
     envs = {
         env: {
             "name": name,
@@ -164,6 +174,7 @@ def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
             "patience": rules.get("patience", 10) or old["env_patience"].get(env),
             "has_worlds": env in old.get("envs_with_worlds", []),
             "arguments": old.get("arguments", {}).get(f"the env {env}", {}),
+            "is_sample": name in HAVE_SAMPLES and _lacks_data(env, old),
         }
         for env, name in old.get("env_names", {}).items()
     }
@@ -178,12 +189,17 @@ def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
     ]
     notes = [json.loads(text) for [text] in db.execute("SELECT text FROM notes")]
     new = {
-        "arms": {name: _arm(name, old) for name in old.get("arms", {})},
+        "arms": {name: _arm(name, old, notes) for name in old.get("arms", {})},
         "envs": envs,
         "stages": stages,
         "workers": settings.get("workers") or 8,
         "donors": rules.get("donors", "hashed"),
         "libraries": libraries,
+        "met": {path: SavedMemory(**saved).met for path, saved in old.get("memories", {}).items()}
+        | {
+            path: sorted({source for lesson in lessons for source in lesson.get("sources", [])})
+            for path, lessons in old.get("libraries", {}).items()
+        },
         "played_as": 4 if rules.get("keep_own_form") else 2,
         "has_changed": any(note.startswith("Changed while the run was") for note in notes),
         "ending": _ending(old.get("stopped")),
@@ -193,15 +209,16 @@ def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
     return Manifest.checked(old | new)  # The other fields had their names and forms already.
 
 
-def _arm(name: str, old: Old) -> dict[str, Any]:
+def _arm(name: str, old: Old, notes: list[str]) -> dict[str, Any]:
     settings, levels = old["arms"][name], dict(old.get("sweep", {}).get(name, {}))
     memory, suffix = as_table(settings.get("memory", "window")).get("use"), f" in {name}"
     # Where it was not stored, only the built-in memories are known to keep tasks apart.
     apart = memory in ("window", "last-episode", "placebo", "swapped")
     across_tasks = old.get("across_tasks", {}).get(name, False if apart else None)
     if memory in ("placebo", "swapped"):
-        across_tasks = _arm(settings["donor_arm"], old)["across_tasks"]
+        across_tasks = _arm(settings["donor_arm"], old, notes)["across_tasks"]
     arguments = old.get("arguments", {}).items()
+    models = {str(settings.get(setting)) for setting in MODEL_SETTINGS}
     return {
         "settings": settings,
         "listed_as": levels.pop("arm", name),
@@ -211,7 +228,22 @@ def _arm(name: str, old: Old) -> dict[str, Any]:
         "entries_of": old.get("with_entries", {}).get(name),
         "across_tasks": across_tasks,
         "is_told": (memory if settings else name) == "told",
+        "recalls": _recalls(memory, settings) if settings else None,
+        "dropped": sorted(name for model in models for name in dropped_parameters(notes, model)),
     }
+
+
+def _recalls(memory: str | None, settings: dict[str, Any]) -> str:
+    has_writer = as_table(settings.get("reflector")).get("use") != "none" or settings.get("person")
+    if memory == "window" and not (has_writer and settings.get("window")):
+        return "nothing"
+    at_retries = memory in ("window", "last-episode", "placebo", "swapped", "rewind")
+    return "always" if memory == "told" else "at retries" if at_retries else "at will"
+
+
+def _lacks_data(env: str, old: Old) -> bool:
+    staged = [stage["options"][env] for stage in old.get("stages", []) if env in stage["options"]]
+    return not all(options.get("data") for options in staged or [old["env_options"][env]])
 
 
 def _ending(reason: str | None) -> dict[str, Any]:

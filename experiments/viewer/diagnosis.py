@@ -7,7 +7,7 @@ from mulligan.records import Episode, Verdict
 
 
 def diagnosis(episode: Episode) -> Verdict | None:
-    """The loop or stall that the default evaluator sees in an import which does not say."""
+    """The loop or stall that `progress` sees in an import which does not say."""
     if episode.won or episode.reason:
         return None
     found = first_verdict(episode, lambda _: Progress(10))

@@ -40,7 +40,7 @@ class Delta:
 class Playbook:
     """With `merge`, a new bullet whose cosine with an old one is that high is dropped."""
 
-    reads_lessons, calls_an_episode = False, 2
+    reads_lessons, ranks, calls_an_episode = False, False, 2
 
     def __init__(
         self,
@@ -63,9 +63,14 @@ class Playbook:
 
     def _review(self, episode: Episode) -> str:
         used = self._entries.shown(episode)
-        review = self._prompts.ask(self._model, "ace_reflector", episode, Review, bullets=used)
-        if {*review.helpful, *review.harmful} - {bullet.id for bullet in used}:
-            raise BadReply("It tags a bullet that was not used.")
+
+        def accept(review: Review) -> Review:
+            if {*review.helpful, *review.harmful} - {bullet.id for bullet in used}:
+                raise BadReply("It tags a bullet that was not used.")
+            return review
+
+        ask = self._prompts.ask
+        review = ask(self._model, "ace_reflector", episode, Review, accept, bullets=used)
         for bullet in used:
             self._entries.update(
                 bullet,
@@ -76,11 +81,15 @@ class Playbook:
 
     def _curate(self, episode: Episode, insight: str) -> None:
         known = {bullet.id: bullet for bullet in self.recall(episode)}
+
+        def accept(delta: Delta) -> Delta:
+            if {bullet.replaces for bullet in delta.bullets} - {None, *known}:
+                raise BadReply("It replaces a bullet that is not there.")
+            return delta
+
         shown = {"bullets": list(known.values()), "insight": insight}
-        bullets = self._prompts.ask(self._model, "ace_curator", episode, Delta, **shown).bullets
-        if {bullet.replaces for bullet in bullets} - {None, *known}:
-            raise BadReply("It replaces a bullet that is not there.")
-        for bullet in bullets[:MOST_CHANGES]:
+        delta = self._prompts.ask(self._model, "ace_curator", episode, Delta, accept, **shown)
+        for bullet in delta.bullets[:MOST_CHANGES]:
             text = f"{bullet.section}: {bullet.text.removeprefix(f'{bullet.section}: ')}"
             if bullet.replaces:
                 self._entries.update(known[bullet.replaces], text, harmful=0)

@@ -1,7 +1,7 @@
 """Agent Workflow Memory (Wang et al., 2024): a routine for each kind of task, from its wins."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
@@ -19,7 +19,7 @@ class Routine:
 
 
 class WorkflowMemory:
-    reads_lessons = False
+    reads_lessons = ranks = False
 
     def __init__(self, entries: Entries, model: Ask, prompts: Prompts) -> None:
         self._entries, self._model, self._prompts = entries, model, prompts
@@ -36,7 +36,7 @@ class WorkflowMemory:
         others = self._wins.get(kind, [])[: WINS_READ - 1]
         self._wins[kind] = [self._prompts.example(episode, self._entries.tokens), *others]
         old = next((entry for entry in self._entries if entry.key == kind), None)
-        shown = {"others": others, "routine": old.text if old else ""}
+        shown: dict[str, Any] = {"others": others, "routine": old.text if old else ""}
         text = self._prompts.ask(self._model, "awm", episode, Routine, **shown).routine
         if old:
             self._entries.update(old, text, wins=old.counters["wins"] + 1)

@@ -13,7 +13,7 @@ _SHEET = re.compile(r"<cheatsheet>((?:(?!<cheatsheet>).)*?)</cheatsheet>", re.DO
 
 
 class Cheatsheet:
-    reads_lessons = False
+    reads_lessons = ranks = False
 
     def __init__(self, entries: Entries, model: Ask, prompts: Prompts) -> None:
         self._entries, self._model, self._prompts = entries, model, prompts
@@ -24,10 +24,14 @@ class Cheatsheet:
     def remember(self, episode: Episode) -> None:
         old = next(iter(self._entries), None)
         shown = {"sheet": old.text if old else "", "words": self._entries.tokens // TOKENS_A_WORD}
-        reply = self._prompts.ask(self._model, "cheatsheet", episode, str, **shown)
-        if not (text := ["", *_SHEET.findall(reply)][-1].strip()):
-            raise BadReply("The reply holds no whole sheet.")
+        text = self._prompts.ask(self._model, "cheatsheet", episode, str, _sheet_in, **shown)
         if old:
             self._entries.update(old, text)
         else:
             self._entries.add(text)
+
+
+def _sheet_in(reply: str) -> str:
+    if text := ["", *_SHEET.findall(reply)][-1].strip():
+        return text
+    raise BadReply("The reply holds no whole sheet between its two tags.")

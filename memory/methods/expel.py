@@ -66,13 +66,17 @@ class ExpeL:
     def _revise(self, win: Episode, others: list[str]) -> None:
         rules = {rule.id: rule for rule in self._rules()}
         full = len(rules) >= MOST_RULES
+
+        def accept(reply: Changes) -> Changes:
+            for change in reply.changes:
+                lacks_text = change.do in ("add", "edit") and not (change.text or "").strip()
+                if lacks_text or (change.do != "add" and change.rule not in rules):
+                    raise BadReply("A change lacks its text, or names no rule.")
+            return reply
+
         shown = {"others": others, "rules": list(rules.values()), "full": full}
-        changes = self._prompts.ask(self._model, "expel", win, Changes, **shown).changes
-        for change in changes:
-            lacks_text = change.do in ("add", "edit") and not (change.text or "").strip()
-            if lacks_text or (change.do != "add" and change.rule not in rules):
-                raise BadReply("A change lacks its text, or names no rule.")
-        for change in changes[:MOST_CHANGES]:
+        reply = self._prompts.ask(self._model, "expel", win, Changes, accept, **shown)
+        for change in reply.changes[:MOST_CHANGES]:
             if change.do == "add" and not self._entries.find(change.text or ""):
                 self._entries.add(change.text or "", kind="rule", votes=2)
             elif change.do != "add" and (rule := rules.pop(change.rule or 0, None)):

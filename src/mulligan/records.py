@@ -43,6 +43,7 @@ class Key(NamedTuple):
 
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
+USUAL_STEPS = 50  # The step limit, where neither the run nor the env has another.
 MOST_POSITIONS = 1_000_000  # In one stream.
 Task = tuple[str, str]  # An env, and the id of one of its tasks.
 
@@ -66,6 +67,7 @@ class Verdict:
     reason: str = ""
     steps: tuple[int, ...] = ()
     opinion: bool = False  # A model said so, not a rule or the env.
+    stops: bool = True  # Else the episode goes on, and this stands only if its steps run out now.
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,10 +128,12 @@ class Episode:
     evidence: list[int] = field(default_factory=list)  # Step numbers, from 1.
     opinion: bool = False
     by_evaluator: bool = False  # An evaluator ended it, and not the env or the step limit.
+    stuck_at: int | None = None  # The step at which a watching evaluator would have stopped it.
     unmet: list[str] = field(default_factory=list)  # For readers; never shown to agents.
     lesson: str | None = None  # Written after the episode.
     lesson_author: str | None = None
     shared_from: str | None = None  # The arm that played, and paid for, this first trial.
+    shared_memory: bool | None = None  # Other tasks may sway it. Given where an import needs it.
     # Where the env has secrets. No agent is shown these three.
     secrets: dict[str, str] = field(default_factory=dict)  # Those that the task turns on, by id.
     floor: float | None = None  # The best chance of a win without knowing them.
@@ -148,7 +152,11 @@ class Episode:
 
     @property
     def _only_an_evaluator_says(self) -> bool:
-        return self.outcome in (Outcome.LOOP, Outcome.STALL) or self.opinion
+        return (self.is_stuck and self.stuck_at is None) or self.opinion
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.outcome in (Outcome.LOOP, Outcome.STALL)
 
     @property
     def key(self) -> Key:

@@ -163,7 +163,7 @@ class Guarded(Doors):
     ],
 )
 def test_the_setting_wins_over_the_env_and_the_env_over_the_default(lab, settings, steps):
-    assert len(lab.once(in_turn("Action: xyzzy"), **settings).steps) == steps
+    assert lab.once(in_turn("Action: xyzzy"), **settings).stuck_at == steps
 
 
 @pytest.mark.parametrize(

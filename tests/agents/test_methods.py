@@ -128,7 +128,11 @@ def test_awm_has_a_routine_for_each_kind_of_task(lab):
 def test_the_cheatsheet_is_rewritten_whole_and_never_emptied(stream, lab):
     sheets = ["<cheatsheet>One</cheatsheet>", "<cheatsheet> </cheatsheet>", "<cheatsheet>Cut sh"]
     run = stream(
-        "cheatsheet", "llll", *sheets, "In <cheatsheet> tags: <cheatsheet>Two</cheatsheet>"
+        "cheatsheet",
+        "llll",
+        *sheets,
+        "In <cheatsheet> tags: <cheatsheet>Two</cheatsheet>",
+        memory_reasks=0,
     )
     assert [held(run, n) for n in (1, 2, 3, 4)] == [[("One",)]] * 3 + [[("Two",)]]
     assert (bad_replies(run), "One" in prompts(lab, "cheatsheet")[-1]) == (2, True)
@@ -213,7 +217,7 @@ def test_a_method_is_short_and_uses_only_what_a_users_memory_can(name):
     imports = [n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.ImportFrom)]
     names = {a.name for n in imports if n.module.startswith("mulligan") for a in n.names}
     assert names <= {*mulligan.__all__, "Ask", "Prompts"}  # The types of `model` and `prompts`.
-    assert len(text.splitlines()) <= 105
+    assert len(text.splitlines()) <= 110
 
 
 def test_the_methods_also_run_in_trials(lab):

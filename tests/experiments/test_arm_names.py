@@ -60,6 +60,7 @@ def test_a_table_cannot_make_a_built_in_name_mean_another_arm(lab, arm):
 @pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"window", "told", "swapped", "placebo"}))
 def test_every_spelling_of_a_memory_plays_alike(lab, name, protocol):
     settings = HALLS | {"protocol": protocol, "trials": 1 if protocol == "stream" else 2}
+    settings |= {"trials": 2} if name in ("last-episode", "rewind") else {}  # They need retries.
     by_arm = lab.run(keeper, **settings, arms=[name, "mine"], arm={"mine": {"memory": name}})
     by_flag = lab.run(keeper, **settings, memory=name)
     swept = lab.run(keeper, **settings, sweep={"memory": [name]})
@@ -147,7 +148,7 @@ OTHERWISE = {
     **{"reflector_api": "responses", "reflector_extra": {"top_k": 3}, "evidence": False},
     **{"carry_forward": False, "check_lessons": True, "reflect_on_wins": True, "window": 1},
     **{"memory": Ledger, "window_tokens": 20, "ranker": "random", "feedback": "none", "batch": 1},
-    **{"embedding_model": "e", "donor_arm": "other", "api_key_env": ""},
+    **{"embedding_model": "e", "donor_arm": "other", "api_key_env": "", "memory_reasks": 0},
     **dict.fromkeys(["reflector_api_key_env", "embedding_api_key_env"], "PATH"),
     **dict.fromkeys(["base_url", "reflector_base_url", "embedding_base_url"], "{url}/other"),
     **{"library": "{folder}/library.toml", "prompts": "{folder}"},
@@ -167,7 +168,8 @@ def test_an_arm_has_the_first_trial_that_it_would_have_had_alone(lab, tmp_path, 
         )
 
     def first_trials(arms):
-        run = lab.run(by_all_that_was_sent, arms=arms, arm={"other": {name: value}}, **settings)
+        own = {"other": {name: value, "timeout": 9}}  # One that no part reads is refused alone.
+        run = lab.run(by_all_that_was_sent, arms=arms, arm=own, **settings)
         episodes = [*run.episodes(arm="other", trial=1)]
         sent = [(x.model, x.sent) for e in episodes for x in run.exchanges(e) if x.step]
         return [(e.steps, e.outcome, e.lessons) for e in episodes], sent, episodes[0].shared_from

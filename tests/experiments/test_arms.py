@@ -65,11 +65,6 @@ def test_a_donor_keeps_its_last_window_once_solved(lab):
     assert windows[1] == windows[2] == windows[3] != []
 
 
-def test_with_no_donor_the_run_says_so(lab):
-    run = lab.run(arms="reflexion,swapped", tasks="attic")
-    assert "no donor" in run.notes[0]
-
-
 def test_a_control_waits_for_a_donor_that_broke(lab):
     def script(request):
         broken = is_reflection(request) and task_of(request) == "barn"

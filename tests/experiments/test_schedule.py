@@ -35,12 +35,14 @@ def simulate(plan, luck, order, begun=()):
     objectives = {task: random.Random(f"{luck}{task}").choice("aab") for task in tasks}
     schedule, rng = Schedule(plan, objectives, begun), random.Random(order)
     running, finished = [], {}
+    waiting = {arm.name for arm in plan.arms if arm.across_tasks}  # An error would hold these.
     while running := [*running, *iter(schedule.take, None)]:
         for job in running:
             assert {*job.shares, *filter(None, [job.donor])} <= finished.keys()
         job = running.pop(rng.randrange(len(running)))
         assert job.key not in finished
         outcome = random.Random(f"{luck}{job.key}").choice(["won", "error", *["lost"] * 4])
+        outcome = "lost" if outcome == "error" and job.key.arm in waiting else outcome
         finished[job.key] = job, outcome
         schedule.finish(job.key, outcome)
     return finished, objectives

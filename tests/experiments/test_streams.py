@@ -152,12 +152,12 @@ def test_a_break_holds_its_stream_until_it_is_played_again(lab, broken):
 
 def test_a_resume_adds_stages_repeats_and_arms_and_nothing_that_would_change_the_past(lab):
     stages = [{"tasks": 3}, {"frozen": True}]
-    whole = lab.run(**STREAM, stage=stages, arms="recent,reflexion", repeats=2)
+    whole = lab.run(**STREAM, stage=stages, arms="recent,retry", repeats=2)
     run = lab.run(**STREAM, tasks=3, arms="recent")
     for change, said in [({"tasks": 4}, "stages are fixed"), ({"trials": 2}, "More trials")]:
         with pytest.raises(mulligan.InputError, match=said):
             lab.resume(run, **change)
-    run = lab.resume(run, stage=[{}, {"tasks": 4, "frozen": True}], arms="reflexion", repeats=2)
+    run = lab.resume(run, stage=[{}, {"tasks": 4, "frozen": True}], arms="retry", repeats=2)
     assert exported(run) == exported(whole)
 
 
@@ -174,7 +174,7 @@ def test_retries_start_again_at_each_position_and_a_window_outlives_a_pass(lab):
 
 def test_a_placebo_follows_its_donor_along_the_stream(lab):
     settings = {"arms": "recent,placebo", "donor_arm": "recent", "stage": [{}, {"frozen": True}]}
-    run = lab.run(**STREAM, **settings)
+    run = lab.run(**STREAM, **settings, overlap=True)
     real, placebo = ([e.lessons for e in run.episodes(arm=arm)] for arm in run.arms)
     assert [*map(len, placebo)] == [*map(len, real)] == [0, 1, 2, 3, 4, 4, 4, 4]
     assert "LESSON" not in str(placebo)
@@ -217,7 +217,7 @@ def test_a_wrong_stream_is_refused_before_it_begins(tmp_path, settings, said):
 def test_a_dry_run_counts_passes_and_a_memorys_calls(cli, tmp_path):
     (tmp_path / "s.toml").write_text(
         f'envs = ["{DOORS}"]\nprotocol = "stream"\narms = ["ace"]\nmodel = "m"\nmax_steps = 10\n'
-        "[[stage]]\npasses = 3\n[[stage]]\nfrozen = true\n"
+        "[[stage]]\npasses = 3\n[[stage]]\nfrozen = true\noverlap = true\n"
     )
     assert f"cut: {16 * 10 + 12 * 2} calls" in cli("run", "s.toml", "--dry-run").stdout
 
@@ -227,7 +227,8 @@ STAGES = st.fixed_dictionaries(
 )
 PLANS = st.builds(
     lambda **settings: plan_run("pinned:Halls", model="m", protocol="stream", **settings),
-    arms=st.just(["reflexion", "recent", "expel", "placebo"]),
+    arms=st.just(["retry", "recent", "expel", "placebo"]),
+    donor_arm=st.just("recent"),
     stage=st.lists(STAGES, min_size=1, max_size=3),
     trials=st.integers(1, 3),
     batch=st.integers(1, 3),

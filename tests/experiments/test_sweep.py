@@ -33,8 +33,8 @@ def only_large_learns(request):
     return "Action: open red" if task_of(request) == "attic" else "Action: open blue"
 
 
-def arms_of(sweep, **settings):
-    return mulligan.dry_run(DOORS, sweep=sweep, **{"model": "m", "tasks": 1} | settings)["arms"]
+def arms_of(sweep, envs=DOORS, **settings):
+    return mulligan.dry_run(envs, sweep=sweep, **{"model": "m", "tasks": 1} | settings)["arms"]
 
 
 def test_each_combination_is_an_arm_that_plays_as_one_written_by_hand(lab):
@@ -58,21 +58,21 @@ def test_a_listed_arm_takes_only_the_factors_that_can_change_it():
     ("factor", "values", "takers"),
     [
         ("window", [0, 3], "reflexion"),
-        ("window_tokens", [20, 2000], "reflexion told ace"),
+        ("window_tokens", [20, 2000], "reflexion told ace exprag"),
         ("reflector", ["none", "model"], "reflexion"),
         ("reflector_model", ["a", "b"], "reflexion ace"),
         ("reflector_extra.top_p", [0.5, 1], "reflexion ace"),
         ("check_lessons", [False, True], "reflexion"),
-        ("ranker", ["text", "random"], "ace"),
-        ("feedback", ["env", "none"], "reflexion ace"),
-        ("temperature", [0.5, 1], "reflexion retry told ace"),
+        ("ranker", ["text", "random"], "exprag"),
+        ("feedback", ["env", "none"], "reflexion ace exprag"),
+        ("temperature", [0.5, 1], "reflexion retry told ace exprag"),
     ],
 )
 def test_no_arm_is_played_twice_for_a_factor_that_it_has_no_use_for(factor, values, takers):
-    names = arms_of({factor: values}, arms="reflexion,retry,told,ace")
+    names = arms_of({factor: values}, "oddhouse", arms="reflexion,retry,told,ace,exprag")
     taking = [name.partition(f"{factor}=")[0].strip() for name in names if "=" in name]
     assert [name or "reflexion" for name in taking[::2]] == takers.split()
-    assert len(names) == 4 + len(takers.split())
+    assert len(names) == 5 + len(takers.split())
 
 
 def test_a_swept_address_is_not_sent_the_runs_key(lab, monkeypatch):

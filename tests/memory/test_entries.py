@@ -48,7 +48,7 @@ def test_a_memory_can_be_read_as_it_was_at_any_position(lab, cli):
 
 
 def test_a_saved_memory_plays_frozen_as_it_would_have_in_its_own_run(cli, tmp_path):
-    new = {"tasks": 14, "options": {"first": 1000}}
+    new = {"tasks": 14}
     stages = [{"tasks": 30}, new | {"frozen": True}, {"tasks": 5}]
     run = mulligan.run("oddhouse", **STREAM, stage=stages, out=tmp_path / "a")
     cli("lessons", "a", "--at", 30, "--out", "saved.toml")
@@ -59,7 +59,7 @@ def test_a_saved_memory_plays_frozen_as_it_would_have_in_its_own_run(cli, tmp_pa
     assert {e.task: e.lessons for e in again.episodes(arm="relevant")} == told
     assert (again.changes("relevant", 1), again.report()["comparisons"][0]["unit"]) == ([], "task")
     elsewhere = mulligan.run("oddhouse", tasks=1, **saved, seed=3, out=tmp_path / "c")
-    assert "was learnt in world 1" in elsewhere.notes[0]
+    assert {episode.world for episode in elsewhere.episodes()} == {1}
     with pytest.raises(mulligan.InputError, match="holds the entries of relevant"):
         mulligan.run("oddhouse", **saved | {"arms": "exprag"})
     (tmp_path / "saved.toml").unlink()
@@ -95,7 +95,7 @@ def test_full_text_scores_as_sqlite_does(texts, query, gone):
 def test_rankers(lab, ranker):
     settings = {
         "memory": {"use": "relevant", "count": 1},
-        "stage": [{}, {"passes": 3, "frozen": True}],
+        "stage": [{}, {"passes": 3, "frozen": True, "overlap": True}],
     }
     embedding = {"embedding_model": "e"} if ranker == "embeddings" else {}
     script = lambda request: keeper(request, learner)  # noqa: E731

@@ -3,6 +3,7 @@ from endpoint import text_of
 from lab import in_turn, learner, task_of
 
 import mulligan
+from mulligan.memory.files import read_library
 
 GENERAL = "To leave, open the red door."
 
@@ -30,7 +31,7 @@ def test_learn_on_some_tasks_and_test_on_others(lab, cli, tmp_path):
     solved = {arm: facts["solved_by_trial"] for arm, facts in test.report()["arms"].items()}
     assert (solved, test.notes) == ({"reflexion": [2], "no-library": [0]}, [])
     assert library.read_text() == saved
-    assert "overlap" in lab.run(teacher, library=library).notes[0]
+    assert lab.run(teacher, library=library).tasks == {"worlds.py:Doors": ["cellar", "dairy"]}
 
 
 def test_learning_twice_counts_once_and_keeps_a_persons_edits(lab, cli, tmp_path):
@@ -40,7 +41,7 @@ def test_learning_twice_counts_once_and_keeps_a_persons_edits(lab, cli, tmp_path
     saved = library.read_text()
     lab.resume(run)
     assert (library.read_text(), lab.requests) == (saved, [])
-    assert saved.startswith('# My notes\n[[lesson]]\ntext = "Leave calmly."  # why not\n')
+    assert saved.startswith("# My notes\n") and 'text = "Leave calmly."  # why not\n' in saved
     assert "from a person; used in 4 wins and 4 losses" in cli("lessons", library).stdout
 
 
@@ -48,7 +49,8 @@ def test_an_entry_that_keeps_failing_is_retired_after_the_run(lab, tmp_path):
     (library := tmp_path / "l.toml").write_text('[[lesson]]\ntext = "Leave by the blue door."\n')
     run = lab.run(in_turn("Action: open blue"), library=library, learn=True, trials=3, window=0)
     assert all(episode.lessons for episode in run.episodes())
-    assert not any(episode.lessons for episode in lab.run(library=library, trials=1).episodes())
+    again = lab.run(library=library, trials=1, overlap=True)
+    assert not any(episode.lessons for episode in again.episodes())
 
 
 def test_lessons_are_recalled_by_relevance_and_a_resume_keeps_its_copy(lab, tmp_path):
@@ -108,7 +110,7 @@ def test_a_resume_does_not_put_back_what_the_user_deleted(lab, tmp_path):
     lab.resume(run, trials=3)
     assert GENERAL not in library.read_text()
     lab.resume(run, tasks="attic,barn")
-    assert ("barn" in library.read_text(), "attic" in library.read_text()) == (True, False)
+    assert [entry.origin for entry in read_library(library)] == ["worlds.py:Doors barn"]
 
 
 def test_pruning_is_announced_and_spares_the_new_lesson_and_loses_none(lab, cli, tmp_path, capsys):

@@ -81,8 +81,20 @@ ACTORS = {
 }
 # Wording may be improved, so these runs bring their own rules, and the first release's templates.
 WORDING = {"prompts": FILE.with_name("prompts-0.1")}
-HALLS = {"envs": "pinned:Halls", "model": "m", "trials": 3, "max_steps": 4} | WORDING
-HOUSES = {"envs": "pinned:Houses", "tasks": 6, "trials": 3, "max_steps": 12} | WORDING
+HALLS = {
+    "envs": "pinned:Halls",
+    "evaluator": "progress",
+    "model": "m",
+    "trials": 3,
+    "max_steps": 4,
+} | WORDING
+HOUSES = {
+    "envs": "pinned:Houses",
+    "evaluator": "progress",
+    "tasks": 6,
+    "trials": 3,
+    "max_steps": 12,
+} | WORDING
 RUNS = {
     "baseline": HOUSES | {"arms": BUILT_IN},
     "baseline, repeats": HOUSES | {"arms": "retry,reflexion", "seed": 7, "repeats": 2},
@@ -92,7 +104,8 @@ RUNS = {
     "memories alone": HALLS | {"arm": MEMORIES, "arms": "twin,diary", "seed": 3, "repeats": 2},
     "actors": HOUSES | {"model": "m", "arm": ACTORS, "tasks": 1, "trials": 2, "max_steps": 3},
     "library": HALLS | {"library": True, "arms": "reflexion,no-library,placebo", "tasks": 5},
-    "paper": HOUSES | {"model": "m", "preset": "paper", "tasks": 2, "max_steps": 5},
+    "paper": HOUSES
+    | {"model": "m", "preset": "paper", "evaluator": "paper", "tasks": 2, "max_steps": 5},
 }
 # What tests/promised/half-way.sql.gz was stopped in the middle of.
 HALF_WAY = HALLS | {"arm": MEMORIES, "arms": [*BUILT_IN, "swapped", "diary", "notes"], "tasks": 8}
@@ -102,8 +115,12 @@ def digest(value):
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def record_of(episode, newer=("shared_memory",)):
+    return {name: value for name, value in episode.to_dict().items() if name not in newer}
+
+
 def digests(run, requests):
-    arms = {arm: [episode.to_dict() for episode in run.episodes(arm=arm)] for arm in run.arms}
+    arms = {arm: [*map(record_of, run.episodes(arm=arm))] for arm in run.arms}
     return {
         "episodes": {arm: f"{len(records)} {digest(records)}" for arm, records in arms.items()},
         "requests": f"{len(requests)} {digest(sorted(map(digest, requests)))}",

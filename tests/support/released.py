@@ -95,7 +95,7 @@ def contents(run):
     """Digests of all that a run holds, and the figures that no release should move."""
     episodes = [*run.episodes(), *run.forks()]
     said = [[x.role, x.request, x.reply.text] for e in episodes for x in run.exchanges(e)]
-    records = [{k: v for k, v in e.to_dict().items() if k != "by_evaluator"} for e in episodes]
+    records = [pinned.record_of(e, ("by_evaluator", "shared_memory")) for e in episodes]
     kept = ["solved_by_trial", "unfinished", "ended_by_evaluator", "secrets"]
     return {
         "episodes": f"{len(records)} {pinned.digest(records)}",

@@ -70,7 +70,7 @@ class Cache:
 
     def keep(self, key: str, kept: Kept) -> None:
         row = key, json.dumps([*map(asdict, kept.tries)]), json.dumps(kept.notes)
-        self._query("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
+        self._query("REPLACE INTO replies VALUES (?, ?, ?)", row)
 
     def close(self) -> None:
         with self._lock:

@@ -20,6 +20,7 @@ from mulligan.experiments.running.calls.cache import Kept, key_of
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models, Source
 from mulligan.experiments.store.calls import Call, Wire, common_length
+from mulligan.experiments.store.upgrade import dropped_parameters
 from mulligan.records import Episode
 from mulligan.seeds import seed_for
 
@@ -62,6 +63,9 @@ class Journal:
         finally:
             self._copied = None
         self._count |= Counter({c.role: c.number for c in calls})  # Seeds go on from there.
+
+    def has_asked(self, role: Role) -> bool:
+        return role in self._count
 
     def asker(self, models: Models, arm: Arm, role: Role) -> Ask | None:
         """The role's model, as a part is handed it."""
@@ -130,7 +134,7 @@ class Journal:
                 tries.append(Reply("", reply.usage, fault=reply.fault) if reply.fault else reply)
 
         with source.cache.claim(key := key_of(source.address, asked)) as kept:
-            if not kept:
+            if not kept or dropped_parameters(kept.notes) & {*source.chosen}:
                 if not (attempt := fetch(record_and_count)).reply.fault:
                     source.cache.keep(key, Kept(tries, attempt.changes))
                 return attempt.reply

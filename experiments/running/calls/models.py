@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,7 @@ class Source:
     price: Sequence[float] | None = None
     cache: Cache | None = None
     address: Sequence[object] = ()  # With what else shapes a body, and is not in `describe`.
+    chosen: Collection[str] = ()  # The parameters that the user has set.
 
     def describe(self, request: Request) -> str:
         """All that was asked for, as JSON. A stored reply is replayed only if this is unchanged."""
@@ -88,6 +89,7 @@ class Models:
     def _source(self, arm: Arm, role: Role, model: Part | str) -> Source:
         settings, name = arm.settings, str(arm.model_name(role))
         spec = endpoint_of(settings, role)
+        spec = spec._replace(chosen=tuple(sorted({*spec.chosen} - {*arm.dropped})))
         url = None
         place: object
         server: Server
@@ -110,10 +112,19 @@ class Models:
             settings.prices.get(name),
             self._cache(settings.cache) if url and settings.cache else None,
             [url, spec.api] if role == Role.EMBEDDING else [url, spec.api, spec.cap],
+            spec.chosen,
         )
 
     def _endpoint(self, name: str, spec: EndpointSpec, timeout: float) -> Server:
-        known = name, spec.url, spec.key(), spec.api, json.dumps(spec.fields), spec.cap, timeout
+        known = (
+            name,
+            spec.url,
+            spec.key(),
+            spec.api,
+            json.dumps([spec.fields, spec.chosen]),
+            spec.cap,
+            timeout,
+        )
         if known in self._endpoints:
             return self._endpoints[known]
         # A run with no model needs no HTTP.
@@ -125,6 +136,7 @@ class Models:
             from mulligan.agents.models.endpoint import Endpoint
 
             how: dict[str, Any] = {"api": spec.api, "fields": spec.fields, "output_cap": spec.cap}
+            how["chosen"] = spec.chosen
             self._endpoints[known] = Endpoint(
                 name, spec.url, spec.key(), **how, timeout=timeout, note=self._ledger.note
             )

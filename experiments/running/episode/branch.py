@@ -96,8 +96,8 @@ class Copier:
         with self._journal.copying(self._calls(number)):
             said = self._evaluator.evaluate(episode)
         # The parent went on after every step but its last, and so does the copy.
-        ends = isinstance(said, Verdict) and number == len(steps)
-        return said if ends else steps[number - 1].note
+        stands = isinstance(said, Verdict) and (number == len(steps) or not said.stops)
+        return said if stands else steps[number - 1].note
 
     def _calls(self, number: int) -> list[Call]:
         return [call for call in self._branch.calls or () if call.step == number]

@@ -99,6 +99,9 @@ class _Deadline(gymnasium.Wrapper[str, str, str, str]):
     def unmet(self) -> Any:
         return self._within(self._timeout, lambda: list(self.env.get_wrapper_attr("unmet")()))
 
+    def walkthrough(self) -> Any:
+        return self._within(10 * self._timeout, self.env.get_wrapper_attr("walkthrough"))
+
     def close(self) -> None:
         try:
             if not self._hung:

@@ -15,6 +15,7 @@ from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.episode.branch import Branch
 from mulligan.experiments.running.episode.memories import ArmMemory, Batch
 from mulligan.experiments.running.episode.player import Assignment, Player, break_off
+from mulligan.experiments.running.episode.useless import UselessReplies
 from mulligan.experiments.running.schedule import Job, Schedule
 from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
@@ -30,6 +31,7 @@ class Episodes:
         self._player, self._ledger = player, ledger
         self._arms = {arm.name: arm for arm in plan.arms}
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
+        self._useless = UselessReplies(self._arms, self._stored)
         self._memories: dict[tuple[str, int] | Key, ArmMemory] = {
             (arm.name, repeat): self._new_memory(arm, repeat)
             for arm in plan.arms
@@ -42,6 +44,7 @@ class Episodes:
         self._unteachable: dict[Key, str] = {}  # Why the lesson before it could not be written.
         self._never_played: set[Key] = set()  # Their errors are their own arm's, and not shared.
         self.broken: set[Key] = set()  # Since this launch.
+        self.halted: dict[str, str] = {}  # Why an arm has episodes left, by its name.
 
     def schedule(self) -> Schedule:
         objectives = {e.key.env_task: e.objective for e in reversed(self._started.values())}
@@ -52,6 +55,12 @@ class Episodes:
         places = {key: stored[key]._replace(rank=schedule.rank(key)) for key in kept}
         self._store.add_episodes([], dict(places.items() - stored.items()))
         return schedule
+
+    def take(self, schedule: Schedule) -> Job | None:
+        """The next job of an arm that may go on."""
+        while (job := schedule.take()) and (why := self._useless.stopped.get(job.key.arm)):
+            self.halted[job.key.arm] = why
+        return job
 
     def play(self, job: Job) -> str:
         """Gives the outcome, as the schedule must take it."""
@@ -70,7 +79,7 @@ class Episodes:
         )
         del self._donors[job.key]
         if episode.broken:
-            self._note_break(arm, job.key)
+            self.broken.add(job.key)
         last = self._plan.is_last(arm, job.key, episode.outcome)
         if last and _has_one_for_each_task(arm):
             del self._memories[owner]
@@ -78,12 +87,15 @@ class Episodes:
         return str(Outcome.ERROR if batch.held else episode.outcome)
 
     def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
-        return ArmMemory(self._plan, arm, repeat, self._player.models, self._ledger, self._donated)
+        models, heard = self._player.models, self._useless.hear
+        return ArmMemory(self._plan, arm, repeat, models, self._ledger, self._donated, heard)
 
     def _batch(self, job: Job, memory: ArmMemory) -> Batch:
         with self._lock:
             if job.key not in self._batches:
-                batch = Batch(memory, [self._unplayed(key) for key in job.batch])
+                arm = self._arms[job.key.arm]
+                waits = arm.in_stream or arm.across_tasks
+                batch = Batch(memory, [self._unplayed(key) for key in job.batch], waits)
                 self._batches |= dict.fromkeys(job.batch, batch)
             return self._batches.pop(job.key)
 
@@ -92,7 +104,7 @@ class Episodes:
         start = self._started[plan.env_of(key).title, key.task]
         episode = replace(start, lessons=[], recalled=[], steps=[], evidence=[], unmet=[])
         episode.arm, episode.repeat, episode.trial = key.arm, key.repeat, key.trial
-        episode.model, episode.max_steps = arm.player, arm.settings.max_steps
+        episode.model, episode.max_steps = arm.player, arm.offered["max_steps"]
         if key.position:
             episode.position, episode.stage = key.position, plan.stage_of(key)
             episode.frozen = plan.in_frozen_stage(key)
@@ -103,6 +115,7 @@ class Episodes:
     def _play(self, arm: Arm, job: Job, memory: ArmMemory, episode: Episode) -> Episode:
         if job.key in self._stored:
             return self._read(job.key)
+        episode.shared_memory = self._shares_a_memory(arm, episode)
         if episode.broken:
             self._never_played.add(job.key)
             return episode
@@ -111,11 +124,19 @@ class Episodes:
                 copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
                 payer = played.shared_from or played.arm
                 copy.lesson = copy.lesson_author = copy.blamed = None
-                return replace(copy, shared_from=payer)
+                return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
             return self._player.play(replace(self._assignment(arm, episode), branch=branch))
         return episode
+
+    def _shares_a_memory(self, arm: Arm, episode: Episode) -> bool | None:
+        """None where an import would take the right thing for granted."""
+        shares = self._plan.across_tasks(arm)
+        if arm.in_stream:
+            return None if shares else False
+        from_others = episode.trial == 1 or arm.traits.donor_task == "other"
+        return shares if shares or (episode.lessons and from_others and not arm.is_told) else None
 
     def _branch(self, memory: ArmMemory, key: Key) -> Branch | None:
         trials = self._trials_before(key)
@@ -146,40 +167,27 @@ class Episodes:
             return None  # A resume that adds trials or stages asks again.
         past = self._trials_before(key) if "past" in arm.reflector.asks else []
         shown = self._plan.demonstration(arm, key.env_task)
-        with self._ledger.catching(key, partial(self._without_lesson, arm, batch, key, last)):
+        with self._ledger.catching(key, partial(self._without_lesson, batch, key, last)):
             return self._player.reflect(self._assignment(arm, episode, past, shown))
         return None
 
-    def _without_lesson(self, arm: Arm, batch: Batch, key: Key, last: bool, why: str) -> None:
+    def _without_lesson(self, batch: Batch, key: Key, last: bool, why: str) -> None:
         """The played episode stands. It is the next one that cannot be had."""
         reason = f"The lesson of trial {key.trial} could not be written. {why}"
         following = key._replace(trial=key.trial + 1)
-        self._unteachable[following], batch.held = reason, arm.in_stream
-        if arm.in_stream or last or following in self._stored:
+        self._unteachable[following], batch.held = reason, batch.waits
+        if batch.waits or last or following in self._stored:
             self._ledger.note(f"{key.task}: {reason}")
-            self._note_break(arm, following)
+            self.broken.add(following)
 
     def _donated(self, episode: Episode) -> list[str]:
         """The window that the episode's donor had."""
         if (key := self._donors[episode.key]) is None:
-            if episode.trial > 1:
-                self._ledger.note(
-                    f"The arm {episode.arm} found no donor for some tasks of {episode.env}: no "
-                    "task with another objective failed trial 1. They got no lessons, as in retry."
-                )
             return []
         if (donor := self._read(key)).broken:
             raise Broken(f"It needs the lessons of {key.task}, whose episode broke.")
         library = self._plan.library(self._arms[key.arm])
         return library.split(donor.lessons)[1] if library else donor.lessons
-
-    def _note_break(self, arm: Arm, key: Key) -> None:
-        self.broken.add(key)
-        if not (arm.per_task or arm.in_stream):
-            self._ledger.note(
-                f"The memory of {arm.name} reads across tasks, and went on without an episode that "
-                "broke. Even once resumed, that arm can differ from an unbroken run."
-            )
 
     def _assignment(
         self, arm: Arm, episode: Episode, past: Sequence[Episode] = (), shown: Episode | None = None

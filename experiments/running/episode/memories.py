@@ -17,7 +17,7 @@ from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.episode.player import break_off
-from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.entries import BAD_REPLY, Entries, Entry
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
 from mulligan.records import Episode, Key
@@ -38,7 +38,10 @@ class ArmMemory:
         models: Models,
         ledger: RunLedger,
         donor: Callable[[Episode], list[str]],
+        heard: Callable[[Episode, bool | None], None] = lambda episode, usable: None,
     ) -> None:
+        """`heard` gets each episode, and whether the model, if it was asked, replied usably."""
+        self._heard = heard
         self._arm, self._models, self._ledger = arm, models, ledger
         self._library, self._seed = plan.library(arm), seed_for(arm.settings.seed, repeat)
         self._lock = threading.Lock()  # A memory's own code never runs in two threads at once.
@@ -81,9 +84,11 @@ class ArmMemory:
         if not (episode.broken or episode.frozen or self._arm.frozen_memory):
             with self._ledger.catching(episode.key, failed), self._turn_of(episode):
                 self._memory.remember(as_seen(episode, self._arm.settings.feedback))
-        self._journals.pop(episode.key, None)
+        journal = self._journals.pop(episode.key, None)
         with self._lock:
             turn, changes = next(self._turns), self._entries.take_changes()
+        was_asked = bool(journal and journal.has_asked(Role.MEMORY))
+        self._heard(episode, False if BAD_REPLY in changes else was_asked or None)
         if changes or self._arm.has_entries:
             self._ledger.keep_changes(episode.key, turn, changes)
 
@@ -171,9 +176,10 @@ def _origin(key: Key) -> str:
 class Batch:
     """Episodes that are played at once. Whichever comes first, their memory sees them in order."""
 
-    def __init__(self, memory: ArmMemory, episodes: Sequence[Episode]) -> None:
+    def __init__(self, memory: ArmMemory, episodes: Sequence[Episode], waits: bool) -> None:
         self.episodes = {episode.key: episode for episode in episodes}
-        self.held = False  # Its stream stops here, and learns none of it before a resume.
+        self.waits = waits  # For an episode that broke.
+        self.held = False  # Its lane stops here, and learns none of it before a resume.
         self._memory, self._unasked = memory, iter(episodes)
         self._recalling, self._finishing = threading.Lock(), threading.Lock()
         self._recalled: dict[Key, list[str]] = {}
@@ -190,7 +196,7 @@ class Batch:
     def remember(self, episode: Episode) -> None:
         with self._finishing:
             self._finished[episode.key] = episode
-            self.held |= episode.broken and bool(episode.position)
+            self.held |= episode.broken and self.waits
             if len(self._finished) == len(self.episodes) and not self.held:
                 for key in self.episodes:
                     self._memory.remember(self._finished[key])

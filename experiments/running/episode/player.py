@@ -13,7 +13,7 @@ from mulligan.agents.reflectors.person import review
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
-from mulligan.experiments.planning.envs import EnvSpec
+from mulligan.experiments.planning.envs import EnvSpec, step_limit
 from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models
@@ -43,6 +43,7 @@ class Player:
     def __init__(self, stop: StopSignal, ledger: Ledger) -> None:
         self._stop, self._ledger = stop, ledger
         self._envs, self.models = EnvPool(), Models(stop, ledger)
+        self._limits: dict[tuple[str, str], int] = {}  # A solution may take seconds to find.
 
     def start(self, given: Assignment) -> View:
         """Reset the env to the task, and replay any steps that it starts with."""
@@ -60,11 +61,15 @@ class Player:
         arm, episode, branch = given.arm, given.episode, given.branch
         draw = branch.draw if branch else 1
         journal = Journal(episode, arm.settings.seed, given.calls, self._ledger, draw)
-        offered = self._offer(given, arm.actor, journal)
-        offered["critic"] = journal.asker(self.models, arm, Role.CRITIC)
         with self._envs.borrow(given.env, arm.settings) as env:
             self._stop.check()
             info = loop.begin(env, episode)
+            if not (arm.settings.max_steps or episode.fork):
+                if (task := (given.env.title, episode.task)) not in self._limits:
+                    self._limits[task], info = step_limit(env, info), loop.begin(env, episode)
+                episode.max_steps = self._limits[task]
+            offered = self._offer(given, arm.actor, journal)
+            offered["critic"] = journal.asker(self.models, arm, Role.CRITIC)
             evaluator, actor = self.evaluator(given, journal), arm.actor.build(offered)
             if branch:
                 branch.check(episode)
@@ -108,6 +113,7 @@ class Player:
         arm, role = given.arm, Role(part.kind)
         return arm.offered | {
             "seed": journal.seed(role),
+            "max_steps": given.episode.max_steps,
             "model": journal.asker(self.models, arm, role),
             "env_patience": given.env.patience,
             "env_baseline": given.env.baseline if "env_baseline" in part.asks else None,

@@ -26,12 +26,20 @@ def _next_trials(
     return [key._replace(trial=key.trial + 1) for key in going_on]
 
 
+def _broke(batch: Sequence[Key], outcomes: Mapping[Key, str]) -> bool:
+    """Its lane then waits until a resume has played it, so that the memory skips nothing."""
+    return any(outcomes[key] == Outcome.ERROR for key in batch)
+
+
 def _trials(plan: Plan, arm: Arm, keys: Sequence[Key]) -> Lane:
     while keys:
         following: list[Key] = []
         for start in range(0, len(keys), arm.batch):
             batch = tuple(keys[start : start + arm.batch])
-            following += _next_trials(plan, arm, batch, (yield batch))
+            outcomes = yield batch
+            if arm.across_tasks and _broke(batch, outcomes):
+                return
+            following += _next_trials(plan, arm, batch, outcomes)
         keys = following
 
 
@@ -50,8 +58,8 @@ def _stream(plan: Plan, arm: Arm, firsts: Sequence[Key]) -> Lane:
             batch = keys[start : start + size]
             while batch:
                 outcomes = yield tuple(batch)
-                if any(outcomes[key] == Outcome.ERROR for key in batch):
-                    return  # Until a resume has played it, so that the memory skips nothing.
+                if _broke(batch, outcomes):
+                    return
                 batch = _next_trials(plan, arm, batch, outcomes)
 
 

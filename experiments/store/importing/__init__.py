@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mulligan.experiments.store.importing.env_results import is_env_results, read_env_results
@@ -21,7 +22,7 @@ LIMIT_MB = 1000
 def import_files(files: Sequence[Path], out: Path) -> tuple[list[Episode], list[str]]:
     """Store the files' episodes as a new run. Nothing is created unless every file is good."""
     require_free(out)
-    episodes, notes = read_files(files)
+    episodes, notes = read_files(files, with_skipped_wins=True)
     tasks = defaultdict(set)
     for episode in episodes:
         tasks[episode.env].add(episode.task)
@@ -36,11 +37,13 @@ def import_files(files: Sequence[Path], out: Path) -> tuple[list[Episode], list[
     return episodes, notes
 
 
-def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
+def read_files(
+    files: Sequence[Path], with_skipped_wins: bool = False
+) -> tuple[list[Episode], list[str]]:
     """Every episode in order, each with a key of its own, and what a reader should know."""
     episodes: list[Episode] = []
     notes: list[str] = []
-    solved_before: set[tuple[str, str]] = set()
+    solved_before: list[Episode] = []
     # Several of these files make one arm, so they are read together.
     results: dict[Path, str] = {}
     questions: dict[Path, str] = {}
@@ -63,11 +66,18 @@ def read_files(files: Sequence[Path]) -> tuple[list[Episode], list[str]]:
     episodes += read_hotpotqa_logs(questions, notes)
     if not episodes:
         raise InputError(f"No episodes in {', '.join(map(str, files))}.")
-    if unseen := solved_before - {(e.arm, e.task) for e in episodes if e.won}:
+    won, latest_first = (
+        {(e.arm, e.task) for e in episodes if e.won},
+        sorted(solved_before, key=lambda e: -e.trial),
+    )
+    if unseen := {(e.arm, e.task): e for e in latest_first if (e.arm, e.task) not in won}:
         notes.append(
-            f"{len(unseen)} tasks were solved in trials whose logs were not given, and their wins "
-            "are missing. Import every trial's log together."
+            f"{len(unseen)} tasks were solved in trials whose logs were not given. Each counts as "
+            "solved from the first log that says so."
         )
+        envs = {episode.arm: episode.env for episode in episodes}
+        wins = (replace(win, env=envs.get(win.arm, win.env)) for win in unseen.values())
+        episodes += wins if with_skipped_wins else []
     _name_tasks(episodes)
     if moved := _separate_repeats(episodes):
         notes.append(

@@ -37,15 +37,16 @@ class _Block:
 
 
 def read_log(
-    text: str, file: Path, notes: list[str], solved_before: set[tuple[str, str]]
+    text: str, file: Path, notes: list[str], solved_before: list[Episode]
 ) -> list[Episode]:
-    """A log's episodes. The arms and tasks that it skips as solved are added to `solved_before`."""
+    """A log's episodes. A task that it skips as solved is added to `solved_before`, as a win."""
     numbered = re.fullmatch(r"trial_(\d{1,3})", file.stem)
     arm = (file.resolve().parent.name if numbered else file.stem) or "imported"
     skipped: set[str] = set()
     found = [(block, e) for block in _blocks(text, file, skipped) for e in _episodes(block)]
     episodes = [episode for _, episode in found]
-    for episode in episodes:
+    wins = [Episode(task=task, won=True, outcome=Outcome.WON.value) for task in sorted(skipped)]
+    for episode in episodes + wins:
         episode.arm, episode.trial = arm, int(numbered[1]) + 1 if numbered else 1
     if not episodes and not skipped:
         raise InputError(
@@ -58,7 +59,7 @@ def read_log(
             f"from line {unfinished[0]}), so they count as errors, not as wins or losses. "
             "End each with a line `STATUS: OK` or `STATUS: FAIL`."
         )
-    solved_before |= {(arm, task) for task in skipped}
+    solved_before += wins
     return episodes
 
 

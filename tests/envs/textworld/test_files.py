@@ -186,16 +186,13 @@ def test_win_text_says_what_a_win_is(games, game, win_text, moves, ended, won):
     assert (terminated, info["won"], reward) == (ended, won, won)
 
 
-@pytest.mark.parametrize("isolate", [False, True])
-def test_a_run_says_where_it_cannot_see_a_win(games, lab, capsys, isolate):
-    def play(**settings):
-        return lab.run(lambda _: "Action: east", games, trials=1, max_steps=1, **settings)
+def test_an_ending_that_cannot_be_read_is_no_loss(games, lab):
+    def play(**options):
+        run = lab.run(lambda _: "Action: east", games, tasks="cave", trials=1, options=options)
+        return next(run.episodes())
 
-    [note] = play(tasks=["bare", "cave", "own"], isolate=isolate).notes
-    assert "recognise bare, cave, so a win cannot be seen" in note and "win_text" in note
-    assert note in " ".join(capsys.readouterr().err.split())
-    run = play(tasks=["cave"], options={"win_text": "trilogy"})
-    assert (run.notes, [episode.won for episode in run.episodes()]) == ([], [True])
+    assert (play().outcome, "-o win_text=TEXT" in play().reason) == ("error", True)
+    assert play(win_text="trilogy").won
 
 
 @pytest.mark.parametrize(

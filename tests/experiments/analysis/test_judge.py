@@ -108,7 +108,7 @@ def test_an_evaluator_of_your_own_cannot_see_the_ending(cli, file, tmp_path):
 
 def test_episodes_that_were_cut_are_refused(tmp_path):
     store_run(tmp_path / "run", [*EPISODES, episode("t", "aa", "loop", max_steps=9)])
-    with pytest.raises(InputError, match=r"1 of these 5 .* --evaluator none"):
+    with pytest.raises(InputError, match=r"1 of these 5 .* no --evaluator"):
         judged([tmp_path / "run"], "progress")
 
 

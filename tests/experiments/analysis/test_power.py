@@ -49,14 +49,14 @@ def test_a_design_that_can_show_nothing_says_so(cli):
     assert binomtest(5, 5).pvalue > 0.05
     assert [said["difference"] for said in detectable(tasks=5)] == [None]
     said = cli("run", "oddhouse", "--protocol=stream", "--dry-run").stdout
-    assert "no difference has a chance of 80% to be detected. Give --repeats 5." in said
+    assert "no difference has a chance of 80% to be detected. Give --repeats 6." in said
 
 
 def test_a_stream_is_planned_by_its_frozen_stage_and_its_repeats():
     stages = [{"tasks": 50}, {"tasks": 20, "frozen": True}]
-    [said] = detectable(protocol="stream", arms="relevant,no-memory", stage=stages, repeats=5)
+    [said] = detectable(protocol="stream", arms="relevant,no-memory", stage=stages, repeats=6)
     assert (said["stage"], said["tasks"], said["unit"]) == (2, 20, "repeat")
-    [by_task] = detectable(tasks=20, repeats=5)
+    [by_task] = detectable(tasks=20, repeats=6)
     assert said["difference"] > by_task["difference"]
 
 
@@ -93,4 +93,6 @@ def test_where_tasks_share_a_memory_it_is_repeats_that_would_settle_it(tmp_path)
     run = run_of(tmp_path / "run", episodes, across_tasks={"a": True})
     needed, rng = run.report()["comparisons"][0]["to_settle"], random.Random(7)
     draws = [[rng.gauss(8, math.sqrt(252)) for _ in range(needed)] for _ in range(1000)]
-    assert (ttest_1samp(draws, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.05)
+    by_signs = [binomtest(sum(lead > 0 for lead in draw), needed).pvalue for draw in draws[:300]]
+    assert sum(p < 0.05 for p in by_signs) / 300 >= 0.75
+    assert (ttest_1samp(draws, 0, axis=1).pvalue < 0.05).mean() >= 0.8

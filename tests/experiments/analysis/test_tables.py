@@ -65,7 +65,7 @@ def test_the_latex_table_compiles_whatever_its_names(run, cli, tmp_path, package
 
 
 def test_a_streams_table_is_of_its_frozen_stage(cli, lab, tmp_path):
-    stages = [{"tasks": 14}, {"tasks": 7, "options": {"first": 1000}, "frozen": True}]
+    stages = [{"tasks": 14}, {"tasks": 7, "frozen": True}]
     run = mulligan.run("oddhouse", protocol="stream", stage=stages, out=tmp_path / "run")
     cli("report", run.folder, "--out=t.csv", "--out=t.tex", "--by=env")
     won = [e.won for e in run.episodes(arm="relevant") if e.frozen]
@@ -74,7 +74,7 @@ def test_a_streams_table_is_of_its_frozen_stage(cli, lab, tmp_path):
     assert "in the frozen stage" in (tmp_path / "t.tex").read_text()
     mixed = cli("report", run.folder, lab.run().folder, "--out=t.tex", status=2)
     assert "cannot share a table" in mixed.stderr
-    early = lab.run(protocol="stream", stage=[{}, {"frozen": True}], budget_calls=3)
+    early = lab.run(protocol="stream", stage=[{"tasks": 2}, {"frozen": True}], budget_calls=3)
     assert "no result" in cli("report", early.folder, "--out=t.tex", status=2).stderr
 
 

@@ -1,0 +1,135 @@
+"""Arms and settings that could not do their work, and so would give a finding of no effect."""
+
+from collections.abc import Iterable
+
+from mulligan.agents.protocols import View
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.relevance import reads, unread
+from mulligan.experiments.config.settings import NEUTRAL, Settings, names_with
+from mulligan.experiments.config.values import as_table
+from mulligan.experiments.planning.plan import Plan
+from mulligan.inputs import InputError
+from mulligan.records import Episode
+
+
+def require_compatible(settings: Settings, arms: list[Arm]) -> None:
+    if settings.learn and not settings.library:
+        raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
+    if settings.cluster and any(arm.settings.person for arm in arms):
+        raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
+    donors = {arm.name for arm in arms if not arm.traits.donor_task}
+    for arm in (arm for arm in arms if arm.traits.donor_task):
+        if arm.in_stream and arm.traits.donor_task == "other":
+            raise InputError(
+                f"The arm {arm.name} swaps lessons between retried tasks, so it has no place in a "
+                'stream. For lessons that do not fit the task, give an arm ranker = "random".'
+            )
+        if (donor := arm.settings.donor_arm) not in donors:
+            raise InputError(
+                f"The arm {arm.name} reads the lessons of {donor}. Add {donor} to the arms, or "
+                "set donor_arm to an arm that writes lessons."
+            )
+
+
+def require_effect(plan: Plan) -> None:
+    """By the settings alone. An arm that has been begun may always go on."""
+    for arm in plan.new_arms:
+        _require_something_to_recall(plan, arm)
+        for other in plan.arms:
+            if {arm.cell.arm, other.cell.arm} & plan.settings.arm.keys():
+                _require_difference(arm, other)
+    settings, arms = plan.settings, [] if plan.played else plan.arms
+    for name, argument in (("demonstrations", "demonstration"), ("check_lessons", "check_lessons")):
+        asking = [arm for arm in arms if getattr(arm.settings, name)]
+        if asking and not any(argument in arm.reflector.parameters for arm in asking):
+            raise InputError(
+                f"The setting {name} needs a model as the reflector. Give --model NAME."
+            )
+    used = [{"use": "window"}, {"use": None}, *(as_table(arm.settings.memory) for arm in arms)]
+    is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
+    if arms and as_table(settings.memory) not in used and not is_swept:
+        raise InputError(
+            "The setting memory would have no effect, since each arm has its own. Set it in an "
+            "arm's table, or list reflexion in arms, whose place it then takes."
+        )
+
+
+def _require_something_to_recall(plan: Plan, arm: Arm) -> None:
+    if arm.traits.donor_task:
+        [donor] = (other for other in plan.arms if other.name == arm.settings.donor_arm)
+        if donor.recalls_nothing and not donor.cell.labels:
+            raise InputError(
+                f"The arm {arm.name} reads the lessons of {donor.name}, which has none. Set "
+                "donor_arm to an arm that writes lessons."
+            )
+    lacks_writer = arm.traits.reads_lessons is True and not (
+        arm.writes_lessons or arm.frozen_memory
+    )
+    if arm.has_entries and arm.memory.is_built_in and lacks_writer:
+        raise InputError(f"The memory of {arm.name} keeps lessons, so it needs a reflector.")
+    if (
+        plan.is_stream
+        and arm.recalls == "at retries"
+        and arm.settings.trials == 1
+        and not arm.traits.donor_task
+    ):
+        order = plan.order(1)
+        if len(set(order)) == len(order):
+            raise InputError(
+                f"The memory of {arm.name} keeps tasks apart, and this stream has each task once, "
+                "so it would recall nothing. The arm relevant carries lessons to other tasks."
+            )
+
+
+def _require_difference(arm: Arm, other: Arm) -> None:
+    theirs = dict(other.settings)
+    differing = [
+        name for name, value in arm.settings if value is not theirs[name] and value != theirs[name]
+    ]
+    if differing and not any(
+        name in (*names_with(NEUTRAL), *each.needs) or reads(each, name)
+        for name in differing
+        for each in (arm, other)
+    ):
+        raise InputError(
+            f"The arms {other.name} and {arm.name} differ only in {', '.join(differing)}, which no "
+            f"part of theirs reads here. Drop one of them.{unread(differing[0])}"
+        )
+
+
+def require_fitting_envs(plan: Plan, starts: Iterable[tuple[Episode, View]]) -> None:
+    """By how tasks start. It reads no more of them than it must."""
+    envs, lacks, objectives = ", ".join(plan.envs), dict[str, str](), set[str]()
+    for arm in plan.new_arms:
+        if arm.is_told:
+            lacks["secrets"] = (
+                f"The arm {arm.name} is given each task's secrets, and {envs} states none. Drop "
+                "that arm, or play an env that has some, such as oddhouse."
+            )
+        if arm.traits.donor_task == "other":
+            lacks["objectives"] = (
+                f"The arm {arm.name} gets the lessons of a task with another objective, and these "
+                f"tasks of {envs} all have the same. Use the control placebo, or add tasks."
+            )
+        if arm.traits.steps_to_copy:
+            lacks["steps"] = (
+                f"The arm {arm.name} goes back to an earlier step, and an episode of {envs} has "
+                "only one. Drop that arm."
+            )
+        if arm.cell.replaced.get("admissible") == "hidden":
+            lacks["commands"] = (
+                f"The arm {arm.name} hides the list of commands, and {envs} has none. Give every "
+                "arm the same admissible."
+            )
+    for episode, view in starts if lacks else ():
+        objectives.add(episode.objective)
+        has = {
+            "secrets": episode.secrets,
+            "objectives": len(objectives) > 1,
+            "steps": not view.multiline,
+            "commands": view.admissible is not None,
+        }
+        if not (lacks := {need: why for need, why in lacks.items() if not has[need]}):
+            return
+    if objectives:  # Else no task could start, which is reported as such.
+        raise InputError(next(iter(lacks.values())))

@@ -1,0 +1,113 @@
+"""How large an episode's prompts get, seen by wandering in the env with no model."""
+
+import contextlib
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from mulligan.agents.models.faults import Stopped
+from mulligan.agents.protocols import Message, Move, View
+from mulligan.experiments import loop
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.planning.envs import EnvSpec, step_limit
+from mulligan.experiments.planning.plan import Plan
+from mulligan.records import Episode
+from mulligan.tokens import estimate_tokens
+
+REPLY = 50  # Tokens assumed for each.
+UNSEEN = 200  # And for an observation, where an env lists no commands and so cannot be explored.
+MOST_STEPS = 40  # That are rehearsed. Prompts are taken to go on growing as they did.
+MOST_CALLS = 100  # For one move, since an actor may ask until it likes the answer.
+_THOUGHT = "word " * (REPLY * 3 // 5 - 5)
+
+
+class Rehearsal(NamedTuple):
+    """An actor's calls along one walk, with no lessons of its own."""
+
+    first_prompt: list[Message]
+    calls: list[int]  # For each step, as the next is.
+    tokens: list[int]
+    step_tokens: float  # What a step adds to a transcript.
+
+    def over(self, steps: int) -> tuple[float, float]:
+        """The calls of so many steps, and the tokens that they read."""
+        seen, more = len(self.calls), max(steps - len(self.calls), 0)
+        rate, late = sum(self.calls) / seen, self.tokens[seen // 2 :]
+        last = sum(late) / len(late) + rate * self.step_tokens * (len(late) - 1) / 2
+        grown = more * last + rate * self.step_tokens * more * (more + 1) / 2
+        return sum(self.calls[:steps]) + rate * more, sum(self.tokens[:steps]) + grown
+
+
+def starts(plan: Plan) -> Iterator[tuple[Episode, View]]:
+    """Of every task, as far as they are read."""
+    for spec, tasks in plan.games:
+        with spec.opened(plan.settings) as env:
+            for task in tasks:
+                info = loop.begin(env, episode := Episode(env=spec.label, task=task))
+                yield episode, loop.view_of(episode, info)
+
+
+def walk(plan: Plan, spec: EnvSpec, task: str) -> list[View]:
+    """The view before each step of a player who never wins. If a game ends, it starts again."""
+    rng, episode = random.Random(task), Episode(env=spec.label, task=task)
+    with spec.opened(plan.settings) as env:
+        episode.max_steps = step_limit(env, loop.begin(env, episode))
+        views = [loop.view_of(episode, info := loop.begin(env, episode))]
+        for _ in range(0 if views[0].multiline else MOST_STEPS - 1):
+            listed = info.get("admissible")
+            info = loop.take_step(
+                env, episode, Move(rng.choice(listed or ["look"]), _THOUGHT), info
+            )
+            if not listed:
+                step = episode.steps[-1]
+                step.observation = step.observation.ljust(3 * UNSEEN, ".")
+            if episode.outcome:
+                episode.outcome, info = None, loop.begin(env, Episode(task=task))
+            views.append(loop.view_of(episode, info))
+    return views
+
+
+def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
+    """None unless the actor asks the run's model."""
+    settings, asked = arm.settings, list[list[Message]]()
+    if settings.model is None or "model" not in arm.actor.asks:
+        return None
+
+    def stand_in(prompt: str | Sequence[Message], schema: Any = None, **how: Any) -> str:
+        asked.append(
+            [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        )
+        tokens[-1] += size(asked[-1]) + estimate_tokens(json.dumps([schema, how.get("tools")]))
+        if len(asked) > MOST_CALLS:
+            raise Stopped
+        if schema:
+            return json.dumps({"thought": _THOUGHT, "action": action})
+        return f"Thought: {_THOUGHT}\nAction: {action}"
+
+    library, limit = plan.library(arm), settings.max_steps or views[0].max_steps
+    lessons = library.recall(Episode(objective=views[0].objective)) if library else []
+    actor = arm.actor.build(
+        arm.offered | {"model": stand_in, "critic": stand_in, "max_steps": limit}
+    )
+    calls, tokens, first = list[int](), list[int](), list[Message]()
+    for view in views[:limit]:
+        tokens.append(0)
+        action = (view.admissible or ["look"])[0]
+        shown = None if settings.admissible == "hidden" else view.admissible
+        with contextlib.suppress(Stopped, Exception):  # It may want replies of another form.
+            actor.act(replace(view, lessons=lessons, admissible=shown, max_steps=limit))
+        calls.append(len(asked))
+        first = first or (asked[0] if asked else [])
+        asked.clear()
+    turns = views[-1].history
+    added = sum(estimate_tokens(turn.observation) + REPLY + 16 for turn in turns)  # With its tags.
+    return Rehearsal(first, calls, tokens, added / max(len(turns), 1)) if first else None
+
+
+def size(prompt: list[Message]) -> int:
+    return sum(
+        estimate_tokens(json.dumps(m.get("tool_calls", "")) + (m["content"] or "")) + 4
+        for m in prompt
+    )

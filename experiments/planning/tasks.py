@@ -1,0 +1,141 @@
+"""Choosing a stage's tasks, so that no memory is tested on what it has learnt on."""
+
+import contextlib
+import fnmatch
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import gymnasium
+
+from mulligan.envs import TextEnv, registry
+from mulligan.envs.tasks import Seeds, choose_tasks
+from mulligan.experiments.config.settings import Settings
+from mulligan.experiments.planning.envs import EnvSpec, spellings
+from mulligan.inputs import InputError, unknown
+from mulligan.memory.files import SavedMemory
+
+_PAST_ANY_RUN = 100_000  # The most tasks that a stage can ask for.
+_ASK_FOR_IT = "To test on them all the same, give --overlap, or overlap = true in the stage."
+
+
+class Met(NamedTuple):
+    """The tasks of one env that a memory has learnt on."""
+
+    tasks: Collection[str] = ()
+    at_least: str | None = None  # The file that lists only some of its own, if one does.
+
+
+class MetInFiles(NamedTuple):
+    """What libraries and saved memories have learnt on, by path, each as "env task"."""
+
+    names: Mapping[str, list[str]]
+    memories: Mapping[str, SavedMemory]
+
+    def of(self, spec: EnvSpec) -> Met:
+        tasks, at_least, prefix = set[str](), None, f"{spec.label} "
+        for path, names in self.names.items():
+            saved = self.memories.get(path)
+            if saved and not saved.was_learnt_in(spec.options.get("world")):
+                continue
+            own = {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+            tasks, at_least = (
+                tasks | own,
+                path if own and saved and saved.tasks is None else at_least,
+            )
+        return Met(tasks, at_least)
+
+
+def choose(
+    settings: Settings, envs: dict[str, EnvSpec], tasks: Any, met_in: Callable[[EnvSpec], Met]
+) -> tuple[dict[str, EnvSpec], dict[str, list[str]]]:
+    labels = {name: label for label in envs for name in spellings(label)}
+    if isinstance(tasks, dict) and (strangers := set(tasks) - set(labels)):
+        raise unknown("env in tasks,", min(strangers), envs)
+    by_env = {labels[name]: tasks[name] for name in tasks} if isinstance(tasks, dict) else None
+    every_id: list[str] = []
+    specs, chosen, unmatched = {}, {}, None
+    for label, spec in envs.items():
+        met = met_in(spec)
+        with spec.opened(settings) as env:
+            core = env.unwrapped
+            assert isinstance(core, TextEnv)
+            wanted = tasks if by_env is None else by_env.get(label)
+            if isinstance(wanted, list) and by_env is None:  # An id may belong to any of the envs.
+                here = [p for p in wanted if p in core.tasks or fnmatch.filter(core.tasks, p)]
+                unmatched = [
+                    p for p in (wanted if unmatched is None else unmatched) if p not in here
+                ]
+                wanted, every_id = here, [*every_id, *core.tasks]
+            pool = core.tasks if isinstance(wanted, list) else _clear_of(met, spec, core.tasks)
+            how = settings.seed, core.task_type, settings.sample == "even"
+            chosen[label] = ids = choose_tasks(pool, wanted, *how, met.tasks)
+            require_unmet(label, ids or choose_tasks(pool, wanted, *how), met)
+            specs[label] = replace(
+                spec,
+                max_open=core.max_open,
+                patience=core._stated_patience(),
+                has_worlds=spec.has_worlds or bool(ids and _has_worlds(spec, env, ids[0])),
+                seeds=pool if isinstance(pool, Seeds) and not isinstance(wanted, list) else None,
+            )
+    if unmatched:
+        raise unknown("task", unmatched[0], every_id)
+    if not any(chosen.values()):
+        raise InputError(f"There are no tasks in {', '.join(envs)}.")
+    return specs, chosen
+
+
+def require_unmet(env: str, tasks: list[str], met: Met) -> None:
+    if again := [task for task in tasks if task in met.tasks]:
+        raise InputError(
+            f"The memory has learnt on {len(again):,} of these {len(tasks):,} tasks of {env}, such "
+            f"as {again[0]}, so they are no test of it. Choose others, or learn on fewer. "
+            f"{_ASK_FOR_IT}"
+        )
+
+
+def _clear_of(met: Met, spec: EnvSpec, tasks: Any) -> Any:
+    """The env's tasks, where it is not known just which of them a memory has met."""
+    if not met.at_least or "first" in spec.options:
+        return tasks
+    if isinstance(tasks, Seeds):
+        first = max(Seeds.numbers_in(met.tasks), default=0) + _PAST_ANY_RUN
+        return Seeds(tasks.types, first, len(tasks))
+    if any(task in met.tasks for task in tasks):
+        raise InputError(
+            f"{met.at_least} does not list all the tasks of {spec.label} that it has learnt on. "
+            "Save it again with `mulligan lessons RUN --out FILE`, or name new tasks by id. "
+            + _ASK_FOR_IT
+        )
+    return tasks
+
+
+def same_games(settings: Settings, one: EnvSpec, other: EnvSpec, tasks: list[str]) -> list[str]:
+    """Under other options, such as another file of data, an id may stand for another task."""
+    if one.options == other.options or one.seeds:
+        return tasks
+    if one.options.get("world") != other.options.get("world"):
+        return []
+    with one.opened(settings) as ours, other.opened(settings) as theirs:
+        listed = theirs.get_wrapper_attr("tasks")
+        both = (task for task in tasks if task in listed)
+        return [task for task in both if _objective(ours, task) == _objective(theirs, task)]
+
+
+def takes_a_world(spec: EnvSpec) -> bool:
+    option = registry.describe_options(spec.name)[0].get("world")
+    return option is not None and (option.annotation is int or type(option.default) is int)
+
+
+def _objective(env: gymnasium.Env[str, str], task: str) -> str | None:
+    with contextlib.suppress(Exception):  # A task that cannot start is reported with the others.
+        return str(env.reset(options={"task": task})[1]["objective"])
+    return None
+
+
+def _has_worlds(spec: EnvSpec, env: gymnasium.Env[str, str], task: str) -> bool:
+    if not takes_a_world(spec):
+        return False
+    _objective(env, task)  # An env may state its secrets only once a task has begun.
+    secrets = getattr(env.unwrapped, "secrets", None)
+    return isinstance(secrets, Mapping) and bool(secrets)
