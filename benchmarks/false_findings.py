@@ -1,7 +1,8 @@
 """How often a report finds a difference that is not there, and how often one that is.
 
-Each simulated run is stored and reported as a real one is. The stopped ones are played by the real
-schedule, with a model that ignores its prompt. Give a number to simulate fewer than 1,000 of each.
+Runs with many repeats go straight to the report's tests, four times as many. The others are stored
+and reported as real ones are, and the stopped ones are played by the real schedule, with a model
+that ignores its prompt. Give a number to simulate fewer than 1,000 of each.
 """
 
 import heapq
@@ -18,9 +19,14 @@ from typing import NamedTuple
 
 from mulligan import Episode
 from mulligan.envs.tasks import choose_tasks
+from mulligan.experiments.analysis.compare import PairedTest, correct
+from mulligan.experiments.analysis.pairs import Measured
+from mulligan.experiments.analysis.repeats import Cell, interval_of_share
+from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import wilson
 from mulligan.experiments.planning.planner import plan_run
 from mulligan.experiments.running.schedule import Schedule
+from mulligan.experiments.store.manifest import ArmRecord
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 from stored import store_run
@@ -29,16 +35,12 @@ RUNS = int(sys.argv[1]) if sys.argv[1:] else 1000
 QUESTIONS = [f"{'comparison' if n < 15 else 'bridge'}-{n}" for n in range(100)]
 
 
-def reported(episodes, settings, **meta):
+def compared(episodes, settings, **meta):
     arms = {episode.arm: settings for episode in episodes} | meta.pop("arms", {})
     meta.setdefault("tasks", {})
     with tempfile.TemporaryDirectory() as folder:
         run = store_run(Path(folder), episodes, settings=settings, arms=arms, **meta)
-        return run.report()
-
-
-def compared(episodes, settings, **meta):
-    return reported(episodes, settings, **meta)["comparisons"][0]
+        return run.report()["comparisons"][0]
 
 
 def independent(gain, repeats, seed):
@@ -127,30 +129,29 @@ def centres(label):
 
 
 def claims(label, repeats, seed):
-    """Whether a run's finding claims a difference, and whether each of its claims is false."""
-    design = DESIGNS[label]
-    episodes = [
-        Episode(task=task, arm=arm, repeat=repeat, position=place * design.shared or None, won=won)
+    """Whether the finding claims a difference, and of the mean, and whether each claim is false."""
+    design, (lead, share) = DESIGNS[label], centres(label)
+    measured = [
+        Measured(("", str(place)), repeat, a, b, ("", task))
         for repeat, own in enumerate(design.play(repeats, random.Random(f"{label} {seed}")), 1)
-        for place, (task, *results) in enumerate(own, 1)
-        for arm, won in zip("ab", results, strict=True)
+        for place, (task, a, b) in enumerate(own)
     ]
-    settings = {"trials": 1, "repeats": repeats}
-    report = reported(episodes, settings, across_tasks=["a"] * design.shared)
-    [c], (lead, share) = report["comparisons"], centres(label)
-    sign = c["significant"] and (1 if c["verdict"] == "ahead" else -1)
-    typical = c["interval_of"] == "typical repeat"
+    a, b = (ArmResults(None, "", ArmRecord(across_tasks=x), {}) for x in (design.shared, False))
+    correct([test := PairedTest(measured, [(a, b)])])
+    cells = [Cell(each.game, each.repeat, each.a) for each in measured]
+    own = interval_of_share(statistics.fmean(cell.value for cell in cells), cells, a)
+    sign = {"ahead": 1, "behind": -1}.get(test.verdict)
 
     def misses(interval, centre):
-        return not interval[0] - 1e-9 <= centre[typical] <= interval[1] + 1e-9
+        return not interval[0] - 1e-9 <= centre[design.shared] <= interval[1] + 1e-9
 
     return (
-        c["significant"],
-        c["significant"] and c["claim"] == "mean",
-        bool(sign) and c["claim"] == "mean" and sign != design.truth[0],
-        bool(sign) and c["claim"] == "more often" and sign != design.truth[1],
-        misses(c["interval"], lead),
-        misses(report["arms"]["a"]["interval_by_trial"][0], share),
+        test.significant,
+        test.significant and test.claim == "mean",
+        test.significant and test.claim == "mean" and sign != design.truth[0],
+        test.significant and test.claim == "more often" and sign != design.truth[1],
+        misses(test.interval, lead),
+        misses(own, share),
     )
 
 
@@ -215,11 +216,11 @@ if __name__ == "__main__":
         show(pool, "no effect", partial(independent, 0, 1))
         show(pool, "no effect, 3 repeats", partial(independent, 0, 3))
         show(pool, "15 points likelier to win each retry", partial(independent, 0.15, 1))
-        print("At 6, 10 and 20 repeats: a difference | of the mean || false claims of")
-        print("  the mean | being ahead more often | the difference's interval | the arm's own")
+        print("At 6, 10 and 20 repeats, in %: a difference | of the mean | and false claims of:")
+        print("the mean | being ahead more often | the difference's interval | the arm's own")
         for label in DESIGNS:
             found = [
-                list(pool.map(partial(claims, label, repeats), range(RUNS), chunksize=20))
+                list(pool.map(partial(claims, label, repeats), range(4 * RUNS), chunksize=100))
                 for repeats in (6, 10, 20)
             ]
             rates = [[statistics.fmean(run[n] for run in runs) for runs in found] for n in range(6)]

@@ -16,7 +16,7 @@ from mulligan.experiments.analysis.pairs import (
     pair,
     with_errors,
 )
-from mulligan.experiments.analysis.repeats import Cell, Repeats, share_interval
+from mulligan.experiments.analysis.repeats import Cell, Repeats, over_tasks
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import ALPHA, holm
 from mulligan.experiments.analysis.treatment import Lack, why_untested
@@ -204,7 +204,7 @@ def _room(measured: list[Measured], swayed: list[bool]) -> float:
     if all(swayed):
         return 1.0
     steady = [Cell(m.game, m.repeat, m.b if swayed[0] else m.a) for m in measured]
-    low, high = share_interval(sum(cell.value for cell in steady) / len(steady), steady)
+    (low, high), _ = over_tasks(sum(cell.value for cell in steady) / len(steady), steady)
     memory_leads = (sum(m.a - m.b for m in measured) > 0) == swayed[0]
     return high if memory_leads else 1 - low
 

@@ -7,8 +7,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import (
     ALPHA,
+    for_few,
     independent_size,
     mean,
     sign_flip,
@@ -30,19 +32,17 @@ class Cell(NamedTuple):
 class Repeats:
     """Each one's mean. Their variance answers both to repeats and to tasks that come again."""
 
-    def __init__(self, cells: Sequence[Cell], least: int = -1) -> None:
+    def __init__(self, cells: Sequence[Cell]) -> None:
         in_repeat = totals(((cell.repeat, cell.task), cell.value) for cell in cells)
         by_repeat, self._tasks = defaultdict(list), totals((c.task, c.value) for c in cells)
         for (repeat, _), part in in_repeat.items():
             by_repeat[repeat].append(part)
         self.means = [sum(v for v, _ in own) / sum(n for _, n in own) for own in by_repeat.values()]
         # A few repeats can agree by luck, so they vary at least as their tasks make them.
-        self.least_variance = mean(variance_of_mean(own, least) for own in by_repeat.values()) or 0
+        self.least_variance = mean(variance_of_mean(own) for own in by_repeat.values()) or 0
         # Cameron, Gelbach and Miller's two-way clustering: what more repeats would not shrink.
         with_tasks, without = ([*parts.values()] for parts in (self._tasks, in_repeat))
-        self.of_tasks = max(
-            variance_of_mean(with_tasks, least) - variance_of_mean(without, least), 0
-        )
+        self.of_tasks = max(variance_of_mean(with_tasks) - variance_of_mean(without), 0)
 
     @property
     def tasks(self) -> int:
@@ -54,15 +54,6 @@ class Repeats:
         freedom = max(min(len(self.means), self.tasks) - 1, 1)
         interval, p = student(statistics.fmean(self.means), variance + self.of_tasks, freedom)
         return interval, max(p, sign_flip([Fraction(lead) for lead, _ in self._tasks.values()]))
-
-    def widened(self, interval: list[float], swayed: bool) -> list[float]:
-        """A share's interval, so that it also holds Student's over the repeats."""
-        if (count := len(self.means)) < 2:
-            return interval
-        variance = statistics.variance(self.means) / count + self.of_tasks
-        ends = [*interval, *student(statistics.fmean(self.means), variance, count - 1)[0]]
-        ends += self.typical() if swayed else []
-        return [max(min(ends), 0.0), min(max(ends), 1.0)]
 
     def typical(self) -> list[float]:
         """The exact interval of the median, for any distribution. Too few repeats have none."""
@@ -89,10 +80,23 @@ class Repeats:
         return min(1.0, 2 * math.exp(-max(gain, 0)))
 
 
-def share_interval(share: float, cells: Sequence[Cell]) -> list[float]:
-    """Wilson's, at what the episodes are worth where a task comes more than once."""
-    size = independent_size([*totals((cell.task, cell.value) for cell in cells).values()])
-    return wilson(share * size, size) or [0.0, 1.0]
+def over_tasks(share: float, cells: Sequence[Cell]) -> tuple[list[float], float]:
+    """Wilson's interval at what the episodes are worth, and the variance that their tasks add."""
+    parts = [*totals((cell.task, cell.value) for cell in cells).values()]
+    size = independent_size(parts)
+    added = share * (1 - share) * (1 / size - 1 / len(cells))
+    size = max(size * for_few(len(parts)), len(parts)) if size > len(parts) else len(parts)
+    return wilson(share * size, size) or [0.0, 1.0], max(added, 0)
+
+
+def interval_of_share(share: float, cells: Sequence[Cell], arm: ArmResults) -> list[float]:
+    """An arm's own. Where its unit is the repeat, it also holds Student's over the repeats."""
+    ends, of_tasks = over_tasks(share, cells)
+    if arm.by_repeat and (count := len((repeats := Repeats(cells)).means)) > 1:
+        variance = statistics.variance(repeats.means) / count + of_tasks
+        ends += student(statistics.fmean(repeats.means), variance, count - 1)[0]
+        ends += repeats.typical() if arm.is_swayed else []
+    return [max(min(ends), 0.0), min(max(ends), 1.0)]
 
 
 def student(centre: float, variance: float, freedom: int) -> tuple[list[float], float]:

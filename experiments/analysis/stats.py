@@ -75,29 +75,34 @@ def fisher(wins: int, tries: int, other_wins: int, other_tries: int) -> float:
     return ways / math.comb(tries + other_tries, total)
 
 
-def variance_of_mean(parts: Sequence[tuple[float, int]], least: int = -1) -> float:
-    """Of values from `least` to 1, given their sum and number for each task.
+def variance_of_mean(parts: Sequence[tuple[float, int]]) -> float:
+    """Of values from -1 to 1, given their sum and number for each task.
 
     A task is added at each extreme, so that tasks which all agree leave a doubt.
     """
     size = sum(count for _, count in parts) / len(parts)
-    padded = [*parts, (size, size), (least * size, size)]
+    padded = [*parts, (size, size), (-size, size)]
     total = size * len(padded)
     centre = sum(value for value, _ in padded) / total
     return sum((value - centre * count) ** 2 for value, count in padded) / total**2
 
 
-def independent_size(parts: Sequence[tuple[float, int]]) -> float:
+def independent_size(parts: Sequence[tuple[int, int]]) -> float:
     """What episodes are worth in independent ones, given the wins and the episodes of each task.
 
-    That is one for each task if a task's episodes all end alike, and up to their number.
+    Tasks may look alike by luck, so it is as if there were one more whose episodes all end alike.
     """
-    tasks, total = len(parts), sum(count for _, count in parts)
-    if total == tasks:
-        return total
-    share = (sum(wins for wins, _ in parts) * tasks / total + 1) / (tasks + 2)
-    size = share * (1 - share) / variance_of_mean(parts, 0) * tasks / (tasks + 2)
-    return min(size, total)
+    tasks, wins, total = len(parts), sum(part[0] for part in parts), sum(part[1] for part in parts)
+    if tasks in (1, total) or wins in (0, total):
+        return tasks
+    return (tasks + 1) / (tasks / (_effective_size(parts) or total) + 1 / tasks)
+
+
+def for_few(tasks: int) -> float:
+    """Korn and Graubard's discount on a size that was estimated from so many tasks."""
+    from scipy.special import stdtrit
+
+    return (_Z / float(stdtrit(tasks - 1, 1 - ALPHA / 2))) ** 2
 
 
 def upper_bound(parts: Sequence[tuple[int, int]]) -> float:
@@ -132,11 +137,7 @@ def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
     hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
     if not total:
         return None
-    if size := _effective_size(parts):
-        from scipy.special import stdtrit
-
-        size *= (_Z / float(stdtrit(len(parts) - 1, 1 - ALPHA / 2))) ** 2
-    size = size or len(parts)
+    size = size * for_few(len(parts)) if (size := _effective_size(parts)) else len(parts)
     return wilson(hits / total * size, size)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mulligan.experiments.analysis.repeats import Cell, Repeats, share_interval
+from mulligan.experiments.analysis.repeats import Cell, interval_of_share
 from mulligan.experiments.analysis.results import ArmResults, Series
 from mulligan.experiments.analysis.stats import mean
 
@@ -24,13 +24,13 @@ class Stretch:
     """Some positions."""
 
     def __init__(
-        self, start: int, counted: list[tuple[int, Series]], trial: int, swayed: bool
+        self, start: int, counted: list[tuple[int, Series]], trial: int, arm: ArmResults
     ) -> None:
         self.stage, self.frozen = counted[0][1].stage, counted[0][1].frozen
         self.from_, self.to = start, max(series.position for _, series in counted)
         cells = [Cell(s.game.task, repeat, bool(s.solved_by(trial))) for repeat, s in counted]
         self.share = sum(cell.value for cell in cells) / len(cells)
-        self.interval = Repeats(cells, 0).widened(share_interval(self.share, cells), swayed)
+        self.interval = interval_of_share(self.share, cells, arm)
         floors = [series.floor for _, series in counted]
         self.floor = None if None in floors else mean(floors)
 
@@ -65,4 +65,4 @@ def _curve(arm: ArmResults, at: AtPosition, trial: int) -> Iterator[Stretch]:
         for start, stop in pairwise(len(positions) * n // count for n in range(count + 1)):
             played = [pair for position in positions[start:stop] for pair in at[position]]
             if counted := [(r, s) for r, s in played if s.solved_by(trial) is not None]:
-                yield Stretch(positions[start], counted, trial, arm.is_swayed)
+                yield Stretch(positions[start], counted, trial, arm)

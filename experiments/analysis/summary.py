@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mulligan.experiments.analysis.audit import Audit
 from mulligan.experiments.analysis.memories import memory_figures
-from mulligan.experiments.analysis.repeats import Cell, Repeats, share_interval
+from mulligan.experiments.analysis.repeats import Cell, interval_of_share
 from mulligan.experiments.analysis.results import ArmResults, Played, Series
 from mulligan.experiments.analysis.secrets import SecretFigures
 from mulligan.experiments.analysis.spending import ArmSpending
@@ -24,15 +24,13 @@ ByRepeat = dict[int, Series]
 
 
 class Solved:
-    """Of some tasks by a trial. Where they share a memory, the interval answers to repeats too."""
+    """Of some tasks by a trial."""
 
     def __init__(self, arm: ArmResults, tasks: Sequence[ByRepeat], trial: int) -> None:
         self.solved, self.tasks = _count(tasks, Series.solved_by, trial)
         results = ((s.game.task, n, s.solved_by(trial)) for own in tasks for n, s in own.items())
         cells = [Cell(task, repeat, won) for task, repeat, won in results if won is not None]
-        self.interval = share_interval(self.solved / self.tasks, cells) if cells else None
-        if self.interval and arm.by_repeat:
-            self.interval = Repeats(cells, 0).widened(self.interval, arm.is_swayed)
+        self.interval = interval_of_share(self.solved / self.tasks, cells, arm) if cells else None
 
 
 class SolvedInEnv(Solved):

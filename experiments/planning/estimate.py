@@ -57,7 +57,7 @@ def estimate(plan: Plan) -> dict[str, Any]:
     assumed = [
         f"Prompts were measured by wandering in up to {SAMPLED} tasks of each env. Assumed: "
         f"{REPLY} tokens a reply, and {LESSON} a lesson. Not counted: cache discounts, hidden "
-        "reasoning and re-asks. Only --budget-tokens or --budget-cost sets a limit."
+        "reasoning, re-asks and new plans. Only a budget, such as --budget-cost, sets a limit."
     ]
     if any(arm.recalls == "at will" for arm in plan.arms):
         assumed += [

@@ -22,7 +22,7 @@ _COLUMNS = """
     score rejected repaired reasked paired_with paired_tasks paired_only_a paired_only_b
     paired_difference paired_p paired_p_holm paired_low paired_high paired_unit ended_by_evaluator
     repaired_steps stage frozen floor ceiling share_of_way breaks repeated memory_entries
-    memory_size memory_recalled memory_spent memory_bad_replies
+    memory_size memory_recalled memory_spent memory_bad_replies paired_claim overlap
 """.split()
 
 
