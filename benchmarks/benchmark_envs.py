@@ -52,7 +52,7 @@ def measure(name: str, answers: dict, **options: object) -> None:
 
 
 def babyai(levels, seeds: int) -> None:
-    """The bot's walkthroughs, with the default evaluator at the tightest step limit."""
+    """The bot's walkthroughs, with the evaluator `progress` at the tightest step limit."""
     env, counts, unsolved = make_env("babyai", {"levels": levels}), Counter(), Counter()
     tasks = env.unwrapped.tasks.take(seeds * len(env.unwrapped.tasks.types))
     for task in tasks:

@@ -29,7 +29,7 @@ def played(env, **settings):
 
 
 def first_breaks(name, actor, max_steps):
-    arm = {"mine": {"actor": actor, "evaluator": "none"}}
+    arm = {"mine": {"actor": actor}}
     settings = {"arm": arm, "arms": "mine", "trials": 1, "max_steps": max_steps, "tasks": 200}
     with played("oddhouse", options={"clues": "late"} | NEW_TASKS, **settings) as run:
         losses = (e for e in run.episodes() if any(step.broke for step in e.steps))
@@ -48,7 +48,7 @@ def first_breaks(name, actor, max_steps):
 def coverage(size, max_steps):
     """Runs are drawn from uncut episodes, so what each cut one would have done is known."""
     options = {"size": size} | NEW_TASKS
-    settings = {"tasks": 2000, "trials": 1, "max_steps": max_steps, "evaluator": "none"}
+    settings = {"tasks": 2000, "trials": 1, "max_steps": max_steps}
     with played("household", options=options, **settings) as run:
         uncut = {episode.task: episode for episode in run.episodes()}
     cut = [as_cut(episode) for episode in uncut.values()]

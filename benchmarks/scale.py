@@ -40,7 +40,7 @@ def main():
         )
     print(f"ten times the tasks: {large[0] / small[0]:.1f} times the time")
     with Endpoint(keep=False) as server:
-        flags = "--tasks 8 --trials 1 --evaluator none --admissible hidden --model m"
+        flags = "--tasks 8 --trials 1 --admissible hidden --model m"
         flags += f" --base-url {server.url}"
         short, long = (measure(f"{flags} --max-steps {steps}")[2] for steps in (40, 400))
     print(f"ten times the steps, with a model: {long / short:.1f} times the disk")

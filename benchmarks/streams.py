@@ -21,8 +21,8 @@ from mulligan.envs.oddhouse import Oddhouse
 from mulligan.memory.methods.lessons import Relevant
 from mulligan.memory.rankers import Embeddings, FullText
 
-SEED = 7  # Worlds 7001 to 7005, which nothing was tuned on.
-NEW = {"tasks": 40, "options": {"first": 1000}, "frozen": True}
+SEED = 7  # Worlds 7001 to 7006, which nothing was tuned on.
+NEW = {"tasks": 40, "frozen": True}
 
 
 @contextlib.contextmanager
@@ -46,9 +46,9 @@ def print_stages(stages):
 
 def transfer():
     print("80 tasks, then 40 new ones frozen, then 40 frozen in each of three other worlds")
-    others = [NEW | {"options": {"first": 1000, "world": world}} for world in (91, 92, 93)]
+    others = [NEW | {"options": {"world": world}} for world in (91, 92, 93)]
     arms = "relevant,no-memory,recent,exprag"
-    with stream(stage=[{"tasks": 80}, NEW, *others], arms=arms, repeats=5) as run:
+    with stream(stage=[{"tasks": 80}, NEW, *others], arms=arms, repeats=6) as run:
         stages = run.report()["stages"]
     print_stages(stages)
     means = (
@@ -61,8 +61,7 @@ def transfer():
 def ranking():
     print("secrets=200: 400 tasks, then 40 new ones frozen")
     arms = {"relevant": {}, "recent": {}, "at random": {"memory": "relevant", "ranker": "random"}}
-    arms["at random"]["reflect_on_wins"] = True
-    settings = {"options": {"secrets": 200}, "arms": arms, "repeats": 5}
+    settings = {"options": {"secrets": 200}, "arms": arms, "repeats": 6}
     with stream(stage=[{"tasks": 400}, NEW], **settings) as run:
         print_stages(run.report()["stages"])
 

@@ -42,9 +42,9 @@ if __name__ == "__main__":
         screenshot(run, turned_round(run, 2)[0])
         stages = [
             {"tasks": 60},
-            {"tasks": 20, "options": {"first": 1000}, "frozen": True},
-            {"tasks": 40, "options": {"first": 2000, "changed": 6}},
+            {"tasks": 20, "frozen": True},
+            {"tasks": 40, "options": {"changed": 6}},
         ]
         stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
-        run = mulligan.run("oddhouse", **stream, repeats=5, out=f"{folder}/stream")
+        run = mulligan.run("oddhouse", **stream, repeats=6, out=f"{folder}/stream")
         write_report(Report([run]), IMAGES / "stream.png")
