@@ -15,6 +15,7 @@ from mulligan.agents.reply import without_thinking
 F = TypeVar("F")
 
 MOST_OBJECTS = 200  # No more are tried in one reply.
+_UNFIT = "It held no JSON object with the keys and the kinds of value that were asked for."
 _JSON = json.JSONDecoder(strict=False)  # Models break lines inside strings.
 _adapter = functools.cache(TypeAdapter)
 
@@ -31,5 +32,5 @@ def read_form(reply: str, form: type[F]) -> F:
                 fitting.append(_adapter(cast(Any, form)).validate_json(json.dumps(value)))
                 end = stop
     if not fitting:
-        raise BadReply("The reply is not in the form that was asked for.")
+        raise BadReply("It was blank." if form is str else _UNFIT)
     return cast(F, fitting[-1])

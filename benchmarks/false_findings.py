@@ -21,7 +21,7 @@ from mulligan import Episode
 from mulligan.envs.tasks import choose_tasks
 from mulligan.experiments.analysis.compare import PairedTest, correct
 from mulligan.experiments.analysis.pairs import Measured
-from mulligan.experiments.analysis.repeats import Cell, interval_of_share
+from mulligan.experiments.analysis.repeats import Cell, over_repeats, over_tasks
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import wilson
 from mulligan.experiments.planning.planner import plan_run
@@ -139,7 +139,11 @@ def claims(label, repeats, seed):
     a, b = (ArmResults(None, "", ArmRecord(across_tasks=x), {}) for x in (design.shared, False))
     correct([test := PairedTest(measured, [(a, b)])])
     cells = [Cell(each.game, each.repeat, each.a) for each in measured]
-    own = interval_of_share(statistics.fmean(cell.value for cell in cells), cells, a)
+    seen = statistics.fmean(cell.value for cell in cells)
+    own = over_repeats(seen, cells, typical=True) if design.shared else over_tasks(seen, cells)
+    if design.shared and design.of_task:  # Its own interval is for those very tasks.
+        more = design.play(101, random.Random(f"{label} {seed}"))
+        share = 0, statistics.median(sum(won for _, won, _ in own) / design.tasks for own in more)
     sign = {"ahead": 1, "behind": -1}.get(test.verdict)
 
     def misses(interval, centre):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from mulligan.inputs import InputError, read_text, read_toml, unknown
 from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.learnt import without_digest
 from mulligan.memory.library import sources
 
 FORMAT = 1  # Of both.
@@ -40,7 +41,7 @@ class SavedMemory(_Table):
     format: int = FORMAT
     memory: str | None = None  # The one that wrote it.
     worlds: list[int | str] = Field([])  # Where it was learnt, if its envs had secrets.
-    tasks: list[str] | None = None  # All that it learnt on, each as "env task".
+    tasks: list[str] | None = None  # All that it learnt on, as `learnt.py` names them.
     entry: list[_SavedEntry] = Field([])
 
     @property
@@ -97,7 +98,8 @@ def library_and_tasks(path: str | Path) -> tuple[list[Entry], list[str]]:
     """Its entries, and the tasks that it was learnt on."""
     document = read_toml(path, limit_mb=LIBRARY_MB)
     file = _checked(path, document, _LibraryFile, "lesson", LibraryLesson)
-    met = {*file.tasks, *(source for lesson in file.lesson for source in lesson.sources)}
+    taught = {source for lesson in file.lesson for source in lesson.sources}
+    met = taught.difference(map(without_digest, file.tasks)).union(file.tasks)
     return [lesson.entry(id) for id, lesson in enumerate(file.lesson, 1)], sorted(met)
 
 

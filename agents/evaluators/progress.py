@@ -15,8 +15,7 @@ _FEWEST = 4  # However late it is, a few slips do not end an episode.
 # With no patience given: the share of the steps left that may be wasted, and the fewest.
 _CAUTIOUS_SHARE, _CAUTIOUS_FEWEST = 0.6, 10
 _NUDGE = (
-    "You are going round in circles: your last moves brought nothing new. "
-    "Try something different, or this attempt will be stopped."
+    "You are going round in circles: your last moves brought nothing new. Try something different"
 )
 
 
@@ -25,6 +24,8 @@ class Progress:
 
     Without it, the env's is taken. If the env states none, it is cautious and grows with the limit.
     """
+
+    _threat = ", or this attempt will be stopped."
 
     def __init__(
         self, patience: int | None = None, nudge: bool = False, env_patience: int | None = None
@@ -49,7 +50,7 @@ class Progress:
             return None
         if self._may_nudge:
             self._may_nudge, self._wasted = False, []
-            return _NUDGE
+            return _NUDGE + self._threat
         return self._verdict(episode.steps)
 
     def _take(self, step: Step) -> None:
@@ -96,6 +97,8 @@ class Progress:
 
 class Watch(Progress):
     """The default evaluator. It says the same, and lets the episode go on."""
+
+    _threat = "."
 
     def evaluate(self, episode: Episode) -> Verdict | str | None:
         said = super().evaluate(episode)

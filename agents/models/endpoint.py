@@ -53,8 +53,8 @@ class Endpoint:
         if isinstance(attempt.error, BadRequest) and (
             name := refused_parameter(said, fitted.chosen)
         ):
-            fix = "Leave it out, or give a value that the model takes."
-            refusal = f"{self._model} refuses the {name} that you have set. {fix} {attempt.error}"
+            fix = "Start again without it, or with a value that the model takes."
+            refusal = f"{self._model} refuses this run's {name}. {fix} {attempt.error}"
             return replace(attempt, error=BadRequest(refusal))
         return attempt
 

@@ -46,8 +46,8 @@ VARIABLES = {
 }
 IN_PLAY = tuple(VARIABLES)[: tuple(VARIABLES).index("reflector")]  # These affect a first trial.
 _AGAIN = (
-    "\n\nYour first answer to this could not be used. {} Answer again in exactly the form that is "
-    "given above, with nothing before or after it."
+    "\n\nAn earlier answer to this, which is not shown, could not be used. {} Answer in exactly "
+    "the form that is given above."
 )
 _STEPS = [Turn("text", "text", "text")]
 _SAMPLES: dict[str, Any] = {

@@ -19,7 +19,8 @@ from mulligan.experiments.analysis.pairs import (
 from mulligan.experiments.analysis.repeats import Cell, Repeats, over_tasks
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import ALPHA, holm
-from mulligan.experiments.analysis.treatment import Lack, why_untested
+from mulligan.experiments.analysis.treatment import why_untested
+from mulligan.experiments.store.conditions import Lack
 
 NEGLIGIBLE = 0.05  # An interval within this much of zero is a finding, not a lack of tasks.
 Rivals = Sequence[tuple[ArmResults, ArmResults]]
@@ -148,24 +149,32 @@ class Comparison(PairedTest):
         self.one_library = bool(ours.settings.get("library") != theirs.settings.get("library"))
         firsts = counted(pairs, 1, unit)
         solved, steps = measure(firsts, lambda s: s.solved_by(1)), first_steps(firsts)
-        differs = any(pair.a != pair.b for pair in solved + steps) and not why
+        differs = any(pair.a != pair.b for pair in solved + steps)
+        differs &= not why or why[1].what == "variation"
         self.first_trial = FirstTrial(solved, steps, rivals) if differs else None
-        self.to_settle: int | None = None  # The tasks or repeats that a new run would likely need.
+        self.short_of = unit  # What an undecided one has too few of.
+        self.to_settle: int | None = None  # How many of those a new run would likely need.
         self._counted, self._measured, self._rivals = fair, measured, rivals
 
-    def look_further(self, other_ps: list[float]) -> None:
+    def look_further(self, other_ps: list[float], stages: int) -> None:
         """Once it has been decided, in a family whose other tests have these p."""
         if self.errors and self.interval:
             ways = (with_errors(self._counted, self.trial, for_a) for for_a in (True, False))
             tests = [self, *(PairedTest(measured, self._rivals) for measured in ways)]
             leads = {_lead(t, holm([1 if t.p is None else t.p, *other_ps])[0]) for t in tests}
             self.errors_could_change = len(leads) > 1
+        self.to_settle, self.short_of, alpha = None, self.unit, ALPHA / stages
         if self.verdict != "undecided" or self.withheld or not self._measured:
-            self.to_settle = None
-        elif self.unit == "task":
-            self.to_settle = power.tasks_needed([a - b for a, b in _means(self._measured, "task")])
-        else:
-            self.to_settle = power.repeats_needed(_repeats(self._measured))
+            return
+        by_game = [a - b for a, b in _means(self._measured, "game")]
+        if self.unit == "repeat":
+            seen = _repeats(self._measured)
+            are_fixed = self.repeats > 1 and len(by_game) <= self.tasks
+            self.to_settle = power.repeats_needed(seen, alpha)
+            if are_fixed and (seen.p_of_tasks() >= alpha or not self.to_settle):
+                self.short_of = "task"  # No number of repeats would do.
+        if self.short_of == "task":
+            self.to_settle = power.tasks_needed(by_game, alpha)
 
 
 def compare(arms: dict[str, ArmResults], envs: Sequence[str]) -> list[Comparison]:
@@ -174,12 +183,14 @@ def compare(arms: dict[str, ArmResults], envs: Sequence[str]) -> list[Comparison
     return found
 
 
-def settle(family: Sequence[Comparison]) -> None:
-    """Decide comparisons that are read together."""
+def settle(family: Sequence[Comparison], stages: int = 1) -> None:
+    """Decide comparisons that are read together, which may be those of several stages."""
     correct(family)
     correct(c.first_trial for c in family if c.first_trial)
     for c in family:
-        c.look_further([o.p for o in family if o is not c and o.interval and o.p is not None])
+        c.look_further(
+            [o.p for o in family if o is not c and o.interval and o.p is not None], stages
+        )
     steps = [c.first_trial.steps for c in family if c.first_trial and c.first_trial.steps]
     tested = [(test, test.p) for test in steps if test.p is not None]
     for (test, _), p in zip(tested, holm([p for _, p in tested]), strict=True):
@@ -204,7 +215,7 @@ def _room(measured: list[Measured], swayed: list[bool]) -> float:
     if all(swayed):
         return 1.0
     steady = [Cell(m.game, m.repeat, m.b if swayed[0] else m.a) for m in measured]
-    (low, high), _ = over_tasks(sum(cell.value for cell in steady) / len(steady), steady)
+    low, high = over_tasks(sum(cell.value for cell in steady) / len(steady), steady)
     memory_leads = (sum(m.a - m.b for m in measured) > 0) == swayed[0]
     return high if memory_leads else 1 - low
 

@@ -39,17 +39,17 @@ def detectable(
     return {"difference": points and points / 100, "power": points and power(points)}
 
 
-def tasks_needed(differences: Sequence[Fraction]) -> int | None:
+def tasks_needed(differences: Sequence[Fraction], alpha: float) -> int | None:
     """How many tasks that differ as these do give the test a chance of `POWER`."""
     if not sum(differences):
         return None
     grid = min(math.lcm(*(difference.denominator for difference in differences)), 120)
     counts = Counter(round(difference * grid) for difference in differences)
     sizes, chances = list(counts), [count / len(differences) for count in counts.values()]
-    return _least(lambda tasks: _sign_flip_power(sizes, chances, tasks, ALPHA), _sizes(2))
+    return _least(lambda tasks: _sign_flip_power(sizes, chances, tasks, alpha), _sizes(2))
 
 
-def repeats_needed(seen: Repeats) -> int | None:
+def repeats_needed(seen: Repeats, alpha: float) -> int | None:
     """The same for repeats. None too where the tasks are too few for any number of repeats."""
     from scipy.special import bdtr, ndtr
 
@@ -66,10 +66,10 @@ def repeats_needed(seen: Repeats) -> int | None:
             min(repeats, seen.tasks) - 1,
         )
         behind = _rng(2).binomial(repeats, ndtr(-abs(centre) / math.sqrt(variance)), _RUNS)
-        by_signs = 2 * bdtr(behind, repeats, 0.5) < ALPHA
-        return float(min(_student(means, errors, freedom, ALPHA).mean(), by_signs.mean()))
+        by_signs = 2 * bdtr(behind, repeats, 0.5) < alpha
+        return float(min(_student(means, errors, freedom, alpha).mean(), by_signs.mean()))
 
-    return _least(power, _sizes(enough_repeats())) if seen.tasks > 1 else None
+    return _least(power, _sizes(enough_repeats(round(ALPHA / alpha)))) if seen.tasks > 1 else None
 
 
 def _by_task(high: float, tasks: int, repeats: int, alpha: float) -> float:

@@ -1,19 +1,22 @@
 """Reads runs one task at a time, and keeps only the few numbers that a report needs."""
 
 import json
-import zlib
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.experiments.analysis.fair_sample import keep_fair_sample
 from mulligan.experiments.analysis.results import Account, ArmResults, Game, Series, Span
 from mulligan.experiments.analysis.secrets import mark_repeated
+from mulligan.experiments.planning.envs import spellings
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.conditions import Conditions
 from mulligan.experiments.store.manifest import ArmRecord, Manifest, StageRecord
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.entries import BAD_REPLY
+from mulligan.memory.learnt import Learnt, digest
 from mulligan.records import Episode, Key
 
 _NOT_THE_GAME = ("first", "world", "reward", "isolate")
@@ -39,6 +42,8 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
                     trial.tokens_while_stuck = run.tokens_after(key, trial.stuck_at)
             _count_replies(arm, episodes, spend)
             sharing[name].read(episodes)
+            if stated := episodes[0].conditions:
+                arm.stated = Conditions(**stated)
             if position:
                 streams[name, repeat].append((env, series))
             else:
@@ -97,9 +102,6 @@ class Sharing:
 
 
 def _game(manifest: Manifest, episode: Episode) -> Game:
-    def checksum(text: str) -> int | None:
-        return zlib.crc32(text.encode(errors="replace")) if text else None
-
     options, env = None, manifest.envs.get(episode.env)
     if env and env.name not in BUILT_IN:
         given = (
@@ -110,8 +112,9 @@ def _game(manifest: Manifest, episode: Episode) -> Game:
         own = {k: manifest.files.get(str(v), v) for k, v in given.items() if k not in _NOT_THE_GAME}
         options = json.dumps(own, sort_keys=True)
     # Another program may have worded or trimmed the first observation otherwise.
-    intro = checksum(episode.intro) if episode.fingerprint or env else None
-    about = episode.world, checksum(episode.objective), intro, episode.fingerprint, options
+    intro = digest(episode.intro) if episode.fingerprint or env else None
+    objective = digest(episode.objective) if episode.objective or env else None
+    about = episode.world, objective, intro, episode.fingerprint, options
     return Game(episode.key.env_task, *about)
 
 
@@ -133,7 +136,6 @@ def _read_changes(arm: ArmResults) -> None:
     for repeat in range(1, arm.settings.get("repeats", 0) + 1):
         for key, changes in arm.run.changes(arm.name, repeat):
             arm.bad_replies += [key] * changes.count(BAD_REPLY)
-            arm.wrote_entries |= any(change["op"] == "add" for change in changes)
     if unusable := len(set(arm.bad_replies)):
         asked, _ = arm.replies.get(Role.MEMORY, (0, 0))
         arm.replies[Role.MEMORY] = max(asked, unusable), unusable
@@ -144,13 +146,14 @@ def _mark_met(arm: ArmResults) -> None:
     manifest, learnt = arm.run.manifest, set[tuple[object, ...]]()
     paths = [arm.settings.get("library"), arm.is_frozen and arm.settings["frozen_memory"]]
     files = [
-        (set(manifest.met.get(path, ())), manifest.memories.get(path)) for path in paths if path
+        (Learnt(manifest.met.get(path, ())), manifest.memories.get(path)) for path in paths if path
     ]
     learns = arm.stages and not arm.is_frozen and arm.record.recalls not in ("nothing", "always")
     for repeat, series in sorted(arm.every(), key=lambda pair: pair[1].position):
         game = series.game
         series.was_met = (repeat, *game[:3]) in learnt or any(
-            " ".join(game.task) in names and (not saved or saved.was_learnt_in(game.world))
+            names.has(spellings(game.task[0]), game.task[1], partial(str, game.objective))
+            and (not saved or saved.was_learnt_in(game.world))
             for names, saved in files
         )
         learnt |= {(repeat, *game[:3])} if learns and not series.frozen else set()

@@ -7,10 +7,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import (
     ALPHA,
-    for_few,
     independent_size,
     mean,
     sign_flip,
@@ -53,7 +51,10 @@ class Repeats:
         variance = max(statistics.variance(self.means), self.least_variance) / len(self.means)
         freedom = max(min(len(self.means), self.tasks) - 1, 1)
         interval, p = student(statistics.fmean(self.means), variance + self.of_tasks, freedom)
-        return interval, max(p, sign_flip([Fraction(lead) for lead, _ in self._tasks.values()]))
+        return interval, max(p, self.p_of_tasks())
+
+    def p_of_tasks(self) -> float:
+        return sign_flip([Fraction(lead) for lead, _ in self._tasks.values()])
 
     def typical(self) -> list[float]:
         """The exact interval of the median, for any distribution. Too few repeats have none."""
@@ -80,22 +81,20 @@ class Repeats:
         return min(1.0, 2 * math.exp(-max(gain, 0)))
 
 
-def over_tasks(share: float, cells: Sequence[Cell]) -> tuple[list[float], float]:
-    """Wilson's interval at what the episodes are worth, and the variance that their tasks add."""
-    parts = [*totals((cell.task, cell.value) for cell in cells).values()]
-    size = independent_size(parts)
-    added = share * (1 - share) * (1 / size - 1 / len(cells))
-    size = max(size * for_few(len(parts)), len(parts)) if size > len(parts) else len(parts)
-    return wilson(share * size, size) or [0.0, 1.0], max(added, 0)
+def over_tasks(share: float, cells: Sequence[Cell]) -> list[float]:
+    """Wilson's interval, at what the episodes are worth where a task comes more than once."""
+    size = independent_size([*totals((cell.task, cell.value) for cell in cells).values()])
+    return wilson(share * size, size) or [0.0, 1.0]
 
 
-def interval_of_share(share: float, cells: Sequence[Cell], arm: ArmResults) -> list[float]:
-    """An arm's own. Where its unit is the repeat, it also holds Student's over the repeats."""
-    ends, of_tasks = over_tasks(share, cells)
-    if arm.by_repeat and (count := len((repeats := Repeats(cells)).means)) > 1:
-        variance = statistics.variance(repeats.means) / count + of_tasks
+def over_repeats(share: float, cells: Sequence[Cell], typical: bool) -> list[float]:
+    """Of a share that repeats of these tasks give: Wilson's, widened to hold those over repeats."""
+    apart = [Cell((cell.task, cell.repeat), cell.repeat, cell.value) for cell in cells]
+    ends, repeats = over_tasks(share, apart), Repeats(cells)
+    if (count := len(repeats.means)) > 1:
+        variance = statistics.variance(repeats.means) / count
         ends += student(statistics.fmean(repeats.means), variance, count - 1)[0]
-        ends += repeats.typical() if arm.is_swayed else []
+        ends += repeats.typical() if typical else []
     return [max(min(ends), 0.0), min(max(ends), 1.0)]
 
 

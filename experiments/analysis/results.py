@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mulligan.experiments.analysis.audit import audit_task
 from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.conditions import Conditions
 from mulligan.experiments.store.manifest import ArmRecord, Place, StoredSettings
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.library import FROM_LIBRARY
@@ -37,8 +38,8 @@ class Game(NamedTuple):
 
     task: Task
     world: int | str | None
-    objective: int | None  # A checksum, as the next is.
-    intro: int | None
+    objective: str | None  # A digest, as the next is.
+    intro: str | None
     fingerprint: str | None
     options: str | None  # Of an env of the user's own, whose fingerprint may not follow them.
 
@@ -140,7 +141,7 @@ class ArmResults:
     name: str  # Within its run.
     record: ArmRecord
     planned: dict[str, list[str]]  # The tasks of each env, played or not.
-    wrote_entries: bool = False
+    stated: Conditions = field(default_factory=Conditions)  # By an import.
     bad_replies: list[Key] = field(default_factory=list)  # An episode for each, to its memory.
     # For each role that it learns through, the episodes that asked it and that got nothing usable.
     replies: dict[str, tuple[int, int]] = field(default_factory=dict)

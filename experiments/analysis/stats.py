@@ -95,10 +95,11 @@ def independent_size(parts: Sequence[tuple[int, int]]) -> float:
     tasks, wins, total = len(parts), sum(part[0] for part in parts), sum(part[1] for part in parts)
     if tasks in (1, total) or wins in (0, total):
         return tasks
-    return (tasks + 1) / (tasks / (_effective_size(parts) or total) + 1 / tasks)
+    size = (tasks + 1) / (tasks / (_effective_size(parts) or total) + 1 / tasks)
+    return max(size * _for_few(tasks), tasks)
 
 
-def for_few(tasks: int) -> float:
+def _for_few(tasks: int) -> float:
     """Korn and Graubard's discount on a size that was estimated from so many tasks."""
     from scipy.special import stdtrit
 
@@ -137,7 +138,7 @@ def ratio_interval(parts: Sequence[tuple[int, int]]) -> list[float] | None:
     hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
     if not total:
         return None
-    size = size * for_few(len(parts)) if (size := _effective_size(parts)) else len(parts)
+    size = size * _for_few(len(parts)) if (size := _effective_size(parts)) else len(parts)
     return wilson(hits / total * size, size)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mulligan.experiments.analysis.repeats import Cell, interval_of_share
+from mulligan.experiments.analysis.repeats import Cell, over_repeats
 from mulligan.experiments.analysis.results import ArmResults, Series
 from mulligan.experiments.analysis.stats import mean
 
@@ -23,14 +23,12 @@ class RepeatWins:
 class Stretch:
     """Some positions."""
 
-    def __init__(
-        self, start: int, counted: list[tuple[int, Series]], trial: int, arm: ArmResults
-    ) -> None:
+    def __init__(self, start: int, counted: list[tuple[int, Series]], trial: int) -> None:
         self.stage, self.frozen = counted[0][1].stage, counted[0][1].frozen
         self.from_, self.to = start, max(series.position for _, series in counted)
         cells = [Cell(s.game.task, repeat, bool(s.solved_by(trial))) for repeat, s in counted]
         self.share = sum(cell.value for cell in cells) / len(cells)
-        self.interval = interval_of_share(self.share, cells, arm)
+        self.interval = over_repeats(self.share, cells, typical=False)
         floors = [series.floor for _, series in counted]
         self.floor = None if None in floors else mean(floors)
 
@@ -65,4 +63,4 @@ def _curve(arm: ArmResults, at: AtPosition, trial: int) -> Iterator[Stretch]:
         for start, stop in pairwise(len(positions) * n // count for n in range(count + 1)):
             played = [pair for position in positions[start:stop] for pair in at[position]]
             if counted := [(r, s) for r, s in played if s.solved_by(trial) is not None]:
-                yield Stretch(positions[start], counted, trial, arm)
+                yield Stretch(positions[start], counted, trial)

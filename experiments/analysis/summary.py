@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mulligan.experiments.analysis.audit import Audit
 from mulligan.experiments.analysis.memories import memory_figures
-from mulligan.experiments.analysis.repeats import Cell, interval_of_share
+from mulligan.experiments.analysis.repeats import Cell, over_repeats, over_tasks
 from mulligan.experiments.analysis.results import ArmResults, Played, Series
 from mulligan.experiments.analysis.secrets import SecretFigures
 from mulligan.experiments.analysis.spending import ArmSpending
 from mulligan.experiments.analysis.stats import mean, ratio
 from mulligan.experiments.analysis.streams import StreamFigures, wins_by_position
-from mulligan.experiments.analysis.treatment import lack_of
+from mulligan.experiments.analysis.treatment import conditions_of
 from mulligan.experiments.config.storing import flattened
 from mulligan.experiments.config.sweep import label_of
 from mulligan.memory.catalog import load_prompts
@@ -30,7 +30,11 @@ class Solved:
         self.solved, self.tasks = _count(tasks, Series.solved_by, trial)
         results = ((s.game.task, n, s.solved_by(trial)) for own in tasks for n, s in own.items())
         cells = [Cell(task, repeat, won) for task, repeat, won in results if won is not None]
-        self.interval = interval_of_share(self.solved / self.tasks, cells, arm) if cells else None
+        self.interval: list[float] | None = None
+        if cells and arm.by_repeat:
+            self.interval = over_repeats(self.solved / self.tasks, cells, arm.is_swayed)
+        elif cells:
+            self.interval = over_tasks(self.solved / self.tasks, cells)
 
 
 class SolvedInEnv(Solved):
@@ -86,15 +90,11 @@ class Summary:
         self.verdicts = dict(Counter(trial.outcome for trial in episodes).most_common())
         self.episodes, self.ended_by_evaluator = len(episodes), sum(trial.cut for trial in episodes)
         self.evaluator = label_of(arm.settings.get("evaluator")) or None
-        self.lack, self.shares_a_memory = lack_of(arm, envs), arm.is_swayed
-        met = sum(series.was_met for series in every if series.solved_by(last) is not None)
-        self.overlap = (
-            ratio(met, len(every) - len(unknown)) or 0
-        )  # The share that it had learnt on.
-        self.saved_memory, self.has_changed = arm.is_frozen, arm.run.manifest.has_changed
-        self.even_sample = arm.settings.get("sample") == "even"
-        recorded = arm.run.manifest.envs
-        self.sample_envs = [env for env in envs if env in recorded and recorded[env].is_sample]
+        self.conditions, self.saved_memory = conditions_of(arm, envs), arm.is_frozen
+        self.shares_a_memory, self.even_sample = arm.is_swayed, arm.settings.get("sample") == "even"
+        self.same_tasks = self.repeats > 1 and len({s.game.task for s in every}) <= len(tasks)
+        # The share of its episodes from which it could not learn, for want of a usable reply.
+        self.unusable = max((bad / asked for asked, bad in arm.replies.values()), default=0)
         self.score = mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None)
         counted = (trial for s in every for trial in s.trials if trial.number <= s.counts_to)
         self.steps_to_win = mean(trial.steps for trial in counted if trial.won and trial.steps)

@@ -4,6 +4,7 @@ import itertools
 import json
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,8 @@ def export(
     **which: Any,
 ) -> None:
     """Write a run's episodes as JSON Lines, on standard output."""
+    from mulligan.experiments.analysis.reading import read_arms
+    from mulligan.experiments.analysis.treatment import to_export
     from mulligan.experiments.reports.training_data import conversations
 
     if form not in FORMATS:
@@ -50,7 +53,10 @@ def export(
         if trial in (None, episode.trial) and stage in (None, episode.stage)
         if won is None or (episode.solved == won and not episode.broken)
     )
-    lines: Any = (e.to_dict() | ({"repeat": e.repeat} if says_repeat else {}) for e in episodes)
+    arms_read = read_arms(run) if form == "episodes" and run.manifest.settings else {}
+    conditions = {name: to_export(arm) for name, arm in arms_read.items()}
+    stated = (replace(e, conditions=conditions.get(e.arm, e.conditions)) for e in episodes)
+    lines: Any = (e.to_dict() | ({"repeat": e.repeat} if says_repeat else {}) for e in stated)
     count = 0
     for line in conversations(run, episodes, not no_lessons) if form == "chat" else lines:
         print(json.dumps(line))

@@ -10,6 +10,7 @@ from mulligan.experiments.store.selection import only
 from mulligan.inputs import InputError, printable, unknown
 from mulligan.memory.entries import Entry
 from mulligan.memory.files import memory_as_toml, read_library
+from mulligan.memory.learnt import name_of
 from mulligan.memory.library import sources, uses
 from mulligan.records import Episode
 
@@ -54,7 +55,7 @@ def save_memory(
     if not entries:
         raise InputError(f"There are no entries in {place}, so there is nothing to save.")
     played = run.episodes(arm=name, repeat=repeat)
-    taught = [(f"{e.env} {e.task}", e.world) for e in played if not e.frozen and _is_by(e, at)]
+    taught = [(name_of(e), e.world) for e in played if not e.frozen and _is_by(e, at)]
     worlds, tasks = [w for _, w in taught if w is not None], sorted({task for task, _ in taught})
     if given := run.manifest.memories.get(run.manifest.arms[name].settings["frozen_memory"]):
         worlds, tasks = given.worlds, given.met  # It has learnt nothing here.

@@ -45,7 +45,7 @@ class Plan:
     libraries: dict[str, list[Entry]]  # Frozen copies, by path.
     memories: dict[str, SavedMemory]  # Likewise.
     demonstrations: dict[str, list[Episode]]  # Likewise.
-    met: dict[str, list[str]]  # What each library and saved memory has learnt on, as "env task".
+    met: dict[str, list[str]]  # What each library and saved memory has learnt on.
     donors: Literal["nearest", "hashed"]
     played: frozenset[str]  # The arms that an earlier launch has begun.
 

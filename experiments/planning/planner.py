@@ -83,7 +83,7 @@ def make_plan(
     added = MetInFiles({path: met[path] for path in met.keys() - before.met}, memories)
     for stage in stages if recorded and not settings.overlap else ():
         for env, ids in all_tasks([stage]).items():
-            require_unmet(env, ids, added.of(stage.envs[env]))
+            require_unmet(env, ids, added.of(stage.envs[env], settings))
     shown = {path: [*map(Episode.from_dict, kept)] for path, kept in before.demonstrations.items()}
     for path in {arm.settings.demonstrations or "" for arm in arms} - {"", *shown}:
         shown[path] = _read_demonstrations(path, all_tasks(stages))

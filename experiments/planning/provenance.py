@@ -155,6 +155,17 @@ def carried_over(before: Manifest, now: Manifest) -> Manifest:
     )
 
 
+def without_outputs(manifest: Manifest) -> Manifest:
+    """A file that has been added to during a launch is one that the run writes, such as a log."""
+    files = {
+        path: {
+            name: own[name] for name in own if not user_code.has_grown(Path(path, name), own[name])
+        }
+        for path, own in manifest.files.items()
+    }
+    return replace(manifest, files=files)
+
+
 def changes(run: RunReader, plan: Plan, now: Manifest) -> list[str]:
     """What would make new episodes incomparable with the stored ones."""
     before, found = run.manifest, []

@@ -73,11 +73,13 @@ def _require_something_to_recall(plan: Plan, arm: Arm) -> None:
         and arm.settings.trials == 1
         and not arm.traits.donor_task
     ):
-        order = plan.order(1)
-        if len(set(order)) == len(order):
+        order, has_test = plan.order(1), any(stage.frozen for stage in plan.stages)
+        first = {task: position for position, task in reversed([*enumerate(order, 1)])}
+        scored = (lap for lap in plan.passes if plan.stages[lap.stage - 1].frozen == has_test)
+        if all(first[order[p - 1]] == p for lap in scored for p in lap.positions):
             raise InputError(
-                f"The memory of {arm.name} keeps tasks apart, and this stream has each task once, "
-                "so it would recall nothing. The arm relevant carries lessons to other tasks."
+                f"The memory of {arm.name} keeps tasks apart, and this stream scores only new "
+                "ones, so it would recall nothing. The arm relevant carries lessons to other tasks."
             )
 
 

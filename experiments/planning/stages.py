@@ -74,7 +74,7 @@ def make_stages(
         # Demonstrations are of particular tasks, which every repeat must then have.
         tables = [dict(settings), settings.sweep, *settings.arm.values()]
         if settings.protocol == "stream" and not any(t.get("demonstrations") for t in tables):
-            stage = _with_later_repeats(settings.repeats, stage, files, stages)
+            stage = _with_later_repeats(settings, stage, files, stages)
         stages.append(stage)
     return stages
 
@@ -99,7 +99,7 @@ def _stage(
     frozen, overlap = table.get("frozen", False), table.get("overlap", settings.overlap)
 
     def met_in(spec: EnvSpec) -> Met:
-        in_files = files.of(spec)
+        in_files = files.of(spec, settings)
         learnt = {
             task
             for stage in _teachers(earlier, frozen, spec.label)
@@ -117,17 +117,18 @@ def _teachers(earlier: list[Stage], frozen: bool, env: str) -> list[Stage]:
 
 
 def _with_later_repeats(
-    repeats: int, stage: Stage, files: MetInFiles, earlier: list[Stage]
+    settings: Settings, stage: Stage, files: MetInFiles, earlier: list[Stage]
 ) -> Stage:
     """Each repeat gets new tasks of the envs that generate them."""
     later = list(stage.later)
     generated = {env: spec.seeds for env, spec in stage.envs.items() if spec.seeds}
-    for repeat in range(len(later) + 2, repeats + 1) if generated else ():
+    in_files = {env: files.of(stage.envs[env], settings).tasks for env in generated}
+    for repeat in range(len(later) + 2, settings.repeats + 1) if generated else ():
         later.append(own := {})
         for env, seeds in generated.items():
             teachers, count = _teachers(earlier, stage.frozen, env), len(stage.tasks[env])
             met = {task for teacher in teachers for task in teacher.tasks_of(repeat)[env]}
-            met = set() if stage.overlap else met.union(files.of(stage.envs[env]).tasks)
+            met = set() if stage.overlap else met.union(in_files[env])
             apart = REPEATS_APART * (1 + (count - 1) // REPEATS_APART)
             own[env] = seeds.take(count, met, after=(repeat - 1) * apart)
     return replace(stage, later=later)

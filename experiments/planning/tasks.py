@@ -4,16 +4,20 @@ import contextlib
 import fnmatch
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium
 
 from mulligan.envs import TextEnv, registry
 from mulligan.envs.tasks import Seeds, choose_tasks
+from mulligan.experiments import loop
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec, spellings
 from mulligan.inputs import InputError, unknown
 from mulligan.memory.files import SavedMemory
+from mulligan.memory.learnt import Learnt, digest
+from mulligan.records import Episode
 
 _PAST_ANY_RUN = 100_000  # The most tasks that a stage can ask for.
 _ASK_FOR_IT = "To test on them all the same, give --overlap, or overlap = true in the stage."
@@ -27,23 +31,28 @@ class Met(NamedTuple):
 
 
 class MetInFiles(NamedTuple):
-    """What libraries and saved memories have learnt on, by path, each as "env task"."""
+    """What libraries and saved memories have learnt on, by path."""
 
     names: Mapping[str, list[str]]
     memories: Mapping[str, SavedMemory]
 
-    def of(self, spec: EnvSpec) -> Met:
-        tasks, at_least, prefix = set[str](), None, f"{spec.label} "
+    def of(self, spec: EnvSpec, settings: Settings) -> Met:
+        tasks, at_least = set[str](), None
         for path, names in self.names.items():
             saved = self.memories.get(path)
-            if saved and not saved.was_learnt_in(spec.options.get("world")):
-                continue
-            own = {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
-            tasks, at_least = (
-                tasks | own,
-                path if own and saved and saved.tasks is None else at_least,
-            )
+            if names and (not saved or saved.was_learnt_in(spec.options.get("world"))):
+                tasks |= (own := _among(Learnt(names), spec, settings))
+                at_least = path if own and saved and saved.tasks is None else at_least
         return Met(tasks, at_least)
+
+
+def _among(learnt: Learnt, spec: EnvSpec, settings: Settings) -> set[str]:
+    """A generated env has tasks to spare, so there the id alone counts."""
+    with spec.opened(settings) as env:
+        if isinstance(listed := env.get_wrapper_attr("tasks"), Seeds):
+            return {task for task in learnt.by_last_word if Seeds.type_of(task) in listed.types}
+        names = spellings(spec.label)
+        return {t for t in listed if learnt.has(names, t, partial(_objective, env, t))}
 
 
 def choose(
@@ -96,18 +105,15 @@ def require_unmet(env: str, tasks: list[str], met: Met) -> None:
 
 def _clear_of(met: Met, spec: EnvSpec, tasks: Any) -> Any:
     """The env's tasks, where it is not known just which of them a memory has met."""
-    if not met.at_least or "first" in spec.options:
+    if not met.at_least or (isinstance(tasks, Seeds) and "first" in spec.options):
         return tasks
     if isinstance(tasks, Seeds):
         first = max(Seeds.numbers_in(met.tasks), default=0) + _PAST_ANY_RUN
         return Seeds(tasks.types, first, len(tasks))
-    if any(task in met.tasks for task in tasks):
-        raise InputError(
-            f"{met.at_least} does not list all the tasks of {spec.label} that it has learnt on. "
-            "Save it again with `mulligan lessons RUN --out FILE`, or name new tasks by id. "
-            + _ASK_FOR_IT
-        )
-    return tasks
+    raise InputError(
+        f"{met.at_least} does not list all the tasks of {spec.label} that it has learnt on. Save "
+        f"it again with `mulligan lessons RUN --out FILE`, or name new tasks by id. {_ASK_FOR_IT}"
+    )
 
 
 def same_games(settings: Settings, one: EnvSpec, other: EnvSpec, tasks: list[str]) -> list[str]:
@@ -128,8 +134,9 @@ def takes_a_world(spec: EnvSpec) -> bool:
 
 
 def _objective(env: gymnasium.Env[str, str], task: str) -> str | None:
+    """Its digest."""
     with contextlib.suppress(Exception):  # A task that cannot start is reported with the others.
-        return str(env.reset(options={"task": task})[1]["objective"])
+        return digest(loop.begin(env, Episode(task=task))["objective"])
     return None
 
 

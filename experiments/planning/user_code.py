@@ -74,13 +74,19 @@ def file_digests(path: Path) -> dict[str, str]:
     for folder, inner, names in os.walk(path):
         inner[:] = [name for name in inner if not name.startswith((".", "__pycache__"))]
         files += [] if FILE in names else [Path(folder, name) for name in names if name[0] != "."]
-    digests = {}
-    for file in filter(Path.is_file, files):
-        with contextlib.suppress(OSError), file.open("rb") as opened:
-            start = opened.read(_MOST_READ).replace(b"\r\n", b"\n")
-            rest = max(file.stat().st_size - _MOST_READ, 0)
-            digests[file.relative_to(path).as_posix()] = _digest(start + b"%d" % rest)
-    return digests
+    readable = (file for file in files if file.is_file() and os.access(file, os.R_OK))
+    return {f.relative_to(path).as_posix(): _start_of(f, f.stat().st_size) for f in readable}
+
+
+def has_grown(file: Path, digest: str) -> bool:
+    """Whether it is as `file_digests` found it, with more at its end."""
+    size = int(digest.split()[0])
+    return file.is_file() and file.stat().st_size > size and _start_of(file, size) == digest
+
+
+def _start_of(file: Path, size: int) -> str:
+    with file.open("rb") as opened:
+        return f"{size} {_digest(opened.read(min(size, _MOST_READ)))}"
 
 
 def _spelt(value: Any, depth: int = 0) -> str:

@@ -58,9 +58,9 @@ def to_settle(section: Figures, where: str) -> Iterator[str]:
 
 
 def _wanted(c: Comparison, needed: int) -> str:
-    more = needed - (c.tasks if c.unit == "task" else c.repeats)
+    more = needed - (c.tasks if c.short_of == "task" else c.repeats)
     than = f"{more:,} more" if more > 0 else "no more"
-    return f"{plural(needed, c.unit)} ({than}) for {c.b}"
+    return f"{plural(needed, c.short_of)} ({than}) for {c.b}"
 
 
 def _memories(whole: Figures) -> Iterator[str]:
@@ -108,7 +108,8 @@ def _left_out(whole: Figures) -> Iterator[str]:
 
 def _units(arms: dict[str, ArmResults], whole: Figures) -> Iterator[str]:
     repeats = [arm.repeats for arm in whole.arms.values() if arm.unit == "repeat"]
-    enough = enough_repeats(max(len(whole.comparisons), 1))
+    frozen = {n for arm in arms.values() for n, stage in arm.stages.items() if stage.frozen}
+    enough = enough_repeats((len(whole.comparisons) or 1) * (len(frozen) or 1))
     advice = f" One gives no test. Add --repeats {enough}." if 1 in repeats else ""
     if any(arm.stages for arm in arms.values()):
         yield f"In a stream the unit is the repeat, and counts are means over repeats.{advice}"

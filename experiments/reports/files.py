@@ -104,7 +104,12 @@ def _rows(section: Section) -> Iterator[dict[str, object]]:
         ):
             row = named(section)
             if index + 1 == arm.trials:
-                row |= named(arm) | named(arm.secrets) | named(arm.memory, "memory_")
+                row |= (
+                    named(arm)
+                    | named(arm.conditions)
+                    | named(arm.secrets)
+                    | named(arm.memory, "memory_")
+                )
             row |= named(section.secrets) | {"arm": name, "model": ", ".join(arm.models)}
             row |= {"trial": index + 1, "tasks": known, "solved": solved}
             row["share"] = ratio(solved, known)

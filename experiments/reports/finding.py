@@ -8,11 +8,12 @@ from mulligan.experiments.analysis.compare import Comparison
 from mulligan.experiments.analysis.figures import Figures
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.summary import Summary
-from mulligan.experiments.analysis.treatment import Lack
 from mulligan.experiments.reports.formatting import count, p_value, percent, plural, points, span
+from mulligan.experiments.store.conditions import Lack
 from mulligan.records import BASELINE
 
 _MOST_NAMED = 4
+_NOTABLE = 0.1  # Of lost updates. Fewer are left to a note.
 _SOLVED = {
     "ahead": "more tasks than",
     "behind": "fewer tasks than",
@@ -33,8 +34,8 @@ def finding(section: Figures, where: str = "") -> str:
         clauses += [_several(tested, where) if tested[1:] else _one_comparison(tested[0], where)]
     elif not compared and comparisons:
         clauses += [
-            f"{comparisons[0].a} and the other arms have no finished stretch of tasks in common, "
-            "so the tasks are too few to tell"
+            f"there is no finished stretch of tasks that {comparisons[0].a} shares with another "
+            "arm, so the tasks are too few to tell"
         ]
     elif not compared:
         clauses += [_one_arm(arms, where)]
@@ -54,9 +55,7 @@ def finding(section: Figures, where: str = "") -> str:
         others = [f"{len(others)} other envs"] if len(others) > 1 else others
         places += [f"in {env}" for env in others]
         provisos.append("in " + " and ".join(places))
-    provisos += conditions(list(arms.values()))
-    if any(comparison.one_library for comparison in compared):
-        provisos.append("for this one library")
+    provisos += conditions(list(arms.values()), compared)
     if any(c.other_games for c in tested):
         provisos.append("on only the games that the arms have in common")
     if any(arm.unfinished for arm in arms.values()) and (compared or not comparisons):
@@ -65,20 +64,26 @@ def finding(section: Figures, where: str = "") -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def conditions(arms: Sequence[Summary]) -> Iterator[str]:
+def conditions(arms: Sequence[Summary], compared: Sequence[Comparison]) -> Iterator[str]:
     """What no figure may be quoted without. Both a finding and a caption say these."""
-    if samples := sorted({env for arm in arms for env in arm.sample_envs}):
+    if samples := sorted({env for arm in arms for env in arm.conditions.sample_envs}):
         yield f"on a few home-made samples ({_listed(samples)}) and not on the benchmark"
-    if overlap := max((arm.overlap for arm in arms), default=0):
+    if overlap := max((arm.conditions.overlap for arm in arms), default=0):
         yield f"with an overlap in which a memory had learnt on {percent(overlap)} of the tasks"
     if stopping := [arm for arm in arms if arm.ended_by_evaluator]:
         names = sorted({arm.evaluator for arm in stopping if arm.evaluator})
         who = f"the evaluator {_listed(names)}" if names else "an evaluator"
         stopped = sum(arm.ended_by_evaluator for arm in stopping)
         yield f"with {plural(stopped, 'episode')} stopped by {who}"
+    if (
+        unusable := max((a.unusable for a in arms if not a.conditions.lack), default=0)
+    ) >= _NOTABLE:
+        yield f"with {percent(unusable)} of a memory's updates lost to unusable replies"
+    if any(comparison.one_library for comparison in compared):
+        yield "for this one library"
     if any(arm.saved_memory for arm in arms):
         yield "for this one saved memory"
-    if any(arm.has_changed for arm in arms):
+    if any(arm.conditions.has_changed for arm in arms):
         yield "across a change that was made in mid-run"
 
 
@@ -87,7 +92,7 @@ def lacking(arm: str, lack: Lack) -> str:
     return {
         "moves": f"{arm} got no usable move from its actor in {count}",
         "replies": f"{arm} got no usable reply to learn from in {count}",
-        "lessons": f"{arm} recalled nothing in {count} in which it was meant to",
+        "lessons": f"{arm} recalled nothing in {count}",
         "library": f"{arm} recalled nothing from its library",
         "variation": f"{arm} cannot vary at temperature 0, and so only repeats trial 1",
         "parameter": f"{arm} was played without a parameter that its server refused",
@@ -102,7 +107,7 @@ def _untested(comparisons: list[Comparison], where: str) -> Iterator[str]:
         by_reason[c.withheld and lacking(c.withheld.arm, c.withheld.lack)].append(c)
     for reason, own in list(by_reason.items())[:_MOST_NAMED]:
         c, others = own[0], [c.b for c in own]
-        named = _listed(others) if len(own) <= _MOST_NAMED else f"{len(own)} other arms"
+        named = _listed(others, "or") if len(own) <= _MOST_NAMED else f"{len(own)} other arms"
         counts = f" ({_counts(c)})" if c.tasks and len(own) == 1 else ""
         yield (
             f"there is no test of {c.a} against {named} {where}".strip()
@@ -136,11 +141,12 @@ def _one_arm(arms: dict[str, Summary], where: str) -> str:
         if arm.tasks:
             interval = f" (95% interval {span(arm.interval_by_trial[-1])}"
             if arm.shares_a_memory:
-                interval = f"{interval} in a typical repeat" * (arm.repeats >= enough_repeats())
+                interval += " in a typical repeat" + " of these tasks" * arm.same_tasks
+                interval *= arm.repeats >= enough_repeats()
             return (
                 f"{_when(arm.trials, where)}, {name} solved {count(arm.solved_by_trial[-1])} of "
                 f"{plural(arm.tasks, 'task')}{interval and interval + ')'}, "
-                + (f"though {lacking('it', arm.lack)}, and " if arm.lack else "")
+                + (f"though {lacking('it', lack)}, and " if (lack := arm.conditions.lack) else "")
                 + "with no second arm to compare"
             )
     return "there are too few tasks to tell anything"
@@ -166,7 +172,9 @@ def _one_comparison(c: Comparison, where: str) -> str:
         return f"{when}, {c.a} solved {more} tasks than {c.b} ({figures})"
     if c.verdict == "alike":
         return f"{when}, {c.a} and {c.b} solved about as many tasks{_typically([c])} ({figures})"
-    return f"the {c.unit}s are too few to tell whether {c.a} and {c.b} differ {when} ({figures})"
+    return (
+        f"the {c.short_of}s are too few to tell whether {c.a} and {c.b} differ {when} ({figures})"
+    )
 
 
 def _several(compared: list[Comparison], where: str) -> str:
@@ -184,8 +192,8 @@ def _several(compared: list[Comparison], where: str) -> str:
     often = [
         f"more often {how.format(_named(own))}"
         for verdict, how in (
-            ("ahead", "ahead of {} than behind"),
-            ("behind", "behind {} than ahead"),
+            ("ahead", "ahead than behind against {}"),
+            ("behind", "behind than ahead against {}"),
         )
         if (own := groups[verdict, True])
     ]
@@ -193,7 +201,7 @@ def _several(compared: list[Comparison], where: str) -> str:
         often
     )
     for unit in ("task", "repeat"):
-        if open_ := [c for c in groups["undecided", False] if c.unit == unit]:
+        if open_ := [c for c in groups["undecided", False] if c.short_of == unit]:
             who = "it" if clauses else first
             clauses.append(
                 f"the {unit}s are too few to tell {who} from {_named(open_)}{_ruled_out(open_)}"
@@ -224,6 +232,6 @@ def _named(comparisons: list[Comparison]) -> str:
     return _listed(untested or [f"{c.b} (p = {p_value(c.p_holm)})" for c in comparisons])
 
 
-def _listed(words: list[str]) -> str:
+def _listed(words: list[str], joint: str = "and") -> str:
     *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {joint} {last}" if others else last

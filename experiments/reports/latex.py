@@ -102,14 +102,19 @@ def _caption(table: Wide) -> str:
         what += " along the stream"
     if repeats != {1} and len(repeats) == 1:
         what += f", as a mean over {max(repeats)} repeats"
-    sentences = [", ".join([what, "with 95% intervals", *conditions(arms)]) + "."]
+    sentences = [
+        ", ".join([what, "with 95% intervals", *conditions(arms, table.comparisons)]) + "."
+    ]
     if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
         of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
         sentences.append(f"Where tasks share a memory, an interval speaks for {of}.")
-    lacks = dict.fromkeys(lacking(row.name, row.arm.lack) for row in table.rows if row.arm.lack)
-    sentences += [f"The arm {lack}." for lack in lacks]
+    lacks = [(row.name, lack) for row in table.rows if (lack := row.arm.conditions.lack)]
+    withheld = (c.withheld for c in table.comparisons if c.withheld)
+    lacks += [(w.arm, w.lack) for w in withheld if w.lack.what in ("variation", "parameter")]
+    sentences += dict.fromkeys(f"The arm {lacking(*lack)}." for lack in lacks)
     sentences += dict.fromkeys(sentence for arm in arms for sentence in _about(arm))
-    sentences += ["The arms did not all play the same games."] if table.has_other_games else []
+    if any(comparison.other_games for comparison in table.comparisons):
+        sentences.append("The arms did not all play the same games.")
     if models == [BASELINE]:
         sentences.append(f"Played by the {BASELINE}, not by a model.")
     elif models and "model" not in table.labels:
@@ -122,6 +127,8 @@ def _about(arm: Summary) -> Iterator[str]:
         yield "Solved means that the latest answer is correct (pass@1)."
     if arm.unfinished or arm.errors:
         yield "Tasks that are unfinished, or that an error broke, are left out."
+    if arm.unit == "repeat" and arm.same_tasks:
+        yield "Every repeat had the same tasks, and the intervals are for those tasks alone."
     if arm.even_sample:
         yield "Tasks were drawn evenly over their types, and not in the set's own proportions."
     if arm.replayed_steps:

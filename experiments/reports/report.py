@@ -65,7 +65,7 @@ class Report(Section):
         self.stages = [StageSection(arms, envs, number, spans[number]) for number in staged]
         tests = [s for s in self.stages if s.frozen and any(arm.tasks for arm in s.arms.values())]
         if len(tests) > 1:  # They are one finding, and so one family.
-            settle([comparison for stage in tests for comparison in stage.comparisons])
+            settle([comparison for stage in tests for comparison in stage.comparisons], len(tests))
             for stage in tests:
                 stage.finding = finding(stage, stage._where)
         self.finding = " ".join(stage.finding for stage in tests) or self.finding

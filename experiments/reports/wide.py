@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mulligan.experiments.analysis.compare import Comparison
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.sweep_tables import place_of
@@ -29,7 +30,7 @@ class Wide(NamedTuple):
     labels: list[str]  # The heads of the columns that say what a row is.
     columns: list[str]
     rows: list[Row]
-    has_other_games: bool  # Under the same ids.
+    comparisons: list[Comparison]
 
 
 def wide_table(report: Report, by: str | None) -> Wide:
@@ -54,8 +55,8 @@ def wide_table(report: Report, by: str | None) -> Wide:
                 cells = [_cell(arm, *column) for column in columns.values()]
                 rows.append(Row(name, stage + levels, arm, cells))
     labels = (["stage"] if len(frozen) > 1 else []) + (factors or ["arm"])
-    unlike = any(c.other_games for section in sections for c in section.comparisons)
-    return Wide([stage.stage for stage in frozen], labels, list(columns), rows, unlike)
+    compared = [comparison for section in sections for comparison in section.comparisons]
+    return Wide([stage.stage for stage in frozen], labels, list(columns), rows, compared)
 
 
 def _in_order(report: Report) -> dict[str, list[str]]:

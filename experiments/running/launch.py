@@ -169,7 +169,8 @@ class Launch:
         finally:
             with contextlib.suppress(StoreError):  # On a full disk it stays marked unfinished.
                 stopped = Ending("stopped", self.stop.reason, self.stop.budget)
-                store.save(replace(store.manifest, ending=stopped if stopped.reason else Ending()))
+                manifest = provenance.without_outputs(store.manifest)
+                store.save(replace(manifest, ending=stopped if stopped.reason else Ending()))
             if reason := self.stop.reason:
                 self.ledger.say(f"Stopped early. {reason}")
                 if self.ledger.log.has_errors:

@@ -17,6 +17,7 @@ from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.files import editing_library
+from mulligan.memory.learnt import name_of
 from mulligan.memory.library import MAX_LEARNT, add_lessons, prune
 from mulligan.records import Key
 
@@ -48,7 +49,7 @@ def learn(plan: Plan, run: Store, runner: Runner, models: Models, ledger: RunLed
         assert library
         for episode in run.episodes(arm=arm.name):
             wins += [episode.key] if episode.won and not episode.frozen and arm is arms[0] else []
-            met |= set() if episode.frozen else {f"{episode.env} {episode.task}"}
+            met |= set() if episode.frozen else {name_of(episode)}
             if not (episode.broken or episode.shared_from or episode.frozen):
                 used, _ = library.split(episode.lessons)
                 fared.update((text, episode.won) for text in used)

@@ -34,4 +34,4 @@ class Cheatsheet:
 def _sheet_in(reply: str) -> str:
     if text := ["", *_SHEET.findall(reply)][-1].strip():
         return text
-    raise BadReply("The reply holds no whole sheet between its two tags.")
+    raise BadReply("It held no whole sheet between its two tags.")

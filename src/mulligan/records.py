@@ -147,6 +147,9 @@ class Episode:
     blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.
     fork: str | None = None  # Its name among the forks of the episode whose key it otherwise has.
 
+    # In an export: what its run knew of the whole arm, and no finding may go without.
+    conditions: dict[str, Any] = field(default_factory=dict)
+
     def __post_init__(self) -> None:
         self.by_evaluator |= self._only_an_evaluator_says
 

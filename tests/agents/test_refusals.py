@@ -72,7 +72,7 @@ def test_a_temperature_that_a_part_asked_for_is_not_given_up(lab):
     refusal = error(400, "temperature: range: 0..1")
     lab.once(lambda r: refusal if r["temperature"] > 1 else "open red", actor=Fitful)
     assert [request["temperature"] for request in lab.requests] == [1.5]
-    assert "refuses the temperature that you have set" in lab.last.stopped
+    assert "refuses this run's temperature" in lab.last.stopped
 
 
 def test_a_cap_of_the_users_own_keeps_its_size(lab):

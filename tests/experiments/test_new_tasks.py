@@ -110,3 +110,22 @@ def test_a_library_gets_the_next_numbers_after_all_that_it_played(tmp_path):
     run = mulligan.run("household", **settings, out=tmp_path / "b")
     assert numbers(tasks_of(run)) == [4, 5, 6, 7]
     assert numbers(tasks_of(mulligan.resume(learnt.folder, tasks=5))) == [0, 1, 2, 3, 4]
+
+
+def test_a_file_knows_its_tasks_by_their_objectives_and_not_by_the_envs_name(lab, cli, tmp_path):
+    class Renamed(Quiz):
+        pass
+
+    def play(env, **settings):
+        return lab.run(lambda _: "Action: 7", env, trials=1, arms="recent,retry", **settings)
+
+    cli("lessons", play(Quiz).folder, "--out", "saved.toml")
+    saved = {"frozen_memory": tmp_path / "saved.toml"}
+    assert tasks_of(play(Quiz, **saved, options={"subject": "verbs"})) == {"1", "2"}
+    with pytest.raises(mulligan.InputError, match="learnt on 2 of these 2"):
+        play(Renamed, **saved)
+    (tmp_path / "e.jsonl").write_text(
+        cli("export", play(Renamed, **saved, overlap=True).folder).stdout
+    )
+    cli("import", "e.jsonl", "--out", "copy")
+    assert "had learnt on 100%" in mulligan.load(tmp_path / "copy").report()["finding"]

@@ -69,6 +69,7 @@ def test_an_arm_with_no_usable_reply_is_stopped_and_untested_and_can_go_on(lab, 
     lab.resume(run, lambda request: keeper(request, learner))
     assert (run.stopped, len(lab.requests)) == (None, 2 * 30)
     assert run.report()["comparisons"][0]["withheld"] is None
+    assert "40% of a memory's updates lost" in run.report()["finding"]
 
 
 def test_an_actor_that_never_moves_is_stopped_too(lab):
@@ -82,9 +83,20 @@ def test_a_memory_that_wrote_entries_and_never_recalled_one_gets_no_test(lab):
     assert untested(run) == ("Forgetful", "lessons")
 
 
-def test_a_memory_that_had_no_win_to_keep_is_tested_as_it_is(lab):
-    [c] = lab.run(**HALLS, tasks=4, arms="exprag,no-memory").report()["comparisons"]
-    assert (c["withheld"], c["p"]) == (None, 1)
+@pytest.mark.parametrize(
+    "settings", [{"arms": "exprag,retry"}, {"arms": "recent,retry", "batch": 4}]
+)
+def test_nor_does_one_that_had_no_win_to_keep_or_no_later_batch(lab, settings):
+    assert untested(lab.run(**HALLS, tasks=4, **settings))[1] == "lessons"
+
+
+@pytest.mark.parametrize("settings", [{"temperature": 0}, {**HALLS, "tasks": 3, "memory": "memrl"}])
+def test_an_export_carries_the_reason_to_its_import(lab, cli, tmp_path, settings):
+    run = lab.run(mumbler, arms="reflexion,retry", **settings)
+    (tmp_path / "e.jsonl").write_text(exported := cli("export", run.folder).stdout)
+    cli("import", "e.jsonl", "--out", "copy")
+    assert untested(mulligan.load(tmp_path / "copy")) == untested(run)
+    assert sorted(cli("export", "copy").stdout.splitlines()) == sorted(exported.splitlines())
 
 
 def test_swapped_gets_no_test_where_it_found_no_donor(lab):
@@ -102,6 +114,8 @@ def test_a_control_that_cannot_vary_gets_no_test(lab):
     assert untested(lab.run(arms="reflexion,retry", temperature=0)) == ("retry", "variation")
     [c] = lab.run(arms="reflexion,placebo", temperature=0).report()["comparisons"]
     assert c["p"] == 0.125
+    [c] = lab.run(arms="retry", sweep={"temperature": [0, 0.7]}).report()["comparisons"]
+    assert c["withheld"] is None
 
 
 @pytest.mark.parametrize(
@@ -114,6 +128,7 @@ def test_a_control_that_cannot_vary_gets_no_test(lab):
         ({"arms": "retry,placebo", "donor_arm": "retry"}, "which has none"),
         ({"arms": "recent", "reflector": "none"}, "needs a reflector"),
         ({"protocol": "stream", "trials": 1, "arms": "reflexion"}, "would recall nothing"),
+        ({**HALLS, "arms": "reflexion", "stage": [{"passes": 2}, {"frozen": True}]}, "only new"),
         ({"arms": "ace", "sweep": {"ranker": ["text", "random"]}}, "would change no arm"),
         ({"sweep": {"patience": [3, 9]}}, "--evaluator that stops"),
         ({"sweep": {"evaluator.patience": [3, 9]}}, "--evaluator that stops"),
@@ -143,7 +158,7 @@ def test_what_cannot_work_is_refused_before_any_call(lab, settings, said):
 def test_a_parameter_of_the_users_is_never_dropped(lab, name, settings):
     refusal = error(400, f"Unsupported parameter: '{name}'")
     run = lab.run(lambda request: refusal if name in request else learner(request), **settings)
-    assert f"refuses the {name} that you have set" in run.stopped
+    assert f"refuses this run's {name}" in run.stopped
     assert all(name in request for request in lab.requests)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pydantic
 
+from mulligan.experiments.store.conditions import Conditions
 from mulligan.experiments.store.upgrade import was_by_evaluator
 from mulligan.inputs import InputError, printable
 from mulligan.records import MOST_POSITIONS, Episode, Outcome, Step
@@ -62,6 +63,7 @@ def _episode(record: dict[str, Any], ignored: set[str]) -> Episode:
             record[key] = str(record[key])
     episode = _EPISODE.validate_python(record)
     _check(episode)
+    Conditions.model_validate(episode.conditions)
     if episode.fingerprint is not None:  # So it is an export of Mulligan's, of any release.
         episode.by_evaluator |= was_by_evaluator(episode.outcome, episode.reason)
     if episode.outcome is None:

@@ -1,7 +1,6 @@
 """A finding claims only what its test has tested, and only of things that are alike."""
 
 import json
-import random
 
 import pytest
 from endpoint import wander
@@ -48,7 +47,8 @@ def imported(cli, tmp_path, lines, name="copy"):
 @pytest.mark.parametrize("repeats", [5, 20])
 def test_the_same_tasks_do_not_count_again_in_every_repeat(tmp_path, repeats):
     words = [wins(3, 10)] * repeats, [wins(0, 10)] * repeats
-    [c] = stream(tmp_path / "same", *words, new_tasks=False)["comparisons"]
+    [c] = (report := stream(tmp_path / "same", *words, new_tasks=False))["comparisons"]
+    assert ("The tasks are too few" in report["finding"], c["to_settle"] > 10) == (True, True)
     assert (c["p"] >= 0.25, c["interval"][0] < 0) == (True, True)
     assert stream(tmp_path / "new", *words)["comparisons"][0]["significant"]
 
@@ -80,19 +80,15 @@ def test_several_frozen_stages_are_corrected_together(tmp_path):
     report = stream(tmp_path, [wins(60) + wins(50)] * 6, [wins(50) * 2] * 6, frozen=[1, 101])
     [first], _ = (stage["comparisons"] for stage in report["stages"])
     assert (first["p"], first["p_holm"], first["significant"]) == (2 / 64, 4 / 64, False)
+    assert first["to_settle"] >= 7
     assert "too few" in report["finding"].partition("frozen stage 1")[0]
 
 
-@pytest.mark.parametrize(
-    ("new_tasks", "shuffled", "width"), [(True, False, 0.22), (False, True, 0.36)]
-)
-def test_an_arms_own_interval_gains_from_repeats(tmp_path, new_tasks, shuffled, width):
+@pytest.mark.parametrize("new_tasks", [True, False])
+def test_an_arms_own_interval_gains_from_repeats(tmp_path, new_tasks):
     words = [wins(5 + repeat % 2, 8) for repeat in range(10)]
-    words = (
-        ["".join(random.Random(n).sample(w, 8)) for n, w in enumerate(words)] if shuffled else words
-    )
-    low, high = stream(tmp_path, words, words, new_tasks)["arms"]["a"]["interval_by_trial"][0]
-    assert low < 55 / 80 < high < low + width
+    interval = stream(tmp_path, words, words, new_tasks)["arms"]["a"]["interval_by_trial"][0]
+    assert interval == pytest.approx([0.58, 0.78], abs=0.01)
 
 
 @pytest.mark.parametrize("fields", ["all", "older"])
@@ -163,6 +159,7 @@ class Safe(TextEnv):
 
     def __init__(self, codes: Path, log: Path | None = None):
         self.code, self.log = (codes if codes.is_file() else codes / "code.txt").read_text(), log
+        log.touch()
 
     def start(self, task):
         return "A safe."

@@ -37,8 +37,7 @@ def test_wins_by_position_by_order_and_by_block(imported):
     blocks = [(b["from"], b["to"], b["frozen"], b["share"]) for b in arm["stream"]["curve"]]
     assert blocks == [(1, 5, False, 3 / 15), (6, 10, False, 13 / 15), (11, 15, True, 13 / 15)]
     band = stats.t.interval(0.95, 2, 0.2, stats.sem([0.2, 0.4, 0]))
-    low, high = arm["stream"]["curve"][0]["interval"]
-    assert (low, band[1] <= high < band[1] + 0.1) == (0, True)  # Some tasks come again.
+    assert arm["stream"]["curve"][0]["interval"] == pytest.approx([0, band[1]])
 
 
 def test_the_frozen_stage_is_tested_apart_with_the_repeat_as_unit(imported):
