@@ -89,6 +89,7 @@ class Usage:
     output: int | None = None
     reasoning: int | None = None  # Part of `output`.
     cost: float | None = None
+    cache_write: int | None = None  # Part of `input`, and dearer.
 
 
 @dataclass(frozen=True, slots=True)

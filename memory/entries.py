@@ -120,6 +120,11 @@ class Entries:
     def begin_turn(self, origin: str, frozen: bool) -> None:
         self._origin, self._frozen = origin, frozen
 
+    def become(self, other: "Entries") -> None:
+        """Hold just what the other does."""
+        vars(self).update(vars(Entries(other, self.tokens, self._new_ranker)))
+        self._last_id = other._last_id
+
     def note_bad_reply(self) -> None:
         self._changes.append(BAD_REPLY)
 

@@ -1,6 +1,7 @@
 """Entries as TOML files that people edit: a saved memory, and a library."""
 
 import contextlib
+import math
 import re
 import shutil
 from collections.abc import Collection, Iterator
@@ -87,6 +88,9 @@ def read_memory(path: str | Path) -> SavedMemory:
         raise InputError(f"{path} is a library. Give it with --library, or write [[entry]].")
     if not (saved := _checked(path, document, SavedMemory, "entry", _SavedEntry)).entry:
         raise InputError(f"{path} has no entries. Save some with `mulligan lessons RUN --out`.")
+    for number, entry in enumerate(saved.entry, 1):
+        if name := next((n for n in entry.counters if not math.isfinite(entry.counters[n])), None):
+            raise InputError(f"{path}, entry {number}: the counter {name} must be a finite number.")
     return saved
 
 

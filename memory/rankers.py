@@ -110,20 +110,21 @@ class FullText(_Rows):
 class Embeddings(_Rows):
     """Cosine similarity. New texts are embedded with the next query, in one call."""
 
-    def __init__(self, embed: Embed) -> None:
+    def __init__(self, embed: Embed, prefixes: tuple[str, str] = ("", "")) -> None:
         super().__init__()
-        self._embed = embed
+        self._embed, (self._before_query, self._before_text) = embed, prefixes
         self._waiting: list[str] = []
         self._vectors = numpy.zeros((0, 0), numpy.float32)
 
     def add(self, number: int, text: str) -> None:
-        self._waiting.append(text[:MOST_CHARACTERS])
+        self._waiting.append(self._before_text + text[:MOST_CHARACTERS])
         super().add(number, text)
 
     def top(self, query: str, count: int) -> Ranking:
         if not self._rows:
             return []
-        vectors = numpy.array(self._embed([*self._waiting, query[:MOST_CHARACTERS]]), numpy.float32)
+        query = self._before_query + query[:MOST_CHARACTERS]
+        vectors = numpy.array(self._embed([*self._waiting, query]), numpy.float32)
         vectors /= numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
         size, first_new = len(self._numbers), len(self._numbers) - len(self._waiting)
         if size > len(self._vectors):

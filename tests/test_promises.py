@@ -142,7 +142,8 @@ def test_a_run_of_format_3_opens_and_resumes_without_paying_again(format_3, lab)
     mulligan.resume(format_3, base_url=lab.server.url, budget_calls=None)
     mulligan.resume(format_3)  # With nothing else left, it finishes the forks.
     assert (run.stopped, len(forks), len(list(run.forks()))) == (None, 1, 6)
-    assert run.report()["tokens"]["calls"] == paid + len(lab.requests) == 52
+    # Of 52 calls, those that repeat another's request and seed are paid for once.
+    assert paid < run.report()["tokens"]["calls"] == paid + len(lab.requests) <= 52
 
 
 def test_a_run_of_format_4_opens_and_resumes_with_its_cache_of_format_1(tmp_path):

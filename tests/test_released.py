@@ -82,7 +82,7 @@ def test_a_run_of_the_first_release_keeps_its_patience_its_sample_and_what_it_le
     assert set(learnt) == {episode.key for episode in run.episodes() if episode.won} != set()
     resume(accept_changes=True)
     assert lab.requests == []
-    lab.resume(run, in_turn("Action: xyzzy"), tasks=3)
+    lab.resume(run, in_turn("Action: xyzzy"), repeats=2)
     assert {len(e.steps) for e in run.episodes() if e.steps[0].action == "xyzzy"} == {10}
     assert not any("does not say whether" in note for note in run.report()["notes"])
 

@@ -5,13 +5,14 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from mulligan.agents.models.breakpoints import WithClosing
 from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message, Turn, View
 from mulligan.agents.reply import Parsed, own_words, parse_reply
 from mulligan.agents.transcript import RUNS_ON, about_task
 
-# Saves paying for invented observations. The parser cuts them too, since a server may refuse this.
+# Saves paying for invented observations. The parser cuts them too, since these are seldom sent.
 _STOP = (*RUNS_ON, "\nObservation:")
 
 
@@ -97,8 +98,6 @@ class Chat:
         if self.forgotten:
             parts.append(_user(f"(Your first {self.forgotten} steps are left out.)"))
         parts += self._history(view)
-        if closing:
-            parts.append(_user(closing))
         messages: list[Message] = []
         for part in parts:  # Many chat templates insist that the assistant speaks every other turn.
             if part["role"] == "user" and messages[-1]["role"] in ("user", "tool"):
@@ -106,6 +105,9 @@ class Chat:
                 messages[-1] = messages[-1] | {"content": joined}
             else:
                 messages.append(part)
+        if closing:  # The last message is always an observation.
+            text = WithClosing.of(messages[-1]["content"], f"\n\n{closing}")
+            messages[-1] = messages[-1] | {"content": text}
         return messages
 
 

@@ -14,6 +14,7 @@ class Attempt:
     received: str | None = None  # The response's whole body.
     error: BaseException | None = None  # To be raised once the attempt is stored.
     changes: tuple[str, ...] = ()  # What we have so far changed to suit this server, in sentences.
+    context: int | None = None  # The model's, in tokens, where the server has said.
 
 
 class Server(Protocol):

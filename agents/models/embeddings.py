@@ -1,21 +1,21 @@
 """Models that embed. Each message of a request is a text, and each line of a reply its vector."""
 
-import json
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+import sys
+from dataclasses import asdict, replace
+from typing import Any
 
-import numpy
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from mulligan.agents.models.access import Access
 from mulligan.agents.models.apis.reading import cost
 from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.connection import Connection
-from mulligan.agents.models.faults import Fault
+from mulligan.agents.models.faults import BadRequest, ContextFull, Fault
+from mulligan.agents.models.local_embeddings import as_lines
+from mulligan.agents.models.refusals import TEXT_TOO_LONG
 from mulligan.agents.protocols import Reply, Request, Usage
-from mulligan.inputs import InputError
 
-MOST_TOKENS = 256  # A local model reads no more of a text.
+SHORTEST = 64  # In characters. A text that is refused even at this length is not too long.
 
 
 class _Vector(BaseModel):
@@ -34,20 +34,55 @@ class _Response(BaseModel):
 
 
 class EmbeddingEndpoint:
-    def __init__(self, model: str, base_url: str, api_key: str | None, timeout: float) -> None:
-        self._model, self._connection = model, Connection(base_url, "embeddings", api_key, timeout)
+    def __init__(self, model: str, access: Access, timeout: float) -> None:
+        self._model, self._connection = model, Connection(access, timeout)
+        self._most_texts = sys.maxsize
 
     def attempt(self, request: Request) -> Attempt:
         texts = [message["content"] or " " for message in request.messages]  # Servers refuse "".
-        attempt = self._connection.post({"model": self._model, "input": texts})
+        return self._embed(texts)
+
+    def _embed(self, texts: list[str]) -> Attempt:
+        """A batch that is refused is sent in halves, and a text that is too long is halved."""
+        if len(texts) <= self._most_texts:
+            attempt = self._post(texts)
+            is_long = TEXT_TOO_LONG.search(attempt.received or "") or isinstance(
+                attempt.error, ContextFull
+            )
+            if not attempt.error or not (is_long or isinstance(attempt.error, BadRequest)):
+                return attempt
+            if len(texts) == 1:
+                text = texts[0][: len(texts[0]) // 2]
+                return self._embed([text]) if len(text) >= SHORTEST else attempt
+        parts = []
+        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+            parts.append(part := self._embed(half))
+            if part.reply.fault:
+                return part
+        if len(texts) <= self._most_texts and not is_long:
+            self._most_texts = len(texts) - 1
+        first, last = (part.reply for part in parts)
+        usage = {
+            name: _sum(count, getattr(last.usage, name))
+            for name, count in asdict(first.usage).items()
+        }
+        whole = Reply(f"{first.text}\n{last.text}", Usage(**usage))
+        return replace(part, reply=whole, sent={"model": self._model, "input": texts})
+
+    def _post(self, texts: list[str]) -> Attempt:
+        attempt = self._connection.post("embeddings", {"model": self._model, "input": texts})
         if attempt.error:
             return attempt
-        reply = _read(attempt.received or "", len(texts))
+        reply = _read(body := self._connection.secrets.hidden(attempt.received or ""), len(texts))
         # A good body is only the vectors again, at twice their size.
-        return replace(attempt, reply=reply, received=attempt.received if reply.fault else None)
+        return replace(attempt, reply=reply, received=body if reply.fault else None)
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _sum(a: Any, b: Any) -> Any:
+    return None if a is None or b is None else a + b
 
 
 def _read(body: str, texts: int) -> Reply:
@@ -61,54 +96,4 @@ def _read(body: str, texts: int) -> Reply:
     vectors = [item.embedding for item in sorted(response.data, key=lambda v: v.index or 0)]
     if len(vectors) != texts or len(set(map(len, vectors))) > 1 or not vectors[0]:
         return Reply("It lacks a whole vector for each text.", usage, fault=Fault.NO_ANSWER)
-    return Reply(_as_lines(vectors), usage)
-
-
-class LocalEmbeddings:
-    """A sentence-transformers model in ONNX form, from a folder or the Hugging Face Hub."""
-
-    def __init__(self, name: str) -> None:
-        try:
-            import onnxruntime
-            import tokenizers
-        except ImportError:
-            raise InputError("A local model needs: pip install 'mulligan[embeddings]'") from None
-        tokenizer = tokenizers.Tokenizer.from_file(_file(name, "tokenizer.json"))
-        tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(max_length=MOST_TOKENS)
-        self._tokenizer = tokenizer.compile()
-        self._session = onnxruntime.InferenceSession(_file(name, "onnx/model.onnx"))
-
-    def complete(self, request: Request) -> Reply:
-        vectors, tokens = [], 0
-        for message in request.messages:  # One by one, so that no vector depends on the batch.
-            text = self._tokenizer.encode(message["content"].encode(errors="replace").decode())
-            known = {"input_ids": text.ids, "attention_mask": text.attention_mask}
-            inputs = {
-                given.name: numpy.array([known.get(given.name, text.type_ids)], numpy.int64)
-                for given in self._session.get_inputs()
-            }
-            mean = self._session.run(None, inputs)[0][0].mean(axis=0)
-            vectors.append((mean / numpy.linalg.norm(mean)).tolist())
-            tokens += len(text.ids)
-        return Reply(_as_lines(vectors), Usage(tokens, 0, 0, cost=0))
-
-
-def _file(model: str, name: str) -> str:
-    from huggingface_hub import hf_hub_download
-
-    if (file := Path(model, name).expanduser()).is_file():
-        return str(file)
-    try:
-        return str(hf_hub_download(model, name))
-    except Exception as error:
-        raise InputError(
-            f"Cannot get {name} of the embedding model {model} ({type(error).__name__}). Name a "
-            "folder or a Hugging Face model that has it, as local:Xenova/all-MiniLM-L6-v2 does."
-        ) from error
-
-
-def _as_lines(vectors: Iterable[list[float]]) -> str:
-    """Seven digits are all that a model's numbers have, and half of what servers send."""
-    rounded = ([float(f"{number:.7g}") for number in vector] for vector in vectors)
-    return "\n".join(json.dumps(vector, separators=(",", ":")) for vector in rounded)
+    return Reply(as_lines(vectors), usage)

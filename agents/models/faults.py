@@ -20,6 +20,7 @@ class Fault(StrEnum):
     FILTERED = "filtered"
     TIMED_OUT = "timed out"  # The server may have finished it, so it is a call of unknown size.
     CONTEXT_FULL = "context full"  # Replayed, since the actor's next move rests on it.
+    PROMPT_CUT = "prompt cut"  # The server answered only a part of the prompt, and billed that.
     ERROR = "request failed"  # An error status, or a connection that broke.
 
 
@@ -90,6 +91,7 @@ class BadRequest(Broken):
     """The endpoint refused something in the request."""
 
 
+REFUSED = (BadRequest, Filtered, ContextFull)  # The same prompt would fare no better another time.
 _CONTEXT = re.compile(
     r"context_length_exceeded|maximum context length|exceed_context_size|prompt is too long|"
     r"(?:exceeds?|longer than) (?:the )?(?:available |model\\?'s )?context|input token count|"
@@ -107,9 +109,14 @@ _BAD_KEY = re.compile(r"api.key.(?:not.valid|invalid)|invalid.api.key", re.IGNOR
 _BAD_MODEL = re.compile(r"model_not_found|not a valid model|invalid model", re.IGNORECASE)
 
 
-def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseException:
+def classify(status: int, body: str, headers: Mapping[str, str], no_key: str = "") -> BaseException:
     """The fault that an error response stands for."""
     said = f"HTTP {status}: {shorten(body, 600, ' [...]')}"
+    if status == 402 and ("in_flight" in body or "retry-after" in headers):  # OpenRouter's passes.
+        return Transient(said, _retry_after(headers), crowded=True)
+    if status in (413, 429) and _TOKEN_RATE.search(body) and "too large" in body.lower():
+        fix = "It counts all of --output-cap, so try a lower one, or --context."
+        return BadRequest(f"One request is over the endpoint's limit for a minute. {fix} {said}")
     if status == 402 or _NO_CREDIT.search(body):
         return Stopped(f"The account has no credit left. {said}")
     if status != 429 and (status == 413 or _CONTEXT.search(body)):
@@ -117,7 +124,7 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> BaseExceptio
     if status in (400, 403) and _FILTER.search(body):
         return Filtered(f"A content filter refused the prompt. {said}")
     if status in (401, 403) or _BAD_KEY.search(body):
-        return Stopped(f"The endpoint refused the API key. {said}")
+        return Stopped(f"The endpoint refused the API key. {no_key}{said}")
     if status in (404, 405) or _BAD_MODEL.search(body):
         return Stopped(f"The endpoint has no such model, or the base URL is wrong. {said}")
     if status in (408, 409, 425, 429) or status >= 500:

@@ -1,14 +1,18 @@
 """What one server has refused and accepted, and so how a request to it is written."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mulligan.agents.models import refusals
 from mulligan.agents.models.apis import Api
-from mulligan.agents.models.faults import BadRequest, ContextFull, Transient
-from mulligan.agents.protocols import Message, Request
+from mulligan.agents.models.breakpoints import has_closing, with_breakpoints
+from mulligan.agents.models.faults import BadRequest, ContextFull, Fault, Transient
+from mulligan.agents.protocols import Message, Reply, Request
+from mulligan.agents.reply.marks import ends_in_thinking, has_thinking
 
 _SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
+_CACHING = ("prompt_cache_options", "prompt_cache_breakpoint")
 
 
 class Fitted(NamedTuple):
@@ -26,28 +30,43 @@ class Fitting:
         self._api, self._fields, self._cap, self._chosen = api, fields, output_cap, chosen
         self._dropped: set[str] = set()
         self._accepted: set[str] = set()
+        self._reasons = self._runs_on = self.writes_to_cache = False
 
     def fit(self, request: Request) -> Fitted:
         messages = request.messages
         messages = _without_system(messages) if _SYSTEM in self._dropped else messages
-        required, optional = self._api.required(request, messages), self._optional(request)
+        optional = self._optional(request)
+        if self.writes_to_cache and not self._dropped & {*_CACHING} and has_closing(messages):
+            messages, optional[_CACHING[0]] = with_breakpoints(messages), {"mode": "explicit"}
+        required = self._api.required(request, messages)
         own = {*self._chosen, *([] if request.temperature is None else ["temperature"])}
         if own & {"output_cap", *self._api.caps}:  # It may still be sent under its other name.
             own = own - {*self._api.caps} | {self._api.caps[-1]}
         names = [name for name in optional if name not in required and name not in own]
         if any(message.get("role") == "system" for message in messages):
             names.append(_SYSTEM)
+        names += _CACHING[1:] if _CACHING[0] in names else ()
         cap = next((optional[name] for name in self._api.caps if name in optional), None)
         return Fitted(required | optional, names, [name for name in optional if name in own], cap)
 
     def accept(self, fitted: Fitted) -> None:
         self._accepted.update(fitted.optional)
 
-    def give_up_stop(self, fitted: Fitted) -> bool:
-        """Send no stop string from now on. Says whether this request had one of ours."""
-        if ours := "stop" in fitted.fields and "stop" not in self._fields:
-            self._dropped.add("stop")
-        return ours
+    def stopped(self, reply: Reply, stop: Sequence[str], fitted: Fitted) -> Reply:
+        """The reply up to the first stop string, unless the model reasons.
+
+        One can fire inside a draft, which would then be played. So none is sent until the model
+        has run on past one, and none once it has been seen to reason.
+        """
+        if reply.reasoning or has_thinking(reply.text):
+            self._reasons = True
+            was_sent = "stop" in fitted.fields and "stop" not in self._fields
+            is_draft = was_sent and not reply.fault and ends_in_thinking(reply.text)
+            return replace(reply, fault=Fault.CUT_SHORT) if is_draft else reply
+        ends = [reply.text.index(mark) for mark in stop if mark in reply.text]
+        self._runs_on |= bool(ends)
+        is_cut = ends and not (reply.fault or reply.message or "stop" in self._fields)
+        return replace(reply, text=reply.text[: min(ends)]) if is_cut else reply
 
     def refit(self, fitted: Fitted, error: BaseException, said: str) -> str | None:
         """Change what the server has refused, and say how. What it once accepted stays."""
@@ -66,10 +85,14 @@ class Fitting:
             self._cap = min(self._cap, lower)
             return f"has no room for an output cap of {fitted.cap}; it is now {lower}"
         name = refusals.refused_parameter(said, untried) if is_final else None
+        name = name or (_CACHING[0] if is_final and _CACHING[0] in untried else None)
         return name and self._drop(name)
 
     def _optional(self, request: Request) -> dict[str, Any]:
-        fields = self._api.optional(request) | self._fields
+        is_safe = self._runs_on and not self._reasons
+        fields = (
+            self._api.optional(request if is_safe else replace(request, stop=())) | self._fields
+        )
         if request.temperature is not None:
             fields["temperature"] = request.temperature
         caps = [name for name in self._api.caps if name not in self._dropped]

@@ -45,6 +45,11 @@ _CAP_TOO_HIGH = re.compile(
     r"max_(?:completion_|output_)?tokens\b[^\n]{0,200}?(?:too large|at most|less than|"
     r"cannot be greater|valid range|be between|should be \[|> \d|<= \d)"
 )
+# Ollama and vLLM give a 500 where their parser rejects what the model wrote.
+UNPARSED = re.compile(
+    r"HTTP 500:.*(?:pars(?:e|ing)|unexpected token|harmony|syntax error|invalid character)", re.I
+)
+TEXT_TOO_LONG = re.compile(r"too (?:large|long)|physical batch|less than \d+ tokens", re.IGNORECASE)
 # OpenAI reports some replies that were cut short as a bad request.
 CAP_REACHED = re.compile(r"could not finish the message because max_", re.IGNORECASE)
 
@@ -58,10 +63,17 @@ def refused_parameter(said: str, names: Iterable[str]) -> str | None:
     return None
 
 
+def stated_context(said: str) -> int | None:
+    found = _CONTEXT.search(said) or re.search(r"n_ctx\W+(\d+)", said)
+    return int(found[1]) if found else None
+
+
 def lower_cap(said: str, sent: int) -> int | None:
-    """Some servers count the cap against the context, and some models have a lower one."""
+    """Some servers count the cap against the context or a rate limit, and some have a lower one."""
     context, too_high = _CONTEXT.search(said), _CAP_TOO_HIGH.search(said)
-    if context:
+    if rate := re.search(r"Limit (\d+), Requested (\d+)", said):
+        lower = min((sent - int(rate[2]) + int(rate[1])) // 2, sent // 2)  # Prompts will grow.
+    elif context:
         rest = said[: context.start(1)] + said[context.end(1) :]
         lower = int(context[1]) // 4 if too_high or re.search(rf"\b{sent}\b", rest) else sent
     else:

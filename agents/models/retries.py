@@ -21,6 +21,7 @@ from mulligan.agents.models.faults import (
     Transient,
     Unreachable,
 )
+from mulligan.agents.models.refusals import UNPARSED
 from mulligan.agents.protocols import Reply
 from mulligan.tokens import shorten
 
@@ -36,7 +37,7 @@ Send = Callable[[int], Attempt]  # Makes and stores one attempt, with its seed c
 class Limits(NamedTuple):
     retries: int = 0
     cap: int = 0
-    room: int | None = None  # The tokens that a prompt may have, where the user has said.
+    has_context: bool = False  # The user has stated one.
     forgiving: bool = False  # Replies that stay useless are handed back, and are no error.
 
 
@@ -85,7 +86,7 @@ class Retrier:
             self._proven = self._address.has_answered = True
             raise
         except (Broken, Transient) as fault:
-            raise self._give_up(fault) from None
+            raise self._give_up(fault, limits) from None
         self._proven, self._address.has_answered, self._broken = True, True, 0
         return answered
 
@@ -97,9 +98,9 @@ class Retrier:
             self._stop.check()
             try:
                 attempt = send(_seeds_spent(earlier, broken))
+                broken += [attempt.reply] if attempt.reply.fault else []
                 if attempt.error:
                     raise attempt.error
-                broken += [attempt.reply] if attempt.reply.fault else []
                 if not attempt.reply.fault or _is_given_up(limits, [*earlier, *broken]):
                     return attempt
                 raise _fault_of(broken, limits)
@@ -130,7 +131,7 @@ class Retrier:
             self._say(f"Waiting for the endpoint: {fault}")
         return pause
 
-    def _give_up(self, fault: Exception) -> BaseException:
+    def _give_up(self, fault: Exception, limits: Limits) -> BaseException:
         refused = isinstance(fault, BadRequest)
         self._broken += not refused  # A refusal is free, and would recur at every resume.
         if isinstance(fault, Unreachable) and self._address.has_answered:
@@ -140,16 +141,26 @@ class Retrier:
         elif isinstance(fault, Unreachable):
             self._stop.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
         elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Transient)):
+            if limits.forgiving and not self._stop.reason:  # It may be one memory's prompt alone.
+                return Broken(str(fault))
             self._stop.set(str(fault))
         elif self._broken >= BROKEN_IN_A_ROW:
             self._stop.set(f"{self._broken} episodes in a row broke. The last: {fault}")
-        return Stopped(self._stop.reason) if self._stop.reason else Broken(str(fault))
+        if self._stop.reason:
+            return Stopped(self._stop.reason)
+        return (BadRequest if refused else Broken)(str(fault))
 
 
 def _seeds_spent(earlier: Sequence[Reply], broken: Sequence[Reply]) -> int:
     """A seed that ran on, or keeps giving nothing, would only be paid for again."""
     blank = sum(reply.fault == Fault.NO_ANSWER for reply in broken)
-    return sum(reply.fault in _SPOILT for reply in [*earlier, *broken]) + max(blank - 3, 0)
+    return sum(map(_is_spoilt, [*earlier, *broken])) + max(blank - 3, 0)
+
+
+def _is_spoilt(reply: Reply) -> bool:
+    return reply.fault in _SPOILT or (
+        reply.fault == Fault.ERROR and bool(UNPARSED.match(reply.text))
+    )
 
 
 def _is_given_up(limits: Limits, replies: Sequence[Reply]) -> bool:
@@ -168,7 +179,11 @@ def _fault_of(broken: Sequence[Reply], limits: Limits) -> Exception:
         if read and written and written < min(read, limits.cap) / 2:
             return ContextFull(f"It left room for a reply of only {written} tokens.")
         if times > 2:
-            limit = "--context, of which a reply gets a quarter" if limits.room else "--output-cap"
+            limit = (
+                "--context, of which a reply gets a quarter"
+                if limits.has_context
+                else "--output-cap"
+            )
             return Broken(f"The reply was cut short three times. Resume with a larger {limit}.")
     if reply.fault == Fault.FILTERED and times > 2:
         return Filtered("A content filter withheld the reply.")

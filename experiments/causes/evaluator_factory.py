@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.protocols import Evaluator
@@ -37,18 +38,19 @@ class EvaluatorFactory:
         model: str | None = None,
         base_url: str | None = None,
         env_patience: Mapping[str, int | None] | None = None,
+        more: Mapping[str, Any] = {},
     ) -> None:
         address = base_url or (model and os.environ.get("OPENAI_BASE_URL"))
         given = {"evaluator": evaluator, "patience": patience, "model": model, "base_url": address}
-        settings, stop = validate(anchored(given, Path.cwd(), {})), StopSignal()
+        settings, stop = validate(anchored(given | dict(more), Path.cwd(), {})), StopSignal()
         self._env_patience = env_patience or {}
         self._arm = make_arm(Cell(PLAIN, {}, {}), settings)
         self._ledger = RunLedger(settings, stop)
-        self._player, self._spent_before = Player(stop, self._ledger), Spend()
+        self._player = Player(stop, self._ledger)
 
     @property
     def spend(self) -> Spend:
-        return self._ledger.budget.spend - self._spent_before
+        return self._ledger.budget.spend
 
     @contextlib.contextmanager
     def storing_calls(self, source: Path) -> Iterator[None]:
@@ -63,11 +65,12 @@ class EvaluatorFactory:
         with store:
             self._ledger.say(f"Calls are stored in {store.folder}, and none is paid for twice.")
             self._ledger.attach(store)
-            self._ledger.keeps_notes, self._spent_before = False, self._ledger.budget.spend
+            self._ledger.keeps_notes, self._ledger.budget.spend = False, Spend()  # Its own budget.
             yield
 
     def __call__(self, episode: Episode) -> Evaluator:
-        apart = replace(episode, fork="judged")  # It shares the steps, as they grow.
+        server = self._arm.settings.base_url or ""  # Another may answer otherwise under one name.
+        apart = replace(episode, fork=f"judged {server}")  # It shares the steps, as they grow.
         calls = self._ledger.earlier_calls(apart.key)
         journal = Journal(apart, self._arm.settings.seed, calls, self._ledger)
         env = EnvSpec(episode.env, episode.env, {}, patience=self._env_patience.get(episode.env))

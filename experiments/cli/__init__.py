@@ -15,6 +15,7 @@ from mulligan.inputs import InputError, load_object, printable
 COMMANDS = {
     "run": ("run:run", "Run an experiment."),
     "resume": ("run:resume", "Go on with a run, or add trials, tasks or arms."),
+    "verify": ("run:verify", "Play a run again from its stored replies, to check it."),
     "report": ("reading:report", "Say what each arm solved, and whether they differ."),
     "view": ("pictures:view", "Browse a run, or save it as one page."),
     "show": ("reading:show", "Print a task's trials and lessons."),
@@ -31,7 +32,7 @@ COMMANDS = {
     "download": ("envs:download", "Fetch ALFWorld's games."),
 }
 _GROUPS = {
-    "Run experiments": "run resume",
+    "Run experiments": "run resume verify",
     "Read a run": "report view show graph lessons",
     "Find causes": "why fork judge",
     "Exchange episodes": "export import",

@@ -24,7 +24,15 @@ if TYPE_CHECKING:
     from mulligan.experiments.causes.judge import Judgement
 
 # They hold for that one command, and the run keeps its own.
-LIMITS = ("workers", "timeout", "budget_calls", "budget_tokens", "budget_cost")
+LIMITS = (
+    "api_key_env",
+    "trust",
+    "workers",
+    "timeout",
+    "budget_calls",
+    "budget_tokens",
+    "budget_cost",
+)
 TRIAL = option("N", "The trial. Default: the last.")
 AS_ARM = option("ARM", "Play on with its player and lessons.", name="--as")
 
@@ -122,8 +130,8 @@ def judge(
             cost.play_on(forks, play_on, arm)
         _conclude(cost, as_json)
         return
-    if arm or accept_changes or given(flags):
-        raise InputError("--arm, --accept-changes, --workers and the limits go with --play-on N.")
+    if arm or accept_changes or flags["workers"]:
+        raise InputError("--arm, --accept-changes and --workers go with --play-on N.")
     if risk is not None and not 1e-6 <= risk < 1:
         raise InputError("--risk is a share from 0.000001 to below 1: for 2% of wins, give 0.02.")
     if risk and (patience or evaluator != "progress"):
@@ -131,7 +139,7 @@ def judge(
             "--risk chooses the patience of progress. Drop --patience and --evaluator."
         )
     sources = [source.expanduser() for source in sources]
-    judgement = Judgement(sources, evaluator, patience, risk, model, base_url)
+    judgement = Judgement(sources, evaluator, patience, risk, model, base_url, given(flags))
     _conclude(judgement, as_json)
 
 

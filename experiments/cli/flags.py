@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from mulligan.experiments.cli.options import Command, parse_pairs, with_options
+from mulligan.experiments.config.credentials import require_no_credentials
 from mulligan.experiments.config.merging import respell, swept, validate
 from mulligan.experiments.config.settings import PART, SETTINGS, names_with
 from mulligan.experiments.config.values import as_table
@@ -62,6 +63,7 @@ def given(flags: dict[str, Any], sets: list[str] | None = None) -> dict[str, Any
             raise unknown("part in --set,", name, names_with(PART))
         else:
             raise InputError(f"--set takes a part and its setting, as in --set actor.{name}=VALUE.")
+    require_no_credentials(found)  # Before any message that could quote one.
     if "sweep" in found and (both := swept(spelt := respell(found), spelt["sweep"])):
         raise InputError(f"{both[0]} is given one value, and is swept too. Keep one of the two.")
     return found

@@ -33,8 +33,8 @@ def view(
             raise InputError("--task, --arm, --env, --repeat and --limit go with --out FILE.html.")
         from mulligan.experiments.viewer.web.server import listen
 
-        server = listen(run, port)
-        print(f"http://127.0.0.1:{server.port}/", flush=True)
+        server, address = listen(run, port)
+        print(address, flush=True)
         print(printable(f"Showing {folder}. Press Ctrl-C to stop."), file=sys.stderr)
         with server, suppress(KeyboardInterrupt):
             server.serve_forever()

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.options import AcceptChanges, RunFolder
+from mulligan.experiments.cli.options import AcceptChanges, RunFolder, switch
 from mulligan.experiments.config.merging import overlay
 from mulligan.experiments.config.settings import RESUME, SETTINGS, Group, names_with
-from mulligan.inputs import printable
+from mulligan.inputs import printable, trust_code_in_runs
 
 if TYPE_CHECKING:
     from mulligan.experiments.api import Run
@@ -92,11 +92,28 @@ def resume(
     from mulligan.experiments import api
     from mulligan.experiments.config.paths import read_settings
 
+    trust_code_in_runs(bool(flags["trust"]))
     from_file = read_settings(file, api.load(folder).settings) if file else {}
     changes = {name: value for name, value in from_file.items() if name not in ("envs", "options")}
     changes = overlay(changes, given(flags, sets))
     with leaving_when_interrupted():
         _conclude(api.resume(folder, accept_changes=accept_changes, **changes))
+
+
+def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].help)) -> None:
+    """Play a run again from its own stored replies, with no endpoint.
+
+    It exits with 0 if every episode comes out the same. The run is left as it is.
+    """
+    from mulligan.experiments import api
+
+    found = api.verify(folder, trust)
+    for key, how in list(found.different.items())[:5]:
+        print(printable(f"{key}: {how}"))
+    same = found.episodes - len(found.different)
+    print(f"{same:,} of {found.episodes:,} episodes came out the same from the stored replies.")
+    if found.different or not same:
+        raise typer.Exit(1)
 
 
 def _conclude(run: "Run") -> None:

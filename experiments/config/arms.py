@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from mulligan.agents.models.access import Access
 from mulligan.agents.models.roles import Role
 from mulligan.agents.prompts import IN_PLAY, Prompts
 from mulligan.experiments.config.built_in_arms import PLAIN
-from mulligan.experiments.config.endpoints import MODEL_SETTINGS, endpoint_of
+from mulligan.experiments.config.endpoints import MODEL_SETTINGS, OPENAI, endpoint_of
 from mulligan.experiments.config.merging import validate
 from mulligan.experiments.config.parts import HANDED, Part, is_own_model, parts_of
 from mulligan.experiments.config.settings import FIRST, PART, SETTINGS, Settings, names_with
@@ -47,6 +48,7 @@ class Arm:
     reflector: Part
     memory: Part
     models: dict[str, Part | str]  # By setting: a user's own model, or an endpoint's name for one.
+    home: str = ""  # The run's own address.
     dropped: tuple[str, ...] = ()  # Parameters of the user's that it has been played without.
 
     @classmethod
@@ -92,6 +94,9 @@ class Arm:
         if role == Role.EMBEDDING:
             return self.settings.embedding_model
         return self.models.get(endpoint_of(self.settings, role).setting)
+
+    def access(self, role: Role) -> Access:
+        return endpoint_of(self.settings, role).access(self.home)
 
     def model_name(self, role: Role) -> str | None:
         return model.name if isinstance(model := self.model_for(role), Part) else model
@@ -229,7 +234,11 @@ def unchecked_arm(cell: Cell, run: Settings, prompts: Mapping[str, str] = {}) ->
     with blaming(cell, run):
         arm = Arm.of(cell, settings_of(cell, run), prompts)
     needs = {name: value for name, value in arm.needs.items() if name not in cell.replaced}
-    return replace(arm, settings=arm.settings.model_copy(update=needs))
+    return replace(arm, settings=arm.settings.model_copy(update=needs), home=home_of(run))
+
+
+def home_of(run: Settings) -> str:
+    return run.base_url or OPENAI
 
 
 def settings_of(cell: Cell, run: Settings) -> Settings:

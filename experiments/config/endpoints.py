@@ -3,9 +3,11 @@
 import os
 from typing import Any, NamedTuple
 
+from mulligan.agents.models.access import Access
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.experiments.config.merging import respell
 from mulligan.experiments.config.settings import SETTINGS, Settings, short_name
+from mulligan.experiments.config.values import bare_address
 from mulligan.inputs import InputError
 
 OPENAI = "https://api.openai.com/v1"
@@ -17,26 +19,39 @@ ALL_MODELS = (*MODEL_SETTINGS, "embedding_model")
 class EndpointSpec(NamedTuple):
     setting: str  # The one that names its model.
     url: str
-    key_variable: str | None
+    key_variable: str | None  # Where the user has named one.
     api: str
     fields: dict[str, Any]  # Of every request.
     cap: int
-    room: int | None  # The tokens that a prompt may have, where the user has said.
+    context: int | None  # Where the user has said.
     chosen: tuple[str, ...] = ()  # What the user has set. Only the rest may be fitted to a server.
 
-    def key(self) -> str | None:
-        variable = self.key_variable
-        key = os.environ.get(variable or "", "").strip()
-        if not key and (self.url == OPENAI or variable not in (None, "OPENAI_API_KEY")):
-            who = "embedding" if self.api == "embeddings" else "reflector"
-            name_it = f"Name its variable in api_key_env or {who}_api_key_env"
-            fix = f"Set ${variable}" if variable else name_it
+    def access(self, home: str) -> Access:
+        """The environment's key is for its own address, and its headers for the run's `home`."""
+        own = (OPENAI, bare_address(os.environ.get("OPENAI_BASE_URL", "")))
+        variable = self.key_variable or ("OPENAI_API_KEY" if self.url in own else "")
+        key = os.environ.get(variable, "").strip()
+        if not key and (self.url == OPENAI or self.key_variable not in (None, "OPENAI_API_KEY")):
             raise InputError(
-                f"There is no API key for {self.url}. {fix}, or give another --base-url."
+                f"There is no API key for {self.url}. Set ${variable}, or give another --base-url."
             )
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"${variable} holds characters that no key has. Copy the key again.")
-        return key or None
+        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n") if self.url == home else []
+        pairs = (line.partition(":") for line in lines)
+        headers = {name.strip().lower(): value.strip() for name, colon, value in pairs if colon}
+        if self.key_variable:
+            headers.pop("authorization", None)
+        flag = (
+            "--api-key-env"
+            if self.url == home
+            else "--reflector-api-key-env, --embedding-api-key-env or the arm's api_key_env"
+        )
+        no_key = (
+            "None was sent, since $OPENAI_API_KEY goes only to OpenAI and to $OPENAI_BASE_URL. "
+            f"Name the variable of the key for {self.url} with {flag}. "
+        )
+        return Access(self.url, key or None, headers, "" if variable else no_key)
 
 
 def endpoint_of(settings: Settings, role: Role) -> EndpointSpec:
@@ -62,7 +77,7 @@ def endpoint_of(settings: Settings, role: Role) -> EndpointSpec:
     fields = {"temperature": settings.temperature, **extra}
     chosen = *extra, *_varied(settings) & {"temperature", "output_cap"}
     chosen += ("temperature",) * (settings.temperature != SETTINGS["temperature"].default)
-    return EndpointSpec(setting, *at, api, fields, cap, context and context - cap, chosen)
+    return EndpointSpec(setting, *at, api, fields, cap, context, chosen)
 
 
 def _varied(settings: Settings) -> set[str]:

@@ -12,10 +12,11 @@ from typing import Any
 from mulligan.arguments import Parameters, as_paths, is_path
 from mulligan.envs import registry
 from mulligan.envs.catalog import BUILT_IN
+from mulligan.experiments.config.credentials import require_no_credentials
 from mulligan.experiments.config.merging import require_one_spelling, respell
 from mulligan.experiments.config.parts import parts_of, split_names
 from mulligan.experiments.config.settings import PART, PATH, names_with
-from mulligan.inputs import InputError, read_toml
+from mulligan.inputs import InputError, read_toml, require_shallow
 
 Given = Mapping[str, Any]
 
@@ -23,7 +24,10 @@ Given = Mapping[str, Any]
 def read_settings(file: str | Path, beside: Given) -> dict[str, Any]:
     """A file's settings, with paths from its folder. Envs and parts may be named `beside` it."""
     folder = Path(file).expanduser().resolve().parent
-    given = anchored(read_toml(file, limit_mb=16), folder, beside)
+    written = read_toml(file, limit_mb=16)
+    if any(key.strip().lower() == "trust" for key in written):
+        raise InputError(f"{file} cannot vouch for itself. Remove trust, and give --trust.")
+    given = anchored(written, folder, beside)
     return _with_games(given, folder, beside.get("envs"))
 
 
@@ -36,6 +40,8 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
         return value
 
     def anchor_setting(name: str, value: Any) -> Any:
+        if name.endswith("extra") and isinstance(value, Mapping) and value.get("seed") is not None:
+            raise InputError("One seed for all calls would make retries copies. Give --seed N.")
         if name == "cache" and str(value).lower() == "none":
             return None
         if name in names_with(PATH):
@@ -53,6 +59,8 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
         own = {k: _argument(item, paths[k], folder) for k, item in value.items() if k in paths}
         return value | own | ({"use": anchor_table(name, value["use"])} if "use" in value else {})
 
+    require_shallow(dict(given), "A setting")
+    require_no_credentials(given)
     require_one_spelling(given := respell(given))
     _everywhere(beside, note_part)
     given = _everywhere(_everywhere(given, anchor_setting), anchor_table)
@@ -127,9 +135,9 @@ def _anchor_use(name: str, value: Any, folder: Path) -> Any:
 
 
 def _anchor_envs(envs: Any, folder: Path) -> list[Any]:
-    def anchor(name: str) -> str:
+    def anchor(name: str) -> Any:
         is_games = name not in BUILT_IN and os.path.lexists(folder / name)
-        return str(folder / name) if is_games else _anchor_class(name, folder)
+        return _absolute(name, folder) if is_games else _anchor_class(name, folder)
 
     return [anchor(env) if isinstance(env, str) else env for env in _listed(envs)]
 
@@ -148,7 +156,7 @@ def _absolute(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_absolute(item, folder) for item in value]
     is_named = value and isinstance(value, str | os.PathLike)
-    return str(folder / Path(value).expanduser()) if is_named else value
+    return os.path.normpath(folder / Path(value).expanduser()) if is_named else value
 
 
 def _listed(value: Any) -> list[Any]:

@@ -113,7 +113,7 @@ class Settings(BaseModel):
         "chat", "The endpoint's API: chat or responses.", PLAY
     )
     api_key_env: Variable = _model(
-        "OPENAI_API_KEY", "The environment variable that holds the key.", ARM | ROUTE
+        None, "The variable that holds the key for --base-url.", ARM | ROUTE, "NAME"
     )
     temperature: float = _model(0.7, "For every model.", PLAY | SHORT | HEADER, ge=0, le=2)
     output_cap: int = _model(
@@ -244,8 +244,9 @@ class Settings(BaseModel):
     budget_tokens: OrNone[int] = _run(None, "Stop, resumably, after this many tokens.", ROUTE, ge=0)
     budget_cost: OrNone[float] = _run(None, "Stop, resumably, at this cost.", ROUTE, "X", ge=0)
     prices: dict[str, Price] = _run(
-        {}, "MODEL=INPUT,OUTPUT[,CACHED], for a million tokens.", ROUTE | MERGED
+        {}, "MODEL=INPUT,OUTPUT[,CACHED[,WRITTEN]], for a million tokens.", ROUTE | MERGED
     )
+    trust: bool = _run(False, "Import code that lies inside a run's folder.", ROUTE | ONCE)
     verbose: bool = _run(False, "Stream every step.", ROUTE, "")
     debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | ONCE, "")
 

@@ -35,9 +35,11 @@ def _as_price(value: Any) -> Any:
     if isinstance(value, Mapping) and set(value) <= {"input", "output", "cached"}:
         value = [value.get("input"), value.get("output"), value.get("cached", value.get("input"))]
     prices = _as_list(value)
-    if prices is None or len(prices) not in (2, 3):
-        raise ValueError("give the price of a million input, output and (optionally) cached tokens")
-    return [*prices, prices[0]][:3]
+    if prices is None or len(prices) not in (2, 3, 4):
+        raise ValueError(
+            "give the price of a million input and output tokens, then cached and written ones"
+        )
+    return [*prices, prices[0]] if len(prices) == 2 else prices
 
 
 def _envs(value: Any) -> Any:
@@ -71,6 +73,10 @@ def _plain_address(value: str | None) -> str | None:
         raise ValueError("give an address such as http://127.0.0.1:8000/v1")
     if parts.username or parts.password or parts.query:
         raise ValueError("the address is stored, so keep keys and queries out of it")
+    return bare_address(value)
+
+
+def bare_address(value: str) -> str:
     return value.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
 
 

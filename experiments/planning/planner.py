@@ -18,10 +18,10 @@ from mulligan.experiments.config.sweep import make_arms
 from mulligan.experiments.planning.envs import EnvSpec, env_specs, spellings
 from mulligan.experiments.planning.plan import Plan, all_tasks
 from mulligan.experiments.planning.refusals import require_compatible, require_effect
-from mulligan.experiments.planning.stages import Stage, make_stages
+from mulligan.experiments.planning.stages import Stage, make_stages, require_playable
 from mulligan.experiments.planning.tasks import MetInFiles, require_unmet, takes_a_world
 from mulligan.experiments.store.manifest import Manifest
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, trust_code_in_runs
 from mulligan.memory.files import SavedMemory, library_and_tasks, read_memory
 from mulligan.records import Episode
 
@@ -32,6 +32,7 @@ _FIRST_STREAM = {"envs": ["oddhouse"], "tasks": 40, "repeats": 6}
 
 def plan_run(envs: Any = None, *more_envs: Any, **flags: Any) -> Plan:
     """The plan of a new run, from the arguments of `mulligan.run`."""
+    trust_code_in_runs(bool(flags.get("trust")))
     named = [*(envs if isinstance(envs, list | tuple) else [envs]), *more_envs]
     files = [env for env in named if str(env).lower().endswith((".toml", ".toml.txt"))]
     if len(files) > 1:
@@ -67,13 +68,14 @@ def make_plan(
             new = {env: spec for env, spec in env_specs(settings).items() if env not in known}
             envs = envs | {env: _in_learnt_world(spec, memories) for env, spec in new.items()}
         of_stages = {path: met[path] for path in met if not before.stages or path in before.met}
-        stages = make_stages(settings, envs, MetInFiles(of_stages, memories), before)
+        stages = make_stages(settings, envs, MetInFiles(of_stages, memories), before, len(arms))
     if choose_tasks and recorded and settings.protocol != "stream":
         tasks = all_tasks([*stages, Stage(envs, before.tasks)])
         if tasks != all_tasks(stages):  # A resume added some: the settings must name them all.
             settings = settings.model_copy(update={"tasks": tasks})
         stages = [replace(stages[0], tasks=tasks)]
     stages = [_as_played(stage, recorded) for stage in stages]
+    require_playable(sum(stage.length for stage in stages), len(arms), settings.repeats)
     played = {env: spec for stage in stages for env, spec in stage.envs.items()}
     envs = {
         env: replace(played.get(env, spec), options=spec.options)

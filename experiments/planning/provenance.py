@@ -205,7 +205,7 @@ def harmless_changes(before: Manifest, plan: Plan) -> Iterator[str]:
             yield f"The run began with {package} {then} and was resumed with {version}."
     for arm in plan.arms:
         has_grown = plan.tasks != before.tasks and arm.name in before.arms and not plan.is_stream
-        if has_grown and (arm.traits.donor_task or not arm.per_task):
+        if has_grown and arm.traits.donor_task:
             yield (
                 f"Tasks were added after {arm.name} had begun. It reads other episodes, so it can "
                 "differ from a run that had them all from the start."

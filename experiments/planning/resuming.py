@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mulligan.experiments.config.arms import Arm, Cell, blaming, make_arm, settings_of
+from mulligan.experiments.config.arms import Arm, Cell, blaming, home_of, make_arm, settings_of
 from mulligan.experiments.config.built_in_arms import with_arms_listed
 from mulligan.experiments.config.endpoints import ALL_MODELS
 from mulligan.experiments.config.merging import overlay, respell, swept, validate
@@ -15,15 +15,18 @@ from mulligan.experiments.config.paths import anchored
 from mulligan.experiments.config.settings import ARM, ONCE, RESUME, Settings, names_with
 from mulligan.experiments.config.storing import stands_for_python, storable
 from mulligan.experiments.config.sweep import Sweep, make_arms
+from mulligan.experiments.planning.places import found_again
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.planning.planner import make_plan
 from mulligan.experiments.store.manifest import ArmRecord, Manifest
 from mulligan.experiments.store.writer import Store
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, trust_code_in_runs
 from mulligan.memory.catalog import load_prompts
 
 
 def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Plan:
+    trust_code_in_runs(bool(changes.get("trust")))
+    run.assume(found_again(run.manifest, run.folder))
     before, has_results = run.manifest, run.has_results()
     if not before.settings:
         raise InputError(f"{run.folder} holds imported episodes, so there is nothing to resume.")
@@ -44,6 +47,12 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
             "A stream's stages are fixed once it has begun, since its order rests on them. To go "
             "further, give the resume a file with the same [[stage]] tables, and more after them."
         )
+    if plan.tasks != before.tasks and not plan.is_stream:
+        for arm in (arm for arm in plan.arms if arm.name in plan.played and arm.across_tasks):
+            raise InputError(
+                f"More tasks would come in among those that the memory of {arm.name} has learnt "
+                "on, and change its past. Add repeats, or start a new run."
+            )
     return plan
 
 
@@ -114,7 +123,7 @@ def _as_recorded(
         edited = {} if keep_prompts else load_prompts(settings.prompts).texts
         arm = Arm.of(cell, settings, record.prompts | edited)  # Forks' names rest on their order.
         arm.check()
-    return replace(arm, dropped=record.dropped)
+    return replace(arm, dropped=record.dropped, home=home_of(run))
 
 
 def _method(arm: Arm) -> list[Any]:

@@ -10,7 +10,7 @@ from mulligan.experiments.planning.envs import EnvSpec, spellings, with_options
 from mulligan.experiments.planning.tasks import Met, MetInFiles, choose, same_games
 from mulligan.experiments.store.manifest import Manifest, StageRecord
 from mulligan.inputs import InputError
-from mulligan.records import MOST_POSITIONS
+from mulligan.records import MOST_EPISODES, MOST_POSITIONS
 
 Tasks = dict[str, list[str]]  # By env.
 REPEATS_APART = 10_000  # In their tasks' numbers, so that more stages or repeats move no others.
@@ -46,7 +46,7 @@ class Stage:
 
 
 def make_stages(
-    settings: Settings, envs: dict[str, EnvSpec], files: MetInFiles, before: Manifest
+    settings: Settings, envs: dict[str, EnvSpec], files: MetInFiles, before: Manifest, arms: int
 ) -> list[Stage]:
     """`envs` are all that the run names anywhere, with the run's own options."""
     if settings.stage and settings.protocol != "stream":
@@ -68,6 +68,7 @@ def make_stages(
             raise InputError(f"In stage {number}: {error}") from error.__cause__
         if sum(each.length for each in [*stages, stage]) > MOST_POSITIONS:
             raise InputError(f"A stream has at most {MOST_POSITIONS:,} positions. Shorten it.")
+        require_playable(sum(each.length for each in [*stages, stage]), arms, settings.repeats)
         if record:
             padding: list[Tasks] = [{}] * (before.settings["repeats"] - 1 - len(record.later))
             stage = replace(stage, later=record.later + padding)
@@ -77,6 +78,14 @@ def make_stages(
             stage = _with_later_repeats(settings, stage, files, stages)
         stages.append(stage)
     return stages
+
+
+def require_playable(tasks: int, arms: int, repeats: int) -> None:
+    if (count := tasks * arms * repeats) > MOST_EPISODES:
+        raise InputError(
+            f"Its tasks, arms and repeats make {count:,} first trials, and a run has at most "
+            f"{MOST_EPISODES:,}. Ask for fewer, or split it into several runs."
+        )
 
 
 def _stage(

@@ -27,7 +27,7 @@ _MOST_READ = 64 << 20  # Of a larger file, such as a model's weights, the rest c
 
 def source_digest(use: Any) -> str | None:
     """Of a part's file, or of its definition where it is not named by file."""
-    if file := _named_file(use):
+    if file := named_file(use):
         return _file_digest(file)
     source = _source(_definition(use))
     return _digest(source.encode()) if source else None
@@ -35,7 +35,7 @@ def source_digest(use: Any) -> str | None:
 
 def module_digests(use: Any, with_own: bool = True) -> dict[str, str]:
     """Of each of the user's own modules that a part or env rests on, however indirectly."""
-    named, definition = _named_file(use), _definition(use)
+    named, definition = named_file(use), _definition(use)
     found: set[Path] = set()
     waiting = [named] if named else list(_modules_of(definition, set()))
     own = named or (None if with_own else getattr(inspect.getmodule(definition), "__file__", None))
@@ -105,7 +105,7 @@ def _spelt(value: Any, depth: int = 0) -> str:
     return ascii(getattr(value, "__qualname__", type(value).__qualname__))
 
 
-def _named_file(use: Any) -> Path | None:
+def named_file(use: Any) -> Path | None:
     return Path(use.rpartition(":")[0]) if isinstance(use, str) and ".py:" in use else None
 
 

@@ -223,8 +223,9 @@ def _total(paid: Spending | None, cached: Spending | None) -> Iterator[str]:
         )
     if cached and cached.calls:
         yield (
-            f"Taken from the cache, and not paid for: {tokens(cached)} tokens; calls: "
-            f"{cached.calls:,}. The arms above count them as used."
+            f"Taken from the cache, and not paid for: {tokens(cached)} tokens; "
+            f"calls: {cached.calls:,}. The arms above count them as used. That includes any "
+            "request that another arm of the run had made."
         )
     if paid and (apart := paid.by_role.get(AFTERWARDS)):
         yield (

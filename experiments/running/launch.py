@@ -19,7 +19,7 @@ from mulligan.errors import explain
 from mulligan.experiments.config import storing
 from mulligan.experiments.config.endpoints import LOCAL, endpoint_of
 from mulligan.experiments.config.settings import Settings
-from mulligan.experiments.planning import caveats, provenance
+from mulligan.experiments.planning import caveats, places, provenance
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running import run_log
 from mulligan.experiments.running.calls.ledger import RunLedger
@@ -30,6 +30,7 @@ from mulligan.experiments.running.preflight import start_tasks
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
 from mulligan.experiments.running.schedule import Job
 from mulligan.experiments.running.tracker import Tracker, tracking
+from mulligan.experiments.running.verifying import verify
 from mulligan.experiments.store.manifest import Ending
 from mulligan.experiments.store.status import resume_command
 from mulligan.experiments.store.writer import Store, StoreError, require_free
@@ -62,6 +63,9 @@ def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker |
         launch.trust_addresses(store)
         now = provenance.describe(plan, started := launch.start_tasks())
         changed = provenance.changes(store, plan, now) if store.has_results() else []
+        # Code that has been mended is no change if it would have played all the same so far.
+        if changed and before.ending.has_errors and not verify(store, plan, exactly=True).different:
+            changed = []
         if changed and not accept_changes:
             raise InputError(
                 f"Changed since the run began: {'; '.join(changed)}. Put that back if you can, or "
@@ -82,7 +86,7 @@ def launched(plan: Plan, on_episode: Tracker | None = None) -> Iterator["Launch"
         # A memory stays in this process, even on a cluster.
         is_here, model = role == Role.EMBEDDING or not plan.settings.cluster, arm.model_for(role)
         if is_here and isinstance(model, str) and not model.startswith(LOCAL):
-            endpoint_of(arm.settings, role).key()  # A missing one is found before any work.
+            arm.access(role)  # A missing one is found before any work.
     with _sigterm_interrupts(), contextlib.closing(Launch(plan, on_episode)) as launch:
         yield launch
 
@@ -120,7 +124,10 @@ class Launch:
         bar = not (plan.settings.verbose or any(arm.settings.person for arm in plan.arms))
         with ledger.log.writing_in(store.folder), self._concluding(store):
             ledger.attach(store)
-            store.write_file(storing.FILE, storing.as_toml(store.settings))
+            store.save(places.kept_in(store, store.manifest, places.paths_of(plan)))
+            settings = storing.as_toml(places.respelt(store.settings, store.manifest.paths))
+            store.write_file(storing.FILE, settings.encode(errors="backslashreplace"))
+            ledger.past.read(store, plan.arms)
             for warning in caveats.warnings(plan):
                 ledger.note(warning)
             episodes = Episodes(plan, started, store, self.player, ledger)
@@ -136,7 +143,7 @@ class Launch:
 
                 self.runner.run(partial(episodes.take, schedule), episodes.play, finish)
             if episodes.halted:
-                raise Stopped(" ".join(episodes.halted.values()))
+                raise Stopped(" ".join(dict.fromkeys(episodes.halted.values())))
             if plan.settings.learn:
                 from mulligan.experiments.running.library_learning import learn
 
@@ -168,7 +175,9 @@ class Launch:
                 raise
         finally:
             with contextlib.suppress(StoreError):  # On a full disk it stays marked unfinished.
-                stopped = Ending("stopped", self.stop.reason, self.stop.budget)
+                stopped = Ending(
+                    "stopped", self.stop.reason, self.stop.budget, self.ledger.log.has_errors
+                )
                 manifest = provenance.without_outputs(store.manifest)
                 store.save(replace(manifest, ending=stopped if stopped.reason else Ending()))
             if reason := self.stop.reason:

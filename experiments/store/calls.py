@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -76,6 +76,11 @@ def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
             yield Exchange(*about, sent, wire.status, wire.received)
         elif call.was_made:
             yield Exchange(*about, from_cache=call.from_cache)
+
+
+def with_cache_write(price: Sequence[float]) -> list[float]:
+    """Of input, output, cached and written tokens. By default a write is a quarter dearer."""
+    return [*price, 1.25 * price[0]][:4]
 
 
 def common_length(a: str, b: str, block: int = 512) -> int:

@@ -80,6 +80,7 @@ class Ending:
     state: Literal["unfinished", "stopped", "complete"] = "complete"
     reason: str | None = None
     budget: str | None = None  # The setting of the one that is spent.
+    has_errors: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ class Manifest:
     demonstrations: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     met: dict[str, list[str]] = field(default_factory=dict)  # What the first two had learnt on.
 
+    # By the whole path of a file that the run reads: the way to it from the run's folder, and for
+    # code, to its copy there.
+    paths: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
+
     # What a resume compares. The first two are by env, stage and world, and then by task.
     fingerprints: dict[str, dict[str, Any]] = field(default_factory=dict)
     instructions: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -117,7 +123,10 @@ class Manifest:
 
     def rows(self) -> list[tuple[str, str]]:
         """For the table `meta`."""
-        return [(name, json.dumps(value)) for name, value in _adapter().dump_python(self).items()]
+        return [(name, json.dumps(value)) for name, value in self.as_dict().items()]
+
+    def as_dict(self) -> dict[str, Any]:
+        return dict(_adapter().dump_python(self))
 
     @staticmethod
     def from_rows(rows: Iterable[tuple[str, str]]) -> "Manifest":

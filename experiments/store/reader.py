@@ -1,5 +1,6 @@
 """Reading a run, finished or still going."""
 
+import contextlib
 import copy
 import json
 import sqlite3
@@ -7,6 +8,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,14 @@ from mulligan.records import Episode, Key
 
 _PAGE = 200  # Episodes a query: a slow reader must not hold up the writer.
 BY_KEY = " AND ".join(f"{name} = ?" for name in KEY.split(", "))
+
+REPLY = "reply, fault, input, cached, output, reasoning, cost"
+
+
+def reply_of(row: Sequence[Any]) -> Reply:
+    said = json.loads(row[0])
+    usage = replace(Usage(*row[2:]), cache_write=said.pop("cache_write", None))
+    return Reply(**said, fault=row[1], usage=usage)
 
 
 class RunReader:
@@ -121,6 +131,10 @@ class RunReader:
         """In a sweep, the name of a listed arm stands for all that were made of it."""
         return [arm for arm, own in self.manifest.arms.items() if own.listed_as == name] or [name]
 
+    def copy_to(self, folder: Path) -> None:
+        with self._db_lock, contextlib.closing(sqlite3.connect(folder / FILE)) as other:
+            self._db.backup(other)
+
     def revision(self) -> int:
         """A number that changes when the writer has stored something."""
         return int(self._query("PRAGMA data_version")[0][0])
@@ -145,15 +159,13 @@ class RunReader:
 
     def calls(self, key: Key) -> list[Call]:
         sql = (
-            "SELECT role, number, step, model, digest, base, kept, tail, reply, wire, from_cache,"
-            " was_made, fault, input, cached, output, reasoning, cost"
-            f" FROM calls WHERE {BY_KEY} AND fork = ? ORDER BY rowid"
+            "SELECT role, number, step, model, digest, base, kept, tail, wire, from_cache,"
+            f" was_made, {REPLY} FROM calls WHERE {BY_KEY} AND fork = ? ORDER BY rowid"
         )
         calls = []
         for row in self._query(sql, key):
-            reply = Reply(**json.loads(row[8]), fault=row[12], usage=Usage(*row[13:]))
-            wire = row[9] and Wire(**json.loads(row[9]))
-            calls.append(Call(key, *row[:8], reply, wire, *map(bool, row[10:12])))  # type: ignore[call-arg]
+            wire = row[8] and Wire(**json.loads(row[8]))
+            calls.append(Call(key, *row[:8], reply_of(row[11:]), wire, *map(bool, row[9:11])))  # type: ignore[call-arg]
         return calls
 
     def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:

@@ -166,6 +166,8 @@ def _manifest(old: Old, db: sqlite3.Connection) -> Manifest:
             each["sample"] = "even" if is_even else "proportional"
     for each in (settings, *old["arms"].values()) if settings else ():
         each["memory_reasks"] = 0
+        if each.get("api_key_env") == "OPENAI_API_KEY":  # That was the default, for any address.
+            each["api_key_env"] = None
     envs = {
         env: {
             "name": name,

@@ -13,10 +13,11 @@ from typing import Any, Self
 
 import filelock
 
-from mulligan.experiments.store.calls import Call
+from mulligan.agents.protocols import Reply
+from mulligan.experiments.store.calls import Call, with_cache_write
 from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.store.manifest import Manifest, Place
-from mulligan.experiments.store.reader import BY_KEY, RunReader
+from mulligan.experiments.store.reader import BY_KEY, REPLY, RunReader, reply_of
 from mulligan.experiments.store.schema import FILE, KEY, LOCK, SCHEMA
 from mulligan.experiments.store.upgrade import migrate
 from mulligan.inputs import InputError
@@ -101,15 +102,20 @@ class Store(RunReader):
         rows = self._query(f"SELECT {KEY}, fork, max(step) FROM calls GROUP BY {KEY}, fork")
         return {Key(*key): step > 0 for *key, step in rows}
 
-    def write_file(self, name: str, text: str) -> None:
+    def write_file(self, name: str, content: bytes) -> None:
         """Replace a file of the run's folder whole, or leave it as it was."""
         draft = self.folder / f"{name}.new"
         try:
-            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
             draft.replace(self.folder / name)
         except OSError as error:
             draft.unlink(missing_ok=True)
             raise StoreError(self.folder / name, error.strerror) from None
+
+    def assume(self, manifest: Manifest) -> None:
+        """Read this in place of the stored one, which stays as it is until something is saved."""
+        self._manifest = self.revision(), self._query("SELECT name, value FROM meta"), manifest
 
     def save(self, manifest: Manifest) -> None:
         stored = set(self._query("SELECT name, value FROM meta"))
@@ -136,16 +142,36 @@ class Store(RunReader):
     def add_call(self, call: Call) -> None:
         reply = call.reply
         said = {"text": reply.text, "reasoning": reply.reasoning}
+        usage = asdict(reply.usage)
+        said |= {"cache_write": kept} if (kept := usage.pop("cache_write")) else {}
         row = {
             **dict(zip(Key._fields, call.key, strict=True)),
             **{name: getattr(call, name) for name in _CALL_COLUMNS},
-            **asdict(reply.usage),
+            **usage,
             "fault": reply.fault,
             "reply": json.dumps(said | {"message": reply.message} if reply.message else said),
             "wire": call.wire and json.dumps(call.wire._asdict()),
         }
         sql = f"INSERT INTO calls ({', '.join(row)}) VALUES ({','.join('?' * len(row))})"
         self._write([(sql, [*row.values()])])
+
+    def answer_to(self, key: Key, arms: list[str], role: str, digest: str) -> Reply | None:
+        """The one that the same episode in any of these arms got to exactly that request."""
+        by_key = BY_KEY.replace("arm = ?", f"arm IN ({','.join('?' * len(arms))})")
+        sql = f"SELECT {REPLY} FROM calls WHERE {by_key} AND fork = ? AND role = ? AND digest = ?"
+        found = self._query(f"{sql} AND fault IS NULL", [*key[:2], *arms, *key[3:], role, digest])
+        return reply_of(found[-1]) if found else None
+
+    def keys_with_changes(self) -> set[Key]:
+        return {Key(*row) for row in self._query(f"SELECT {KEY} FROM changes")}
+
+    def changes_of(self, key: Key) -> list[Change]:
+        rows = self._query(f"SELECT record FROM changes WHERE {BY_KEY}", key[:6])
+        return json.loads(rows[0][0]) if rows else []
+
+    def forget_episodes(self) -> None:
+        """In a copy that is to be played again from its calls."""
+        self._write([(f"DELETE FROM {table}", []) for table in ("episodes", "changes", "places")])
 
     def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
         """What remembering an episode did to its memory. A resume mostly finds it there already."""
@@ -154,13 +180,14 @@ class Store(RunReader):
             insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key[:6], *r]) for r in row]
             self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key[:6]), *insert])
 
-    def price_calls(self, model: str, input: float, output: float, cached: float) -> None:
+    def price_calls(self, model: str, price: Sequence[float]) -> None:
         """Price the model's calls again: they may have had no price, or a mistyped one."""
+        read, kept = "ifnull(cached, 0)", "ifnull(json_extract(reply, '$.cache_write'), 0)"
         sql = (
-            "UPDATE calls SET cost = ((input - ifnull(cached, 0)) * ? + output * ?"
-            " + ifnull(cached, 0) * ?) / 1e6 WHERE model = ? AND input + output IS NOT NULL"
+            f"UPDATE calls SET cost = ((input - {read} - {kept}) * ? + output * ? + {read} * ?"
+            f" + {kept} * ?) / 1e6 WHERE model = ? AND input + output IS NOT NULL"
         )
-        self._write([(sql, [input, output, cached, model])])
+        self._write([(sql, [*with_cache_write(price), model])])
 
     def _write(self, statements: list[Statement]) -> None:
         self._pending.append(write := _Write(statements))

@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import importlib.util
 import json
+import os
 import re
 import sys
 import threading
@@ -19,6 +20,7 @@ from mulligan.errors import PlainError, explain
 
 MOST_LEVELS = 32  # Of tables and lists within one another.
 
+_TRUSTED = "MULLIGAN_TRUSTS_RUNS"
 _import_lock = threading.RLock()
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -55,11 +57,16 @@ def read_text(path: str | Path, *, limit_mb: int) -> str:
     """A user's text file, with Unix line ends."""
     file = Path(path).expanduser()
     try:
-        if file.stat().st_size > limit_mb << 20:
-            raise InputError(f"{path} is over the limit of {limit_mb} MB for this kind of file.")
-        return decode(file.read_bytes(), path)
+        if file.is_char_device() or file.is_block_device():
+            raise InputError(f"{path} is a device. Give a file.")
+        with file.open("rb") as opened:  # A pipe has no size until it has been read.
+            is_over = file.stat().st_size > limit_mb << 20
+            data = b"" if is_over else opened.read(file.stat().st_size or (limit_mb << 20) + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if is_over or len(data) > limit_mb << 20:
+        raise InputError(f"{path} is over the limit of {limit_mb} MB for this kind of file.")
+    return decode(data, path)
 
 
 def read_text_or_gzip(path: Path, *, limit_mb: int) -> str:
@@ -120,6 +127,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def trust_code_in_runs(trusted: bool) -> None:
+    """Until it is said otherwise. It is kept in the environment, for child processes."""
+    os.environ[_TRUSTED] = "1" if trusted else ""
+
+
 def load_object(reference: str) -> Any:
     """The object that `file.py:Name` or `package.module:Name` stands for."""
     source, _, name = reference.rpartition(":")
@@ -138,6 +150,13 @@ def _import_file(source: str) -> Any:
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"Cannot read {source}: no such file.")
+    given = Path(os.path.normpath(Path(source).expanduser().absolute()))  # A link may lead out.
+    in_run = next((f for f in (*given.parents, *path.parents) if (f / "run.sqlite").exists()), None)
+    if in_run and not os.environ.get(_TRUSTED):
+        raise InputError(
+            f"{source} lies inside the run {in_run}, and runs get passed around. Read it, and if "
+            "you trust it, add --trust."
+        )
     # Named by content too, so that a file edited since its first import is read again.
     name = "mulligan_user_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
     with _import_lock:

@@ -44,6 +44,7 @@ class Key(NamedTuple):
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
 USUAL_STEPS = 50  # The step limit, where neither the run nor the env has another.
+MOST_EPISODES = 1_000_000  # First trials in one run, over its arms and repeats.
 MOST_POSITIONS = 1_000_000  # In one stream.
 Task = tuple[str, str]  # An env, and the id of one of its tasks.
 

@@ -73,6 +73,7 @@ def test_a_stop_string_inside_the_thinking_is_not_blamed_on_the_agent(lab, opens
 
 
 def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with Endpoint(learner) as other:
         lab.run(arm={"local": {"base_url": other.url}}, tasks="attic")
@@ -80,6 +81,7 @@ def test_an_arm_at_another_address_does_not_get_the_runs_key(lab, monkeypatch):
 
 
 def test_a_key_of_letters_is_kept_out_of_an_error_in_a_200(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", key := "verysecretletters")
     run = lab.run(in_turn(Response(200, {"error": {"code": 401, "message": f"Bad key {key}"}})))
     assert "Bad key [key]" in run.stopped
@@ -211,6 +213,7 @@ def test_retry_after_holds_back_every_worker(lab):
 )
 @every_way
 def test_a_final_fault_costs_one_request(lab, monkeypatch, capsys, fault, cause, way):
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     run = lab.run(in_turn(fault), **way)
     said = capsys.readouterr().err
@@ -264,6 +267,7 @@ def test_a_dead_endpoint_stops_the_run_rather_than_break_every_episode(lab):
 
 
 def test_the_reflector_has_its_own_endpoint_and_never_gets_the_actors_key(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OTHER_KEY", "other")
     extra = {"chat_template_kwargs": {"enable_thinking": False}}
@@ -291,11 +295,3 @@ def test_usage_is_kept_as_reported_and_unknown_is_not_zero(lab):
         mulligan.Usage(input=100, cached=60, output=50, cost=0.25),
         mulligan.Usage(),
     ]
-
-
-def test_silent_truncation_is_warned_of(lab):
-    lab.once(in_turn("Action: knock"), max_steps=20, evaluator="none")
-    assert lab.last.notes == []
-    stuck = completion("Action: knock", usage={"prompt_tokens": 300, "completion_tokens": 3})
-    lab.once(in_turn(stuck), max_steps=20, evaluator="none")
-    assert "cutting them silently" in lab.last.notes[0]

@@ -5,6 +5,7 @@ from endpoint import Response, error, text_of
 from lab import every_way, in_turn, learner
 
 KNOCK, WIN = "Action: knock", "Action: open red"
+RUNS_ON = "\n<observation>"  # Only then is a stop string sent.
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,9 @@ KNOCK, WIN = "Action: knock", "Action: open red"
     ],
 )
 def test_a_refused_parameter_is_dropped_once_and_recorded(lab, field, refusal):
-    run = lab.run(lambda request: refusal if field in request else learner(request))
+    run = lab.run(
+        lambda request: refusal if field in request else learner(request) + RUNS_ON, workers=1
+    )
     assert sum(field in request for request in lab.requests) == 1
     assert {"max_tokens", "max_completion_tokens"} & set(lab.requests[-1])
     assert run.stopped is None

@@ -171,7 +171,7 @@ def test_an_arm_has_the_first_trial_that_it_would_have_had_alone(lab, tmp_path, 
         own = {"other": {name: value, "timeout": 9}}  # One that no part reads is refused alone.
         run = lab.run(by_all_that_was_sent, arms=arms, arm=own, **settings)
         episodes = [*run.episodes(arm="other", trial=1)]
-        sent = [(x.model, x.sent) for e in episodes for x in run.exchanges(e) if x.step]
+        sent = [(x.model, x.request) for e in episodes for x in run.exchanges(e) if x.step]
         return [(e.steps, e.outcome, e.lessons) for e in episodes], sent, episodes[0].shared_from
 
     (tmp_path / "library.toml").write_text('[[lesson]]\ntext = "Leave at once."')

@@ -93,11 +93,20 @@ def test_another_body_is_another_call(lab, cache, change):
     assert len(lab.requests) == 1
 
 
-def test_another_address_is_another_call(lab, cache):
+def test_another_path_or_route_is_another_call_and_another_local_port_is_not(
+    lab, cache, monkeypatch
+):
     lab.once(learner, cache=cache)
     with Endpoint(learner) as other:
         lab.once(learner, cache=cache, base_url=other.url)
-    assert len(other.requests) == 1
+        assert other.requests == []
+        lab.once(learner, cache=cache, base_url=f"{other.url}/other")
+        for headers in ("X-Provider: a", "X-Provider: a\nX-Api-Key: 1", "X-Provider: b"):
+            monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", headers)
+            lab.once(learner, cache=cache, base_url=other.url)
+        assert len(other.requests) == 3
+        lab.once(learner, cache=cache, sweep={"base_url": [lab.server.url, other.url]})
+        assert (len(lab.requests), len(other.requests)) == (1, 4)
 
 
 @pytest.mark.parametrize("broken", [completion("Action: open red", "length"), error(400, "No.")])

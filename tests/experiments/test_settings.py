@@ -32,7 +32,7 @@ window = 1
         ({"tasks": 0}, "a number from 1"),
         ({"temperature": float("nan")}, "finite"),
         ({"base_url": "localhost:8000"}, "such as http://"),
-        ({"base_url": "http://me:hunter2@127.0.0.1/v1"}, "keep keys"),
+        ({"base_url": "http://me:hunter2@127.0.0.1/v1"}, "a key or a password"),
         ({"api_key_env": "sk-hunter2"}, "not the key itself"),
         ({"api_key_env": "NOT_SET"}, r"Set \$NOT_SET"),
         ({"model": None, "actor": "plan"}, "needs a model"),

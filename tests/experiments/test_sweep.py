@@ -77,6 +77,7 @@ def test_no_arm_is_played_twice_for_a_factor_that_it_has_no_use_for(factor, valu
 
 def test_a_swept_address_is_not_sent_the_runs_key(lab, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-the-runs-own")
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     with Endpoint(learner) as other:
         lab.run(sweep={"base_url": [lab.server.url, other.url]}, trials=1)
     assert (set(lab.server.keys), set(other.keys)) == ({"Bearer sk-the-runs-own"}, {"Bearer none"})

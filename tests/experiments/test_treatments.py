@@ -67,7 +67,7 @@ def test_an_arm_with_no_usable_reply_is_stopped_and_untested_and_can_go_on(lab, 
     cli("report", run.folder, "--out=t.tex")
     assert "memrl got no usable reply" in (tmp_path / "t.tex").read_text()
     lab.resume(run, lambda request: keeper(request, learner))
-    assert (run.stopped, len(lab.requests)) == (None, 2 * 30)
+    assert (run.stopped, len(lab.requests)) == (None, 30 + 29)
     assert run.report()["comparisons"][0]["withheld"] is None
     assert "40% of a memory's updates lost" in run.report()["finding"]
 
@@ -152,7 +152,7 @@ def test_what_cannot_work_is_refused_before_any_call(lab, settings, said):
         ("reasoning_effort", {"extra": {"reasoning_effort": "low"}}),
         ("temperature", {"temperature": 0.2}),
         ("temperature", {"sweep": {"temperature": [0.7, 1]}}),
-        ("seed", {"extra": {"seed": 1}}),
+        ("top_k", {"extra": {"top_k": 1}}),
     ],
 )
 def test_a_parameter_of_the_users_is_never_dropped(lab, name, settings):

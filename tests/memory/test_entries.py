@@ -1,7 +1,8 @@
 """What memories share: entries, rankers, embeddings, the budget and the word on the result."""
 
-import os
+import json
 import sqlite3
+from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Response, error, text_of
@@ -135,11 +136,16 @@ def test_embeddings_are_metered_and_each_text_is_paid_for_once(lab, monkeypatch)
     assert (paid["calls"], paid["input_at_least"], paid["cost_at_least"]) == (6, tokens, tokens)
 
 
-def test_a_local_model_finds_a_lesson_that_shares_no_word(lab, tmp_path):
+@pytest.fixture
+def minilm():
     hub = pytest.importorskip("huggingface_hub")
     file = hub.try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     if not isinstance(file, str):
         pytest.skip("needs Xenova/all-MiniLM-L6-v2 in the Hugging Face cache")
+    return Path(file).parents[1]
+
+
+def test_a_local_model_finds_a_lesson_that_shares_no_word(lab, tmp_path, minilm):
     texts = ["Milk, cheese, butter.", "Wine cask underground basement.", "Hay, cows, farm stable."]
     (saved := tmp_path / "m.toml").write_text("".join(f'[[entry]]\ntext = "{t}"\n' for t in texts))
     run = lab.run(
@@ -147,10 +153,38 @@ def test_a_local_model_finds_a_lesson_that_shares_no_word(lab, tmp_path):
         trials=1,
         memory={"use": "relevant", "count": 1},
         frozen_memory=saved,
-        embedding_model=f"local:{os.fspath(file).removesuffix('/onnx/model.onnx')}",
+        embedding_model=f"local:{minilm}",
     )
     assert [episode.lessons for episode in run.episodes()] == [[text] for text in texts[::-1]]
     assert run.report()["tokens"]["by_role"]["embedding"]["total"] > 0
+
+
+def test_a_local_model_is_run_as_its_own_files_say(lab, tmp_path, minilm):
+    def vector(text, **configs):
+        folder = tmp_path / f"model-{len(list(tmp_path.glob('model-*')))}"
+        (folder / "1_Pooling").mkdir(parents=True)
+        for name in ("onnx", "tokenizer.json"):
+            (folder / name).symlink_to(minilm / name)
+        for name, config in configs.items():
+            (folder / f"{name}.json").write_text(json.dumps(config))
+        (saved := folder / "m.toml").write_text(
+            f'[[entry]]\ntext = "{text}"\n[[entry]]\ntext = "x"'
+        )
+        own = {"memory": {"use": "relevant", "count": 1}, "frozen_memory": saved}
+        run = lab.run(tasks=1, trials=1, **own, embedding_model=f"local:{folder}")
+        [line] = (
+            line
+            for x in run.exchanges(next(run.episodes()))
+            for asked, line in zip(x.request["messages"], x.reply.text.split("\n"), strict=False)
+            if x.role == "embedding" and asked["content"].endswith(text)
+        )
+        return line
+
+    plain = vector("red door")
+    assert vector("red door and more", sentence_bert_config={"max_seq_length": 4}) == plain
+    assert vector("door", config_sentence_transformers={"prompts": {"passage": "red "}}) == plain
+    assert vector("red door", **{"1_Pooling/config": {"pooling_mode_mean_tokens": True}}) == plain
+    assert vector("red door", **{"1_Pooling/config": {"pooling_mode_cls_token": True}}) != plain
 
 
 class Talker:

@@ -33,11 +33,11 @@ def chromium():
 @contextmanager
 def served(run, port=0):
     """The viewer's address."""
-    server = listen(run, port)
+    server, address = listen(run, port)
     thread = threading.Thread(target=server.serve_forever, args=[0.02])
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.port}/"
+        yield address
     finally:
         server.shutdown()
         thread.join()

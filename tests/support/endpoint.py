@@ -69,6 +69,7 @@ class Endpoint:
         self.requests, self.keys, self.times = [], [], []
         self.bodies = []  # As they arrived. In `requests`, those for Responses are in chat's form.
         self.headers = {}  # Of the latest request.
+        self.pages = {}  # What a GET gives, by path.
         self.is_down = False
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.endpoint = self
@@ -107,6 +108,13 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self):
+        body = json.dumps(self.server.endpoint.pages.get(self.path)).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body)
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

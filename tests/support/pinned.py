@@ -120,10 +120,12 @@ def record_of(episode, newer=("shared_memory",)):
 
 
 def digests(run, requests):
+    # Arms share equal requests, and a stop string is sent only where a model runs on.
+    asked = sorted({digest({k: v for k, v in r.items() if k != "stop"}) for r in requests})
     arms = {arm: [*map(record_of, run.episodes(arm=arm))] for arm in run.arms}
     return {
         "episodes": {arm: f"{len(records)} {digest(records)}" for arm, records in arms.items()},
-        "requests": f"{len(requests)} {digest(sorted(map(digest, requests)))}",
+        "requests": f"{len(asked)} {digest(asked)}",
     }
 
 

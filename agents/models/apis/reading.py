@@ -53,7 +53,8 @@ def usage(given: Any, read: str, written: str) -> Usage:
         output = max(output or 0, total - input)  # Gemini leaves thinking out of the completion.
     cached = _count(given, f"{read}_details", "cached_tokens")
     reasoning = _count(given, f"{written}_details", "reasoning_tokens")
-    return Usage(input, cached, output, reasoning, cost(given))
+    kept = _count(given, f"{read}_details", "cache_write_tokens")
+    return Usage(input, cached, output, reasoning, cost(given), kept)
 
 
 def cost(given: Any) -> float | None:

@@ -56,13 +56,13 @@ class Responses:
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:
     content, calls = message.get("content"), message.get("tool_calls") or []
+    if isinstance(content, list):
+        kind = "output_text" if message["role"] == "assistant" else "input_text"
+        content = [part | {"type": kind} if part["type"] == "text" else part for part in content]
     if message["role"] == "tool":
         call_id = message["tool_call_id"]
         yield {"type": "function_call_output", "call_id": call_id, "output": content}
         return
-    if isinstance(content, list):
-        kind = "output_text" if message["role"] == "assistant" else "input_text"
-        content = [part | {"type": kind} if part["type"] == "text" else part for part in content]
     yield from message.get("reasoning_items", [])
     if content or not calls:
         yield {"type": "message", "role": message["role"], "content": content}

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,15 @@ from typing import Any, NamedTuple
 
 import filelock
 
+from mulligan.agents.models.access import Access, is_loopback
 from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.protocols import Reply, Usage
+from mulligan.experiments.config.endpoints import EndpointSpec
+from mulligan.experiments.config.settings import Settings
 from mulligan.inputs import InputError
 
 FORMAT = 1
+_CREDENTIAL = re.compile("auth|key|token|secret|cookie")  # Such a header routes nothing.
 _APPLICATION = int.from_bytes(b"Mull")
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -37,6 +42,25 @@ class Kept(NamedTuple):
     notes: Sequence[str]  # What had to be changed for the server, which a rerun must say too.
 
 
+def addresses_of(access: Access, spec: EndpointSpec, settings: Settings) -> list[list[object]]:
+    """What tells its replies from another server's. They are kept under the first."""
+    how: list[object] = [spec.api] if spec.api == "embeddings" else [spec.api, spec.cap]
+    headers = sorted(pair for pair in access.headers.items() if not _CREDENTIAL.search(pair[0]))
+    if not is_loopback(access.url) or _has_several_ports(settings):
+        return [[access.url, *how, *headers]]
+    # A job's own server has another port each time. Replies were once kept under that too.
+    return [
+        [re.sub(r"//[^/]+", "//localhost", access.url), *how, *headers],
+        [access.url, *how, *headers],
+    ]
+
+
+def _has_several_ports(settings: Settings) -> bool:
+    """Whether arms are given addresses of their own, which may serve one name differently."""
+    names = [*settings.sweep, *(name for table in settings.arm.values() for name in table)]
+    return any(name.replace("-", "_").endswith("base_url") for name in names)
+
+
 def key_of(address: Sequence[object], asked: str) -> str:
     """It is of what was meant, so it does not depend on what a server has refused so far."""
     text = json.dumps([*address, json.loads(asked)], sort_keys=True)
@@ -51,9 +75,9 @@ class Cache:
         self._db = self._open() if self._file.exists() else None
 
     @contextlib.contextmanager
-    def claim(self, key: str) -> Iterator[Kept | None]:
+    def claim(self, key: str, *others: str) -> Iterator[Kept | None]:
         """What is kept. If nothing is, all others who want it wait until this block has ended."""
-        if kept := self._get(key):
+        if kept := next(filter(None, map(self._get, [key, *others])), None):
             yield kept
             return
         # The system drops the lock when its process dies, so a killed run blocks nobody.

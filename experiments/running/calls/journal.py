@@ -11,20 +11,23 @@ from functools import partial
 from typing import Any
 
 from mulligan.agents.models.attempt import Attempt
-from mulligan.agents.models.faults import FREE, BadReply, ContextFull, Fault
+from mulligan.agents.models.context import Seen
+from mulligan.agents.models.faults import FREE, BadReply, BadRequest, ContextFull, Fault
 from mulligan.agents.models.retries import MOST_USELESS
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
 from mulligan.experiments.running.calls.ledger import Ledger
-from mulligan.experiments.running.calls.models import Models, Source
+from mulligan.experiments.running.calls.models import Models
+from mulligan.experiments.running.calls.source import Source, size_of
 from mulligan.experiments.store.calls import Call, Wire, common_length
 from mulligan.experiments.store.upgrade import dropped_parameters
 from mulligan.records import Episode
 from mulligan.seeds import seed_for
 
 Record = Callable[..., None]  # Stores an attempt.
+Fetch = Callable[[Record], Attempt]
 
 
 class NotOnRecord(BaseException):
@@ -39,13 +42,14 @@ class Journal:
     ) -> None:
         self._episode, self._seed, self._ledger, self._draw = episode, seed, ledger, draw
         self._answers = {(c.role, c.number, c.digest): c.reply for c in replayable(earlier)}
+        self._by_number = {(role, n): reply for (role, n, _), reply in self._answers.items()}
         self._broken = [call for call in earlier if call.reply.fault]
         self._count: Counter[str] = Counter()
         self._copied: list[Call] | None = None
         self._recording = threading.Lock()  # Each record rests on its role's last one.
         self._last_asked: dict[str, tuple[str, str]] = {}  # Its digest and its JSON.
         self._last_sent: dict[str, str] = {}
-        self._peak: dict[str, tuple[int, int]] = {}  # Its most prompt tokens, and the characters.
+        self._peak: dict[str, Seen] = {}  # Its longest prompt that was read whole.
 
     def seed(self, role: Role, *number: int) -> int:
         """The same in every arm, so that arms differ only by what they are told."""
@@ -111,18 +115,32 @@ class Journal:
         request = replace(request, seed=self.seed(role, number))
         asked = source.describe(request)
         digest = hashlib.sha256(asked.encode()).hexdigest()[:32]
-        if reply := self._answers.get((role, number, digest)):
+        key, past, size = self._episode.key, self._ledger.past, size_of(request)
+        if (reply := self._answers.get((role, number, digest))) and source.is_sound(reply):
             self._last_asked[role] = digest, asked
+        elif past.goes_by_number(key, role) and (role, number) in self._by_number:
+            return self._by_number[role, number]
+        elif self._ledger.is_offline or past.is_closed(key, role):
+            raise BadRequest(f"The {role}'s request {number} has no reply on record.")
         else:
             record = partial(self._record, role, number, source, request, digest, asked)
-            fetch = partial(self._fetch, role, source, request, digest)
-            reply = self._through_cache(source, asked, fetch, record)
-        if role != Role.EMBEDDING and not reply.fault:
-            self._notice_quiet_faults(role, source, request, reply)
+            with past.twin(key, role, digest) as reply:
+                if reply and source.is_sound(reply):
+                    record(Attempt(reply), from_cache=True)
+                else:
+                    fetch = partial(self._fetch, role, source, request, digest, size)
+                    reply = self._through_cache(source, request, asked, fetch, record)
+        if not reply.fault and (read := reply.usage.input or 0) > self._peak.get(role, (0, 0))[1]:
+            self._peak[role] = Seen(size, read)
+        if request.tool_choice == "required" and not (reply.message or reply.fault):
+            self._ledger.note(
+                f"{source.name} at times answered in text where a tool call was required, and the "
+                "text was read in its place. Check that the server has tool calls switched on."
+            )
         return reply
 
     def _through_cache(
-        self, source: Source, asked: str, fetch: Callable[[Record], Attempt], record: Record
+        self, source: Source, request: Request, asked: str, fetch: Fetch, record: Record
     ) -> Reply:
         if not source.cache:
             return fetch(record).reply
@@ -133,10 +151,13 @@ class Journal:
             if (reply := attempt.reply).fault not in FREE:
                 tries.append(Reply("", reply.usage, fault=reply.fault) if reply.fault else reply)
 
-        with source.cache.claim(key := key_of(source.address, asked)) as kept:
-            if not kept or dropped_parameters(kept.notes) & {*source.chosen}:
+        seed = [request.seed] if "seed" in source.fields else []  # Else `asked` has it.
+        keys = [key_of([*address, *seed], asked) for address in source.addresses]
+        with source.cache.claim(*keys) as kept:
+            is_unfit = kept and dropped_parameters(kept.notes) & {*source.chosen}
+            if not kept or is_unfit or not source.is_sound(kept.tries[-1]):
                 if not (attempt := fetch(record_and_count)).reply.fault:
-                    source.cache.keep(key, Kept(tries, attempt.changes))
+                    source.cache.keep(keys[0], Kept(tries, attempt.changes))
                 return attempt.reply
         for note in kept.notes:
             self._ledger.note(note)
@@ -145,25 +166,28 @@ class Journal:
         return kept.tries[-1]
 
     def _fetch(
-        self, role: Role, source: Source, request: Request, digest: str, record: Record
+        self, role: Role, source: Source, request: Request, digest: str, size: int, record: Record
     ) -> Attempt:
         last = Attempt(Reply(""))
+        # Only a conversation that grows shows by its counts that it has been cut.
+        before = self._peak.get(role) if len(request.messages) > 2 else None
 
         def send(seeds_spent: int) -> Attempt:
             nonlocal last
             with self._ledger.admit(role):
                 last = source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
-                record(last)
+                record(last := source.checked(last, size, before))
             return last
 
         try:
-            source.require_room(request)
+            source.context.require_room(size)
             earlier = [call.reply for call in self._broken if call.digest == digest]
             return source.retrier.call(send, source.limits, earlier)
         except ContextFull as full:
             attempt = Attempt(Reply(str(full), fault=Fault.CONTEXT_FULL))
-            if full is not last.error:  # A server's refusal is on record already.
+            if last.reply.fault != Fault.CONTEXT_FULL:  # A server's refusal is on record already.
                 record(attempt, was_made=False)
+            self._peak.pop(role, None)
             self._ledger.note(f"The {role}'s context was full at times, so old steps were cut.")
             return attempt
 
@@ -201,24 +225,6 @@ class Journal:
         kept = common_length(self._last_sent.get(role, ""), sent)
         self._last_sent[role] = sent
         return Wire(kept, sent[kept:], attempt.status, attempt.received)
-
-    def _notice_quiet_faults(
-        self, role: Role, source: Source, request: Request, reply: Reply
-    ) -> None:
-        size = sum(len(message.get("content") or "") for message in request.messages)
-        (tokens, size_then), read = self._peak.get(role, (0, 0)), reply.usage.input
-        if read and read > tokens:
-            self._peak[role] = read, size
-        elif read and size > size_then + 400:
-            self._ledger.note(
-                f"Prompts to {source.name} grew while its count of prompt tokens did not: the "
-                "server may be cutting them silently. Raise its context, or give --context N."
-            )
-        if request.tool_choice == "required" and not reply.message:
-            self._ledger.note(
-                f"{source.name} at times answered in text where a tool call was required, and the "
-                "text was read in its place. Check that the server has tool calls switched on."
-            )
 
 
 def replayable(calls: Sequence[Call]) -> list[Call]:

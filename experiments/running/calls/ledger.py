@@ -9,6 +9,7 @@ from mulligan.agents.models.roles import Role
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.running.calls.budget import Budget
+from mulligan.experiments.running.calls.past import Past
 from mulligan.experiments.running.progress import Display, say
 from mulligan.experiments.running.run_log import RunLog
 from mulligan.experiments.store.calls import Call, Spend
@@ -20,6 +21,9 @@ from mulligan.records import Episode, Key
 
 class Ledger(Protocol):
     """Where a worker reports to."""
+
+    past: Past
+    is_offline: bool  # No model may be asked.
 
     def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
         """Hold a place in the budget for one call, or stop the run."""
@@ -44,7 +48,7 @@ class RunLedger:
         self.budget, self.log = Budget(settings, stop), RunLog()
         self.progress = Display(settings.verbose, lambda: self.budget.spend)
         self._store: Store | None = None
-        self.keeps_notes = True
+        self.keeps_notes, self.is_offline, self.past = True, False, Past()
         self._noted: set[str] = set()
         self._answered: set[str] = set()
         self._called: dict[Key, bool] = {}
@@ -55,7 +59,7 @@ class RunLedger:
             return
         self._store = store
         for model, price in self._settings.prices.items():
-            store.price_calls(model, *price)
+            store.price_calls(model, price)
         self._answered, self._called = store.models_that_answered(), store.keys_with_calls()
         by_episode = store.spend(from_cache=False).values()
         self.budget.spend = sum((s for roles in by_episode for s in roles.values()), Spend())
@@ -94,6 +98,10 @@ class RunLedger:
         if self._store:
             self._store.keep_changes(key, turn, changes)
 
+    def kept_changes(self, key: Key) -> list[Change] | None:
+        """None unless its memory is done with the episode."""
+        return self._store.changes_of(key) if self._store and key in self.past.remembered else None
+
     def has_answered(self, model: str) -> bool:
         return model in self._answered
 
@@ -105,7 +113,8 @@ class RunLedger:
                 self._store.add_note(text)
 
     def say(self, text: str) -> None:
-        say(text)
+        if not self.is_offline:
+            say(text)
         self.log.info(text)
 
     def watch(self, episode: Episode) -> None:

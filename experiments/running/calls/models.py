@@ -3,59 +3,27 @@
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from mulligan.agents.models.access import Access
 from mulligan.agents.models.attempt import InProcess, Server
-from mulligan.agents.models.faults import ContextFull, StopSignal
+from mulligan.agents.models.context import Context
+from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.retries import Address, Limits, Retrier
 from mulligan.agents.models.roles import Role
-from mulligan.agents.protocols import Model, Reply, Request
+from mulligan.agents.protocols import Model
 from mulligan.agents.reflectors.person import Keyboard
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.endpoints import LOCAL, EndpointSpec, endpoint_of
 from mulligan.experiments.config.parts import Part
-from mulligan.experiments.running.calls.cache import Cache
+from mulligan.experiments.running.calls.cache import Cache, addresses_of
 from mulligan.experiments.running.calls.ledger import Ledger
-from mulligan.tokens import estimate_tokens
+from mulligan.experiments.running.calls.source import Source
 
 if TYPE_CHECKING:
     from mulligan.agents.models.embeddings import EmbeddingEndpoint
     from mulligan.agents.models.endpoint import Endpoint
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    server: Server
-    retrier: Retrier
-    fields: dict[str, Any]  # What shapes an answer, beside the request.
-    limits: Limits = field(default_factory=Limits)
-    price: Sequence[float] | None = None
-    cache: Cache | None = None
-    address: Sequence[object] = ()  # With what else shapes a body, and is not in `describe`.
-    chosen: Collection[str] = ()  # The parameters that the user has set.
-
-    def describe(self, request: Request) -> str:
-        """All that was asked for, as JSON. A stored reply is replayed only if this is unchanged."""
-        asked = {"messages": request.messages, "model": self.name, "seed": request.seed}
-        asked |= self.fields
-        asked |= {} if request.temperature is None else {"temperature": request.temperature}
-        more = {name: getattr(request, name) for name in ("stop", "schema", "tools", "tool_choice")}
-        return json.dumps(asked | {name: value for name, value in more.items() if value})
-
-    def require_room(self, request: Request) -> None:
-        if (room := self.limits.room) and _tokens(request) > room:
-            raise ContextFull(f"The setting context leaves it {room} tokens.")
-
-    def priced(self, reply: Reply) -> Reply:
-        usage, price = reply.usage, self.price
-        if not price or usage.input is None or usage.output is None:
-            return reply
-        cached = usage.cached or 0
-        cost = (usage.input - cached) * price[0] + usage.output * price[1] + cached * price[2]
-        return replace(reply, usage=replace(usage, cost=cost / 1e6))
+    from mulligan.agents.models.local_embeddings import LocalEmbeddings
 
 
 class Models:
@@ -66,7 +34,9 @@ class Models:
         self._retriers: dict[object, Retrier] = {}
         self._endpoints: dict[object, Endpoint | EmbeddingEndpoint] = {}
         self._own: dict[object, Model] = {}  # These are the user's to close.
+        self._local: dict[str, LocalEmbeddings] = {}
         self._caches: dict[str, Cache] = {}
+        self._contexts: dict[object, Context] = {}
         self.addresses: dict[str | None, Address] = defaultdict(Address)
 
     def source(self, arm: Arm, role: Role) -> Source | None:
@@ -80,7 +50,17 @@ class Models:
     @property
     def person(self) -> Source:
         retrier = Retrier(self._stop, self._ledger.say, Address())
-        return Source(Role.PERSON, InProcess(Keyboard()), retrier, {})
+        return Source(Role.PERSON, InProcess(Keyboard()), retrier)
+
+    def contexts(self, arm: Arm) -> list[int | None]:
+        """Of the models that read what its memory recalls, as far as they are known."""
+        sources = (self._sources.get((arm.name, role)) for role in (Role.ACTOR, Role.MEMORY))
+        return [source.context.tokens for source in sources if source]
+
+    def prefixes(self, arm: Arm) -> tuple[str, str]:
+        """What the arm's embedding model wants before a query, and before a text."""
+        name = arm.settings.embedding_model or ""
+        return self._local_embeddings(name).prefixes if name.startswith(LOCAL) else ("", "")
 
     def close(self) -> None:
         for opened in (*self._endpoints.values(), *self._caches.values()):
@@ -90,78 +70,68 @@ class Models:
         settings, name = arm.settings, str(arm.model_name(role))
         spec = endpoint_of(settings, role)
         spec = spec._replace(chosen=tuple(sorted({*spec.chosen} - {*arm.dropped})))
-        url = None
-        place: object
+        access = None
+        place: object = name
         server: Server
-        if isinstance(model, Part):
+        if self._ledger.is_offline:
+            server = InProcess(Keyboard())  # It is never asked.
+        elif isinstance(model, Part):
             place, server = id(model.found), InProcess(self._own_model(model, arm))
         elif role == Role.EMBEDDING and name.startswith(LOCAL):
-            place, server = name, InProcess(self._local_embeddings(name))
+            server = InProcess(self._local_embeddings(name))
         else:
-            url, place = spec.url, (name, spec.url, spec.key())
-            server = self._endpoint(name, spec, settings.timeout)
-        answered, address = self._ledger.has_answered(name), self.addresses[url]
+            place = name, spec.url, (access := arm.access(role)).key
+            server = self._endpoint(name, spec, access, settings.timeout)
+        answered, address = self._ledger.has_answered(name), self.addresses[access and spec.url]
         retrier = Retrier(self._stop, self._ledger.say, address, settings.wait, answered)
         forgiving = role == Role.JUDGE or (role == Role.MEMORY and arm.has_entries)
+        context = Context(spec.context, spec.cap)
         return Source(
             name,
             server,
             self._retriers.setdefault(place, retrier),
             spec.fields,
-            Limits(settings.retries, spec.cap, spec.room, forgiving),
+            Limits(settings.retries, spec.cap, bool(spec.context), forgiving),
+            self._contexts.setdefault((place, spec.context, spec.cap), context),
             settings.prices.get(name),
-            self._cache(settings.cache) if url and settings.cache else None,
-            [url, spec.api] if role == Role.EMBEDDING else [url, spec.api, spec.cap],
+            self._cache(settings.cache) if access and settings.cache else None,
+            addresses_of(access, spec, settings) if access else (),
             spec.chosen,
+            0 if role == Role.EMBEDDING else None,
         )
 
-    def _endpoint(self, name: str, spec: EndpointSpec, timeout: float) -> Server:
-        known = (
-            name,
-            spec.url,
-            spec.key(),
-            spec.api,
-            json.dumps([spec.fields, spec.chosen]),
-            spec.cap,
-            timeout,
-        )
+    def _endpoint(self, name: str, spec: EndpointSpec, access: Access, timeout: float) -> Server:
+        known = json.dumps([name, access, spec[1:], timeout])
         if known in self._endpoints:
             return self._endpoints[known]
         # A run with no model needs no HTTP.
         if spec.api == "embeddings":
             from mulligan.agents.models.embeddings import EmbeddingEndpoint
 
-            self._endpoints[known] = EmbeddingEndpoint(name, spec.url, spec.key(), timeout)
+            self._endpoints[known] = EmbeddingEndpoint(name, access, timeout)
         else:
             from mulligan.agents.models.endpoint import Endpoint
 
             how: dict[str, Any] = {"api": spec.api, "fields": spec.fields, "output_cap": spec.cap}
-            how["chosen"] = spec.chosen
             self._endpoints[known] = Endpoint(
-                name, spec.url, spec.key(), **how, timeout=timeout, note=self._ledger.note
+                name, access, **how, chosen=spec.chosen, timeout=timeout, note=self._ledger.note
             )
         return self._endpoints[known]
+
+    def _local_embeddings(self, name: str) -> "LocalEmbeddings":
+        from mulligan.agents.models.local_embeddings import LocalEmbeddings
+
+        if name not in self._local:
+            self._local[name] = LocalEmbeddings(name.removeprefix(LOCAL))
+        return self._local[name]
 
     def _cache(self, file: str) -> Cache:
         if file not in self._caches:
             self._caches[file] = Cache(file, self._stop)
         return self._caches[file]
 
-    def _local_embeddings(self, name: str) -> Model:
-        from mulligan.agents.models.embeddings import LocalEmbeddings
-
-        if name not in self._own:
-            self._own[name] = LocalEmbeddings(name.removeprefix(LOCAL))
-        return self._own[name]
-
     def _own_model(self, part: Part, arm: Arm) -> Model:
         variant = id(part.found), repr([part.table, *map(arm.offered.get, part.asks)])
         if variant not in self._own:
             self._own[variant] = part.build(arm.offered)
         return self._own[variant]
-
-
-def _tokens(request: Request) -> int:
-    texts = [message.get("content") or "" for message in request.messages]
-    calls = [*request.tools, *(c for m in request.messages for c in m.get("tool_calls") or ())]
-    return sum(estimate_tokens(text) + 4 for text in [*texts, *map(json.dumps, calls)])

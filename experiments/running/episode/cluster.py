@@ -13,6 +13,7 @@ from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
 from mulligan.errors import explain
 from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.calls.past import Past
 from mulligan.experiments.running.episode.player import Assignment, Player
 from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
@@ -78,6 +79,7 @@ class _WorkerLedger:
     def __init__(self) -> None:
         self.calls: dict[Key, list[Call]] = {}
         self.notes: set[str] = set()
+        self.past, self.is_offline = Past(), False
 
     def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()

@@ -1,11 +1,12 @@
 """Takes a job through the loop, with the store attached: nothing that is there is played again."""
 
+import contextlib
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from mulligan.agents.models.faults import Broken, Stopped
+from mulligan.agents.models.faults import REFUSED, Broken, ContextFull
 from mulligan.agents.models.roles import Role
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
@@ -21,6 +22,9 @@ from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import opinion
 from mulligan.records import Episode, Key, Lesson, Outcome
+from mulligan.tokens import estimate_tokens, fit_tokens, how_many_fit
+
+FEWEST_TOKENS = 64  # Lessons shorter than this are not what fills a context.
 
 
 class Episodes:
@@ -73,13 +77,15 @@ class Episodes:
         episode = loop.run_episode(
             batch.episodes[job.key],
             batch,
-            lambda episode: self._judged(arm, self._play(arm, job, memory, episode)),
+            lambda episode: self._judged(arm, batch, self._play(arm, job, memory, episode)),
             partial(self._reflect, arm, batch),
             keep=partial(self._keep, job.place),
         )
         del self._donors[job.key]
         if episode.broken:
             self.broken.add(job.key)
+        if batch.failure:
+            self.halted[arm.name] = batch.failure
         last = self._plan.is_last(arm, job.key, episode.outcome)
         if last and _has_one_for_each_task(arm):
             del self._memories[owner]
@@ -127,8 +133,23 @@ class Episodes:
                 return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
-            return self._player.play(replace(self._assignment(arm, episode), branch=branch))
+            while True:
+                try:
+                    return self._player.play(replace(self._assignment(arm, episode), branch=branch))
+                except ContextFull:
+                    if not self._with_fewer_lessons(episode):
+                        raise
         return episode
+
+    def _with_fewer_lessons(self, episode: Episode) -> bool:
+        """Where even one step does not fit beside them, it starts again with half of them."""
+        if (tokens := sum(map(estimate_tokens, episode.lessons)) // 2) < FEWEST_TOKENS:
+            return False
+        count = how_many_fit(episode.lessons[::-1], tokens)
+        episode.lessons = [fit_tokens(lesson, tokens) for lesson in episode.lessons[-count:]]
+        episode.recalled, episode.steps, episode.stuck_at = episode.recalled[-count:], [], None
+        self._ledger.note(f"What {episode.arm} recalled was at times cut, to fit the context.")
+        return True
 
     def _shares_a_memory(self, arm: Arm, episode: Episode) -> bool | None:
         """None where an import would take the right thing for granted."""
@@ -143,21 +164,21 @@ class Episodes:
         steps = memory.steps_to_copy(trials) if trials else 0
         return Branch.for_same_player(self._store, trials[-1], steps, True) if steps else None
 
-    def _judged(self, arm: Arm, episode: Episode) -> Episode:
+    def _judged(self, arm: Arm, batch: Batch, episode: Episode) -> Episode:
         def failed(why: str) -> None:
-            raise Stopped(f"The model that tells {arm.name} its results failed. {why}")
+            batch.held, batch.failure = True, f"The judge of {arm.name}'s results failed. {why}"
 
         if arm.is_judged and episode.judged is None and not (episode.broken or episode.frozen):
             calls = self._ledger.earlier_calls(episode.key)
             journal = Journal(episode, arm.settings.seed, calls, self._ledger)
             model = journal.asker(self._player.models, arm, Role.JUDGE)
             assert model
-            with self._ledger.catching(episode.key, failed):
+            with self._ledger.catching(episode.key, failed), contextlib.suppress(*REFUSED):
                 episode.judged = opinion(model, arm.prompts, episode)
         return episode
 
     def _reflect(self, arm: Arm, batch: Batch, episode: Episode) -> Lesson | None:
-        if not arm.writes_lessons or arm.frozen_memory:
+        if not arm.writes_lessons or arm.frozen_memory or batch.failure:
             return None
         key, settings = episode.key, arm.settings
         last = self._plan.is_last(arm, key, episode.outcome)
@@ -168,7 +189,10 @@ class Episodes:
         past = self._trials_before(key) if "past" in arm.reflector.asks else []
         shown = self._plan.demonstration(arm, key.env_task)
         with self._ledger.catching(key, partial(self._without_lesson, batch, key, last)):
-            return self._player.reflect(self._assignment(arm, episode, past, shown))
+            with contextlib.suppress(*REFUSED if batch.waits else ()):
+                return self._player.reflect(self._assignment(arm, episode, past, shown))
+            self._ledger.note(f"Some prompts of the reflector of {arm.name} were refused.")
+            return Lesson("", "model")  # Else its memory would wait for ever.
         return None
 
     def _without_lesson(self, batch: Batch, key: Key, last: bool, why: str) -> None:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mulligan.agents.models.faults import BadReply, Stopped
+from mulligan.agents.models.faults import REFUSED, BadReply, Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask
 from mulligan.experiments.config.arms import Arm
@@ -17,7 +17,7 @@ from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.episode.player import break_off
-from mulligan.memory.entries import BAD_REPLY, Entries, Entry
+from mulligan.memory.entries import BAD_REPLY, Change, Entries, Entry
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
 from mulligan.records import Episode, Key
@@ -51,6 +51,7 @@ class ArmMemory:
         self._turns = itertools.count(1)
         saved = plan.memories[arm.frozen_memory].entries if arm.frozen_memory else []
         self._entries = Entries(saved, arm.settings.window_tokens, self._new_ranker)
+        self._history: Entries | None = Entries(saved)  # As stored, while it is being rebuilt.
         embeds = arm.settings.embedding_model and arm.memory.takes("embed")
         offered = arm.offered | {
             "seed": self._seed,
@@ -76,21 +77,36 @@ class ArmMemory:
             own = self._within_budget(episode, [said] if isinstance(said, str | Entry) else [*said])
         return [] if episode.broken else [*general, *own]
 
-    def remember(self, episode: Episode) -> None:
-        def failed(why: str) -> None:
-            # Going on would give later episodes a memory that no resume could rebuild.
-            raise Stopped(f"The memory of {episode.arm} failed. {why}")
-
+    def remember(self, episode: Episode) -> str | None:
+        """Gives the reason if it fails. No resume could rebuild a memory that went on."""
+        failures: list[str] = []
         if not (episode.broken or episode.frozen or self._arm.frozen_memory):
-            with self._ledger.catching(episode.key, failed), self._turn_of(episode):
+            with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
                 self._memory.remember(as_seen(episode, self._arm.settings.feedback))
         journal = self._journals.pop(episode.key, None)
         with self._lock:
             turn, changes = next(self._turns), self._entries.take_changes()
+            if not failures and self._follows_history(episode.key, changes):
+                return None
+        if failures:
+            return f"The memory of {episode.arm} failed. {failures[0]}"
         was_asked = bool(journal and journal.has_asked(Role.MEMORY))
         self._heard(episode, False if BAD_REPLY in changes else was_asked or None)
         if changes or self._arm.has_entries:
             self._ledger.keep_changes(episode.key, turn, changes)
+        return None
+
+    def _follows_history(self, key: Key, changes: list[Change]) -> bool:
+        """Where the run has been before, the entries become what they then were."""
+        kept = self._ledger.kept_changes(key)
+        if kept is None or self._history is None:
+            self._history = None if self._arm.has_entries else self._history
+            return False
+        for change in kept:
+            self._history.apply(change)
+        if changes != kept:
+            self._entries.become(self._history)
+        return True
 
     def steps_to_copy(self, trials: Sequence[Episode]) -> int:
         with self._lock:
@@ -98,12 +114,12 @@ class ArmMemory:
             return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
 
     def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
-        texts, budget = list(map(str, recalled)), self._arm.settings.window_tokens
+        texts, budget = list(map(str, recalled)), self._entries.tokens
         kept = [fit_tokens(text, budget) for text in texts[: how_many_fit(texts, budget)]]
         if kept != texts:
             self._ledger.note(
-                f"The memory of {episode.arm} at times recalled more than the {budget:,} tokens of "
-                "window_tokens, and was cut to that."
+                f"The memory of {episode.arm} at times recalled more than window_tokens or the "
+                f"context allows, and was cut to {budget:,} tokens."
             )
         found = [x if isinstance(x, Entry) else self._entries.find(str(x)) for x in recalled]
         episode.recalled = [entry.id for entry in found[: len(kept)] if entry]
@@ -115,12 +131,23 @@ class ArmMemory:
             self._episode = episode
             frozen = episode.frozen or bool(self._arm.frozen_memory)
             self._entries.begin_turn(_origin(episode.key), frozen)
+            self._entries.tokens = self._budget()
             try:
                 yield
             except BadReply:
                 self._entries.note_bad_reply()
+            except REFUSED:
+                self._ledger.note(f"Some prompts of the memory of {episode.arm} were refused.")
+                self._entries.note_bad_reply()
             finally:
                 self._episode = None
+
+    def _budget(self) -> int:
+        """What is recalled must leave room for the rules, the steps and a reply."""
+        settings, known = self._arm.settings, self._models.contexts(self._arm)
+        return min(
+            [settings.window_tokens, *(size // 4 for size in [settings.context, *known] if size)]
+        )
 
     def _task_secrets(self) -> list[str]:
         assert self._episode
@@ -132,7 +159,7 @@ class ArmMemory:
             self._ledger.note("Entries are ranked by full text, since no embedding_model is set.")
         rankers: dict[str, Callable[[], Ranker]] = {
             "text": FullText,
-            "embeddings": lambda: Embeddings(self._embed),
+            "embeddings": lambda: Embeddings(self._embed, self._models.prefixes(self._arm)),
             "recency": Recency,
             "random": lambda: Chance(self._seed),
         }
@@ -180,6 +207,7 @@ class Batch:
         self.episodes = {episode.key: episode for episode in episodes}
         self.waits = waits  # For an episode that broke.
         self.held = False  # Its lane stops here, and learns none of it before a resume.
+        self.failure: str | None = None  # Its memory's.
         self._memory, self._unasked = memory, iter(episodes)
         self._recalling, self._finishing = threading.Lock(), threading.Lock()
         self._recalled: dict[Key, list[str]] = {}
@@ -198,5 +226,6 @@ class Batch:
             self._finished[episode.key] = episode
             self.held |= episode.broken and self.waits
             if len(self._finished) == len(self.episodes) and not self.held:
-                for key in self.episodes:
-                    self._memory.remember(self._finished[key])
+                failures = (self._memory.remember(self._finished[key]) for key in self.episodes)
+                self.failure = next(filter(None, failures), None)
+                self.held = bool(self.failure)

@@ -1,5 +1,6 @@
 """The viewer as a read-only server on this machine. No URL names a file."""
 
+import secrets
 import socket
 from typing import Any
 
@@ -14,24 +15,25 @@ from mulligan.inputs import InputError
 DEFAULT_PORT = 8765
 
 
-def create_app(pages: Pages) -> Flask:
+def create_app(pages: Pages, token: str) -> Flask:
+    """Its pages lie under `token`, since any user of the machine can reach its port."""
     app = Flask(__name__, static_folder=None)
     # Another site can point its own name at 127.0.0.1 and have a browser read the run.
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
 
-    @app.get("/")
+    @app.get(f"/{token}/")
     def home() -> str:
         return shell(pages.run, pages.revision(), pages.status())
 
-    @app.get("/part/<name>")
+    @app.get(f"/{token}/part/<name>")
     def part(name: str) -> str:
         return pages.part(name, request.args)
 
-    @app.get("/hits")
+    @app.get(f"/{token}/hits")
     def hits() -> Response:
         return jsonify(pages.index().hits(request.args.get("q", "")))
 
-    @app.get("/revision")
+    @app.get(f"/{token}/revision")
     def revision() -> Response:
         return jsonify(pages.revision())
 
@@ -43,20 +45,22 @@ def create_app(pages: Pages) -> Flask:
     def guard(response: Response) -> Response:
         response.headers["Cache-Control"] = "no-store"
         response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"
         response.headers["X-Frame-Options"] = "DENY"
         return response
 
     return app
 
 
-def listen(run: RunReader, port: int | None) -> BaseWSGIServer:
-    """A bound server, ready for `serve_forever`."""
-    pages = Pages(run)
+def listen(run: RunReader, port: int | None) -> tuple[BaseWSGIServer, str]:
+    """A bound server, ready for `serve_forever`, and its address."""
+    pages, token = Pages(run), secrets.token_hex(16)
     with _bind(port) as bound:
         host, port = bound.getsockname()
         pages.overview()  # A run that cannot be read fails here, and the first page is quick.
-        app = create_app(pages)
-        return make_server(host, port, app, True, request_handler=_Quiet, fd=bound.fileno())
+        app = create_app(pages, token)
+        server = make_server(host, port, app, True, request_handler=_Quiet, fd=bound.fileno())
+    return server, f"http://{host}:{port}/{token}/"
 
 
 def _bind(port: int | None) -> socket.socket:

@@ -39,7 +39,7 @@ def test_only_the_steps_after_the_cut_are_paid_for(lab, cli):
     [
         (["--play-on=3"], "No evaluator cut"),
         (["--play-on=3", "--patience=4"], "drop --evaluator"),
-        (["--budget-calls=3"], "go with --play-on"),
+        (["--workers=3"], "go with --play-on"),
     ],
 )
 def test_a_wrong_call(lab, cli, flags, said):

@@ -1,6 +1,8 @@
 import socket
 
+import httpx2
 import pytest
+from browser import served
 from walks import sample_run
 
 from mulligan.experiments.viewer.web.offline_page import within
@@ -19,7 +21,18 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def client(run):
-    return create_app(Pages(run)).test_client()
+    app = create_app(Pages(run), "token")
+    inner = app.wsgi_app
+    app.wsgi_app = lambda e, start: inner(e | {"PATH_INFO": "/token" + e["PATH_INFO"]}, start)
+    return app.test_client()
+
+
+def test_nothing_is_served_without_the_token_of_its_address(run):
+    with served(run) as address, served(run) as another:
+        root = address.rsplit("/", 2)[0]
+        assert httpx2.get(f"{address}part/overview").status_code == 200
+        for path in ("", "part/overview", "hits?q=a", "revision", another.split("/")[-2] + "/"):
+            assert httpx2.get(f"{root}/{path}").status_code == 404
 
 
 @pytest.mark.parametrize("path", ["/", "/part/overview", "/hits?q=a", "/hits?q=a", "/revision"])

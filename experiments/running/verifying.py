@@ -1,0 +1,94 @@
+"""Plays a run again from its own stored replies, in a copy of it, and with no endpoint."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mulligan.agents.models.faults import StopSignal
+from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.episode.episodes import Episodes
+from mulligan.experiments.running.episode.player import Player
+from mulligan.experiments.running.preflight import start_tasks
+from mulligan.experiments.running.runner import Runner
+from mulligan.experiments.running.schedule import Job
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.writer import Store
+from mulligan.records import Episode, Key
+
+# Who paid, which file the game was in, and what only later releases record.
+_BESIDE_THE_POINT = ("shared_from", "fingerprint", "shared_memory", "unmet")
+
+
+@dataclass
+class Verification:
+    episodes: int  # Those that are stored, less any that broke.
+    different: dict[Key, str]  # How, in the order in which they were played.
+
+
+def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
+    """Unless `exactly`, a reflector or a memory may word its requests otherwise."""
+    stored, order = set(run.keys()), dict[Key, None]()
+    offline: dict[str, Any] = {"cache": None, "cluster": None, "verbose": False, "debug": False}
+    plan = replace(plan, settings=plan.settings.model_copy(update=offline))
+    ledger, stop = RunLedger(plan.settings, StopSignal()), StopSignal()
+    ledger.is_offline, ledger.past.played = True, set() if exactly else stored
+    player, runner = Player(stop, ledger), Runner(plan.workers, stop, ledger.progress, False)
+    with tempfile.TemporaryDirectory() as folder:
+        run.copy_to(Path(folder))
+        with Store(Path(folder)) as copy:
+            copy.forget_episodes()
+            ledger.attach(copy)
+            try:
+                episodes = Episodes(
+                    plan, start_tasks(plan, runner, player, ledger), copy, player, ledger
+                )
+                schedule = episodes.schedule()
+
+                def take() -> Job | None:
+                    return next(
+                        (job for job in iter(schedule.take, None) if job.key in stored), None
+                    )
+
+                def finish(job: Job, outcome: str) -> None:
+                    schedule.finish(job.key, outcome)
+                    order[job.key] = None
+
+                runner.run(take, episodes.play, finish)
+            finally:
+                runner.close()
+                player.close()
+            pairs = (
+                (run.episode(key), copy.episode(key))
+                for key in [*order, *sorted(stored - {*order})]
+            )
+            found = {
+                then.key: next(_differences(then, now), "")
+                for then, now in pairs
+                if then and not then.broken
+            }
+    return Verification(len(found), {key: how for key, how in found.items() if how})
+
+
+def _differences(then: Episode, now: Episode | None) -> Iterator[str]:
+    if now is None or now.broken:
+        yield now.reason if now else "The run does not lead to it."
+        return
+    if not then.lesson_author:  # The run may have stopped before it was written.
+        now = replace(now, lesson=None, lesson_author=None, blamed=None)
+    for number, (old, new) in enumerate(zip(then.steps, now.steps, strict=False), 1):
+        yield from (
+            f"The {name} of step {number} differs."
+            for name in _unlike(old.to_dict(), new.to_dict())
+        )
+    yield from (f"Its field {name} differs." for name in _unlike(then.to_dict(), now.to_dict()))
+
+
+def _unlike(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        name
+        for name in then | now
+        if then.get(name) != now.get(name) and name not in _BESIDE_THE_POINT
+    ]
