@@ -11,6 +11,11 @@ _SMALLEST = 256  # Tokens. No server cuts a prompt to fewer.
 _SLACK, _SPARSEST = 300, 10  # Any so many bytes more, and then so many to a token, add tokens.
 
 
+def recall_limit(tokens: int, context: int | None) -> int:
+    """What is recalled must leave room for the rules, the steps and a reply."""
+    return min(tokens, context // 4) if context else tokens
+
+
 class Seen(NamedTuple):
     size: int  # Of a prompt, in bytes.
     tokens: int  # That the server counted in it.

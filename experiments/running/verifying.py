@@ -35,6 +35,7 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
     plan = replace(plan, settings=plan.settings.model_copy(update=offline))
     ledger, stop = RunLedger(plan.settings, StopSignal()), StopSignal()
     ledger.is_offline, ledger.past.played = True, set() if exactly else stored
+    ledger.past.contexts = {e.key: e.context for e in run.episodes() if e.context}
     player, runner = Player(stop, ledger), Runner(plan.workers, stop, ledger.progress, False)
     with tempfile.TemporaryDirectory() as folder:
         run.copy_to(Path(folder))

@@ -143,6 +143,7 @@ class Episode:
     stage: int | None = None
     frozen: bool = False  # Its stage changes no memory.
     recalled: list[int] = field(default_factory=list)  # The ids of the entries among `lessons`.
+    context: int | None = None  # What a server had stated by its end, if that limits later recall.
     judged: bool | None = None  # Whether a model thought it won, where the memory is told that.
     replayed: int = 0  # How many of its first steps were copied from another episode.
     blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.

@@ -65,16 +65,23 @@ def test_a_reflector_of_its_own_is_seen_to_be_cut_at_its_first_call(lab):
     assert next(run.episodes()).lesson == "A whole lesson."
 
 
-@pytest.mark.parametrize("stated", [4096, None])
-def test_what_is_recalled_fits_the_context(lab, stated):
+@pytest.mark.parametrize("told_by", ["the user", "an error", "ollama"])
+def test_what_is_recalled_fits_the_context(lab, cli, told_by):
     def script(request):
         if len(text_of(request)) > 3072 * 3:
             return error(400, "This model's maximum context length is 4096 tokens.")
-        said = keeper(request)
-        return re.sub(r"Note \d+", lambda note: note[0] + " and more" * 100, said)
+        said = re.sub(r"Note \d+", lambda note: note[0] + " and more" * 100, keeper(request))
+        usage = {"prompt_tokens": len(text_of(request)) // 4, "completion_tokens": 9}
+        return Response(body=completion(said, usage=usage).body | {"system_fingerprint": mark})
 
+    lab.server.pages["/api/ps"] = {"models": [{"name": "m", "context_length": 4096}]}
+    mark, stated = f"fp_{told_by}", 4096 if told_by == "the user" else None
     settings = STREAM | {"envs": "oddhouse", "tasks": 14, "max_steps": 2}
-    run = lab.run(script, **settings, arms="ace", context=stated, output_cap=900)
+    run = lab.run(script, **settings, arms="ace", context=stated, output_cap=900, budget_calls=31)
+    paid = [json.dumps(request) for request in lab.requests]
+    lab.resume(run, budget_calls=None)
+    assert not {*paid} & {json.dumps(request) for request in lab.requests}
+    cli("verify", run.folder)
     assert (run.stopped, run.report()["arms"]["ace"]["memory"]["bad_replies"] <= 1) == (None, True)
     assert all(episode.lessons for episode in run.episodes() if episode.position > 1)
 

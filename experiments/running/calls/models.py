@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mulligan.agents.models.access import Access
 from mulligan.agents.models.attempt import InProcess, Server
-from mulligan.agents.models.context import Context
+from mulligan.agents.models.context import Context, recall_limit
 from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.retries import Address, Limits, Retrier
 from mulligan.agents.models.roles import Role
@@ -52,10 +52,13 @@ class Models:
         retrier = Retrier(self._stop, self._ledger.say, Address())
         return Source(Role.PERSON, InProcess(Keyboard()), retrier)
 
-    def contexts(self, arm: Arm) -> list[int | None]:
-        """Of the models that read what its memory recalls, as far as they are known."""
+    def small_context(self, arm: Arm) -> int | None:
+        """That of a model that reads what its memory recalls, if it is known to hold that back."""
         sources = (self._sources.get((arm.name, role)) for role in (Role.ACTOR, Role.MEMORY))
-        return [source.context.tokens for source in sources if source]
+        known = (source.context.tokens for source in sources if source)
+        limit = recall_limit(arm.settings.window_tokens, arm.settings.context)
+        small = [size for size in known if size and recall_limit(limit, size) < limit]
+        return min(small, default=None)
 
     def prefixes(self, arm: Arm) -> tuple[str, str]:
         """What the arm's embedding model wants before a query, and before a text."""

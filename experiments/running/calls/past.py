@@ -20,6 +20,7 @@ class Past:
     def __init__(self) -> None:
         self.played: set[Key] = set()
         self.remembered: set[Key] = set()  # Their memory is done with them.
+        self.contexts: dict[Key, int] = {}  # What servers had stated, where none can be asked.
         self._store: Store | None = None
         self._twins: dict[tuple[str, Role], list[str]] = {}
         self._asking: weakref.WeakValueDictionary[str, threading.Condition]

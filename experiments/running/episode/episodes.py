@@ -133,13 +133,18 @@ class Episodes:
                 return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
-            while True:
-                try:
-                    return self._player.play(replace(self._assignment(arm, episode), branch=branch))
-                except ContextFull:
-                    if not self._with_fewer_lessons(episode):
-                        raise
+            episode = self._played(arm, episode, branch)
+        stated = self._player.models.small_context(arm)
+        episode.context = self._ledger.past.contexts.get(job.key, stated)
         return episode
+
+    def _played(self, arm: Arm, episode: Episode, branch: Branch | None) -> Episode:
+        while True:
+            try:
+                return self._player.play(replace(self._assignment(arm, episode), branch=branch))
+            except ContextFull:
+                if not self._with_fewer_lessons(episode):
+                    raise
 
     def _with_fewer_lessons(self, episode: Episode) -> bool:
         """Where even one step does not fit beside them, it starts again with half of them."""

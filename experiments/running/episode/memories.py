@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from mulligan.agents.models.context import recall_limit
 from mulligan.agents.models.faults import REFUSED, BadReply, Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask
@@ -50,7 +51,8 @@ class ArmMemory:
         self._vectors: dict[str, str] = {}  # As JSON, in a quarter of the room of a list.
         self._turns = itertools.count(1)
         saved = plan.memories[arm.frozen_memory].entries if arm.frozen_memory else []
-        self._entries = Entries(saved, arm.settings.window_tokens, self._new_ranker)
+        tokens = recall_limit(arm.settings.window_tokens, arm.settings.context)
+        self._entries = Entries(saved, tokens, self._new_ranker)
         self._history: Entries | None = Entries(saved)  # As stored, while it is being rebuilt.
         embeds = arm.settings.embedding_model and arm.memory.takes("embed")
         offered = arm.offered | {
@@ -80,6 +82,8 @@ class ArmMemory:
     def remember(self, episode: Episode) -> str | None:
         """Gives the reason if it fails. No resume could rebuild a memory that went on."""
         failures: list[str] = []
+        # It is learnt from the record, and in order, so that neither timing nor a resume sways it.
+        self._entries.tokens = recall_limit(self._entries.tokens, episode.context)
         if not (episode.broken or episode.frozen or self._arm.frozen_memory):
             with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
                 self._memory.remember(as_seen(episode, self._arm.settings.feedback))
@@ -131,7 +135,6 @@ class ArmMemory:
             self._episode = episode
             frozen = episode.frozen or bool(self._arm.frozen_memory)
             self._entries.begin_turn(_origin(episode.key), frozen)
-            self._entries.tokens = self._budget()
             try:
                 yield
             except BadReply:
@@ -141,13 +144,6 @@ class ArmMemory:
                 self._entries.note_bad_reply()
             finally:
                 self._episode = None
-
-    def _budget(self) -> int:
-        """What is recalled must leave room for the rules, the steps and a reply."""
-        settings, known = self._arm.settings, self._models.contexts(self._arm)
-        return min(
-            [settings.window_tokens, *(size // 4 for size in [settings.context, *known] if size)]
-        )
 
     def _task_secrets(self) -> list[str]:
         assert self._episode
