@@ -69,7 +69,7 @@ class Pages:
         folder = Path(name) if is_saved else run.folder  # A file is sent on, so it names no path.
         resume = resume_command(folder, run.manifest.ending.budget)
         state = {"status": status_of(run), "reason": run.stopped, "resume": resume}
-        return render("status.html", name=name, is_saved=is_saved, **state)
+        return render("status.html", is_saved=is_saved, **state)
 
     def memory(self, arm: str, repeat: int) -> str:
         history = memory_history(self.run, arm, repeat, self.holds)

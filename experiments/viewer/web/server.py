@@ -41,6 +41,10 @@ def create_app(pages: Pages, token: str) -> Flask:
     def missing(error: InputError) -> tuple[str, int]:
         return render("missing.html", message=str(error)), 404
 
+    @app.errorhandler(404)
+    def without_token(error: Exception) -> tuple[str, int]:
+        return "Open the whole address that mulligan view printed. It is new each time.", 403
+
     @app.after_request
     def guard(response: Response) -> Response:
         response.headers["Cache-Control"] = "no-store"

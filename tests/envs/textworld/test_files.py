@@ -25,9 +25,10 @@ PLAIN_STORY = """
 The Ledge is a room. The Cave is north of the Ledge. The Pit is down from the Ledge.
 The lamp, the rope and the script are in the Ledge. The robot is a man in the Ledge.
 After going to the Cave: end the story finally saying "You have won".
-After going to the Pit: end the story saying "You fell".
+After going to the Pit: end the story saying "You have died".
 The Barrow is east of the Ledge.
-After going to the Barrow: say "You have mastered the first part of the trilogy."; end the story.
+After going to the Barrow: say "You have mastered the first part of the trilogy.";
+	end the story saying "Farewell".
 """
 
 

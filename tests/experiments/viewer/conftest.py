@@ -27,7 +27,8 @@ def page(browser):
     yield page
     page.close()
     # A page that outlives its server keeps asking.
-    assert [fault for fault in faults if "net::ERR_" not in fault] == []
+    # These two are from a server that has gone, or has another token.
+    assert [fault for fault in faults if "net::ERR_" not in fault and "403" not in fault] == []
     assert all(url.startswith(("http://127.0.0.1:", "file:", "data:")) for url in requests)
 
 

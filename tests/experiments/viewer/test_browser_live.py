@@ -71,17 +71,20 @@ def test_a_new_trial_keeps_the_zoom_and_what_is_open(page, visit, add, tmp_path)
     assert page.evaluate("getSelection().toString()").strip() == earlier[0].lesson
 
 
-def test_a_tab_that_outlives_its_server_shows_the_resumed_run(page, lab):
+def test_a_tab_that_outlives_its_server_keeps_its_page_and_says_so(page, lab):
     run = lab.run(arms="reflexion,retry", budget_calls=2, workers=1)
     with served(run) as url:
         page.goto(url)
         expect(page.locator("#status")).to_contain_text("Stopped early")
         expect(page.locator("#status code")).to_contain_text(f"resume {run.folder} --budget-calls")
     expect(page.get_by_text("Not connected")).to_be_visible()
-    finding = lab.resume(run, learner, budget_calls=None).report()["finding"]
-    assert page.locator("h1").text_content() != finding
-    with served(mulligan.load(run.folder), urlsplit(url).port):
-        expect(page.locator("h1")).to_have_text(finding)
+    lab.resume(run, learner, budget_calls=None)
+    with served(mulligan.load(run.folder), urlsplit(url).port) as new:
+        for _ in range(2):  # By the second, the first has been taken in.
+            page.wait_for_event("response", lambda response: response.url.endswith("revision"))
+        expect(page.get_by_text("Not connected")).to_be_visible()
+        expect(page.locator("#status")).to_contain_text("Stopped early")
+        page.goto(new)
         expect(page.locator("#status")).to_have_text("Complete")
 
 
@@ -94,14 +97,6 @@ def test_a_run_is_going_while_its_writer_lives(page, visit, lab):
     expect(page.locator("[data-chip]")).to_have_text("Dead")
     expect(page.locator("#status code")).to_have_text(f"mulligan resume {run.folder}")
     assert lab.resume(run).stopped is None
-
-
-def test_another_run_on_the_same_port_gets_its_own_name(page, tmp_path):
-    with served(store_run(tmp_path / "one", [walk([])])) as url:
-        page.goto(url)
-        expect(page).to_have_title("one · Mulligan")
-    with served(store_run(tmp_path / "other", []), urlsplit(url).port):
-        expect(page).to_have_title("other · Mulligan")
 
 
 def test_a_memory_s_page_gains_readers_and_keeps_its_position(page, visit, tmp_path):

@@ -48,9 +48,9 @@ class Sheet(Churn):
 def stream(tmp_path_factory):
     arms = {"arms": "churn,told", "arm": {"churn": {"memory": f"{__file__}:Churn"}}, "repeats": 2}
     out = tmp_path_factory.mktemp("stream") / "run"
-    return mulligan.run(
-        "oddhouse", protocol="stream", stage=[{"tasks": 3, "passes": 2}], **arms, out=out
-    )
+    tasks = "wake-wash-00000,wake-mark-carry-00001,wake-mark-pair-00003"  # In both repeats.
+    stage = [{"tasks": tasks, "passes": 2}]
+    return mulligan.run("oddhouse", protocol="stream", stage=stage, **arms, out=out)
 
 
 @either_way

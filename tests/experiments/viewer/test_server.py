@@ -32,7 +32,8 @@ def test_nothing_is_served_without_the_token_of_its_address(run):
         root = address.rsplit("/", 2)[0]
         assert httpx2.get(f"{address}part/overview").status_code == 200
         for path in ("", "part/overview", "hits?q=a", "revision", another.split("/")[-2] + "/"):
-            assert httpx2.get(f"{root}/{path}").status_code == 404
+            refusal = httpx2.get(f"{root}/{path}")
+            assert (refusal.status_code, "whole address" in refusal.text) == (403, True)
 
 
 @pytest.mark.parametrize("path", ["/", "/part/overview", "/hits?q=a", "/hits?q=a", "/revision"])
@@ -64,7 +65,7 @@ def test_only_reading_from_this_machine_s_names_is_allowed(client, path):
     ],
 )
 def test_anything_else_is_not_found(client, path):
-    assert client.get(path).status_code == 404
+    assert client.get(path).status_code in (403, 404)
 
 
 def test_each_route_answers_in_its_form(client):

@@ -95,8 +95,6 @@ async function follow(seen) {
   try {
     const [revision, status] = await Promise.all([ask("revision", "json"), load("status")]);
     $("#offline").hidden = revision !== null;
-    const run = status && $("[data-run]", fragment(status))?.dataset.run;
-    if (run && run !== $("[data-run]").dataset.run) return location.reload(); // Another has the port now.
     if (status !== null) await keepingPlace(() => patchChildren($("#status"), fragment(status)));
     if (revision !== null && revision !== seen && (await refresh())) seen = revision;
   } finally {
