@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from mulligan.agents.models.faults import ContextFull
+from mulligan.agents.models.faults import ContextFull, Fault
 from mulligan.agents.protocols import Usage
 from mulligan.tokens import BYTES_A_TOKEN
 
-_PLAUSIBLE = 6.5  # Bytes to a token. English has about four, so with more, some were not read.
+_PLAUSIBLE = 6.5  # Bytes to a token. English has about four, so with more, some may be unread.
 _SMALLEST = 256  # Tokens. No server cuts a prompt to fewer.
 _SLACK, _SPARSEST = 300, 10  # Any so many bytes more, and then so many to a token, add tokens.
+_A_STEP = 40  # So many bytes more add at least one.
 
 
 def recall_limit(tokens: int, context: int | None) -> int:
@@ -28,8 +29,10 @@ class Context:
         self._room = stated and stated - cap  # For a prompt, by the user's word.
         self.tokens = stated  # By the user's word or the server's.
         self._cuts_at: int | None = None  # Its context, where it is known to cut longer prompts.
-        self._longest = 0  # In bytes. Where the context is not known, none longer is safe.
+        self._cuts_to: int | None = None  # Else what it counts in a prompt that it has cut.
+        self._longest = 0  # In bytes. None longer is safe.
         self._whole: list[Seen] = []  # The shortest and the longest that were read whole.
+        self.trusted = 0.0  # Up to so many bytes, no count is doubted.
 
     def require_room(self, size: int) -> None:
         if self._room and size / BYTES_A_TOKEN > self._room:
@@ -43,37 +46,43 @@ class Context:
         self.tokens = min(tokens, self.tokens or tokens)
         self._cuts_at = tokens if cuts else self._cuts_at
 
-    def was_cut(self, size: int, usage: Usage, before: Seen | None) -> bool:
+    def learn_from_cut(self, cut: Seen) -> None:
+        self._whole = [seen for seen in self._whole if seen.tokens != cut.tokens]
+        most = max([cut.tokens, *(seen.tokens for seen in self._whole)])
+        self._cuts_to = cut.tokens if cut.tokens == most else None
+        self._longest = round(0.9 * min(most * self._bytes_a_token(usual=4), cut.size))
+        self.learn(most, cuts=False)
+
+    def fault_of(self, size: int, usage: Usage, before: Seen | None) -> Fault | None:
         """`before` is the longest whole prompt of the same conversation."""
         if not (read := usage.input):
-            return False
+            return None
         if self._cuts_at:  # Its reply, too, pushes the prompt's start out.
-            is_cut = read + (usage.output or 0) > self._cuts_at or (
-                size / read > _PLAUSIBLE and size / BYTES_A_TOKEN > self._cuts_at
-            )
-        elif is_cut := self._looks_cut(Seen(size, read), before):
-            longest = max((seen.size for seen in self._whole), default=0)
-            self._longest = min(max(longest, round(read * 4)), size - 1)
-            self.learn(max([read, *(seen.tokens for seen in self._whole)]), cuts=False)
-        if not is_cut and size / read < _PLAUSIBLE:
+            is_sparse = size / read > _PLAUSIBLE and size / BYTES_A_TOKEN > self._cuts_at
+            if is_sparse or read + (usage.output or 0) > self._cuts_at:
+                return Fault.PROMPT_CUT
+        elif read == self._cuts_to:
+            self.learn_from_cut(Seen(size, read))
+            return Fault.PROMPT_CUT
+        elif size > self.trusted and self._looks_cut(Seen(size, read), before):
+            return Fault.DOUBTED
+        if size / read < _PLAUSIBLE:
             ordered = sorted([*self._whole, Seen(size, read)])
             self._whole = [ordered[0], ordered[-1]]
-        return is_cut
+        return None
 
     def _looks_cut(self, seen: Seen, before: Seen | None) -> bool:
-        """A count says something only once it is known to follow the prompt's length."""
-        if seen.tokens < _SMALLEST:
+        counts = {whole.tokens for whole in self._whole}
+        if seen.tokens < _SMALLEST or counts == {seen.tokens}:  # Some counts never change.
             return False
-        if len({whole.tokens for whole in self._whole}) < 2:
-            is_a_window = any(abs(seen.tokens - (512 << n)) <= 8 for n in range(9))
-            return is_a_window and seen.size / seen.tokens > _PLAUSIBLE
-        more = seen.size - before.size - _SLACK if before else 0
-        if before and more > 0 and seen.tokens < before.tokens + more / _SPARSEST:
-            return True
-        return (
-            seen.size > self._whole[-1].size
-            and seen.size / seen.tokens > 1.6 * self._bytes_a_token()
-        )
+        if len(counts) < 2:
+            return seen.size / seen.tokens > _PLAUSIBLE
+        if before and (more := seen.size - before.size) > _A_STEP:
+            least = before.tokens + (more - _SLACK) / _SPARSEST
+            if seen.tokens == before.tokens or (more > _SLACK and seen.tokens < least):
+                return True
+        is_long = seen.size > self._whole[-1].size / 2
+        return is_long and seen.size / seen.tokens > 1.6 * self._bytes_a_token()
 
-    def _bytes_a_token(self) -> float:
-        return self._whole[-1].size / self._whole[-1].tokens if self._whole else BYTES_A_TOKEN
+    def _bytes_a_token(self, usual: float = BYTES_A_TOKEN) -> float:
+        return self._whole[-1].size / self._whole[-1].tokens if self._whole else usual

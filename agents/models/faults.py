@@ -21,6 +21,8 @@ class Fault(StrEnum):
     TIMED_OUT = "timed out"  # The server may have finished it, so it is a call of unknown size.
     CONTEXT_FULL = "context full"  # Replayed, since the actor's next move rests on it.
     PROMPT_CUT = "prompt cut"  # The server answered only a part of the prompt, and billed that.
+    DOUBTED = "perhaps cut"  # It counted few tokens. Probes then tell whether it cuts.
+    PROBE = "probe"  # It was asked only to test the server.
     ERROR = "request failed"  # An error status, or a connection that broke.
 
 
@@ -99,6 +101,8 @@ _CONTEXT = re.compile(
     re.IGNORECASE,
 )
 _FILTER = re.compile(r"content_filter|content.management|moderation|flagged", re.IGNORECASE)
+_BLOCKED = re.compile(r"blocked|guardrail|policy|firewall", re.IGNORECASE)
+_ABOUT_ACCESS = re.compile(r"\b(?:key|token|account|team|ip|country|region)\b", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit balance|billing_hard_limit|budget_exceeded|ExceededBudget|"
     r"budget has been exceeded|reached your specified [\w ]{0,20}usage limit",
@@ -121,7 +125,8 @@ def classify(status: int, body: str, headers: Mapping[str, str], no_key: str = "
         return Stopped(f"The account has no credit left. {said}")
     if status != 429 and (status == 413 or _CONTEXT.search(body)):
         return ContextFull(said)
-    if status in (400, 403) and _FILTER.search(body):
+    is_blocked = status == 403 and _BLOCKED.search(body) and not _ABOUT_ACCESS.search(body)
+    if is_blocked or (status in (400, 403) and _FILTER.search(body)):
         return Filtered(f"A content filter refused the prompt. {said}")
     if status in (401, 403) or _BAD_KEY.search(body):
         return Stopped(f"The endpoint refused the API key. {no_key}{said}")

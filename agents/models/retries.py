@@ -60,7 +60,7 @@ class Retrier:
         has_answered: bool = False,
     ) -> None:
         self._stop, self._say, self._address, self._wait = stop, say, address, wait
-        self._has_answered = has_answered  # Before a resume: a fault may then be one prompt's own.
+        self.is_known = has_answered  # It has answered, so a fault may be one prompt's own.
         self._first_call = threading.Lock()
         self._proven = False  # The address, the key and the model's name are right.
         self._not_before = 0.0
@@ -87,7 +87,8 @@ class Retrier:
             raise
         except (Broken, Transient) as fault:
             raise self._give_up(fault, limits) from None
-        self._proven, self._address.has_answered, self._broken = True, True, 0
+        self._proven = self.is_known = self._address.has_answered = True
+        self._broken = 0
         return answered
 
     def _until_answered(self, send: Send, limits: Limits, earlier: Sequence[Reply]) -> Attempt:
@@ -140,7 +141,7 @@ class Retrier:
             )
         elif isinstance(fault, Unreachable):
             self._stop.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
-        elif not (self._proven or self._has_answered) and (refused or isinstance(fault, Transient)):
+        elif not (self._proven or self.is_known) and (refused or isinstance(fault, Transient)):
             if limits.forgiving and not self._stop.reason:  # It may be one memory's prompt alone.
                 return Broken(str(fault))
             self._stop.set(str(fault))

@@ -112,6 +112,10 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
         print(printable(f"{key}: {how}"))
     same = found.episodes - len(found.different)
     print(f"{same:,} of {found.episodes:,} episodes came out the same from the stored replies.")
+    if not found.episodes:
+        print("The run has no finished episode to check.")
+    if any(api.load(folder).forks()):
+        print("Its forks were not checked.")
     if found.different or not same:
         raise typer.Exit(1)
 

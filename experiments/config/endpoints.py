@@ -28,8 +28,8 @@ class EndpointSpec(NamedTuple):
 
     def access(self, home: str) -> Access:
         """The environment's key is for its own address, and its headers for the run's `home`."""
-        own = (OPENAI, bare_address(os.environ.get("OPENAI_BASE_URL", "")))
-        variable = self.key_variable or ("OPENAI_API_KEY" if self.url in own else "")
+        own = bare_address(os.environ.get("OPENAI_BASE_URL", ""))
+        variable = self.key_variable or ("OPENAI_API_KEY" if self.url in (OPENAI, own) else "")
         key = os.environ.get(variable, "").strip()
         if not key and (self.url == OPENAI or self.key_variable not in (None, "OPENAI_API_KEY")):
             raise InputError(
@@ -37,10 +37,10 @@ class EndpointSpec(NamedTuple):
             )
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"${variable} holds characters that no key has. Copy the key again.")
-        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n") if self.url == home else []
-        pairs = (line.partition(":") for line in lines)
+        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+        pairs = (line.partition(":") for line in lines if self.url == home)
         headers = {name.strip().lower(): value.strip() for name, colon, value in pairs if colon}
-        if self.key_variable:
+        if self.key_variable or own not in ("", self.url):  # That one is a key too.
             headers.pop("authorization", None)
         flag = (
             "--api-key-env"

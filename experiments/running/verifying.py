@@ -36,6 +36,7 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
     ledger, stop = RunLedger(plan.settings, StopSignal()), StopSignal()
     ledger.is_offline, ledger.past.played = True, set() if exactly else stored
     ledger.past.contexts = {e.key: e.context for e in run.episodes() if e.context}
+    ledger.past.donated, lacking = dict(_donated(run, plan)), list[Key]()
     player, runner = Player(stop, ledger), Runner(plan.workers, stop, ledger.progress, False)
     with tempfile.TemporaryDirectory() as folder:
         run.copy_to(Path(folder))
@@ -46,12 +47,12 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
                 episodes = Episodes(
                     plan, start_tasks(plan, runner, player, ledger), copy, player, ledger
                 )
-                schedule = episodes.schedule()
+                schedule = episodes.schedule(stored)
 
                 def take() -> Job | None:
-                    return next(
-                        (job for job in iter(schedule.take, None) if job.key in stored), None
-                    )
+                    while (job := schedule.take()) and job.key not in stored:
+                        lacking.append(job.key)
+                    return job
 
                 def finish(job: Job, outcome: str) -> None:
                     schedule.finish(job.key, outcome)
@@ -70,7 +71,17 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
                 for then, now in pairs
                 if then and not then.broken
             }
+    if not run.stopped and not exactly:
+        found |= dict.fromkeys(lacking, "The run is said to be complete, and lacks it.")
     return Verification(len(found), {key: how for key, how in found.items() if how})
+
+
+def _donated(run: RunReader, plan: Plan) -> Iterator[tuple[Key, list[str]]]:
+    """Tasks that were added later can change a donor, so any of its arm's windows will do."""
+    for arm in (arm for arm in plan.arms if arm.traits.donor_task == "other"):
+        windows = {tuple(episode.lessons) for episode in run.episodes(arm=arm.settings.donor_arm)}
+        given = run.episodes(arm=arm.name)
+        yield from ((each.key, each.lessons) for each in given if tuple(each.lessons) in windows)
 
 
 def _differences(then: Episode, now: Episode | None) -> Iterator[str]:

@@ -29,6 +29,7 @@ def test_the_environments_key_goes_to_its_own_address_or_where_it_is_named(lab, 
 
 @pytest.mark.parametrize("whose", ["reflector", "embedding", "arm"])
 def test_a_gateways_headers_go_to_the_runs_own_address_alone(lab, monkeypatch, whose):
+    monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gate: {HEADER}\nauthorization: Bearer gate")
     monkeypatch.setenv("OTHER_KEY", "other")
     monkeypatch.setenv("OPENAI_ORG_ID", "org")
@@ -88,3 +89,10 @@ def test_a_proxy_variable_does_not_capture_this_machine(lab, monkeypatch):
 def test_one_seed_for_every_call_is_refused(lab):
     with pytest.raises(mulligan.InputError, match="Give --seed"):
         lab.run(extra={"seed": 42})
+
+
+def test_the_authorization_of_the_environments_address_goes_to_no_other(lab, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {HEADER}")
+    lab.once(learner)
+    assert set(lab.server.keys) == {"Bearer none"}

@@ -1,6 +1,7 @@
 """What real servers do besides answering: they cut prompts, refuse some, and bill for caches."""
 
 import json
+import os
 import re
 
 import pytest
@@ -52,7 +53,7 @@ def test_a_cut_is_seen_in_the_usage_alone_and_asked_for_again(lab):
     assert (first.lesson, first.steps[-1].forgotten > 0) == ("A whole lesson.", True)
     # A first cut of a few words cannot be told from a prompt that has few tokens.
     assert sum(step.thought == "CUT" for step in first.steps + second.steps) <= 1
-    cut = [x for x in run.exchanges(first) if x.reply.fault == "prompt cut"]
+    cut = [x for x in run.exchanges(first) if x.reply.fault == "perhaps cut"]
     assert cut and run.report()["tokens"]["calls"] == len(lab.requests)
     lab.resume(run)
     assert lab.requests == []
@@ -63,6 +64,46 @@ def test_a_reflector_of_its_own_is_seen_to_be_cut_at_its_first_call(lab):
         own = {"reflector_model": "r", "reflector_base_url": other.url, "max_steps": 30}
         run = lab.run(in_turn("Action: knock"), Wordy, tasks=1, **own)
     assert next(run.episodes()).lesson == "A whole lesson."
+
+
+def thai(request):
+    text = text_of(request)
+    lesson = "ควรตรวจสอบสถานที่อื่นตามลำดับ " * 60
+    tokens = sum(sign.isascii() for sign in text) // 4 + sum(not s.isascii() for s in text) // 6
+    return lesson if is_reflection(request) else "Action: knock", tokens
+
+
+def without_cached(request, sent=[""]):  # noqa: B006
+    cached = len(os.path.commonprefix([sent[0], text_of(request)]))  # noqa: RUF071
+    sent[0] = text_of(request)
+    return "Action: knock", (len(sent[0]) - cached) // 4 + 300
+
+
+@pytest.mark.parametrize("counting", [thai, without_cached, lambda _: ("Action: knock", 256)])
+def test_few_tokens_in_a_prompt_that_was_read_whole_change_nothing(lab, counting):
+    def script(request):
+        said, tokens = counting(request)
+        return completion(said, usage={"prompt_tokens": tokens, "completion_tokens": 9})
+
+    settings = {"tasks": 1, "trials": 2, "max_steps": 12, "reflector_model": "r"}
+    plain = lab.run(lambda request: counting(request)[0], Wordy, **settings)
+    run = lab.run(script, Wordy, **settings)
+    faults = [x.reply.fault for episode in run.episodes() for x in run.exchanges(episode)]
+    assert (exported(run), 0 < faults.count("probe") < 7) == (exported(plain), True)
+
+
+@pytest.mark.parametrize("arm", ["recent", "ace"])
+@pytest.mark.parametrize("refusal", [error(400, "No."), error(403, "Blocked by a guardrail.")])
+def test_a_first_prompt_that_a_model_refuses_costs_that_one_update(lab, arm, refusal):
+    asked = []
+
+    def script(request):
+        asked.extend([text_of(request)] if request["model"] == "r" else [])
+        return refusal if asked and text_of(request) == asked[0] else keeper(request)
+
+    run = lab.run(script, **STREAM, arms=f"{arm},no-memory", reflector_model="r", max_steps=2)
+    assert run.stopped is None
+    assert [bool(e.lessons) for e in run.episodes(arm=arm)].count(False) == 2
 
 
 @pytest.mark.parametrize("told_by", ["the user", "an error", "ollama"])

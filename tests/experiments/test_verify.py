@@ -1,5 +1,6 @@
 """A run can be moved, checked and mended, and nothing that it has finished is paid for again."""
 
+import contextlib
 import itertools
 import shutil
 import sqlite3
@@ -183,3 +184,23 @@ def test_what_would_fill_the_machine_or_spoil_a_ranking_is_refused(cli, tmp_path
     (tmp_path / "m.toml").write_text('[[entry]]\ntext = "a"\ncounters = { utility = nan }')
     assert said in cli("run", "oddhouse", *flags, status=2).stderr
     assert not Path(tmp_path, "runs").exists()
+
+
+def test_a_run_is_verified_wherever_its_budget_stopped_it(lab, cli):
+    settings = {"tasks": 5, "batch": 2, "max_steps": 3, "arms": "recent,reflexion,retry"}
+    run = lab.run(keeper, "household", **settings, budget_calls=16)
+    for budget in (28, 40, 52):
+        cli("verify", lab.resume(run, budget_calls=budget).folder)
+
+
+def test_a_swapped_arm_is_verified_after_tasks_were_added(cli):
+    cli("run", "oddhouse", "--tasks=3", "--trials=2", "--arms=reflexion,swapped", "--out=run")
+    cli("resume", "run", "--tasks=6")
+    assert "22 of 22" in cli("verify", "run").stdout
+
+
+def test_an_episode_that_was_taken_out_is_missed(lab, cli):
+    run = lab.run(tasks=2, trials=2)
+    with contextlib.closing(sqlite3.connect(run.folder / "run.sqlite")) as db, db:
+        db.execute("DELETE FROM episodes WHERE trial = 2")
+    assert "lacks it" in cli("verify", run.folder, status=1).stdout

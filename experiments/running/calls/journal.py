@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mulligan.agents.models import probes
 from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.context import Seen
 from mulligan.agents.models.faults import FREE, BadReply, BadRequest, ContextFull, Fault
@@ -177,7 +178,21 @@ class Journal:
             with self._ledger.admit(role):
                 last = source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
                 record(last := source.checked(last, size, before))
+            if last.reply.fault == Fault.DOUBTED:
+                seen = Seen(size, last.reply.usage.input or 0)
+                return replace(last, error=probes.settle(seen, request, source.context, probe))
+            # A model's first refusal is of a setting, unless it takes another prompt.
+            is_first = isinstance(last.error, BadRequest) and not source.retrier.is_known
+            if is_first and role not in (*PLAYING_ROLES, Role.EMBEDDING):
+                source.retrier.is_known = not probe(probes.tiny(request)).error
             return last
+
+        def probe(other: Request) -> Attempt:
+            with self._ledger.admit(role):
+                made = source.server.attempt(other)
+                fault = Fault.ERROR if made.reply.fault in FREE else Fault.PROBE
+                record(replace(made, reply=replace(made.reply, fault=fault)))
+            return made
 
         try:
             source.context.require_room(size)

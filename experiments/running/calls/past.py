@@ -20,7 +20,9 @@ class Past:
     def __init__(self) -> None:
         self.played: set[Key] = set()
         self.remembered: set[Key] = set()  # Their memory is done with them.
-        self.contexts: dict[Key, int] = {}  # What servers had stated, where none can be asked.
+        # For a run that is played again: what servers had stated, and the lessons of other tasks.
+        self.contexts: dict[Key, int] = {}
+        self.donated: dict[Key, list[str]] = {}
         self._store: Store | None = None
         self._twins: dict[tuple[str, Role], list[str]] = {}
         self._asking: weakref.WeakValueDictionary[str, threading.Condition]

@@ -56,9 +56,9 @@ class Source:
             )
             return replace(attempt, reply=Reply(said, reply.usage, fault=Fault.NO_ANSWER))
         is_chat = self.vector_size is None and attempt.sent and not attempt.error
-        if is_chat and self.context.was_cut(size, reply.usage, before):
+        if is_chat and (fault := self.context.fault_of(size, reply.usage, before)):
             cut = ContextFull(f"The server read only {reply.usage.input:,} tokens of it.")
-            return replace(attempt, reply=replace(reply, fault=Fault.PROMPT_CUT), error=cut)
+            return replace(attempt, reply=replace(reply, fault=fault), error=cut)
         return attempt
 
     def priced(self, reply: Reply) -> Reply:
@@ -77,6 +77,5 @@ def size_of(request: Request) -> int:
     calls = [*request.tools, *(c for m in request.messages for c in m.get("tool_calls") or ())]
     # A picture is many bytes and few tokens, so only words count.
     words = (t if isinstance(t, str) else "".join(p.get("text", "") for p in t) for t in texts)
-    return sum(
-        len(text.encode(errors="replace")) + 12 for text in [*words, *map(json.dumps, calls)]
-    )
+    written = [*words, *(json.dumps(call, ensure_ascii=False) for call in calls)]
+    return sum(len(text.encode(errors="replace")) + 12 for text in written)

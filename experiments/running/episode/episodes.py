@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -50,9 +50,10 @@ class Episodes:
         self.broken: set[Key] = set()  # Since this launch.
         self.halted: dict[str, str] = {}  # Why an arm has episodes left, by its name.
 
-    def schedule(self) -> Schedule:
+    def schedule(self, *first: Collection[Key]) -> Schedule:
         objectives = {e.key.env_task: e.objective for e in reversed(self._started.values())}
-        schedule = Schedule(self._plan, objectives, self._stored | self._ledger.paid_for_play)
+        begun = self._stored | self._ledger.paid_for_play
+        schedule = Schedule(self._plan, objectives, *first, begun)
         stored = self._store.places()
         # Tasks that a resume adds come in among the others, and so move those back.
         kept = (key for key in stored if key.arm in self._arms)
@@ -89,7 +90,8 @@ class Episodes:
         last = self._plan.is_last(arm, job.key, episode.outcome)
         if last and _has_one_for_each_task(arm):
             del self._memories[owner]
-        self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
+        if not self._ledger.is_offline:
+            self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
         return str(Outcome.ERROR if batch.held else episode.outcome)
 
     def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
@@ -216,7 +218,8 @@ class Episodes:
         if (donor := self._read(key)).broken:
             raise Broken(f"It needs the lessons of {key.task}, whose episode broke.")
         library = self._plan.library(self._arms[key.arm])
-        return library.split(donor.lessons)[1] if library else donor.lessons
+        lessons = self._ledger.past.donated.get(episode.key, donor.lessons)
+        return library.split(lessons)[1] if library else lessons
 
     def _assignment(
         self, arm: Arm, episode: Episode, past: Sequence[Episode] = (), shown: Episode | None = None

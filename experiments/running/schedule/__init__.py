@@ -30,10 +30,11 @@ class Job(NamedTuple):
 
 
 class Schedule:
-    def __init__(
-        self, plan: Plan, objectives: Mapping[Task, str], begun: Collection[Key] = ()
-    ) -> None:
-        """`begun` are the episodes that an earlier launch has played, or paid for a part of."""
+    def __init__(self, plan: Plan, objectives: Mapping[Task, str], *begun: Collection[Key]) -> None:
+        """`begun` are sets of episodes that an earlier launch has played, or paid for a part of.
+
+        Of first trials that may be shared, those in an earlier set are played first.
+        """
         self._arms, self._begun = {arm.name: arm for arm in plan.arms}, begun
         # The first arm to share a first trial plays it, so those that wait for least go first.
         ranked = sorted(plan.arms, key=_waits)
@@ -100,7 +101,7 @@ class Schedule:
     def _shares(self, key: Key) -> tuple[Key, ...]:
         """The first trials of the arms that agree with this one on it, and come before it."""
         peers = [(key._replace(arm=arm.name), arm) for arm in self._peers[key.arm]]
-        peers.sort(key=lambda peer: peer[0] not in self._begun)
+        peers.sort(key=lambda peer: [peer[0] not in keys for keys in self._begun])
         earlier = peers[: [other for other, _ in peers].index(key)]
         first_empty = next((other for other, arm in earlier if arm.traits.starts_empty), None)
         return tuple(
