@@ -169,6 +169,12 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "httpx2", "pydantic", "gymnasium"} & set(loaded)
 
 
+def test_a_run_with_no_model_loads_no_client(tmp_path):
+    code = "import sys, mulligan; mulligan.run('household', tasks=1); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
+    assert "mulligan.experiments.loop" in loaded and not {"openai", "httpx2"} & set(loaded)
+
+
 def test_the_help_s_groups_leave_no_command_out(cli):
     listed = [line.split()[0] for line in cli("--help").stdout.splitlines() if line.strip()]
     assert set(COMMANDS) <= set(listed)

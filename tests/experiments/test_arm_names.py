@@ -58,6 +58,7 @@ def test_a_table_cannot_make_a_built_in_name_mean_another_arm(lab, arm):
 
 @pytest.mark.parametrize("protocol", ["trials", "stream"])
 @pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"window", "told", "swapped", "placebo"}))
+@pytest.mark.slow
 def test_every_spelling_of_a_memory_plays_alike(lab, name, protocol):
     settings = HALLS | {"protocol": protocol, "trials": 1 if protocol == "stream" else 2}
     settings |= {"trials": 2} if name in ("last-episode", "rewind") else {}  # They need retries.
@@ -157,6 +158,7 @@ NEED_A_SETUP = {"person", "demonstrations", "frozen_memory"}  # Only lessons res
 
 
 @pytest.mark.parametrize("name", sorted({*names_with(ARM)} - NEED_A_SETUP))
+@pytest.mark.slow
 def test_an_arm_has_the_first_trial_that_it_would_have_had_alone(lab, tmp_path, name):
     def by_all_that_was_sent(request):
         body = lab.server.bodies[-1]

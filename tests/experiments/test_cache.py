@@ -149,6 +149,7 @@ def arguments(lab, cache, out):
     return "run", DOORS, "--model=m", *flags, "--out", out
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_cache_and_pay_once(lab, cache, tmp_path):
     reply, outs = never_the_same(), [tmp_path / "a", tmp_path / "b"]
 
@@ -166,6 +167,7 @@ def test_two_processes_share_a_cache_and_pay_once(lab, cache, tmp_path):
     assert paid == len(lab.requests) == distinct(lab.requests) == 40
 
 
+@pytest.mark.slow
 def test_kills_leave_it_whole_and_hold_nothing_up(lab, cache, tmp_path):
     for number, calls in enumerate([1, 9, 13]):
         killed = arguments(lab, cache, tmp_path / f"killed-{number}")

@@ -36,6 +36,7 @@ def player(request):
 
 
 @pytest.mark.parametrize("env", BUILT_IN)
+@pytest.mark.slow
 def test_an_unchanged_fork_is_its_parent_in_every_env(lab, request, env):
     if not is_available(env):
         pytest.skip(f"needs the engine of {env}")
@@ -172,6 +173,7 @@ def test_forks_are_stored_apart_and_paid_for_once(lab, cli, tmp_path):
 
 @every_way
 @pytest.mark.parametrize("then", ["the same command", "resume"])
+@pytest.mark.slow
 def test_forks_keep_to_the_budget_and_go_on_without_paying_again(lab, cli, way, then):
     whole = lab.run(wander, **HOUSE | way).fork(step=2, times=4)
     needed, run = len(lab.requests), lab.run(wander, budget_calls=20, **HOUSE | way)

@@ -151,6 +151,7 @@ def test_a_langchain_agent_gains_trials_and_lessons(lab, monkeypatch):
     assert "no call of its own is metered" in run.notes[0]
 
 
+@pytest.mark.slow
 def test_a_llamaindex_agent_gains_trials_lessons_and_resume(lab):
     pytest.importorskip("llama_index.core")
 

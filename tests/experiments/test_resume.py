@@ -72,6 +72,7 @@ def test_an_interrupt_waits_for_calls_in_flight_and_repeats_none(lab, tmp_path, 
     assert len(first.requests) + len(lab.requests) == needed
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing_stored(lab, tmp_path):
     resource = pytest.importorskip("resource")
     clean = exported(lab.run(wander, **SMALL))

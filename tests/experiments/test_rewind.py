@@ -111,6 +111,7 @@ def blaming(request):
 
 
 @every_way
+@pytest.mark.slow
 def test_it_resumes_and_can_be_forked_like_any_arm(lab, way):
     settings = {"envs": "household", "tasks": 3, "trials": 4, "max_steps": 6} | way
     whole = exported(lab.run(blaming, arms="retry,rewind", **settings))

@@ -99,6 +99,7 @@ def test_stages_have_their_own_envs_and_the_stored_file_runs_the_same_again(cli,
     assert cli("export", "a").stdout == cli("export", "b").stdout
 
 
+@pytest.mark.slow
 def test_every_memory_gives_one_run_for_any_workers_and_across_stops(lab):
     clean = lab.run(keeper, **EVERY_MEMORY, repeats=2, workers=1)
     needed = sorted(map(json.dumps, lab.requests))
@@ -112,6 +113,7 @@ def test_every_memory_gives_one_run_for_any_workers_and_across_stops(lab):
     assert (sorted(asked), lab.requests) == (needed, [])
 
 
+@pytest.mark.slow
 def test_kills_repeat_only_the_calls_in_flight(lab, tmp_path):
     clean = lab.run(keeper, **EVERY_MEMORY)
     needed, out = len(lab.requests), tmp_path / "killed"

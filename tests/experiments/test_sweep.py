@@ -284,6 +284,7 @@ def test_the_ceiling_and_a_fork_as_told_are_at_the_arms_own_levels(tmp_path):
     assert fork["won"] and "as told max_steps=50" in fork["fork"]
 
 
+@pytest.mark.slow
 def test_the_example_goes_to_a_table_and_a_figure_and_its_rerun_is_free(lab, cli, tmp_path):
     example = Path(shutil.copy(Path(__file__).parents[2] / "examples/study.toml", tmp_path))
     assert example.read_text() in (Path(__file__).parents[2] / "docs/studies.md").read_text()

@@ -46,6 +46,7 @@ def test_the_documented_figures_on_real_episodes(shared, name, cut, saved):
     assert round(100 * found["steps_saved"] / found["lost_steps"]) == saved
 
 
+@pytest.mark.slow
 def test_the_default_on_other_games_and_on_alfworld(shared, cli):
     def judged(name):
         return json.loads(cli("judge", shared / f"traces/{name}.jsonl", "--json").stdout)

@@ -103,6 +103,7 @@ def test_repeats_count_each_task_once(report):
     assert c["difference"] == pytest.approx((1 + 1 / 3 + 1) / 3)
 
 
+@pytest.mark.slow
 def test_arms_that_do_not_differ_are_seldom_significant(report):
     def luck(rng):
         return " ".join(rng.choice(["LW", "LL"]) for _ in range(25))
