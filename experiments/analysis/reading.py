@@ -124,9 +124,9 @@ def _count_replies(
     for episode in episodes:
         unusable = {
             Role.REFLECTOR: episode.lesson_author and not episode.lesson,
-            Role.MEMORY: False,
+            Role.MEMORY: False,  # Its bad replies are among its changes.
+            Role.JUDGE: episode.judged is None,
         }
-        unusable[Role.JUDGE] = episode.judged is None
         for role in unusable.keys() & spend.get(episode.key, {}):
             asked, useless = arm.replies.get(role, (0, 0))
             arm.replies[role] = asked + 1, useless + bool(unusable[role])

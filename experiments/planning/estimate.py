@@ -32,9 +32,8 @@ class _Game(NamedTuple):
 def estimate(plan: Plan) -> dict[str, Any]:
     """The first prompt, and the calls, tokens and cost of each scenario."""
     games = []
-    for number, stage in (
-        enumerate(plan.stages, 1) if any(a.settings.model for a in plan.arms) else ()
-    ):
+    has_model = any(arm.settings.model for arm in plan.arms)
+    for number, stage in enumerate(plan.stages if has_model else (), 1):
         for env, spec in stage.envs.items():
             ids, game = stage.tasks[env], spec.at(number, plan.worlds[0])
             sample = ids[:: math.ceil(len(ids) / SAMPLED)]

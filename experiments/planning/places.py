@@ -49,9 +49,8 @@ def found_again(manifest: Manifest, folder: Path) -> Manifest:
 
     def choices(path: str) -> Iterator[str]:
         yield from (os.path.normpath(folder.resolve() / manifest.paths[path]), path)
-        yield from (
-            [str(folder.resolve() / manifest.copies[path])] if path in manifest.copies else []
-        )
+        if path in manifest.copies:
+            yield str(folder.resolve() / manifest.copies[path])
 
     now = {path: next(filter(os.path.exists, choices(path)), path) for path in manifest.paths}
     if not (moved := {path: new for path, new in now.items() if new != path}):

@@ -23,9 +23,8 @@ class Stage:
     passes: int = 1
     frozen: bool = False
     overlap: bool = False
-    later: list[Tasks] = field(
-        default_factory=list
-    )  # Those that other repeats have in their place.
+    # Those that other repeats have in their place.
+    later: list[Tasks] = field(default_factory=list)
 
     @property
     def length(self) -> int:

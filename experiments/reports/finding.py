@@ -75,9 +75,8 @@ def conditions(arms: Sequence[Summary], compared: Sequence[Comparison]) -> Itera
         who = f"the evaluator {_listed(names)}" if names else "an evaluator"
         stopped = sum(arm.ended_by_evaluator for arm in stopping)
         yield f"with {plural(stopped, 'episode')} stopped by {who}"
-    if (
-        unusable := max((a.unusable for a in arms if not a.conditions.lack), default=0)
-    ) >= _NOTABLE:
+    unusable = max((arm.unusable for arm in arms if not arm.conditions.lack), default=0)
+    if unusable >= _NOTABLE:
         yield f"with {percent(unusable)} of a memory's updates lost to unusable replies"
     if any(comparison.one_library for comparison in compared):
         yield "for this one library"
@@ -197,9 +196,8 @@ def _several(compared: list[Comparison], where: str) -> str:
         )
         if (own := groups[verdict, True])
     ]
-    clauses += [f"{'it' if clauses else first} was {' and '.join(often)}{_NOT_THE_MEAN}"] * bool(
-        often
-    )
+    if often:
+        clauses.append(f"{'it' if clauses else first} was {' and '.join(often)}{_NOT_THE_MEAN}")
     for unit in ("task", "repeat"):
         if open_ := [c for c in groups["undecided", False] if c.short_of == unit]:
             who = "it" if clauses else first

@@ -19,9 +19,8 @@ class Lack:
 
 class Conditions(BaseModel, extra="forbid", defer_build=True):
     lack: Lack | None = None
-    overlap: Annotated[float, Field(ge=0, le=1)] = (
-        0  # The share of its tasks that a file had learnt on.
-    )
+    # The share of its tasks that a file had learnt on.
+    overlap: Annotated[float, Field(ge=0, le=1)] = 0
     cannot_vary: bool = False
     has_changed: bool = False
     sample_envs: list[str] = []
