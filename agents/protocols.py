@@ -39,6 +39,7 @@ class View:
     max_steps: int
     multiline: bool = False
     rewound: bool = False  # A retry takes over at this step, with a new lesson.
+    latest_is_last: bool = True  # Among the lessons.
 
     @property
     def observation(self) -> str:
@@ -67,6 +68,10 @@ class Evaluator(Protocol):
 class Reflector(Protocol):
     def reflect(self, episode: Episode) -> Lesson | str | None:
         """The lesson of a finished episode. `episode.lessons` is the current window."""
+
+
+class Preferred(float):
+    """A temperature for one call that is left out where the model refuses it."""
 
 
 @dataclass(frozen=True, slots=True)

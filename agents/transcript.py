@@ -17,6 +17,7 @@ def about_task(source: Episode | View) -> dict[str, Any]:
         "objective": source.objective,
         "objective_in_intro": _states(source.intro, source.objective),
         "lessons": source.lessons,
+        "latest_is_last": source.latest_is_last,
         "max_steps": source.max_steps,
     }
 

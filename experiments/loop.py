@@ -86,6 +86,7 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
     episode.objective, episode.instructions = info["objective"], info.get("instructions", "")
     episode.task_type, episode.fingerprint = info.get("task_type"), info.get("fingerprint")
     episode.start_state, episode.max_score = info.get("state"), _number(info.get("max_score"))
+    episode.multiline = bool(info.get("multiline"))
     episode.secrets = stated_secrets(env, info)
     episode.floor = _number(info.get("floor")) if episode.secrets else None
     return info
@@ -130,7 +131,8 @@ def view_of(episode: Episode, info: Info) -> View:
         tuple(map(_as_turn, episode.steps)),
         info.get("admissible"),
         episode.max_steps or 0,
-        bool(info.get("multiline")),
+        episode.multiline,
+        latest_is_last=episode.latest_is_last,
     )
 
 

@@ -27,6 +27,14 @@ class Entry:
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    def shown_as(self, text: str) -> "Entry":
+        """To be recalled in other words, such as with its number."""
+        return Entry(self.id, text, self.kind, self.key, self.origin, self.counters)
+
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in dataclasses.asdict(self).items() if value}
 
@@ -41,11 +49,11 @@ class Entries:
         ranker: Callable[[], Ranker] = FullText,
     ) -> None:
         self.tokens = tokens  # The budget of one recall.
+        self.dropped = 0  # The tokens that it has left out, in this turn.
         self._new_ranker = ranker
         self._entries: dict[int, Entry] = {}
-        self._by_kind: dict[str, dict[int, None]] = defaultdict(dict)
         self._by_text: dict[str, dict[int, None]] = defaultdict(dict)
-        self._rankers: dict[str, Ranker] = {}  # By kind, once that kind has been ranked.
+        self._rankers: dict[str | None, Ranker] = {}  # By kind, once that has been ranked.
         self._changes: list[Change] = []
         self._last_id = 0
         self._origin, self._frozen = "", False
@@ -84,15 +92,16 @@ class Entries:
         ids = self._by_text.get(text)
         return self._entries[max(ids)] if ids else None
 
-    def latest(self, count: int | None = None, kind: str = "") -> list[Entry]:
-        """Those of a kind, the latest first."""
-        return [self._entries[id] for id in islice(reversed(self._by_kind[kind]), count)]
+    def latest(self, count: int | None = None, kind: str | None = None) -> list[Entry]:
+        """All, or those of a kind, the latest first."""
+        listed = (entry for entry in reversed(self._entries.values()) if kind in (None, entry.kind))
+        return list(islice(listed, count))
 
-    def nearest(self, query: str, count: int, kind: str = "") -> list[Entry]:
-        """Those of a kind that the run's ranker puts first."""
+    def nearest(self, query: str, count: int, kind: str | None = None) -> list[Entry]:
+        """Those that the run's ranker puts first."""
         return [entry for entry, _ in self.scored(query, count, kind)]
 
-    def scored(self, query: str, count: int, kind: str = "") -> list[tuple[Entry, float]]:
+    def scored(self, query: str, count: int, kind: str | None = None) -> list[tuple[Entry, float]]:
         """As `nearest`, each with the ranker's score."""
         if kind not in self._rankers:
             self._rankers[kind] = ranker = self._new_ranker()
@@ -103,8 +112,13 @@ class Entries:
     def fitting(self, wanted: Iterable[Entry]) -> list[Entry]:
         """As many from the start as the budget holds, in the order of their age."""
         wanted = list(wanted)
-        kept = wanted[: how_many_fit((entry.text for entry in wanted), self.tokens)]
-        return sorted(kept, key=lambda entry: entry.id)
+        count = how_many_fit((entry.text for entry in wanted), self.tokens)
+        self.leave_out(wanted[count:])
+        return sorted(wanted[:count], key=lambda entry: entry.id)
+
+    def leave_out(self, entries: Iterable[Entry]) -> None:
+        """Count these as dropped from a recall, for want of room."""
+        self.dropped += sum(entry.tokens for entry in entries)
 
     def shown(self, episode: Episode) -> list[Entry]:
         """Those that the episode was shown and that are still here, as they are now."""
@@ -115,10 +129,10 @@ class Entries:
     @property
     def size(self) -> int:
         """In tokens."""
-        return sum(estimate_tokens(entry.text) for entry in self)
+        return sum(entry.tokens for entry in self)
 
     def begin_turn(self, origin: str, frozen: bool) -> None:
-        self._origin, self._frozen = origin, frozen
+        self._origin, self._frozen, self.dropped = origin, frozen, 0
 
     def become(self, other: "Entries") -> None:
         """Hold just what the other does."""
@@ -142,7 +156,6 @@ class Entries:
             self._put(replace(before, **fields))
         elif op == "remove":
             entry = self._entries.pop(fields["id"])
-            del self._by_kind[entry.kind][entry.id]
             self._unlist(entry, ranked=True)
 
     def _change(self, change: Change) -> None:
@@ -156,16 +169,19 @@ class Entries:
         if before:
             self._unlist(before, ranked=moved)
         self._entries[entry.id], self._last_id = entry, max(self._last_id, entry.id)
-        self._by_kind[entry.kind][entry.id] = self._by_text[entry.text][entry.id] = None
-        if moved and entry.kind in self._rankers:
-            self._rankers[entry.kind].add(entry.id, entry.key or entry.text)
+        self._by_text[entry.text][entry.id] = None
+        for ranker in self._rankers_of(entry) if moved else ():
+            ranker.add(entry.id, entry.key or entry.text)
 
     def _unlist(self, entry: Entry, ranked: bool) -> None:
         del self._by_text[entry.text][entry.id]
         if not self._by_text[entry.text]:
             del self._by_text[entry.text]
-        if ranked and entry.kind in self._rankers:
-            self._rankers[entry.kind].remove(entry.id)
+        for ranker in self._rankers_of(entry) if ranked else ():
+            ranker.remove(entry.id)
+
+    def _rankers_of(self, entry: Entry) -> list[Ranker]:
+        return [self._rankers[kind] for kind in (None, entry.kind) if kind in self._rankers]
 
 
 def _numbers(counters: Mapping[str, Any]) -> dict[str, float]:

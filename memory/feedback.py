@@ -12,6 +12,7 @@ from mulligan.records import Episode, Outcome, without_secrets
 @dataclass
 class _Opinion:
     won: bool
+    reason: str = ""
 
 
 def as_seen(episode: Episode, feedback: str = "env") -> Episode:
@@ -24,15 +25,14 @@ def as_seen(episode: Episode, feedback: str = "env") -> Episode:
         outcome = None if judged is None else str(Outcome.WON if judged else Outcome.LOST)
         hidden |= {"won": bool(judged), "outcome": outcome, "opinion": judged is not None}
         hidden |= {"reason": "", "evidence": [], "by_evaluator": False, "stuck_at": None}
-    lessons, recalled = list(episode.lessons), list(episode.recalled)
-    return without_secrets(
-        replace(episode, steps=steps, lessons=lessons, recalled=recalled, **hidden)
-    )
+    hidden |= {name: list(getattr(episode, name)) for name in ("lessons", "recalled", "edits")}
+    return without_secrets(replace(episode, steps=steps, **hidden))
 
 
-def opinion(model: Ask, prompts: Prompts, episode: Episode) -> bool | None:
-    """Whether the model takes the episode for a win. None if it answers in the wrong form."""
+def opinion(model: Ask, prompts: Prompts, episode: Episode) -> tuple[bool | None, str]:
+    """Whether the model takes the episode for a win, and why. None if its reply is unusable."""
     try:
-        return prompts.ask(model, "judge", as_seen(episode, "none"), _Opinion).won
+        said = prompts.ask(model, "judge", as_seen(episode, "none"), _Opinion)
     except BadReply:
-        return None
+        return None, ""
+    return said.won, said.reason

@@ -27,7 +27,7 @@ class Library:
 
     def recall(self, episode: Episode) -> list[str]:
         """What an episode is told, ahead of its own memory's lessons."""
-        return [FROM_LIBRARY + e.text for e in self._entries.nearest(episode.objective, RECALLED)]
+        return [FROM_LIBRARY + e.text for e in self._entries.nearest(episode.opening, RECALLED)]
 
     def split(self, lessons: Sequence[str]) -> tuple[list[str], list[str]]:
         """Of what an episode was told: the texts of entries, and its own memory's lessons."""

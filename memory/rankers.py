@@ -1,4 +1,7 @@
-"""Ways to find, among numbered texts, those that bear on a query. Of equals, the latest wins."""
+"""Ways to find, among numbered texts, those that bear on a query. Of equals, the latest wins.
+
+A score is about 1 for the query's own text, and 0 where a ranker does not measure likeness.
+"""
 
 import functools
 import math
@@ -6,9 +9,10 @@ import random
 import re
 import sqlite3
 import threading
+import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Protocol
 
@@ -22,7 +26,11 @@ _COMMON = frozenset(
     "a an and are as at be by for from in is it its of on or so some that the then this to was "
     "were with you your".split()
 )
-_WORD = re.compile(r"[^\W_]+")
+_HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
+# With Thai, Lao, Burmese, Khmer, kana and Hangul. In these, spaces do not mark off a word's stem.
+_UNSPACED = f"{_HAN}\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\uac00-\ud7af"
+_TERM = re.compile(rf"[^\W_{_UNSPACED}]+|[{_HAN}]|(?<![{_UNSPACED}])[\uac00-\ud7af]")
+_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 _K1, _B = 1.2, 0.75
 
 
@@ -45,7 +53,7 @@ class Recency:
         del self._numbers[number]
 
     def top(self, query: str, count: int) -> Ranking:
-        return [(number, float(number)) for number in islice(reversed(self._numbers), count)]
+        return [(number, 0.0) for number in islice(reversed(self._numbers), count)]
 
 
 class Chance(Recency):
@@ -80,7 +88,7 @@ class _Rows:
 
 
 class FullText(_Rows):
-    """BM25 on word stems, as SQLite's FTS5 scores it, but in a tenth of the time."""
+    """BM25 on word stems. The libraries for it build their index again for each new text."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,7 +96,7 @@ class FullText(_Rows):
         self._postings: dict[str, array[int]] = defaultdict(lambda: array("q"))  # Row, count, ...
 
     def add(self, number: int, text: str) -> None:
-        stems = Counter(stem for word in _WORD.findall(text) for stem in _stems(word))
+        stems = Counter(_stemmed(text))
         for stem, times in stems.items():
             self._postings[stem].extend([len(self._lengths), times])
         self._lengths.append(stems.total())
@@ -98,13 +106,18 @@ class FullText(_Rows):
         alive, lengths = numpy.array(self._alive, bool), numpy.array(self._lengths)
         scores, size = numpy.zeros(len(alive)), len(self._rows)
         mean_length = lengths[alive].sum() / max(size, 1) or 1
-        for stem in (stem for word in sorted(words(query))[:100] for stem in _stems(word)):
+        length, own = len(_terms(query)), 0.0
+
+        def weight(times: Any, length: Any) -> Any:
+            return times / (times + _K1 * (1 - _B + _B * length / mean_length))
+
+        for stem, asked in sorted(Counter(_stemmed(query, but=_COMMON)).items()):
             rows, times = numpy.array(self._postings.get(stem, ()), int).reshape(-1, 2).T
             holders = alive[rows].sum()
-            rarity = max(math.log((size - holders + 0.5) / (holders + 0.5)), 0) or 1e-6
-            damping = _K1 * (1 - _B + _B * lengths[rows] / mean_length)
-            scores[rows] += rarity * (times * (_K1 + 1) / (times + damping))
-        return self._best(scores, scores > 0, count)
+            rarity = math.log1p((size - holders + 0.5) / (holders + 0.5))
+            scores[rows] += rarity * weight(times, lengths[rows])
+            own += rarity * weight(asked, length)
+        return self._best(scores / (own or 1), scores > 0, count)
 
 
 class Embeddings(_Rows):
@@ -137,7 +150,17 @@ class Embeddings(_Rows):
 
 def words(text: str) -> frozenset[str]:
     """Those that say something."""
-    return frozenset(_WORD.findall(text.lower())) - _COMMON
+    return frozenset(_terms(text)) - _COMMON
+
+
+def _terms(text: str) -> list[str]:
+    """Its words or, in a script without spaces, each two neighbouring characters."""
+    text = unicodedata.normalize("NFKC", text).lower()
+    return _TERM.findall(text) + _PAIR.findall(text)
+
+
+def _stemmed(text: str, but: frozenset[str] = frozenset()) -> Iterator[str]:
+    return (stem for term in _terms(text) if term not in but for stem in _stems(term))
 
 
 _stemmer_lock = threading.Lock()
@@ -153,6 +176,8 @@ def _stemmer() -> sqlite3.Connection:
 
 @functools.lru_cache(maxsize=100_000)
 def _stems(word: str) -> tuple[str, ...]:
+    if _PAIR.match(word):
+        return (word,)
     with _stemmer_lock:
         db = _stemmer()
         db.execute("INSERT INTO word VALUES (?)", [word])

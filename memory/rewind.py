@@ -15,10 +15,8 @@ class Rewind(Window):
 
     recalls_from = "lessons"  # Even with a window of 0, it needs the step that a lesson blames.
 
-    def __init__(
-        self, window: int, window_tokens: int, tries: Annotated[int, Field(ge=1)] = 3
-    ) -> None:
-        super().__init__(window, window_tokens)
+    def __init__(self, window: int, tries: Annotated[int, Field(ge=1)] = 3) -> None:
+        super().__init__(window)
         self._tries = tries
 
     def steps_to_copy(self, trials: Sequence[Episode]) -> int:

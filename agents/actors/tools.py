@@ -38,7 +38,7 @@ class _ToolChat(Chat):
         if not (isinstance(reply, Answer) and reply.tool_calls):
             return parse_reply(reply, admissible, view.multiline)
         call = reply.tool_calls[0]  # Any other was made before this one's result was known.
-        given = _arguments(call)
+        given = arguments_of(call) if call["function"]["name"] == TOOL else {}
         thought, action = text(given, "thought").strip(), text(given, "command")
         call["function"]["arguments"] = json.dumps(given, ensure_ascii=False)  # As servers want.
         if not view.multiline:
@@ -68,9 +68,9 @@ class _ToolChat(Chat):
         return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def _arguments(call: dict[str, Any]) -> dict[str, Any]:
+def arguments_of(call: dict[str, Any]) -> dict[str, Any]:
     """Models break lines inside strings, and some encode the whole twice."""
-    given = call["function"]["arguments"] if call["function"]["name"] == TOOL else None
+    given = call["function"]["arguments"]
     with contextlib.suppress(ValueError, RecursionError):
         while isinstance(given, str):
             given = json.loads(given, strict=False)

@@ -211,7 +211,7 @@ def _is_fact(word: str) -> bool:
 def _plan(lesson: str) -> list[str]:
     """The clauses that say what to do: those after the plan's heading or first promise."""
     headings = list(_PLAN_HEADING.finditer(lesson))
-    if not headings and re.match(r"\W*(?:seen|suspected|ruled out|known)\W*:", lesson, re.I):
+    if not headings and re.match(r"(?i)\W*(seen|suspected|ruled out|known|certain)\W*:", lesson):
         return []  # It is in labelled parts, and none of them is a plan.
     start = headings[-1] if headings else _FUTURE.search(lesson)
     clauses = []

@@ -4,8 +4,9 @@ Left to themselves they mark the end of the last message. That holds the list of
 the next request leaves out, so nothing that they had cached would ever be read.
 """
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
 
 from mulligan.agents.protocols import Message
 
@@ -35,7 +36,10 @@ def with_breakpoints(messages: Sequence[Message]) -> list[Message]:
         text = messages[place]["content"]
         end = text.lasting if isinstance(text, WithClosing) else len(text)
         mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
-        parts: list[dict[str, Any]] = [{"type": "text", "text": text[:end], **mark}]
+        # The next episode can read the lessons, where its memory has only added to them.
+        lessons = re.finditer("</lesson>\n", text[:end] if place == 0 and len(told) <= 2 else "")
+        ends = [0, *[lesson.end() for lesson in lessons][-2:], end]
+        parts = [{"type": "text", "text": text[a:b], **mark} for a, b in pairwise(ends)]
         parts += [{"type": "text", "text": text[end:]}] if text[end:] else []
         marked[place] = messages[place] | {"content": parts}
     return marked

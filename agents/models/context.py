@@ -9,12 +9,13 @@ from mulligan.tokens import BYTES_A_TOKEN
 _PLAUSIBLE = 6.5  # Bytes to a token. English has about four, so with more, some may be unread.
 _SMALLEST = 256  # Tokens. No server cuts a prompt to fewer.
 _SLACK, _SPARSEST = 300, 10  # Any so many bytes more, and then so many to a token, add tokens.
+_A_REPLY = 8192  # Tokens, at the usual output cap.
 _A_STEP = 40  # So many bytes more add at least one.
 
 
 def recall_limit(tokens: int, context: int | None) -> int:
     """What is recalled must leave room for the rules, the steps and a reply."""
-    return min(tokens, context // 4) if context else tokens
+    return min(tokens, max(context // 4, context * 3 // 4 - _A_REPLY)) if context else tokens
 
 
 class Seen(NamedTuple):

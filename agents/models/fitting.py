@@ -8,7 +8,7 @@ from mulligan.agents.models import refusals
 from mulligan.agents.models.apis import Api
 from mulligan.agents.models.breakpoints import has_closing, with_breakpoints
 from mulligan.agents.models.faults import BadRequest, ContextFull, Fault, Transient
-from mulligan.agents.protocols import Message, Reply, Request
+from mulligan.agents.protocols import Message, Preferred, Reply, Request
 from mulligan.agents.reply.marks import ends_in_thinking, has_thinking
 
 _SYSTEM = "the system role"  # It is refused or accepted as a parameter is.
@@ -39,7 +39,7 @@ class Fitting:
         if self.writes_to_cache and not self._dropped & {*_CACHING} and has_closing(messages):
             messages, optional[_CACHING[0]] = with_breakpoints(messages), {"mode": "explicit"}
         required = self._api.required(request, messages)
-        own = {*self._chosen, *([] if request.temperature is None else ["temperature"])}
+        own = {*self._chosen, *_insisted_on(request)}
         if own & {"output_cap", *self._api.caps}:  # It may still be sent under its other name.
             own = own - {*self._api.caps} | {self._api.caps[-1]}
         names = [name for name in optional if name not in required and name not in own]
@@ -98,7 +98,7 @@ class Fitting:
         caps = [name for name in self._api.caps if name not in self._dropped]
         size = next((fields[name] for name in self._api.caps if name in fields), self._cap)
         fields = ({} if fields.keys() & caps else dict.fromkeys(caps[:1], size)) | fields
-        dropped = self._dropped - (set() if request.temperature is None else {"temperature"})
+        dropped = self._dropped - _insisted_on(request)
         return {name: value for name, value in fields.items() if name not in dropped}
 
     def _drop(self, name: str) -> str:
@@ -106,6 +106,10 @@ class Fitting:
         others = self._api.caps[1:] if name == self._api.caps[0] else ()
         then = f"{others[0]} is sent in its place" if others else "it is left out"
         return f"refused the parameter {name}, so {then}"
+
+
+def _insisted_on(request: Request) -> set[str]:
+    return set() if isinstance(request.temperature, Preferred | None) else {"temperature"}
 
 
 def _without_system(messages: Sequence[Message]) -> list[Message]:

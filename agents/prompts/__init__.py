@@ -24,7 +24,7 @@ from mulligan.tokens import fit_tokens
 F = TypeVar("F")
 
 _HERE = Path(__file__).parent
-_TASK = "instructions objective objective_in_intro lessons max_steps"
+_TASK = "instructions objective objective_in_intro lessons latest_is_last max_steps"
 _ACTOR = f"{_TASK} multiline json style"
 _EPISODE = f"{_TASK} intro steps left_out"
 _VERDICT = "won result cut reason evidence rejected"
@@ -42,7 +42,8 @@ VARIABLES = {
     "blame": "length replayed",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",
-    **dict.fromkeys(["example", "attempt", "judge"], _ENDED),
+    "example": f"{_ENDED} thoughts",
+    **dict.fromkeys(["attempt", "judge"], _ENDED),
 }
 IN_PLAY = tuple(VARIABLES)[: tuple(VARIABLES).index("reflector")]  # These affect a first trial.
 _AGAIN = (
@@ -114,9 +115,10 @@ class Prompts:
         replaced = texts.get(style) != ours.get(style) or "include style" not in texts["system"]
         return replaced or bool(_labels(texts) - _labels(ours))
 
-    def example(self, episode: Episode, tokens: int) -> str:
-        """A finished episode as a lesson, within so many tokens."""
-        return fit_tokens(self.render("example", **_ended(episode)), tokens)
+    def example(self, episode: Episode, tokens: int | None = None, thoughts: bool = False) -> str:
+        """A finished episode as a lesson, whole or within so many tokens."""
+        text = self.render("example", **_ended(episode), thoughts=thoughts)
+        return text if tokens is None else fit_tokens(text, tokens)
 
     def ask(
         self,
@@ -141,14 +143,17 @@ class Prompts:
             shown |= {"others": others[: math.ceil(len(others) * part / whole)]} if others else {}
             return model(self.render(template, **shown) + fault)
 
+        def read(reply: str) -> F:
+            return accept(read_form(reply, form, self.texts.get(template, template)))
+
         fault = ""
         for _ in range(self._reasks):
             reply = shrinking(functools.partial(send, fault), whole)
             try:
-                return accept(read_form(reply, form))
+                return read(reply)
             except BadReply as error:
                 fault = _AGAIN.format(error)
-        return accept(read_form(shrinking(functools.partial(send, fault), whole), form))
+        return read(shrinking(functools.partial(send, fault), whole))
 
     def consult(self, model: Ask, name: str, about: Episode | View, last: int, **more: Any) -> str:
         """The answer to a prompt that quotes the `last` steps, or fewer if the context is full."""

@@ -27,6 +27,8 @@ class MemoryFigures:
         spent = sum(paid, Spend())
         self.entries, self.size = mean(map(len, held)), mean(entries.size for entries in held)
         self.recalled = mean(trial.recalled for _, trial in trials)
+        self.dropped = mean(trial.dropped for _, trial in trials)
+        self.episodes_cut = sum(trial.dropped > 0 for _, trial in trials)
         self.spent = None if spent.unknown_tokens else spent.tokens
         self.spent_at_least = spent.tokens
         self.bad_replies = bad_replies + sum(trial.judged is None for trial in asked)
@@ -35,5 +37,6 @@ class MemoryFigures:
 
 def memory_figures(arm: ArmResults, envs: Sequence[str]) -> MemoryFigures | None:
     is_judged = any(account.role == Role.JUDGE for account in arm.spend)
-    has_figures = arm.settings and (arm.record.entries_of or is_judged or arm.stages)
+    was_cut = any(trial.dropped for _, series in arm.every(envs) for trial in series.trials)
+    has_figures = arm.settings and (arm.record.entries_of or is_judged or arm.stages or was_cut)
     return MemoryFigures(arm, envs, is_judged) if has_figures else None

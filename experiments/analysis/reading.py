@@ -144,7 +144,7 @@ def _read_changes(arm: ArmResults) -> None:
 def _mark_met(arm: ArmResults) -> None:
     """The tasks that its memory had learnt on: in a file, or earlier in its stream."""
     manifest, learnt = arm.run.manifest, set[tuple[object, ...]]()
-    paths = [arm.settings.get("library"), arm.is_frozen and arm.settings["frozen_memory"]]
+    paths = [arm.settings.get("library"), arm.record.saved_memory]
     files = [
         (Learnt(manifest.met.get(path, ())), manifest.memories.get(path)) for path in paths if path
     ]

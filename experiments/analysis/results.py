@@ -12,7 +12,7 @@ from mulligan.experiments.store.manifest import ArmRecord, Place, StoredSettings
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.library import FROM_LIBRARY
 from mulligan.records import Episode, Key, Outcome, Task
-from mulligan.tokens import estimate_tokens
+from mulligan.tokens import tokens_in
 
 Mistake = tuple[str, str, str]  # An env, the secret that was broken, and how.
 
@@ -68,7 +68,7 @@ class Played:
         self.tokens_while_stuck: int | None = 0  # After that step.
         general = sum(lesson.startswith(FROM_LIBRARY) for lesson in episode.lessons)
         self.from_library, self.was_told = general > 0, len(episode.lessons) > general
-        self.recalled = sum(map(estimate_tokens, episode.lessons))
+        self.recalled, self.dropped = tokens_in(episode.lessons), episode.dropped
         self.mistakes: set[Mistake] = {
             (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
             for s in chosen

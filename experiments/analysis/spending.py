@@ -42,6 +42,8 @@ class ArmSpending(Spending):
         by_trial = [sum(n for t, n in due if min(t, trials) <= end) for end in range(1, trials + 1)]
         is_known, repeats = self.total is not None, int(arm.settings["repeats"])
         self.by_trial = [tokens / repeats for tokens in by_trial] if is_known else None
+        self.per_task_at_least = ratio(self.at_least, len(list(arm.every(envs))))
+        self.per_task = self.per_task_at_least if is_known else None
         self.per_task_solved_at_least = ratio(self.at_least, solved)
         self.per_task_solved = self.per_task_solved_at_least if is_known else None
         self.calls_per_task_solved = ratio(self.calls, solved)

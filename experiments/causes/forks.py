@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from mulligan.agents.models.faults import Stopped
+from mulligan.agents.prompts import IN_PLAY
 from mulligan.experiments.config.arms import Arm, make_arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.sweep import Sweep
@@ -153,13 +154,13 @@ class Forks:
         ]
 
     def _version(self, fork: Fork, started: Started) -> str:
-        """It is part of stored forks' names, so its form must stay."""
+        """Of all that sways its play. It is part of stored forks' names, so its form must stay."""
         arm = self._arms[fork.arm or fork.parent.arm]
         now = provenance.describe(replace(self._plan, arms=[arm]), started)
         own, table = now.arms[arm.name], now.settings["arm"].get(arm.cell.arm)
         arguments = {f"the env {e}": env.arguments for e, env in now.envs.items() if env.arguments}
         arguments |= {f"{part} in {arm.name}": digests for part, digests in own.arguments.items()}
-        prompts = {arm.name: own.prompts}
+        prompts = [own.prompts[name] for name in IN_PLAY]
         known = [table, now.sources, arguments, prompts, now.fingerprints, now.instructions]
         return digest([*known, *now.files.values()])
 

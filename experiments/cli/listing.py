@@ -57,8 +57,10 @@ def save_memory(
     played = run.episodes(arm=name, repeat=repeat)
     taught = [(name_of(e), e.world) for e in played if not e.frozen and _is_by(e, at)]
     worlds, tasks = [w for _, w in taught if w is not None], sorted({task for task, _ in taught})
-    if given := run.manifest.memories.get(run.manifest.arms[name].settings["frozen_memory"]):
-        worlds, tasks = given.worlds, given.met  # It has learnt nothing here.
+    if given := run.manifest.memories.get((record := run.manifest.arms[name]).saved_memory):
+        if record.settings["frozen_memory"]:
+            worlds, tasks = [], []  # It has learnt nothing here.
+        worlds, tasks = [*given.worlds, *worlds], sorted({*given.met, *tasks})
     text = memory_as_toml(
         entries, memory=memories[name], worlds=[*dict.fromkeys(worlds)], tasks=tasks
     )

@@ -112,6 +112,9 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
         print(printable(f"{key}: {how}"))
     same = found.episodes - len(found.different)
     print(f"{same:,} of {found.episodes:,} episodes came out the same from the stored replies.")
+    if found.different and found.changed:
+        changed = printable("; ".join(found.changed))
+        print(f"Changed since the release that played it: {changed}. Verify it with that release.")
     if not found.episodes:
         print("The run has no finished episode to check.")
     if any(api.load(folder).forks()):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from mulligan.agents.models.access import Access
+from mulligan.agents.models.context import recall_limit
 from mulligan.agents.models.roles import Role
 from mulligan.agents.prompts import IN_PLAY, Prompts
 from mulligan.experiments.config.built_in_arms import PLAIN
@@ -17,7 +18,7 @@ from mulligan.experiments.config.settings import FIRST, PART, SETTINGS, Settings
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError
 from mulligan.memory.catalog import load_prompts
-from mulligan.memory.contract import Traits
+from mulligan.memory.contract import MOST_TOKENS, Traits
 from mulligan.records import BASELINE, USUAL_STEPS
 
 # When an arm's memory is meant to tell the actor something.
@@ -87,7 +88,10 @@ class Arm:
 
     @cached_property
     def offered(self) -> dict[str, Any]:
-        usual = {"max_steps": self.settings.max_steps or USUAL_STEPS}
+        usual = {
+            "max_steps": self.settings.max_steps or USUAL_STEPS,
+            "window_tokens": self.settings.window_tokens or self.traits.recall_tokens,
+        }
         return dict(self.settings) | usual | {"prompts": self.prompts}
 
     def model_for(self, role: Role) -> Part | str | None:
@@ -125,6 +129,21 @@ class Arm:
     def frozen_memory(self) -> str | None:
         """The file that its memory's entries come from. They then never change."""
         return self.settings.frozen_memory if self.has_entries else None
+
+    @property
+    def saved_memory(self) -> str | None:
+        """The file of the entries that its memory starts with."""
+        return self.frozen_memory or (self.settings.initial_memory if self.has_entries else None)
+
+    @property
+    def most_recalled(self) -> int:
+        """The tokens at which the run cuts what its memory recalls."""
+        return recall_limit(self.settings.window_tokens or MOST_TOKENS, self.settings.context)
+
+    @property
+    def is_equipped(self) -> bool:
+        """Whether its memory hands what it recalls to the actor in a way of its own."""
+        return bool(self.traits.equip and self.settings.model and "model" in self.actor.asks)
 
     @property
     def per_task(self) -> bool:
@@ -210,6 +229,8 @@ class Arm:
             has_model = part.kind == "model" or self.model_for(Role(part.kind)) is not None
             if part.asks.get("model") and not has_model:
                 raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")
+        if self.frozen_memory and self.settings.initial_memory:
+            raise InputError("Give frozen_memory or initial_memory, and not both.")
         if self.is_judged and self.model_for(Role.JUDGE) is None:
             raise InputError('feedback = "model" needs a model to ask. Give --model NAME.')
         ranks = self.has_entries and self.settings.ranker == "embeddings"

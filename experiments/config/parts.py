@@ -256,7 +256,7 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
     takes_others = any(p.kind is p.VAR_KEYWORD for p in listed)
-    if takes_others and _is_react(factory):
+    if takes_others and _extends_ours(factory):
         # Its `**kwargs` stand for what the class above it asks for.
         _, above, *_ = (base for base in _unwrapped(factory).__mro__ if "__init__" in vars(base))
         inherited, takes_others = _parameters(above)
@@ -266,6 +266,11 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
 
 def _unwrapped(factory: Any) -> Any:
     return factory.func if isinstance(factory, functools.partial) else factory
+
+
+def _extends_ours(factory: Any) -> bool:
+    bases = getattr(_unwrapped(factory), "__mro__", ())
+    return any(base.__module__.startswith("mulligan.") for base in bases)
 
 
 def _is_react(factory: Any) -> bool:

@@ -37,7 +37,7 @@ def reads(arm: Arm, name: str) -> bool:
             return _is_criticised(arm) or any("model" in part.asks for part in arm.evaluators)
         case _ if name.startswith("reflector_"):
             return thinks
-        case _ if name in ("ranker", "frozen_memory") or name.startswith("embedding_"):
+        case _ if name == "ranker" or name.endswith("_memory") or name.startswith("embedding_"):
             return arm.has_entries or arm.memory.takes("embed")
         case _ if SETTINGS[name].group == "model":
             return thinks or any({"model", "critic"} & part.asks.keys() for part in at_work)

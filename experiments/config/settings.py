@@ -210,8 +210,11 @@ class Settings(BaseModel):
     window: int = _memory(
         3, "Lessons kept for each task; 0 turns them off.", ARM | SHORT | HEADER, "N", ge=0, le=1000
     )
-    window_tokens: int = _memory(
-        2000, "The most tokens that a memory may recall.", ARM | SHORT, ge=16
+    window_tokens: OrNone[int] = _memory(
+        None,
+        "The most tokens that a memory may recall, if not its own size.",
+        ARM | SHORT,
+        ge=16,
     )
     ranker: OrNone[Literal["text", "embeddings", "recency", "random"]] = _memory(
         None, "How entries are found: text, embeddings, recency or random.", ARM
@@ -221,6 +224,9 @@ class Settings(BaseModel):
     )
     frozen_memory: Location = _memory(
         None, "A file of entries to start from, and never change.", ARM | PATH
+    )
+    initial_memory: Location = _memory(
+        None, "A file of entries to start from, and go on learning.", ARM | PATH
     )
     overlap: bool = _memory(False, "Test a memory on tasks that it has learnt on.", RESUME)
     memory_reasks: int = _memory(

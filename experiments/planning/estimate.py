@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, takewhile
 from typing import Any, NamedTuple
 
 from mulligan.agents.evaluators.model import EVERY, SHOWN
@@ -60,7 +60,7 @@ def estimate(plan: Plan) -> dict[str, Any]:
     ]
     if any(arm.recalls == "at will" for arm in plan.arms):
         assumed += [
-            "A memory across tasks is taken to fill window_tokens. Embeddings are not counted."
+            "A memory across tasks is taken to gain by every episode. Embeddings are not counted."
         ]
     if plan.settings.cache:
         assumed += ["Every call is counted, though those that the cache holds will cost nothing."]
@@ -103,7 +103,8 @@ def _estimate(
     for trial in range(trials):
         playing = len(stage.tasks[game.env]) / len(game.walks) * stage.passes * settings.repeats
         playing *= (1 - solved) ** trial
-        told = _recalled(arm, trial + stage.passes - 1, transcript)
+        earlier = trial + stage.passes - 1 if arm.per_task else _learnt_before(plan, arm, stage)
+        told = _recalled(arm, earlier, transcript)
         whole = ASKING + opening + told + transcript
         if trial or pays_first:
             rows.append(_row(arm, Role.ACTOR, playing * calls, read / calls + told, REPLY))
@@ -122,14 +123,24 @@ def _estimate(
     return tuple(sum(row[column] for row in rows) for column in range(4))
 
 
-def _recalled(arm: Arm, earlier: int, transcript: float) -> float:
-    """The tokens that its memory adds to a prompt, after so many episodes of the task."""
-    settings = arm.settings
-    if arm.recalls != "at retries":
-        return {"nothing": 0, "always": LESSON}.get(arm.recalls, settings.window_tokens)
+def _learnt_before(plan: Plan, arm: Arm, stage: Stage) -> float:
+    """The episodes that its memory has been shown, on average over the stage."""
+    before = takewhile(lambda other: other is not stage, plan.stages)
+    saved = len(plan.memories[arm.saved_memory].entry) if arm.saved_memory else 0
+    learnt = sum(other.length for other in before if not other.frozen)
+    learnt += 0 if stage.frozen else stage.length // 2
+    return saved + (0 if arm.frozen_memory else learnt)
+
+
+def _recalled(arm: Arm, earlier: float, transcript: float) -> float:
+    """The tokens that its memory adds to a prompt, after so many episodes."""
+    if arm.recalls in ("nothing", "always"):
+        return LESSON if arm.is_told else 0
+    most = arm.settings.window if arm.recalls == "at retries" else arm.traits.lessons_recalled
+    count = min(earlier, arm.memory.own.get("count", most) if arm.memory.is_built_in else most)
     is_long = arm.traits.recalls_from == "transcript" or arm.reflector.use == "facts"
-    lessons = min(earlier, settings.window) * (transcript if is_long else LESSON)
-    return min(lessons, settings.window_tokens)
+    room: int = min(arm.offered["window_tokens"], arm.most_recalled)
+    return min(count * (transcript if is_long else LESSON), room)
 
 
 def _row(arm: Arm, role: Role, calls: float, read: float, written: float) -> tuple[float, ...]:

@@ -145,15 +145,16 @@ def _as_played(stage: Stage, recorded: dict[str, EnvSpec]) -> Stage:
 def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedMemory]:
     memories = dict(kept)
     for arm in arms:
-        if path := arm.frozen_memory:
+        if path := arm.saved_memory:
             memories[path] = memories.get(path) or read_memory(path)
             if (writer := memories[path].memory) and not _can_read(arm.memory, writer):
                 raise InputError(
                     f"{path} holds the entries of {writer}, and the arm {arm.name} has the memory "
-                    f"{arm.memory.use}. Set frozen_memory in the table of an arm that can read "
+                    f"{arm.memory.use}. Give the file in the table of an arm that can read "
                     "it, or delete the file's line `memory`."
                 )
-    if unread := {arm.settings.frozen_memory for arm in arms} - {None, *memories}:
+    given = {path for a in arms for path in (a.settings.frozen_memory, a.settings.initial_memory)}
+    if unread := given - {None, *memories}:
         raise InputError(
             f"No arm has a memory that can take the entries of {unread.pop()}. Add the arm that "
             "saved them, as in --arms relevant,no-memory."

@@ -87,7 +87,8 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
         return f"Thought: {_THOUGHT}\nAction: {action}"
 
     library, limit = plan.library(arm), settings.max_steps or views[0].max_steps
-    lessons = library.recall(Episode(objective=views[0].objective)) if library else []
+    start = Episode(objective=views[0].objective, intro=views[0].intro)
+    lessons = library.recall(start) if library else []
     actor = arm.actor.build(
         arm.offered | {"model": stand_in, "critic": stand_in, "max_steps": limit}
     )

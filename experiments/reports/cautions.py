@@ -72,9 +72,13 @@ def _memories(whole: Figures) -> Iterator[str]:
                 f"retries while it learnt. Its tokens include them; its wins leave out their "
                 f"{arm.stream.won_on_retry:,}."
             )
-    if bad := _by_arm(
-        {name: arm.memory.bad_replies for name, arm in figures.items() if arm.memory}
-    ):
+    memories = {name: arm.memory for name, arm in figures.items() if arm.memory}
+    if cut := _by_arm({name: own.episodes_cut for name, own in memories.items()}):
+        yield (
+            "Episodes in which window_tokens, the context or a memory's own size dropped some of "
+            f"what it would have recalled: {cut}."
+        )
+    if bad := _by_arm({name: own.bad_replies for name, own in memories.items()}):
         yield f"Replies for a memory that were still in the wrong form, and changed nothing: {bad}."
 
 

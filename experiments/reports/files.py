@@ -23,6 +23,7 @@ _COLUMNS = """
     paired_difference paired_p paired_p_holm paired_low paired_high paired_unit ended_by_evaluator
     repaired_steps stage frozen floor ceiling share_of_way breaks repeated memory_entries
     memory_size memory_recalled memory_spent memory_bad_replies paired_claim overlap
+    memory_dropped
 """.split()
 
 
@@ -128,7 +129,7 @@ def as_wide_csv(table: Wide) -> str:
     header = ["name" if "arm" in labels else "arm", *labels, "player", "trial", "repeats"]
     header += [f"{c}{part}" for c in table.columns for part in ("", " low", " high", " tasks")]
     rows: list[Sequence[object]] = [header]
-    for name, levels, arm, cells in table.rows:
+    for name, levels, arm, cells, _ in table.rows:
         about = name, *levels[: len(labels)], ", ".join(arm.models), arm.trials, arm.repeats
         rows.append([*about, *(figure for cell in cells for figure in cell or [None] * 4)])
     csv.writer(out := io.StringIO()).writerows(map(_cell, row) for row in rows)

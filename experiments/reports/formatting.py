@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from mulligan.experiments.analysis.compare import PairedTest
-from mulligan.experiments.analysis.spending import Sums
+from mulligan.experiments.analysis.spending import ArmSpending, Sums
 
 
 def count(value: float | None) -> str:
@@ -22,6 +22,10 @@ def amount(exact: float | None, least: float | None, digits: int = 0) -> str:
 
 def tokens(sums: Sums) -> str:
     return amount(sums.total, sums.at_least)
+
+
+def tokens_a_task(used: ArmSpending | None) -> str:
+    return amount(used.per_task, used.per_task_at_least) if used and used.calls else "-"
 
 
 def cost(sums: Sums) -> str:

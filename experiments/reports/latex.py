@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports.finding import conditions, lacking
-from mulligan.experiments.reports.formatting import plural
+from mulligan.experiments.reports.formatting import plural, tokens_a_task
 from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
@@ -36,9 +36,10 @@ def as_latex(table: Wide) -> str:
     arms = [row.arm for row in table.rows]
     differ = len({arm.trials for arm in arms}) > 1
     trials = ["trials"] if differ and "trials" not in table.labels else []
-    heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns)]
+    priced = ["tokens a task"] if any(r.tokens and r.tokens.calls for r in table.rows) else []
+    heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns + priced)]
     lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
-    sides = "l" * len(table.labels + trials) + "c" * len(table.columns)
+    sides = "l" * len(table.labels + trials) + "c" * len(table.columns + priced)
     lines.append(rf"\begin{{tabular}}{{{sides}}}")
     lines += [r"\toprule", _line(heads), r"\midrule"]
     is_mixed = len({BASELINE in arm.models for arm in arms}) > 1
@@ -47,10 +48,11 @@ def as_latex(table: Wide) -> str:
         labels[0] += r"$^\dagger$" if is_mixed and BASELINE in row.arm.models else ""
         labels += [str(row.arm.trials) for _ in trials]
         shares, intervals = zip(*map(_figures, row.cells), strict=True)
-        lines.append(_line([*labels, *shares], "-2pt"))
+        spent = [escaped(tokens_a_task(row.tokens)) for _ in priced]
+        lines.append(_line([*labels, *shares, *spent], "-2pt"))
         lines.append(_line([*[""] * len(labels), *intervals], "2pt"))
     counts = [_tasks(table.rows, column) for column in range(len(table.columns))]
-    lines += [r"\midrule", _line(["tasks", *[""] * (len(heads) - len(counts) - 1), *counts])]
+    lines += [r"\midrule", _line(["tasks", *[""] * (len(table.labels + trials) - 1), *counts])]
     lines += [r"\bottomrule", r"\end{tabular}}"]
     lines += [rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}"] if is_mixed else []
     return "\n".join([*lines, r"\end{table}", ""])
@@ -105,6 +107,8 @@ def _caption(table: Wide) -> str:
     sentences = [
         ", ".join([what, "with 95% intervals", *conditions(arms, table.comparisons)]) + "."
     ]
+    if table.stages and any(row.tokens and row.tokens.calls for row in table.rows):
+        sentences.append("Tokens are a mean over the whole stream, learning included.")
     if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
         of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
         sentences.append(f"Where tasks share a memory, an interval speaks for {of}.")

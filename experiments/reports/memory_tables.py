@@ -55,12 +55,12 @@ def secrets(section: Figures) -> Table:
 
 def memory(section: Figures) -> Table:
     found = {name: arm.memory for name, arm in section.arms.items() if arm.memory}
-    rows = [["arm", "entries", "size", "mean recall", "spent", "bad replies", "judged rightly"]]
+    rows = ["arm,entries,size,recall,dropped,spent,bad replies,judged rightly".split(",")]
     for name, own in found.items():
-        sizes = (or_dash("{:,.0f}".format, size) for size in (own.size, own.recalled))
+        sizes = (or_dash("{:,.0f}".format, size) for size in (own.size, own.recalled, own.dropped))
         spent, judged = amount(own.spent, own.spent_at_least), or_dash(percent, own.judged_rightly)
         entries, bad = or_dash(count, own.entries), count(own.bad_replies)
         rows.append([name, entries, *sizes, spent, bad, judged])
     is_judged = any(own.judged_rightly is not None for own in found.values())
     header, *rows = rows if is_judged else (row[:-1] for row in rows)
-    return Table("Memory (size, recall and spend in tokens)", header, rows)
+    return Table("Memory (in tokens; recall and dropped are means over episodes)", header, rows)

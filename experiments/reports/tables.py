@@ -17,6 +17,7 @@ from mulligan.experiments.reports.formatting import (
     span,
     tested,
     tokens,
+    tokens_a_task,
 )
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.records import Outcome
@@ -84,6 +85,8 @@ def _solved(section: Section) -> Table:
     in_stream = all(arm.stream and arm.trials == 1 for arm in arms.values())
     left_out = {name: {"errors": a.errors, "unfinished": a.unfinished} for name, a in arms.items()}
     apart = [key for key in ("errors", "unfinished") if any(own[key] for own in left_out.values())]
+    spent = {name: tokens_a_task(arm.tokens) for name, arm in arms.items()}
+    priced = ["tokens a task"] if any(a.tokens and a.tokens.calls for a in arms.values()) else []
     rows = []
     for name, arm in arms.items():
         solved, known = arm.solved_by_trial, arm.known_by_trial
@@ -96,14 +99,14 @@ def _solved(section: Section) -> Table:
         label = f"{name}, pass@1" if arm.visible_by_trial else name
         last = _share(solved[-1], arm.tasks, arm.interval_by_trial[-1])
         rows.append([label, " ".join(curve), count(arm.tasks), last])
-        rows[-1] += [count(left_out[name][key]) for key in apart]
+        rows[-1] += [spent[name] for _ in priced] + [count(left_out[name][key]) for key in apart]
         if visible := arm.visible_by_trial:
             rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
-            rows[-1] += [_share(visible[-1], arm.tasks, None), *[""] * len(apart)]
+            rows[-1] += [_share(visible[-1], arm.tasks, None), *[""] * len(priced + apart)]
     if in_stream:
-        header = ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *apart]
+        header = ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *priced, *apart]
         return Table("Tasks solved", header, rows, labels=2)
-    header = ["arm", "trial 1, 2, ...", "of", "at the end (95%)", *apart]
+    header = ["arm", "trial 1, 2, ...", "of", "at the end (95%)", *priced, *apart]
     return Table("Tasks solved by trial", header, rows, labels=2)
 
 

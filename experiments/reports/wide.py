@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mulligan.experiments.analysis.compare import Comparison
+from mulligan.experiments.analysis.spending import ArmSpending
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.sweep_tables import place_of
@@ -23,6 +24,7 @@ class Row(NamedTuple):
     labels: list[str]
     arm: Summary
     cells: list[Share | None]
+    tokens: ArmSpending | None  # Of the whole run, since a frozen stage's leave out the learning.
 
 
 class Wide(NamedTuple):
@@ -53,7 +55,7 @@ def wide_table(report: Report, by: str | None) -> Wide:
         for name, levels in _in_order(report).items():
             if arm := section.arms.get(name):
                 cells = [_cell(arm, *column) for column in columns.values()]
-                rows.append(Row(name, stage + levels, arm, cells))
+                rows.append(Row(name, stage + levels, arm, cells, report.arms[name].tokens))
     labels = (["stage"] if len(frozen) > 1 else []) + (factors or ["arm"])
     compared = [comparison for section in sections for comparison in section.comparisons]
     return Wide([stage.stage for stage in frozen], labels, list(columns), rows, compared)

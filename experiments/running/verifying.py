@@ -15,17 +15,19 @@ from mulligan.experiments.running.preflight import start_tasks
 from mulligan.experiments.running.runner import Runner
 from mulligan.experiments.running.schedule import Job
 from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.upgrade import changed_rules
 from mulligan.experiments.store.writer import Store
 from mulligan.records import Episode, Key
 
 # Who paid, which file the game was in, and what only later releases record.
-_BESIDE_THE_POINT = ("shared_from", "fingerprint", "shared_memory", "unmet")
+_BESIDE_THE_POINT = ("shared_from", "fingerprint", "shared_memory", "unmet", "multiline", "dropped")
 
 
 @dataclass
 class Verification:
     episodes: int  # Those that are stored, less any that broke.
     different: dict[Key, str]  # How, in the order in which they were played.
+    changed: list[str]  # What this release does otherwise than the one that played the run.
 
 
 def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
@@ -73,7 +75,8 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
             }
     if not run.stopped and not exactly:
         found |= dict.fromkeys(lacking, "The run is said to be complete, and lacks it.")
-    return Verification(len(found), {key: how for key, how in found.items() if how})
+    changed = changed_rules(run.manifest, plan.arms, run.episodes)
+    return Verification(len(found), {key: how for key, how in found.items() if how}, [*changed])
 
 
 def _donated(run: RunReader, plan: Plan) -> Iterator[tuple[Key, list[str]]]:

@@ -16,9 +16,8 @@ def entries_at(run: RunReader, arm: str, repeat: int, position: int | None = Non
 
 def first_entries(run: RunReader, arm: str) -> Entries:
     """Those that it began with, from a saved memory."""
-    record = run.manifest.arms[arm]
-    saved = run.manifest.memories.get(record.settings["frozen_memory"])
-    return Entries(saved.entries if saved and record.entries_of else ())
+    saved = run.manifest.memories.get(run.manifest.arms[arm].saved_memory)
+    return Entries(saved.entries if saved else ())
 
 
 def _changes(run: RunReader, arm: str, repeat: int, position: int | None) -> Iterator[Change]:

@@ -42,6 +42,12 @@ class ArmRecord:
     recalls: Recalls | None = None  # None if not known.
     dropped: tuple[str, ...] = ()  # Parameters of the user's that it was played without.
 
+    @property
+    def saved_memory(self) -> str:
+        """The file of the entries that its memory began with, if any."""
+        given = self.settings.get("frozen_memory") or self.settings.get("initial_memory")
+        return str(given) if given and self.entries_of else ""
+
 
 @dataclass(frozen=True)
 class EnvRecord:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 import sqlite3
+import sys
 import threading
 import weakref
 from collections import defaultdict
@@ -15,6 +16,7 @@ from typing import Any
 from mulligan.agents.models.faults import FREE
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Reply, Usage
+from mulligan.experiments.store import chunks
 from mulligan.experiments.store.calls import Call, Exchange, Spend, Wire, exchanges_of
 from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.store.manifest import Manifest, Place
@@ -102,7 +104,7 @@ class RunReader:
             rows = self._query(f"SELECT record FROM forks WHERE {BY_KEY} AND fork = ?", key)
         else:
             rows = self._query(f"SELECT record FROM episodes WHERE {BY_KEY}", key[:6])
-        return Episode.from_dict(json.loads(rows[0][0])) if rows else None
+        return self._episode(rows[0][0]) if rows else None
 
     def exchanges(self, episode: Episode) -> list[Exchange]:
         """Every request made for an episode and its lesson, in order, failed ones included."""
@@ -149,8 +151,8 @@ class RunReader:
     def forks_of(self, key: Key) -> dict[ForkParameters, Episode]:
         """Less those that another program made, of which it is not known how."""
         rows = self._query(f"SELECT parameters, record FROM forks WHERE {BY_KEY}", key[:6])
-        found = ((json.loads(parameters), json.loads(record)) for parameters, record in rows)
-        return {ForkParameters(*made): Episode.from_dict(record) for made, record in found if made}
+        found = ((json.loads(parameters), record) for parameters, record in rows)
+        return {ForkParameters(*made): self._episode(record) for made, record in found if made}
 
     def trials(self, key: Key) -> list[Episode]:
         """Those of the key's task, in its arm, repeat and position."""
@@ -164,14 +166,16 @@ class RunReader:
         )
         calls = []
         for row in self._query(sql, key):
-            wire = row[8] and Wire(**json.loads(row[8]))
-            calls.append(Call(key, *row[:8], reply_of(row[11:]), wire, *map(bool, row[9:11])))  # type: ignore[call-arg]
+            wire = row[8] and Wire(**json.loads(self._unpacked(row[8])))
+            said = self._unpacked(row[7]), reply_of(row[11:]), wire
+            calls.append(Call(key, *row[:7], *said, *map(bool, row[9:11])))  # type: ignore[call-arg]
         return calls
 
     def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
         """What each episode did to the entries of an arm's memory, in order."""
         sql = f"SELECT {KEY}, record FROM changes WHERE arm = ? AND repeat = ? ORDER BY turn"
-        return [(Key(*key), json.loads(text)) for *key, text in self._query(sql, [arm, repeat])]
+        rows = self._query(sql, [arm, repeat])
+        return [(Key(*key), json.loads(self._unpacked(text))) for *key, text in rows]
 
     def spend(self, from_cache: bool | None = None) -> dict[Key, dict[str, Spend]]:
         """What each episode used, by role; or only what came from the cache, or only the rest.
@@ -208,7 +212,17 @@ class RunReader:
             page = rows[start : start + _PAGE]
             sql = f"SELECT rowid, record FROM {table} WHERE rowid IN ({','.join('?' * len(page))})"
             records = dict(self._query(sql, page))
-            yield from (Episode.from_dict(json.loads(records[row])) for row in page)
+            yield from (self._episode(records[row]) for row in page)
+
+    def _episode(self, text: str) -> Episode:
+        record = json.loads(text)
+        if isinstance(record["lessons"], str):
+            lessons, record["recalled"] = json.loads(self._unpacked(record["lessons"].encode()))
+            record["lessons"] = list(map(sys.intern, lessons))  # Many episodes hold the same.
+        return Episode.from_dict(record)
+
+    def _unpacked(self, stored: str | bytes) -> str:
+        return chunks.unpack(stored, self._query)
 
     def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:

@@ -24,7 +24,7 @@ from mulligan.memory.files import LibraryLesson, SavedMemory
 from mulligan.memory.library import Library
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
-from mulligan.tokens import estimate_tokens
+from mulligan.tokens import tokens_in
 
 Old = dict[str, Any]  # The table `meta` up to format 4, by name.
 
@@ -39,6 +39,7 @@ _NOT_AN_EVALUATORS = re.compile(
     r"The env ended the episode without a win\.|The env's own step limit was reached\.|"
     r"All \d+ steps were used without a win\.|The player stopped\."
 )
+_FOLLOWING_SOURCES = "exprag expel awm cheatsheet ace reasoningbank memrl".split()
 # Up to format 4, any setting but these replaced the default of a part's argument of its name.
 _KEPT_FROM_PARTS = (
     "sample protocol stage sweep api reflector_api embedding_model embedding_base_url "
@@ -129,10 +130,15 @@ def changed_rules(
                 given = None if name in _KEPT_FROM_PARTS else arm.offered.get(name)
                 if name not in part.asks and given not in (None, argument.default):
                     yield f"the {name} of the {part.kind} {part.name}, which now keeps its default"
+        if arm.memory.use in _FOLLOWING_SOURCES:
+            yield f"the memory {arm.memory.use}, which now follows its source more closely"
+        ranks = arm.has_entries and arm.traits.ranks and arm.memory.use != "recent"
+        if ranks or arm.settings.library:
+            yield f"the ranker of {arm.name}, which now weighs words otherwise"
         if not (arm.in_stream or arm.has_entries):
             library = Library(manifest.libraries.get(arm.settings.library or "", []))
             recalled = (library.split(e.lessons)[1] for e in episodes(arm=arm.name))
-            if any(sum(map(estimate_tokens, own)) > arm.settings.window_tokens for own in recalled):
+            if any(tokens_in(own) > arm.offered["window_tokens"] for own in recalled):
                 yield f"what {arm.name} recalls, which is now held to window_tokens"
 
 

@@ -14,6 +14,7 @@ from typing import Any, Self
 import filelock
 
 from mulligan.agents.protocols import Reply
+from mulligan.experiments.store import chunks
 from mulligan.experiments.store.calls import Call, with_cache_write
 from mulligan.experiments.store.forks import ForkParameters
 from mulligan.experiments.store.manifest import Manifest, Place
@@ -25,7 +26,7 @@ from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
-_CALL_COLUMNS = "role number step model digest base kept tail from_cache was_made".split()
+_CALL_COLUMNS = "role number step model digest base kept from_cache was_made".split()
 _REPLACE = "DO UPDATE SET record = excluded.record"
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
@@ -65,6 +66,7 @@ class Store(RunReader):
         self._query("PRAGMA journal_mode = PERSIST")
         self._pending: deque[_Write] = deque()
         self._committing = threading.Lock()
+        self._chunks: set[str] = set()  # Those that it has written.
 
     @classmethod
     def create(cls, folder: Path, manifest: Manifest) -> "Store":
@@ -129,18 +131,18 @@ class Store(RunReader):
     def add_episodes(self, episodes: Iterable[Episode], places: Mapping[Key, Place] = {}) -> None:
         """In one commit. What is stored under the same key is replaced."""
         sql = f"INSERT INTO episodes VALUES (?,?,?,?,?,?,?) ON CONFLICT ({KEY}) {_REPLACE}"
-        statements: list[Statement] = [
-            (sql, [*e.key[:6], json.dumps(e.to_dict())]) for e in episodes
-        ]
+        new: dict[str, str] = {}
+        statements: list[Statement] = [(sql, [*e.key[:6], _record(e, new)]) for e in episodes]
         sql = "REPLACE INTO places VALUES (?,?,?,?,?,?,?,?)"
-        self._write(statements + [(sql, [*key[:6], *place]) for key, place in places.items()])
+        self._write(statements + [(sql, [*key[:6], *place]) for key, place in places.items()], new)
 
     def add_forks(self, forks: Iterable[tuple[Episode, ForkParameters | None]]) -> None:
         sql = f"INSERT INTO forks VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT ({KEY}, fork) {_REPLACE}"
-        self._write([(sql, [*e.key, json.dumps(e.to_dict()), json.dumps(how)]) for e, how in forks])
+        new: dict[str, str] = {}
+        self._write([(sql, [*e.key, _record(e, new), json.dumps(how)]) for e, how in forks], new)
 
     def add_call(self, call: Call) -> None:
-        reply = call.reply
+        reply, new = call.reply, dict[str, str]()
         said = {"text": reply.text, "reasoning": reply.reasoning}
         usage = asdict(reply.usage)
         said |= {"cache_write": kept} if (kept := usage.pop("cache_write")) else {}
@@ -150,10 +152,11 @@ class Store(RunReader):
             **usage,
             "fault": reply.fault,
             "reply": json.dumps(said | {"message": reply.message} if reply.message else said),
-            "wire": call.wire and json.dumps(call.wire._asdict()),
+            "tail": chunks.pack(call.tail, new),
+            "wire": call.wire and chunks.pack(json.dumps(call.wire._asdict()), new),
         }
         sql = f"INSERT INTO calls ({', '.join(row)}) VALUES ({','.join('?' * len(row))})"
-        self._write([(sql, [*row.values()])])
+        self._write([(sql, [*row.values()])], new)
 
     def answer_to(self, key: Key, arms: list[str], role: str, digest: str) -> Reply | None:
         """The one that the same episode in any of these arms got to exactly that request."""
@@ -167,7 +170,7 @@ class Store(RunReader):
 
     def changes_of(self, key: Key) -> list[Change]:
         rows = self._query(f"SELECT record FROM changes WHERE {BY_KEY}", key[:6])
-        return json.loads(rows[0][0]) if rows else []
+        return json.loads(self._unpacked(rows[0][0])) if rows else []
 
     def forget_episodes(self) -> None:
         """In a copy that is to be played again from its calls."""
@@ -175,10 +178,11 @@ class Store(RunReader):
 
     def keep_changes(self, key: Key, turn: int, changes: list[Change]) -> None:
         """What remembering an episode did to its memory. A resume mostly finds it there already."""
-        row = [(turn, json.dumps(changes))] if changes else []
+        new: dict[str, str] = {}
+        row = [(turn, chunks.pack(json.dumps(changes), new))] if changes else []
         if row != self._query(f"SELECT turn, record FROM changes WHERE {BY_KEY}", key[:6]):
             insert = [("INSERT INTO changes VALUES (?,?,?,?,?,?,?,?)", [*key[:6], *r]) for r in row]
-            self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key[:6]), *insert])
+            self._write([(f"DELETE FROM changes WHERE {BY_KEY}", key[:6]), *insert], new)
 
     def price_calls(self, model: str, price: Sequence[float]) -> None:
         """Price the model's calls again: they may have had no price, or a mistyped one."""
@@ -189,13 +193,18 @@ class Store(RunReader):
         )
         self._write([(sql, [*with_cache_write(price), model])])
 
-    def _write(self, statements: list[Statement]) -> None:
+    def _write(self, statements: list[Statement], texts: Mapping[str, str] = {}) -> None:
+        """`texts` are the chunks that the statements name."""
+        if new := [(name, text) for name, text in texts.items() if name not in self._chunks]:
+            adding = (("INSERT OR IGNORE INTO chunks VALUES (?,?)", chunk) for chunk in new)
+            statements = [*statements, (chunks.TABLE, ()), *adding]
         self._pending.append(write := _Write(statements))
         with self._committing:
             if not write.tried:
                 self._commit()
         if write.error:
             raise StoreError(self.folder / FILE, write.error)
+        self._chunks.update(texts)
 
     def _commit(self) -> None:
         """Commit for all who are waiting, so that one sync serves many workers."""
@@ -229,6 +238,13 @@ class Store(RunReader):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _record(episode: Episode, new: dict[str, str]) -> str:
+    """What a memory gave it is mostly what the episode before was given."""
+    packed = chunks.pack(json.dumps([episode.lessons, episode.recalled]), new)
+    apart = {} if isinstance(packed, str) else {"lessons": packed.decode(), "recalled": []}
+    return json.dumps(episode.to_dict() | apart)
 
 
 def require_free(folder: Path) -> None:

@@ -1,21 +1,19 @@
 """ACE (Zhang et al., 2025): a playbook of bullets, changed a little at a time and never whole."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
-from mulligan.agents.models.faults import BadReply
-from mulligan.agents.prompts import Prompts
-from mulligan.agents.protocols import Ask
 from mulligan.inputs import InputError
-from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.entries import Entry
+from mulligan.memory.methods.base import ModelMemory, Text
 from mulligan.records import Episode
 
 MOST_CHANGES = 4
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+HEADING = "Your playbook follows. When you go by a bullet, cite its number in your thought: [7]."
 
 
 @dataclass
@@ -27,8 +25,8 @@ class Review:
 
 @dataclass
 class Bullet:
-    section: Text
     text: Text
+    section: Text = "General"
     replaces: int | None = None
 
 
@@ -37,72 +35,62 @@ class Delta:
     bullets: list[Bullet]
 
 
-class Playbook:
+@dataclass(eq=False, repr=False)
+class ACE(ModelMemory):
     """With `merge`, a new bullet whose cosine with an old one is that high is dropped."""
 
-    reads_lessons, ranks, calls_an_episode = False, False, 2
+    embed: Callable[[list[str]], list[list[float]]] | None = None
+    merge: Annotated[float, Field(gt=0, le=1)] | None = None
 
-    def __init__(
-        self,
-        entries: Entries,
-        model: Ask,
-        prompts: Prompts,
-        embed: Callable[[list[str]], list[list[float]]] | None = None,
-        merge: Annotated[float, Field(gt=0, le=1)] | None = None,
-    ) -> None:
-        if merge and not embed:
+    ranks, recall_tokens, calls_an_episode = False, 80_000, 2
+
+    def __post_init__(self) -> None:
+        if self.merge and not self.embed:
             raise InputError("memory.merge compares embeddings. Give --embedding-model.")
-        self._entries, self._model, self._prompts = entries, model, prompts
-        self._embed, self._merge = embed, merge
 
-    def recall(self, episode: Episode) -> list[Entry]:
-        return self._entries.fitting(sorted(self._entries.latest(), key=lambda e: -_worth(e)))
+    def recall(self, episode: Episode) -> list[str | Entry]:
+        """What a limit leaves no room for is the bullets with the worst record."""
+        best_first = sorted(self.entries.latest(), key=lambda b: _count(b, "harmful") - _count(b))
+        heading = Entry(0, HEADING)  # It takes room too.
+        _, *bullets = self.entries.fitting([heading, *map(_with_record, best_first)])
+        return [HEADING, *bullets] if bullets else []
 
     def remember(self, episode: Episode) -> None:
         self._curate(episode, self._review(episode))
 
     def _review(self, episode: Episode) -> str:
-        used = self._entries.shown(episode)
-
-        def accept(review: Review) -> Review:
-            if {*review.helpful, *review.harmful} - {bullet.id for bullet in used}:
-                raise BadReply("It tags a bullet that was not used.")
-            return review
-
-        ask = self._prompts.ask
-        review = ask(self._model, "ace_reflector", episode, Review, accept, bullets=used)
-        for bullet in used:
-            self._entries.update(
-                bullet,
-                helpful=bullet.counters["helpful"] + (bullet.id in review.helpful),
-                harmful=bullet.counters["harmful"] + (bullet.id in review.harmful),
-            )
+        thoughts = " ".join(step.thought for step in episode.steps)
+        cited = re.findall(r"\d+", " ".join(re.findall(r"\[[\d, ]+\]|[Bb]ullet \d+", thoughts)))
+        shown = self.entries.shown(episode)
+        used = [bullet for bullet in shown if str(bullet.id) in cited] or shown
+        review = self.prompts.ask(self.model, "ace_reflector", episode, Review, bullets=used)
+        for name, numbers in (("helpful", review.helpful), ("harmful", review.harmful)):
+            for bullet in (bullet for bullet in used if bullet.id in numbers):
+                count: dict[str, Any] = {name: _count(bullet, name) + 1}
+                self.entries.update(bullet, **count)
         return review.insight
 
     def _curate(self, episode: Episode, insight: str) -> None:
-        known = {bullet.id: bullet for bullet in self.recall(episode)}
-
-        def accept(delta: Delta) -> Delta:
-            if {bullet.replaces for bullet in delta.bullets} - {None, *known}:
-                raise BadReply("It replaces a bullet that is not there.")
-            return delta
-
-        shown = {"bullets": list(known.values()), "insight": insight}
-        delta = self._prompts.ask(self._model, "ace_curator", episode, Delta, accept, **shown)
+        known = {bullet.id: bullet for bullet in self.recall(episode) if isinstance(bullet, Entry)}
+        shown: dict[str, Any] = {"bullets": list(known.values()), "insight": insight}
+        delta = self.prompts.ask(self.model, "ace_curator", episode, Delta, **shown)
         for bullet in delta.bullets[:MOST_CHANGES]:
             text = f"{bullet.section}: {bullet.text.removeprefix(f'{bullet.section}: ')}"
-            if bullet.replaces:
-                self._entries.update(known[bullet.replaces], text, harmful=0)
-            elif not (self._entries.find(text) or self._has_the_like_of(text)):
-                self._entries.add(text, helpful=0, harmful=0)
+            if old := known.pop(bullet.replaces or 0, None):
+                self.entries.update(old, text, harmful=0)
+            elif not (self.entries.find(text) or self._has_the_like_of(text)):
+                self.entries.add(text, helpful=0, harmful=0)
 
     def _has_the_like_of(self, text: str) -> bool:
-        if not (self._merge and self._embed and self._entries):
+        if not self.merge:
             return False
-        vectors = numpy.array(self._embed([text, *map(str, self._entries)]))
-        vectors /= numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
-        return bool((vectors[1:] * vectors[0]).sum(axis=1).max() >= self._merge)
+        return any(cosine >= self.merge for _, cosine in self.entries.scored(text, 1))
 
 
-def _worth(bullet: Entry) -> float:
-    return bullet.counters.get("helpful", 0) - bullet.counters.get("harmful", 0)
+def _count(bullet: Entry, name: str = "helpful") -> float:
+    return bullet.counters.get(name, 0)
+
+
+def _with_record(bullet: Entry) -> Entry:
+    record = f"helped {_count(bullet)}, misled {_count(bullet, 'harmful')}"
+    return bullet.shown_as(f"[{bullet.id}] ({record}) {bullet.text}")

@@ -1,48 +1,53 @@
-"""Agent Workflow Memory (Wang et al., 2024): a routine for each kind of task, from its wins."""
+"""Agent Workflow Memory (Wang et al., 2024): sub-routines that several won tasks share."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from itertools import chain, islice, zip_longest
+from typing import Any
 
-from pydantic import StringConstraints
-
-from mulligan.agents.prompts import Prompts
-from mulligan.agents.protocols import Ask
-from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.entries import Entry
+from mulligan.memory.methods.base import ModelMemory, Text
 from mulligan.records import Episode
 
-WINS_READ = 3  # The latest of a kind. The routine so far stands for those before them.
+WINS_READ = 12  # Beside the latest. The routines so far stand for those before them.
 
 
 @dataclass
 class Routine:
-    routine: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    steps: Text
+    name: str = ""
 
 
-class WorkflowMemory:
-    reads_lessons = ranks = False
+@dataclass
+class Routines:
+    routines: list[Routine]
 
-    def __init__(self, entries: Entries, model: Ask, prompts: Prompts) -> None:
-        self._entries, self._model, self._prompts = entries, model, prompts
-        self._wins: dict[str, list[str]] = {}
+
+@dataclass(eq=False, repr=False)
+class AWM(ModelMemory):
+    ranks, lessons_recalled = False, 8
+
+    def __post_init__(self) -> None:
+        self._wins: dict[tuple[str, str | None], list[str]] = {}  # By type, the latest first.
 
     def recall(self, episode: Episode) -> list[Entry]:
-        routines = sorted(self._entries.latest(), key=lambda entry: entry.key != _kind(episode))
-        return self._entries.fitting(routines)
+        return self.entries.fitting(self.entries)
 
     def remember(self, episode: Episode) -> None:
         if episode.failed:
             return
-        kind = _kind(episode)
-        others = self._wins.get(kind, [])[: WINS_READ - 1]
-        self._wins[kind] = [self._prompts.example(episode, self._entries.tokens), *others]
-        old = next((entry for entry in self._entries if entry.key == kind), None)
-        shown: dict[str, Any] = {"others": others, "routine": old.text if old else ""}
-        text = self._prompts.ask(self._model, "awm", episode, Routine, **shown).routine
-        if old:
-            self._entries.update(old, text, wins=old.counters["wins"] + 1)
-        else:
-            self._entries.add(text, key=kind, wins=1)
+        # Every type's latest win comes before any type's second.
+        in_turn = chain.from_iterable(zip_longest(*reversed(self._wins.values())))
+        others = list(islice(filter(None, in_turn), WINS_READ))
+        earlier = self._wins.pop(kind := (episode.env, episode.task_type), [])
+        self._wins[kind] = [self.prompts.example(episode, thoughts=True), *earlier[:WINS_READ]]
+        shown: dict[str, Any] = {"others": others, "routines": list(self.entries)}
+        if routines := self.prompts.ask(self.model, "awm", episode, Routines, **shown).routines:
+            self._replace_with([f"{routine.name}\n{routine.steps}".strip() for routine in routines])
 
-
-def _kind(episode: Episode) -> str:
-    return f"{episode.env} {episode.task_type or ''}".strip()
+    def _replace_with(self, texts: list[str]) -> None:
+        for old in self.entries:
+            if old.text not in texts:
+                self.entries.remove(old)
+        for text in texts:
+            if not self.entries.find(text):
+                self.entries.add(text)

@@ -1,37 +1,52 @@
 """Dynamic Cheatsheet (Suzgun et al., 2025): one sheet, rewritten whole after every episode."""
 
 import re
+from functools import partial
+from typing import Any
 
 from mulligan.agents.models.faults import BadReply
-from mulligan.agents.prompts import Prompts
-from mulligan.agents.protocols import Ask
-from mulligan.memory.entries import Entries, Entry
+from mulligan.agents.protocols import Preferred
+from mulligan.memory.entries import Entry
+from mulligan.memory.methods.base import ModelMemory
 from mulligan.records import Episode
 
-TOKENS_A_WORD = 3  # Generous, so that a sheet a little over its length still fits the budget.
-_SHEET = re.compile(r"<cheatsheet>((?:(?!<cheatsheet>).)*?)</cheatsheet>", re.DOTALL | re.I)
+MOST_WORDS = 2500
+TOKENS_A_WORD = 3  # Generous, so that a sheet a little over its length still fits a limit.
+# A tag in mid-sentence is only being named.
+_OPENS = r"(?:(?:^|(?<=[:.!]))[ \t*`]*<cheatsheet>|<cheatsheet>(?=[ \t\r]*$))"
+_SHEET = re.compile(rf"{_OPENS}(.*?)(</cheatsheet>[ \t*`]*|(?={_OPENS})|\Z)", re.S | re.M | re.I)
+_FILLER = re.compile(r"\W*(?:and|to|the (?:new |whole )?sheet)?\W*", re.I)
 
 
-class Cheatsheet:
-    reads_lessons = ranks = False
-
-    def __init__(self, entries: Entries, model: Ask, prompts: Prompts) -> None:
-        self._entries, self._model, self._prompts = entries, model, prompts
+class Cheatsheet(ModelMemory):
+    ranks, lessons_recalled = False, 15
 
     def recall(self, episode: Episode) -> list[Entry]:
-        return list(self._entries)
+        return list(self.entries)
 
     def remember(self, episode: Episode) -> None:
-        old = next(iter(self._entries), None)
-        shown = {"sheet": old.text if old else "", "words": self._entries.tokens // TOKENS_A_WORD}
-        text = self._prompts.ask(self._model, "cheatsheet", episode, str, _sheet_in, **shown)
+        old = list(self.entries)  # There are several only where a person wrote them.
+        words = min(MOST_WORDS, self.entries.tokens // TOKENS_A_WORD)
+        shown: dict[str, Any] = {"sheet": "\n".join(map(str, old)), "words": words}
+        model = partial(self.model, temperature=Preferred(0))
+        text = self.prompts.ask(model, "cheatsheet", episode, str, _sheet_in, **shown)
+        for entry in old[1:]:
+            self.entries.remove(entry)
         if old:
-            self._entries.update(old, text)
+            self.entries.update(old[0], text)
         else:
-            self._entries.add(text)
+            self.entries.add(text)
 
 
 def _sheet_in(reply: str) -> str:
-    if text := ["", *_SHEET.findall(reply)][-1].strip():
-        return text
-    raise BadReply("It held no whole sheet between its two tags.")
+    """The last whole one that has lines of its own, or else the longest."""
+
+    def stands_alone(sheet: re.Match[str]) -> bool:
+        before, after = reply[: sheet.start()][-1:], reply[sheet.end() :][:1]
+        return bool(sheet[2]) and not (before + after).strip()
+
+    sheets = [sheet for sheet in _SHEET.finditer(reply) if not _FILLER.fullmatch(sheet[1])]
+    if not sheets:
+        raise BadReply("It held no sheet that began with its tag, on a line of its own.")
+    best = next(filter(stands_alone, reversed(sheets)), None)
+    return (best or max(sheets, key=lambda sheet: len(sheet[1])))[1].strip()

@@ -1,22 +1,25 @@
 """ExpeL (Zhao et al., 2024): rules with votes, drawn from wins and losses, and the nearest wins."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from mulligan.agents.models.faults import BadReply
-from mulligan.agents.prompts import Prompts
-from mulligan.agents.protocols import Ask
-from mulligan.memory.entries import Entries, Entry
+from mulligan.memory.entries import Entry
+from mulligan.memory.methods.base import ModelMemory, Text
 from mulligan.records import Episode
 
-MOST_RULES, MOST_CHANGES, WINS_AT_ONCE, EXAMPLES = 20, 4, 8, 2
+MOST_CHANGES, WINS_AT_ONCE, EXAMPLES, CANDIDATES = 4, 8, 2, 20
+FULL, OVERFULL = (
+    20,
+    25,
+)  # From so many rules a removal is asked for, and then counts threefold.
 
 
 @dataclass
 class RuleChange:
     do: Literal["add", "edit", "agree", "remove"]
     rule: int | None = None
-    text: str | None = None
+    text: Text | None = None
 
 
 @dataclass
@@ -24,74 +27,88 @@ class Changes:
     changes: list[RuleChange]
 
 
-class ExpeL:
-    reads_lessons, learning_trials = "to retry", 4
+@dataclass(eq=False, repr=False)
+class ExpeL(ModelMemory):
+    trials: int
 
-    def __init__(self, entries: Entries, model: Ask, prompts: Prompts, trials: int) -> None:
-        self._entries, self._model, self._prompts, self._trials = entries, model, prompts, trials
+    reads_lessons, learning_trials = "to retry", 4
+    recalls_from, lessons_recalled = "transcript", 3
+
+    def __post_init__(self) -> None:
         self._losses: dict[str, str] = {}  # The latest, of each task that is being retried.
-        self._wins: list[str] = []  # Since the last group was read.
+        self._wins: list[Episode] = []  # Since the last group was read.
 
     def recall(self, episode: Episode) -> list[Entry]:
-        wins = self._entries.nearest(episode.objective, EXAMPLES, "win")
-        return self._entries.fitting([*self._lessons(episode), *self._rules(), *wins])
+        lessons = self.entries.fitting(self._lessons(episode))
+        rules = [rule.shown_as(f"Rule {n}. {rule}") for n, rule in enumerate(self._rules(), 1)]
+        fitting = {entry.id for entry in self.entries.fitting([*lessons, *rules])}
+        rules, wins = [rule for rule in rules if rule.id in fitting], list[Entry]()
+        for win in self.entries.nearest(episode.opening, CANDIDATES, "win"):
+            if len(wins) == EXAMPLES:
+                break
+            if sum(each.tokens for each in [*lessons, *rules, *wins, win]) <= self.entries.tokens:
+                wins.append(win)
+            else:
+                self.entries.leave_out([win])
+        return [*rules, *wins, *lessons]
 
     def remember(self, episode: Episode) -> None:
-        task, text = _name(episode), self._prompts.example(episode, self._entries.tokens // 2)
+        task, text = _name(episode), self.prompts.example(episode, thoughts=True)
         loss = self._losses.pop(task, None)
-        if episode.failed and episode.trial < self._trials:
+        if episode.failed and episode.trial < self.trials:
             self._losses[task] = text
             if episode.lesson:
-                self._entries.add(episode.lesson, kind="lesson", key=task)
+                self.entries.add(episode.lesson, kind="lesson", key=task)
             return
         for lesson in self._lessons(episode):
-            self._entries.remove(lesson)
+            self.entries.remove(lesson)
         if episode.failed:
             return
-        if not self._entries.find(text):
-            self._entries.add(text, kind="win", key=episode.objective)
-        self._wins.append(text)
+        if not self.entries.find(text):
+            self.entries.add(text, kind="win", key=episode.opening)
+        self._wins.append(episode)
         if loss:
             self._revise(episode, [loss])
         if len(self._wins) >= WINS_AT_ONCE:
-            others, self._wins = self._wins[-WINS_AT_ONCE:-1], []
-            self._revise(episode, others)
+            self.end_stage()
+
+    def end_stage(self) -> None:
+        """Read the wins that have not been read, however few."""
+        wins, self._wins = self._wins, []
+        if wins:
+            self._revise(wins.pop(), [self.prompts.example(win, thoughts=True) for win in wins])
 
     def _lessons(self, episode: Episode) -> list[Entry]:
-        return [e for e in self._entries.latest(kind="lesson") if e.key == _name(episode)]
+        return [e for e in self.entries.latest(kind="lesson") if e.key == _name(episode)]
 
     def _rules(self) -> list[Entry]:
-        return sorted(self._entries.latest(kind="rule"), key=lambda rule: -_votes(rule))
+        """An entry that a person wrote has no kind, and is a rule."""
+        return sorted((e for e in self.entries if e.kind in ("rule", "")), key=lambda e: -_votes(e))
 
     def _revise(self, win: Episode, others: list[str]) -> None:
-        rules = {rule.id: rule for rule in self._rules()}
-        full = len(rules) >= MOST_RULES
+        rules: dict[int | None, Entry] = dict(enumerate(self._rules(), 1))
 
         def accept(reply: Changes) -> Changes:
-            for change in reply.changes:
-                lacks_text = change.do in ("add", "edit") and not (change.text or "").strip()
-                if lacks_text or (change.do != "add" and change.rule not in rules):
-                    raise BadReply("A change lacks its text, or names no rule.")
-            return reply
+            good = [c for c in reply.changes if (c.text if c.do == "add" else c.rule in rules)]
+            if reply.changes and not good:
+                raise BadReply("Each change lacked its text, or named no rule of the list.")
+            return Changes(good)
 
-        shown = {"others": others, "rules": list(rules.values()), "full": full}
-        reply = self._prompts.ask(self._model, "expel", win, Changes, accept, **shown)
+        shown: dict[str, Any] = {"rules": list(rules.values()), "full": len(rules) >= FULL}
+        reply = self.prompts.ask(self.model, "expel", win, Changes, accept, others=others, **shown)
+        removal = -3 if len(rules) >= OVERFULL else -1
         for change in reply.changes[:MOST_CHANGES]:
-            if change.do == "add" and not self._entries.find(change.text or ""):
-                self._entries.add(change.text or "", kind="rule", votes=2)
-            elif change.do != "add" and (rule := rules.pop(change.rule or 0, None)):
-                votes = _votes(rule) + (1 if change.do != "remove" else -3 if full else -1)
-                self._entries.update(
-                    rule, change.text if change.do == "edit" else None, votes=votes
-                )
+            if change.do == "add" and change.text and not self.entries.find(change.text):
+                self.entries.add(change.text, kind="rule", votes=2)
+            elif change.do != "add" and (rule := rules.pop(change.rule, None)):
+                votes = _votes(rule) + (removal if change.do == "remove" else 1)
+                self.entries.update(rule, change.text if change.do == "edit" else None, votes=votes)
                 if votes <= 0:
-                    self._entries.remove(rule)
-        for rule in self._rules()[MOST_RULES:]:
-            self._entries.remove(rule)
+                    self.entries.remove(rule)
 
 
 def _votes(rule: Entry) -> float:
-    return rule.counters.get("votes", 0)
+    return rule.counters.get("votes", 2)
 
 
 def _name(episode: Episode) -> str:

@@ -4,26 +4,27 @@ from typing import Annotated
 
 from pydantic import Field
 
+from mulligan.memory.contract import MOST_TOKENS
 from mulligan.memory.entries import Entries, Entry
 from mulligan.records import Episode
 
 
 class Recent:
-    reads_wins = True
+    reads_wins, recall_tokens, lessons_recalled = True, MOST_TOKENS, 10
 
     def __init__(self, entries: Entries, count: Annotated[int, Field(ge=1)] = 10) -> None:
-        self._entries, self._count = entries, count
+        self.entries, self.count = entries, count
 
     def recall(self, episode: Episode) -> list[Entry]:
-        return self._entries.fitting(self._entries.latest(self._count))
+        return self.entries.fitting(self.entries.latest(self.count))
 
     def remember(self, episode: Episode) -> None:
         if lesson := episode.lesson:
-            if same := self._entries.find(lesson):  # Copies would crowd the others out.
-                self._entries.remove(same)
-            self._entries.add(lesson, key=f"{episode.objective}\n{lesson}")
+            if same := self.entries.find(lesson):  # Copies would crowd the others out.
+                self.entries.remove(same)
+            self.entries.add(lesson, key=f"{episode.objective}\n{lesson}\n{episode.intro}")
 
 
 class Relevant(Recent):
     def recall(self, episode: Episode) -> list[Entry]:
-        return self._entries.fitting(self._entries.nearest(episode.objective, self._count))
+        return self.entries.fitting(self.entries.nearest(episode.opening, self.count))

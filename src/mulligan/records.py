@@ -120,6 +120,7 @@ class Episode:
     fingerprint: str | None = None
     max_steps: int | None = None
     max_score: float | None = None
+    multiline: bool = False  # Its actions span lines, as code does.
     lessons: list[str] = field(default_factory=list)  # Given to the actor.
     steps: list[Step] = field(default_factory=list)
     won: bool = False
@@ -143,8 +144,11 @@ class Episode:
     stage: int | None = None
     frozen: bool = False  # Its stage changes no memory.
     recalled: list[int] = field(default_factory=list)  # The ids of the entries among `lessons`.
+    dropped: int = 0  # The tokens that its memory would have given it, but for a limit.
+    edits: list[dict[str, str]] = field(default_factory=list)  # To its memory's files, in play.
     context: int | None = None  # What a server had stated by its end, if that limits later recall.
     judged: bool | None = None  # Whether a model thought it won, where the memory is told that.
+    judged_why: str = ""  # The reason that it gave.
     replayed: int = 0  # How many of its first steps were copied from another episode.
     blamed: int | None = None  # The step that its lesson holds to be at fault, from 1.
     fork: str | None = None  # Its name among the forks of the episode whose key it otherwise has.
@@ -167,6 +171,16 @@ class Episode:
     def key(self) -> Key:
         place = self.repeat, self.trial, self.position or 0
         return Key(self.env, self.task, self.arm, *place, self.fork or "")
+
+    @property
+    def opening(self) -> str:
+        """All that the task shows at its start. Its objective alone may be that of every task."""
+        return f"{self.objective}\n{self.intro.replace(self.objective, '', 1)}".strip()
+
+    @property
+    def latest_is_last(self) -> bool:
+        """Among its lessons, as far as their entries show."""
+        return self.recalled == sorted(self.recalled)
 
     @property
     def paid_by(self) -> Key:

@@ -13,6 +13,10 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / BYTES_A_TOKEN)
 
 
+def tokens_in(texts: Iterable[str]) -> int:
+    return sum(map(estimate_tokens, texts))
+
+
 def fit_tokens(text: str, tokens: int) -> str:
     """Cut the middle of an overlong text: a lesson's mistake comes first and its plan last."""
     if estimate_tokens(text) <= tokens:

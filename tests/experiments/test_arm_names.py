@@ -228,4 +228,4 @@ def test_window_tokens_holds_every_memory(lab, memory):
     settings = {"tasks": "attic", "max_steps": 9, "window_tokens": 30}
     run = lab.run(in_turn("knock"), DOORS, memory=Wordy if memory is Ledger else memory, **settings)
     assert 60 < len(next(run.episodes(trial=2)).lessons[0]) <= 90
-    assert any("window_tokens" in note for note in run.notes)
+    assert any("window_tokens" in note for note in run.report()["notes"])

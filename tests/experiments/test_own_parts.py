@@ -122,10 +122,11 @@ def test_the_example_where_a_lesson_mends_a_function(lab):
     )
     (data := lab.folder / "problems.jsonl").write_text(problem)
     run = lab.run(script, EXAMPLES / "code.toml", options={"data": data}, arms="reflexion")
-    assert [(e.won, e.correct, e.lessons) for e in run.episodes()] == [
-        (False, False, []),
-        (True, True, ["CAUSE: a failed test"]),
-    ]
+    first, retry = run.episodes()
+    assert [(e.won, e.correct) for e in (first, retry)] == [(False, False), (True, True)]
+    submission, lesson = retry.lessons
+    assert (first.lessons, lesson) == ([], "CAUSE: a failed test")
+    assert first.steps[0].action in submission and "the left side was 7" in submission
 
 
 def test_a_langchain_agent_gains_trials_and_lessons(lab, monkeypatch):

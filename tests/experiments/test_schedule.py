@@ -175,7 +175,7 @@ def test_nothing_makes_more_calls_at_once_than_there_are_workers(lab, tmp_path):
         in_flight.pop()
         return "noted" if text_of(request).startswith("Note:") else "Action: open red"
 
-    own = {"diary": {"memory": "pinned:Diary"}, "notes": {"memory": "pinned:Notes"}}
+    own = {"diary": {"memory": "pinned:Diary"}, "jotter": {"memory": "pinned:Notes"}}
     learning = {"library": tmp_path / "library.toml", "learn": True}
     run = lab.run(script, "pinned:Halls", workers=2, arm=own, **learning)
     assert run.report()["tokens"]["by_role"]["library"]["calls"] == 12

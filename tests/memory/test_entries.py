@@ -1,6 +1,7 @@
 """What memories share: entries, rankers, embeddings, the budget and the word on the result."""
 
 import json
+import math
 import sqlite3
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from keepers import form_of, keeper, vectors
 from lab import exported, in_turn, learner
+from worlds import Doors
 
 import mulligan
+from mulligan.experiments.store.history import entries_at
 from mulligan.memory.files import memory_as_toml, read_memory
 from mulligan.memory.rankers import FullText
 
@@ -79,17 +82,110 @@ WORDS = st.lists(st.sampled_from("mug mugs wash washing red door é ß".split())
 
 
 @given(st.lists(WORDS.map(" ".join), max_size=12), WORDS.filter(bool), st.sets(st.integers(0, 11)))
-def test_full_text_scores_as_sqlite_does(texts, query, gone):
-    db, ranker = sqlite3.connect(":memory:"), FullText()
+def test_full_text_finds_what_sqlite_does_and_forgets_what_is_gone(texts, query, gone):
+    db, ranker, fresh = sqlite3.connect(":memory:"), FullText(), FullText()
     db.execute("CREATE VIRTUAL TABLE t USING fts5(text, tokenize = porter)")
     for number, text in enumerate(texts):
         ranker.add(number, text)
         if number in gone:
             ranker.remove(number)
         else:
+            fresh.add(number, text)
             db.execute("INSERT INTO t (rowid, text) VALUES (?, ?)", [number, text])
-    found = db.execute("SELECT rowid, -rank FROM t(?)", [" OR ".join(set(query))])
-    assert dict(ranker.top(" ".join(query), 99)) == pytest.approx(dict(found))
+    found = db.execute("SELECT rowid FROM t(?)", [" OR ".join(set(query))])
+    scores = dict(ranker.top(" ".join(query), 99))
+    assert scores.keys() == {number for [number] in found}
+    assert scores == pytest.approx(dict(fresh.top(" ".join(query), 99)))
+
+
+def entries_of(*texts):
+    return mulligan.Entries(mulligan.Entry(id, text) for id, text in enumerate(texts, 1))
+
+
+def test_a_word_that_half_the_entries_hold_still_counts():
+    entries = entries_of("brass jug", "brass cup", "brass pot", "oak jug", "oak cup", "oak pot")
+    (_, same), (_, shares_jug), (_, shares_brass) = entries.scored("brass jug", 3)
+    assert same == pytest.approx(1)
+    assert shares_brass == pytest.approx(math.log(2) / (math.log(2) + math.log(2.8)))
+    assert shares_jug == pytest.approx(1 - shares_brass)
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "others"),
+    [
+        ("把水壶放到炉子上", "水壶要先装满", ["猫在床下", "钥匙在抽屉里"]),
+        ("找到猫", "猫在床下", ["水壶要先装满", "钥匙在抽屉里"]),
+        ("やかんを火にかける", "やかんには水を入れる", ["猫はベッドの下", "鍵は引き出しの中"]),
+        ("ﾍﾞｯﾄﾞ", "猫はベッドの下", ["やかんには水を入れる"]),
+        ("주전자를 끓여라", "주전자에 물을 채운다", ["고양이는 침대 밑", "열쇠는 서랍 안"]),
+        ("문을 열어라", "문이 잠겼다", ["고양이는 침대 밑", "열쇠는 서랍 안"][:1]),
+        ("ต้มกาน้ำ", "เติมกาน้ำก่อน", ["แมวอยู่ใต้เตียง"]),
+        ("打开USB盒", "the usb is blue", ["the key is red"]),
+    ],
+)
+def test_text_in_any_script_is_recalled(query, wanted, others):
+    assert [entry.text for entry in entries_of(wanted, *others).nearest(query, 1)] == [wanted]
+
+
+def test_with_no_kind_given_entries_of_every_kind_are_found():
+    entries = mulligan.Entries()
+    plain, rule = entries.add("red door"), entries.add("red gate", kind="rule")
+    assert entries.latest() == entries.nearest("red", 9) == [rule, plain]
+    entries.remove(rule)
+    tip = entries.add("red box", kind="tip")
+    assert (entries.nearest("red", 9), entries.nearest("red", 9, "tip")) == ([tip, plain], [tip])
+    assert entries.latest(kind="") == [plain]
+
+
+class Halls(Doors):
+    def start(self, task):
+        scene, self.objective = super().start(task), "Get out."
+        return scene
+
+
+@pytest.mark.parametrize("arm", ["exprag", "memrl", "reasoningbank", "relevant", "expel"])
+def test_tasks_with_one_objective_are_told_apart_by_their_openings(lab, arm):
+    script = lambda r: keeper(r, lambda r: f"Mark {r['seed']}.\nAction: open red")  # noqa: E731
+    stages = [{}, {"frozen": True, "overlap": True}]
+    run = lab.run(script, Halls, **STREAM, stage=stages, memory=arm, window_tokens=90)
+    origins = {entry.id: entry.origin for entry in entries_at(run, arm, 1) if entry.kind != "rule"}
+    for episode in (episode for episode in run.episodes() if episode.frozen):
+        assert any(episode.task in origins.get(id, "") for id in episode.recalled)
+
+
+class Newest:
+    def __init__(self, entries, fitted: bool):
+        self.entries, self.fitted = entries, fitted
+
+    def recall(self, episode):
+        return self.entries.fitting(self.entries.latest()) if self.fitted else self.entries.latest()
+
+    def remember(self, episode):
+        self.entries.add(episode.task)
+
+
+@pytest.mark.parametrize("fitted", [True, False])
+def test_the_latest_is_said_to_be_last_only_where_it_is(lab, fitted):
+    lab.run(in_turn("Action: open blue"), **own({"use": Newest, "fitted": fitted}))
+    assert ("latest is last" in text_of(lab.requests[-2])) == fitted
+    assert ("the latest last" in lab.reflections[-1]) == fitted
+
+
+def test_a_memory_that_starts_from_a_file_gets_new_tasks_and_saves_all_that_it_met(cli, tmp_path):
+    first = mulligan.run("oddhouse", **STREAM, arms="relevant", tasks=9, out=tmp_path / "a")
+    cli("lessons", "a", "--out", "a.toml")
+    cli("run", "oddhouse", "--protocol=stream", "--tasks=9", "--initial-memory=a.toml", "--out=b")
+    cli("lessons", "b", "--arm", "relevant", "--out", "b.toml")
+    before, after = (read_memory(tmp_path / name) for name in ("a.toml", "b.toml"))
+    assert (len(before.tasks), len(after.tasks), after.worlds) == (9, 18, [1])
+    assert before.entries[0].text in [entry.text for entry in after.entries]
+    assert next(mulligan.load(tmp_path / "b").episodes(arm="relevant")).lessons != []
+    cli("verify", "b")
+    both = dict.fromkeys(["initial_memory", "frozen_memory"], tmp_path / "a.toml")
+    with pytest.raises(mulligan.InputError, match="not both"):
+        mulligan.run("oddhouse", **STREAM, **both)
+    with pytest.raises(mulligan.InputError, match="No arm has a memory that can take"):
+        mulligan.run(first.settings["envs"], initial_memory=tmp_path / "a.toml")
 
 
 @pytest.mark.parametrize("ranker", [None, "text", "embeddings", "recency", "random"])
@@ -202,7 +298,14 @@ class Talker:
 def test_one_budget_holds_for_any_memory_in_a_stream(lab, size, sizes):
     episode = lab.once(learner, **own({"use": Talker, "size": size}), window_tokens=100)
     assert [len(lesson) for lesson in episode.lessons] == sizes
-    assert any("was cut" in note for note in lab.last.notes) == (size > 30)
+    assert episode.dropped == size - sum(math.ceil(kept / 3) for kept in sizes)
+    assert any("dropped some" in note for note in lab.last.report()["notes"]) == (size > 30)
+
+
+@pytest.mark.parametrize(("context", "kept"), [(None, 3), (128_000, 3), (32_000, 1)])
+def test_without_window_tokens_only_the_context_limits_a_recall(lab, context, kept):
+    episode = lab.once(learner, **own({"use": Talker, "size": 30_000}), context=context)
+    assert (len(episode.lessons), episode.dropped) == (kept, (3 - kept) * 10_000)
 
 
 @pytest.mark.parametrize(

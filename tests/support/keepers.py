@@ -39,7 +39,8 @@ def keeper(request, otherwise=wander):
     replies = {
         "reason": {"won": "You have won" in text_of(request)},
         "changes": {"changes": [{"do": "add", "text": note}, *vote]},
-        "routine": {"routine": note},
+        "routines": {"routines": [{"name": "A routine", "steps": note}]},
+        "routine": {"routine": note},  # As a run of an earlier release asks.
         "insight": {"insight": note, "helpful": listed[:1], "harmful": listed[1:2]},
         "bullets": {"bullets": [{"section": "Notes", "text": note}]},
         "items": {"items": [{"title": "A note", "when": "Always.", "content": note}]},

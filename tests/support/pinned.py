@@ -68,7 +68,7 @@ def script(request):
 BUILT_IN = ["reflexion", "retry", "last-episode", "placebo", "facts"]
 MEMORIES = {
     "diary": {"memory": "pinned:Diary", "batch": 5},
-    "notes": {"memory": "pinned:Notes"},
+    "jotter": {"memory": "pinned:Notes"},
     "twin": {"memory": "pinned:Diary", "batch": 5, "reflect_on_wins": True},
     "stream": {"memory": "pinned:Diary", "batch": 1, "trials": 1},
 }
@@ -123,6 +123,7 @@ def digests(run, requests):
     # Arms share equal requests, and a stop string is sent only where a model runs on.
     asked = sorted({digest({k: v for k, v in r.items() if k != "stop"}) for r in requests})
     arms = {arm: [*map(record_of, run.episodes(arm=arm))] for arm in run.arms}
+    arms = json.loads(json.dumps(arms).replace('"jotter"', '"notes"'))  # Its name when pinned.
     return {
         "episodes": {arm: f"{len(records)} {digest(records)}" for arm, records in arms.items()},
         "requests": f"{len(asked)} {digest(asked)}",

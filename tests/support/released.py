@@ -59,7 +59,6 @@ OUTDATED["0.5"] |= {
     "library": _DOORS | {"memory": "released:Wordy", "library": "l.toml", "learn": True},
     "own-sweep": _DOORS | {"memory": "pinned:Diary", "sweep": {"temperature": [0, 1]}},
     "recent": _DOORS | {"sweep": {"memory": ["recent"], "temperature": [0]}},
-    "accepted": _DOORS | {"prompts": "."},
 }
 OUTDATED["0.1"]["learnt"]["arm"] = {"diary": {"memory": "pinned:Diary"}}
 
@@ -143,9 +142,6 @@ def store_outdated(name, folder, server, release):
         run = mulligan.run(**settings | OUTDATED[release][name])
         if name == "forked":
             run.fork(next(run.episodes(arm="reflexion")), step=0, as_arm="told", times=2)
-        if name == "accepted":
-            (folder / "react.jinja").write_text("Say Action: and a command.")
-            run.fork(next(run.episodes()), step=0, times=2, accept_changes=True)
     (FOLDER / f"{release}-{name}.sql.gz").write_bytes(_dumped(run))
 
 

@@ -56,7 +56,7 @@ class Models:
         """That of a model that reads what its memory recalls, if it is known to hold that back."""
         sources = (self._sources.get((arm.name, role)) for role in (Role.ACTOR, Role.MEMORY))
         known = (source.context.tokens for source in sources if source)
-        limit = recall_limit(arm.settings.window_tokens, arm.settings.context)
+        limit = arm.most_recalled
         small = [size for size in known if size and recall_limit(limit, size) < limit]
         return min(small, default=None)
 

@@ -22,7 +22,7 @@ from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import opinion
 from mulligan.records import Episode, Key, Lesson, Outcome
-from mulligan.tokens import estimate_tokens, fit_tokens, how_many_fit
+from mulligan.tokens import fit_tokens, how_many_fit, tokens_in
 
 FEWEST_TOKENS = 64  # Lessons shorter than this are not what fills a context.
 
@@ -110,7 +110,7 @@ class Episodes:
     def _unplayed(self, key: Key) -> Episode:
         arm, plan = self._arms[key.arm], self._plan
         start = self._started[plan.env_of(key).title, key.task]
-        episode = replace(start, lessons=[], recalled=[], steps=[], evidence=[], unmet=[])
+        episode = replace(start, lessons=[], recalled=[], edits=[], steps=[], evidence=[], unmet=[])
         episode.arm, episode.repeat, episode.trial = key.arm, key.repeat, key.trial
         episode.model, episode.max_steps = arm.player, arm.offered["max_steps"]
         if key.position:
@@ -130,7 +130,8 @@ class Episodes:
         for played in (self._read(key) for key in job.shares if key not in self._never_played):
             if played.lessons == episode.lessons:
                 copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
-                payer = played.shared_from or played.arm
+                copy.dropped = played.dropped if arm.is_equipped else episode.dropped
+                copy.judged_why, payer = "", played.shared_from or played.arm
                 copy.lesson = copy.lesson_author = copy.blamed = None
                 return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
@@ -150,12 +151,12 @@ class Episodes:
 
     def _with_fewer_lessons(self, episode: Episode) -> bool:
         """Where even one step does not fit beside them, it starts again with half of them."""
-        if (tokens := sum(map(estimate_tokens, episode.lessons)) // 2) < FEWEST_TOKENS:
+        if (tokens := (before := tokens_in(episode.lessons)) // 2) < FEWEST_TOKENS:
             return False
         count = how_many_fit(episode.lessons[::-1], tokens)
         episode.lessons = [fit_tokens(lesson, tokens) for lesson in episode.lessons[-count:]]
         episode.recalled, episode.steps, episode.stuck_at = episode.recalled[-count:], [], None
-        self._ledger.note(f"What {episode.arm} recalled was at times cut, to fit the context.")
+        episode.dropped += before - tokens_in(episode.lessons)
         return True
 
     def _shares_a_memory(self, arm: Arm, episode: Episode) -> bool | None:
@@ -181,7 +182,7 @@ class Episodes:
             model = journal.asker(self._player.models, arm, Role.JUDGE)
             assert model
             with self._ledger.catching(episode.key, failed), contextlib.suppress(*REFUSED):
-                episode.judged = opinion(model, arm.prompts, episode)
+                episode.judged, episode.judged_why = opinion(model, arm.prompts, episode)
         return episode
 
     def _reflect(self, arm: Arm, batch: Batch, episode: Episode) -> Lesson | None:

@@ -18,12 +18,13 @@ from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.episode.player import break_off
+from mulligan.memory.contract import MOST_TOKENS
 from mulligan.memory.entries import BAD_REPLY, Change, Entries, Entry
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
-from mulligan.tokens import fit_tokens, how_many_fit
+from mulligan.tokens import fit_tokens, how_many_fit, tokens_in
 
 TEXTS_A_CALL = 32  # The least that common embedding servers take at once.
 
@@ -50,8 +51,9 @@ class ArmMemory:
         self._journals: dict[Key, Journal] = {}
         self._vectors: dict[str, str] = {}  # As JSON, in a quarter of the room of a list.
         self._turns = itertools.count(1)
-        saved = plan.memories[arm.frozen_memory].entries if arm.frozen_memory else []
-        tokens = recall_limit(arm.settings.window_tokens, arm.settings.context)
+        saved = plan.memories[arm.saved_memory].entries if arm.saved_memory else []
+        self._plan, self._most_recalled = plan, arm.most_recalled
+        tokens = min(arm.offered["window_tokens"], arm.most_recalled)
         self._entries = Entries(saved, tokens, self._new_ranker)
         self._history: Entries | None = Entries(saved)  # As stored, while it is being rebuilt.
         embeds = arm.settings.embedding_model and arm.memory.takes("embed")
@@ -84,9 +86,13 @@ class ArmMemory:
         failures: list[str] = []
         # It is learnt from the record, and in order, so that neither timing nor a resume sways it.
         self._entries.tokens = recall_limit(self._entries.tokens, episode.context)
+        self._most_recalled = recall_limit(self._most_recalled, episode.context)
         if not (episode.broken or episode.frozen or self._arm.frozen_memory):
             with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
                 self._memory.remember(as_seen(episode, self._arm.settings.feedback))
+            if hasattr(self._memory, "end_stage") and self._ends_a_stage(episode) and not failures:
+                with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
+                    self._memory.end_stage()
         journal = self._journals.pop(episode.key, None)
         with self._lock:
             turn, changes = next(self._turns), self._entries.take_changes()
@@ -99,6 +105,11 @@ class ArmMemory:
         if changes or self._arm.has_entries:
             self._ledger.keep_changes(episode.key, turn, changes)
         return None
+
+    def _ends_a_stage(self, episode: Episode) -> bool:
+        ends = itertools.accumulate(stage.length for stage in self._plan.stages)
+        is_last = self._plan.is_last(self._arm, episode.key, episode.outcome)
+        return is_last and episode.key.position in ends
 
     def _follows_history(self, key: Key, changes: list[Change]) -> bool:
         """Where the run has been before, the entries become what they then were."""
@@ -118,16 +129,15 @@ class ArmMemory:
             return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
 
     def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
-        texts, budget = list(map(str, recalled)), self._entries.tokens
-        kept = [fit_tokens(text, budget) for text in texts[: how_many_fit(texts, budget)]]
-        if kept != texts:
-            self._ledger.note(
-                f"The memory of {episode.arm} at times recalled more than window_tokens or the "
-                f"context allows, and was cut to {budget:,} tokens."
-            )
         found = [x if isinstance(x, Entry) else self._entries.find(str(x)) for x in recalled]
-        episode.recalled = [entry.id for entry in found[: len(kept)] if entry]
-        return kept
+        budget = MOST_TOKENS if self._arm.is_equipped else self._most_recalled
+        texts, order = list(map(str, recalled)), -1 if self._arm.traits.drops_oldest else 1
+        count = how_many_fit(texts[::order], budget)
+        kept = slice(len(texts) - count, None) if order < 0 else slice(count)
+        lessons = [fit_tokens(text, budget) for text in texts[kept]]
+        episode.recalled = [entry.id for entry in found[kept] if entry]
+        episode.dropped = self._entries.dropped + tokens_in(texts) - tokens_in(lessons)
+        return lessons
 
     @contextlib.contextmanager
     def _turn_of(self, episode: Episode) -> Iterator[None]:
@@ -140,7 +150,8 @@ class ArmMemory:
             except BadReply:
                 self._entries.note_bad_reply()
             except REFUSED:
-                self._ledger.note(f"Some prompts of the memory of {episode.arm} were refused.")
+                if episode.key not in self._ledger.past.remembered:
+                    self._ledger.note(f"Some prompts of the memory of {episode.arm} were refused.")
                 self._entries.note_bad_reply()
             finally:
                 self._episode = None
@@ -151,7 +162,8 @@ class ArmMemory:
 
     def _new_ranker(self) -> Ranker:
         settings = self._arm.settings
-        if not (settings.ranker or settings.embedding_model):
+        name = settings.ranker if self._arm.traits.ranks else None
+        if not (name or settings.embedding_model):
             self._ledger.note("Entries are ranked by full text, since no embedding_model is set.")
         rankers: dict[str, Callable[[], Ranker]] = {
             "text": FullText,
@@ -159,7 +171,7 @@ class ArmMemory:
             "recency": Recency,
             "random": lambda: Chance(self._seed),
         }
-        return rankers[settings.ranker or ("embeddings" if settings.embedding_model else "text")]()
+        return rankers[name or ("embeddings" if settings.embedding_model else "text")]()
 
     def _ask(self, *arguments: Any, **keywords: Any) -> str:
         return self._asker(Role.MEMORY)(*arguments, **keywords)

@@ -8,7 +8,7 @@ from typing import Any
 from mulligan.agents.evaluators import FirstOf
 from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.roles import Role
-from mulligan.agents.protocols import Evaluator, View
+from mulligan.agents.protocols import Ask, Evaluator, View
 from mulligan.agents.reflectors.person import review
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
@@ -70,7 +70,7 @@ class Player:
                 episode.max_steps = self._limits[task]
             offered = self._offer(given, arm.actor, journal)
             offered["critic"] = journal.asker(self.models, arm, Role.CRITIC)
-            evaluator, actor = self.evaluator(given, journal), arm.actor.build(offered)
+            evaluator, actor = self.evaluator(given, journal), _actor(arm, offered, episode)
             if branch:
                 branch.check(episode)
                 episode.replayed = branch.steps
@@ -125,6 +125,15 @@ class Player:
         self._ledger.watch(episode)
         if episode.outcome is None:
             self._stop.check()
+
+
+def _actor(arm: Arm, offered: dict[str, Any], episode: Episode) -> Any:
+    def build(model: Ask) -> Any:
+        return arm.actor.build(offered | {"model": model})
+
+    if arm.traits.equip and arm.is_equipped:
+        return arm.traits.equip(build, offered["model"], episode, arm.most_recalled)
+    return build(offered["model"])
 
 
 def break_off(episode: Episode, reason: str) -> None:

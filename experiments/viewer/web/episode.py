@@ -45,12 +45,13 @@ class Examined:
         """The entries that it was shown, each with the change that wrote the text that it saw."""
         episode, turns = self.episode, dict.fromkeys(self.episode.recalled, 0)
         changes = self._run.changes(episode.arm, episode.repeat) if turns else []
+        given = "\n".join(episode.lessons)
         for turn, (key, made) in enumerate(changes, 1):
             if key.parent == episode.key.parent:
                 break
             for change in (change for change in made if change.get("id") in turns):
                 # A text that was cut to the budget matches none.
-                if change["op"] == "add" or change.get("text") in episode.lessons:
+                if change["op"] == "add" or change.get("text", "\0") in given:
                     turns[change["id"]] = turn
         return turns
 

@@ -1,0 +1,79 @@
+"""Files that the model keeps for itself through tools, during an episode and after it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from mulligan.agents.models.faults import BadReply
+from mulligan.agents.protocols import Actor, Ask, Move, View
+from mulligan.memory.entries import Entry
+from mulligan.memory.methods.base import ModelMemory
+from mulligan.memory.note_tools import Folder, WithTools
+from mulligan.records import Episode
+
+HEADING = (
+    "You keep files of notes, which are all that lasts from one task to the next. Your tools "
+    "search, read and write them, and cost no action. Look up what you know before you choose, and "
+    "you will be able to write what you learn once the task is over."
+)
+_FILE = re.compile(r"File ([^\n]+):\n(.*)", re.DOTALL)
+
+
+class Notes(ModelMemory):
+    ranks, recalls_from, lessons_recalled, calls_an_episode = False, "files", 5, 4
+
+    def recall(self, episode: Episode) -> list[str | Entry]:
+        """Every file, so that the episode's record has them. `equip` keeps them out of sight."""
+        return [HEADING, *(e.shown_as(f"File {name}:\n{e}") for name, e in self._files().items())]
+
+    @staticmethod
+    def equip(build: Callable[[Ask], Actor], model: Ask, episode: Episode, room: int) -> Actor:
+        files = {found[1]: found[2] for found in map(_FILE.match, episode.lessons) if found}
+        folder = Folder(files, room)
+        shown = [lesson for lesson in episode.lessons if not _FILE.match(lesson)]
+        actor = build(WithTools(model, folder))
+        return _Equipped(actor, [*shown, folder.listing()], folder, episode)
+
+    def remember(self, episode: Episode) -> None:
+        folder = Folder({name: e.text for name, e in self._files().items()}, self.entries.tokens)
+        for edit in episode.edits:  # Again, since others in its batch may have written too.
+            folder.use(edit["tool"], **edit)
+        model = WithTools(self.model, folder, must_use=True)
+        try:
+            accept = partial(_after_tools, model)
+            self.prompts.ask(model, "notes", episode, str, accept, listing=folder.listing())
+        finally:
+            self._keep(folder.files)
+
+    def _files(self) -> dict[str, Entry]:
+        """An entry that a person wrote may have no name."""
+        return {" ".join(entry.key.split()) or f"note-{entry.id}": entry for entry in self.entries}
+
+    def _keep(self, files: dict[str, str]) -> None:
+        before = self._files()
+        for name in before | files:
+            if name not in files:
+                self.entries.remove(before[name])
+            elif name in before:
+                self.entries.update(before[name], files[name])
+            else:
+                self.entries.add(files[name], key=name)
+
+
+def _after_tools(model: WithTools, reply: str) -> str:
+    if not model.exchanges:
+        raise BadReply("It called no tool.")
+    return reply
+
+
+class _Equipped:
+    """An actor that is shown the files' names, and whose use of them goes on record."""
+
+    def __init__(self, actor: Actor, lessons: list[str], folder: Folder, episode: Episode) -> None:
+        self._actor, self._lessons, self._folder, self._episode = actor, lessons, folder, episode
+
+    def act(self, view: View) -> Move | str:
+        move = self._actor.act(replace(view, lessons=self._lessons, latest_is_last=False))
+        self._episode.edits, self._episode.dropped = self._folder.edits, self._folder.dropped
+        return move

@@ -1,0 +1,129 @@
+"""A folder of notes, the tools with which a model uses it, and a model that has those tools."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, cast
+
+from mulligan.agents.actors.chat import object_of
+from mulligan.agents.actors.tools import arguments_of
+from mulligan.agents.protocols import Answer, Ask, Message
+from mulligan.memory.rankers import words
+from mulligan.tokens import estimate_tokens, fit_tokens
+
+MOST_ROUNDS = 8  # Of tool calls, before one move or after one episode.
+MOST_FILES, MOST_NAME, MOST_CHARACTERS = 200, 80, 100_000
+MOST_LINES, RESULT_TOKENS = 40, 8000  # That one call gives back.
+_ABOUT = {
+    "search_notes": ("Find the lines of your notes that have most of these words.", "words"),
+    "read_note": ("Read a whole file of your notes.", "file"),
+    "append_note": ("Add lines to the end of a file of your notes, or start one.", "file", "text"),
+    "write_note": ("Replace a whole file of your notes. Empty text deletes it.", "file", "text"),
+}
+TOOLS = [
+    {
+        "type": "function",
+        "function": {
+            "name": name,
+            "description": about,
+            "parameters": object_of({key: {"type": "string"} for key in keys}),
+        },
+    }
+    for name, (about, *keys) in _ABOUT.items()
+]
+
+
+class Folder:
+    """Texts by name. They are never on disk. All that is read shares `room`, in tokens."""
+
+    def __init__(self, files: dict[str, str], room: int) -> None:
+        self.files, self._room = files, room
+        self.edits: list[dict[str, str]] = []
+        self.dropped = 0
+
+    def listing(self) -> str:
+        sizes = (f"{name} ({len(text.splitlines())})" for name, text in self.files.items())
+        return f"Your files, each with its number of lines: {', '.join(sizes) or 'none yet'}."
+
+    def use(self, tool: str, /, **given: Any) -> str:
+        """The result of a call, or what was wrong with it."""
+        _, *keys = _ABOUT[tool]
+        if lacking := [key for key in keys if not isinstance(given.get(key), str)]:
+            return f"Nothing was done: give {lacking[0]} as a string."
+        if tool == "search_notes":
+            return self._within_room(self._search(given["words"]))
+        name = " ".join(given["file"].split())
+        if tool == "read_note":
+            return self._within_room(self.files.get(name) or f"No such file. {self.listing()}")
+        return self._write(tool, name, given["text"])
+
+    def _search(self, query: str) -> str:
+        terms = words(query)
+        lines = (f"{name}: {x}" for name, text in self.files.items() for x in text.splitlines())
+        counts = {line: sum(term in line.lower() for term in terms) for line in lines}
+        found = sorted(filter(counts.get, counts), key=counts.__getitem__)[::-1]  # Then the latest.
+        more = [f"({len(found) - MOST_LINES} more lines match.)"] if found[MOST_LINES:] else []
+        return "\n".join(found[:MOST_LINES] + more) or "No line has any of those words."
+
+    def _write(self, tool: str, name: str, text: str) -> str:
+        before = self.files.get(name, "") if tool == "append_note" else ""
+        whole = f"{before}\n{text}".strip()
+        if not 0 < len(name) <= MOST_NAME or len(whole) > MOST_CHARACTERS:
+            return f"Not written: a name has 1 to {MOST_NAME} characters, a file {MOST_CHARACTERS}."
+        if name not in self.files and len(self.files) >= MOST_FILES:
+            return f"Not written: there are {MOST_FILES} files already. Add to one of them."
+        self.edits.append({"tool": tool, "file": name, "text": text})
+        self.files[name] = whole
+        if not whole:
+            del self.files[name]
+        return "Written." if whole else "Deleted."
+
+    def _within_room(self, text: str) -> str:
+        size, room = estimate_tokens(text), min(self._room, RESULT_TOKENS)
+        self._room -= min(size, room)
+        self.dropped += max(size - room, 0)
+        return text if size <= room else f"{fit_tokens(text, room)}\n(There was no room for more.)"
+
+
+class WithTools:
+    """A model that may use the folder before it answers. What it has read stays in its prompts."""
+
+    def __init__(self, model: Ask, folder: Folder, must_use: bool = False) -> None:
+        self._model, self._folder, self._must_use = model, folder, must_use
+        self.exchanges: list[tuple[list[Message], list[Message]]] = []  # Each with what led to it.
+        self._ids = {""}
+
+    def __call__(self, prompt: str | Sequence[Message], **how: Any) -> str:
+        asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        own = [*(how.get("tools") or ())]
+        for rounds_left in reversed(range(MOST_ROUNDS + 1)):
+            tools: dict[str, Any] = {"tools": [*own, *TOOLS]}
+            if not rounds_left:
+                tools = {} if own else tools | {"tool_choice": "none"}
+            elif self._must_use and not self.exchanges:
+                tools["tool_choice"] = "required"
+            reply = cast(Answer, self._model(self._with_exchanges(asked), **how | tools))
+            calls = [call for call in reply.tool_calls if call["function"]["name"] in _ABOUT]
+            if not (calls and rounds_left):
+                break
+            self.exchanges.append((asked[:-1], self._exchange(reply.message, calls)))
+        return reply if own else str(reply.message.get("content") or "")
+
+    def _exchange(self, said: Message, calls: list[dict[str, Any]]) -> list[Message]:
+        results = []
+        for call in calls:
+            given = arguments_of(call)
+            call["function"]["arguments"] = json.dumps(given, ensure_ascii=False)
+            # Some servers give no id, or one for all. Mistral wants nine letters and digits.
+            call["id"] = f"note{len(self._ids):05d}" if call["id"] in self._ids else call["id"]
+            self._ids.add(call["id"])
+            result = self._folder.use(call["function"]["name"], **given)
+            results.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+        return [said | {"tool_calls": calls}, *results]
+
+    def _with_exchanges(self, asked: list[Message]) -> list[Message]:
+        """Those made during steps that the actor has since forgotten are left out too."""
+        messages = list(asked)
+        for before, exchange in reversed(self.exchanges):
+            if len(before) < len(asked) and asked[: len(before)] == before:
+                messages[len(before) + 1 : len(before) + 1] = exchange
+        return messages
