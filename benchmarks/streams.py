@@ -2,8 +2,6 @@
 
 import contextlib
 import io
-import itertools
-import json
 import random
 import statistics
 import sys
@@ -13,7 +11,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 
-from keepers import METHODS, Keeper
 from library import median_ms
 
 import mulligan
@@ -28,7 +25,7 @@ NEW = {"tasks": 40, "frozen": True}
 @contextlib.contextmanager
 def stream(**settings):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        run = mulligan.run("oddhouse", protocol="stream", seed=SEED, out=folder, **settings)
+        run = mulligan.run("oddhouse", protocol="stream", out=folder, **{"seed": SEED} | settings)
         assert run.stopped is None, run.stopped
         yield run
 
@@ -77,22 +74,6 @@ def cpu():
     print(f"recent: 500 tasks {few:.1f} s, 5,000 tasks {many:.1f} s: {many / few:.1f} times")
 
 
-def disk():
-    def size(arm, tasks):
-        with stream(tasks=tasks, arms=arm, reflector_model=Keeper, reflector="rules") as run:
-            changes = len(json.dumps(run.changes(arm, 1)))
-            return changes, (run.folder / "run.sqlite").stat().st_size
-
-    for arm in ("recent", "relevant", *METHODS):
-        # Until a memory fills its budget, its prompts grow too. That takes longest in ace.
-        sizes = {n: size(arm, n) for n in ((200, 800, 3200) if arm == "ace" else (200, 800))}
-        for (n, few), (_, many) in itertools.pairwise(sizes.items()):
-            print(
-                f"{arm:14} four times {n} tasks: {many[0] / few[0]:.1f} times the changes, "
-                f"{many[1] / few[1]:.1f} times the disk"
-            )
-
-
 def recall():
     env, rng = Oddhouse(secrets=1200), random.Random(0)
     tasks = [env.reset(options={"task": task})[1] for task in env.tasks.take(10_000)]
@@ -109,6 +90,6 @@ def recall():
 
 
 if __name__ == "__main__":
-    for measure in (recall, cpu, disk, transfer, ranking):
+    for measure in (recall, cpu, transfer, ranking):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             measure()

@@ -3,7 +3,9 @@
 It sees what a model would see, and nothing passes between episodes but the text of lessons.
 """
 
+import functools
 import random
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -86,7 +88,7 @@ def _possible(
 ) -> dict[Secret, list[Way]]:
     """The ways that may be safe. Where facts disagree the world has changed, and the later wins."""
     possible = {secret: list(secret.sort.ways) for secret in errand.secrets.values()}
-    for secret, way, safe in [*(fact for text in lessons for fact in _read(errand, text)), *seen]:
+    for secret, way, safe in [*_read(errand, lessons), *seen]:
         if secret in possible:
             others = [other for other in secret.sort.ways if other != way]
             left = [other for other in possible[secret] if other != way]
@@ -94,17 +96,22 @@ def _possible(
     return possible
 
 
-def _read(errand: Errand, lesson: str) -> Iterator[Fact]:
-    """What a lesson says of this errand's secrets. It may be a transcript, of any errand."""
-    yield from _shown(Errand.read(lesson) or errand, lesson)
-    for secret in errand.secrets.values():
+def _read(errand: Errand, lessons: Sequence[str]) -> Iterator[Fact]:
+    """What they say of this errand's secrets. One may be a transcript, of any errand."""
+    secrets, wordings = errand.secrets.values(), list[tuple[str, Fact]]()
+    for secret in secrets:
         for way in secret.sort.ways:
-            if str(harm := Fact(secret, way, False)) in lesson:
-                yield harm
-            if str(safety := Fact(secret, way, True)) in lesson or secret.rule(way) in lesson:
-                yield safety
+            harm, safety = Fact(secret, way, False), Fact(secret, way, True)
+            wordings += [(str(harm), harm), (str(safety), safety), (secret.rule(way), safety)]
+    names_a_kind = re.compile("|".join(re.escape(secret.kind) for secret in secrets)).search
+    for lesson in lessons:
+        if WON in lesson or LOST in lesson:
+            yield from _shown(Errand.read(lesson) or errand, lesson)
+        if names_a_kind(lesson):
+            yield from (fact for words, fact in wordings if words in lesson)
 
 
+@functools.lru_cache(maxsize=4096)  # A memory gives the same transcripts again and again.
 def _shown(errand: Errand, text: str) -> list[Fact]:
     """What the house's replies prove. A chore without its sign is safe once the game has ended."""
     facts, ended = [], WON in text or LOST in text

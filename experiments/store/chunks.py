@@ -6,7 +6,6 @@ list of their names is a text too, and is cut in its turn until it is short.
 
 import hashlib
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,7 +13,6 @@ from typing import Any
 TABLE = "CREATE TABLE IF NOT EXISTS chunks (name TEXT PRIMARY KEY, text TEXT)"
 LONG = 8000  # Characters from which a text is packed.
 _LEAST, _USUAL = 200, 400  # In a chunk, and about how many more follow.
-_PIECE = re.compile(r"(?<=\\n)|(?<=, )")  # Of JSON: a line of a string, or an item of a list.
 _SELECT = "SELECT name, text FROM chunks WHERE name IN (SELECT value FROM json_each(?))"
 
 
@@ -40,7 +38,8 @@ def unpack(stored: str | bytes, query: Callable[[str, Sequence[Any]], list[Any]]
 
 def _cut(text: str) -> Iterator[str]:
     start = end = 0
-    for piece in _PIECE.split(text):
+    # It is JSON, which holds no NUL. A piece is a line of a string, or an item of a list.
+    for piece in text.replace("\\n", "\\n\0").replace(", ", ", \0").split("\0"):
         end += len(piece)
         is_a_place = zlib.crc32(piece.encode()) % _USUAL < len(piece) or end - start > LONG
         if is_a_place and end - start >= _LEAST:

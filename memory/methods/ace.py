@@ -13,7 +13,10 @@ from mulligan.memory.methods.base import ModelMemory, Text
 from mulligan.records import Episode
 
 MOST_CHANGES = 4
-HEADING = "Your playbook follows. When you go by a bullet, cite its number in your thought: [7]."
+HEADING = (
+    "Your playbook follows. Each bullet has its number, and how often it has helped or misled. "
+    "When you go by one, cite it in your thought as [NUMBER]."
+)
 
 
 @dataclass

@@ -14,8 +14,8 @@ from mulligan.records import Episode
 
 HEADING = (
     "You keep files of notes, which are all that lasts from one task to the next. Your tools "
-    "search, read and write them, and cost no action. Look up what you know before you choose, and "
-    "you will be able to write what you learn once the task is over."
+    "search, read and write them. You may call those before any move, and it costs no action. Look "
+    "up what you know before you choose. Once the task is over, you can write what you learnt."
 )
 _FILE = re.compile(r"File ([^\n]+):\n(.*)", re.DOTALL)
 
