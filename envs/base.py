@@ -17,6 +17,8 @@ from mulligan.inputs import InputError, unknown
 Info = dict[str, Any]
 Reward = Literal["sparse", "score"]
 
+WIN_OPTIONS = ("win_reward", "win_text", "win_info")  # They judge a game, and do not change it.
+
 
 class EngineError(RuntimeError, PlainError):
     """The engine hung or died. That breaks the episode; the next `reset` starts a new engine."""
@@ -39,6 +41,7 @@ class Scene:
     floor: float | None = None  # At the start: the best chance of a player who knows none of them.
     broke: str | None = None  # The id of the one that this step broke.
     mistake: str | None = None  # How, in words that are the same in any task. Else the command.
+    truncated: bool = False  # The game's own turns are used up.
 
 
 class TextEnv(gymnasium.Env[str, str]):
@@ -123,9 +126,9 @@ class TextEnv(gymnasium.Env[str, str]):
         if self.task is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         before = self._scene
-        if before.won or before.lost:
+        if before.won or before.lost or before.truncated:
             over = replace(before, rejected=True, broke=None, mistake=None)
-            return "The game is over.", 0.0, True, False, self._info(over)
+            return "The game is over.", 0.0, *_ending(over), self._info(over)
         scene = _as_scene(self.act(action))
         if scene.rejected and scene.state is None:  # A refused command changes nothing.
             scene = replace(scene, state=before.state)
@@ -133,7 +136,7 @@ class TextEnv(gymnasium.Env[str, str]):
         reward = float(scene.won)
         if self.reward == "score" and scene.score is not None:
             reward = float(scene.score - (before.score or 0))
-        return scene.text, reward, bool(scene.won or scene.lost), False, self._info(scene)
+        return scene.text, reward, *_ending(scene), self._info(scene)
 
     def _stated_patience(self) -> int | None:
         return class_patience(type(self))
@@ -202,6 +205,12 @@ def stated_secrets(env: gymnasium.Env[Any, Any], info: Info) -> dict[str, str]:
 
 def _as_scene(shown: Scene | str) -> Scene:
     return shown if isinstance(shown, Scene) else Scene(shown)
+
+
+def _ending(scene: Scene) -> tuple[bool, bool]:
+    """Gymnasium's `terminated` and `truncated`."""
+    terminated = bool(scene.won or scene.lost)
+    return terminated, scene.truncated and not terminated
 
 
 class Repair(gymnasium.Wrapper[str, str, str, str]):

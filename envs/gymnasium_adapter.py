@@ -11,7 +11,7 @@ from mulligan.inputs import InputError
 
 
 class GymnasiumAdapter(TextEnv):
-    """Its tasks are seeds. Ending with a positive reward wins, unless a `win_` option is given."""
+    """Its tasks are seeds. The `win_` options say what wins, or else `info["won"]` does."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class GymnasiumAdapter(TextEnv):
         self.fingerprint = info.get("fingerprint", self.fingerprint)
         registered = self.env.spec and self.env.spec.max_episode_steps
         self.step_limit = info.get("step_limit", registered)
-        self._type, self._total, self._truncated = info.get("task_type"), 0.0, False
+        self._type, self._rewards = info.get("task_type"), list[float]()
         scene = _scene(text, info, won=False, lost=False)
         if needed := stated_secrets(self.env, info):
             self.secrets = {str(id): s for id, s in self.env.get_wrapper_attr("secrets").items()}
@@ -64,35 +64,45 @@ class GymnasiumAdapter(TextEnv):
         text, reward, terminated, truncated, info = self._unpack(
             self.env.step(action), "step", "observation, reward, terminated, truncated, info"
         )
-        self._last_reward, self._truncated = float(reward), bool(truncated)
-        self._total += self._last_reward
-        won = self._is_win(text, bool(terminated), info)
+        self._rewards.append(float(reward))
+        won = self._is_win(text, bool(terminated), bool(truncated), info)
         scene = _scene(text, info, won=won, lost=bool(terminated) and not won)
+        scene.truncated = bool(truncated)
         if self._has_secrets and info.get("broke") is not None:
             scene.broke, scene.mistake = str(info["broke"]), info.get("mistake")
         return scene
 
-    def _is_win(self, text: str, terminated: bool, info: Info) -> bool:
+    def _is_win(self, text: str, terminated: bool, truncated: bool, info: Info) -> bool:
         tests = []
         if self._win_reward is not None:
-            tests.append(self._total >= self._win_reward - 1e-9)  # Ten times 0.1 is short of 1.
+            tests.append(sum(self._rewards) >= self._win_reward - 1e-9)  # Ten 0.1s are short of 1.
         if self._win_text is not None:
             tests.append(self._win_text in text)
         if self._win_info is not None:
             tests.append(bool(info.get(self._win_info)))
         if tests:
             return all(tests)
-        return bool(info.get("won", terminated and self._last_reward > 0))
+        if "won" in info or not (terminated or truncated):
+            return bool(info.get("won"))
+        *earlier, last = self._rewards
+        # A 1 that is also paid along the way is no sign of a win, nor its absence of a loss.
+        if max(earlier, default=0) < 1 and (last <= 0 or (last == 1 and terminated)):
+            return last == 1
+        raise InputError(
+            f"{type(self.env.unwrapped).__name__} ended an episode with a reward of {last:g}, and "
+            f'{sum(self._rewards):g} in all. With no info["won"], that may or may not be a win. '
+            "Say what wins by adding -o win_reward=TOTAL, -o win_text=TEXT or -o win_info=KEY."
+        )
 
     def reset(self, **arguments: Any) -> tuple[str, Info]:
         text, info = super().reset(**arguments)
         return text, info | ({"task_type": self._type} if self._type else {})
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
-        self._last_reward = 0.0
-        text, reward, terminated, _, info = super().step(action)
-        reward = self._last_reward if self.reward == "score" else reward
-        return text, reward, terminated, self._truncated and not terminated, info
+        played = len(self._rewards) if self.task else 0
+        text, reward, terminated, truncated, info = super().step(action)
+        reward = sum(self._rewards[played:], 0.0) if self.reward == "score" else reward
+        return text, reward, terminated, truncated, info
 
     def walkthrough(self) -> list[str] | None:
         known = getattr(self.env.unwrapped, "walkthrough", None)

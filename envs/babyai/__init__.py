@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mulligan.envs.babyai import words
-from mulligan.envs.base import Info, Reward, Scene, TextEnv, short_hash
+from mulligan.envs.base import Reward, Scene, TextEnv, short_hash
 from mulligan.envs.catalog import missing_engine
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError
@@ -45,8 +45,6 @@ class BabyAI(TextEnv):
 
     def act(self, action: str) -> Scene:
         level, command = self._level, action.strip()
-        if level.out_of_steps:
-            return self._show(words.OUT_OF_STEPS, rejected=True)
         if command not in words.COMMANDS:
             return self._show(words.UNKNOWN, rejected=True)
         before, state = level.sight(), level.state
@@ -58,10 +56,6 @@ class BabyAI(TextEnv):
         if level.out_of_steps:
             text += f" {words.OUT_OF_STEPS}"
         return self._show(text, rejected=level.state == state)
-
-    def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
-        text, reward, terminated, _, info = super().step(action)
-        return text, reward, terminated, self._level.out_of_steps and not terminated, info
 
     def repair(self, action: str) -> str:
         return words.meant(action, self._level.sight()) if self.task else action
@@ -78,4 +72,6 @@ class BabyAI(TextEnv):
         level, sight = self._level, self._level.sight()
         text = f"{news}\n{words.describe(sight)}"
         admissible = [command for command in words.COMMANDS if not words.obstacle(command, sight)]
-        return Scene(text, level.won, level.lost, admissible, rejected, level.score, level.state)
+        scene = Scene(text, level.won, level.lost, admissible, rejected, level.score, level.state)
+        scene.truncated = level.out_of_steps
+        return scene

@@ -11,7 +11,6 @@ from mulligan.envs.process.child import Child
 from mulligan.envs.textworld import cache, instructions
 from mulligan.envs.textworld.env import StoryEnv
 from mulligan.envs.textworld.screen import Screen
-from mulligan.errors import PlainError
 from mulligan.inputs import InputError, read_text
 
 STORY_LIMIT_MB, JSON_LIMIT_MB = 1, 20
@@ -55,9 +54,9 @@ class StoryFiles(StoryEnv):
         is_known = bool(self._logic) or "won" in self._reply
         if not self._win_text:
             if screen.over and not (is_known or screen.won or screen.lost):
-                raise PlainError(
-                    "The game has ended, and Jericho cannot tell whether that is a win. In a new "
-                    "run, give words that it prints only on a win: -o win_text=TEXT."
+                raise InputError(
+                    f"{self.task} has ended with {screen.text[-200:]!r}, which may or may not be "
+                    "a win. Add words that it prints only on a win: -o win_text=TEXT."
                 )
             return super()._is_win(command, screen)
         # A game repeats words that it does not know, and typing the text must not win.

@@ -71,7 +71,7 @@ def run(
         _conclude(api.run(envs, **given(flags, sets)))
 
 
-@with_flags(names_with(RESUME), _FLAGS)
+@with_flags([*names_with(RESUME), "options"], _FLAGS)
 def resume(
     folder: RunFolder,
     file: Annotated[

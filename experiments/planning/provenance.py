@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.envs import registry
+from mulligan.envs.base import WIN_OPTIONS
 from mulligan.envs.catalog import BUILT_IN
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.storing import stands_for_python, storable
@@ -184,6 +185,8 @@ def changes(run: RunReader, plan: Plan, now: Manifest) -> list[str]:
         found += [f"the file {Path(path, name)}" for name in edited[:3]]
     for env in (env for env in before.envs if env in now.envs):
         found += _edited(before.envs[env].arguments, now.envs[env].arguments, f"the env {env}")
+        had, has = before.envs[env].options, now.envs[env].options
+        found += [f"the {key} of {env}" for key in WIN_OPTIONS if had.get(key) != has.get(key)]
     for name in (name for name in before.arms if name in now.arms):
         was, arm = before.arms[name], now.arms[name]
         for part, digests in was.arguments.items():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mulligan.envs.base import WIN_OPTIONS
 from mulligan.experiments.config.arms import Arm, Cell, blaming, home_of, make_arm, settings_of
 from mulligan.experiments.config.built_in_arms import with_arms_listed
 from mulligan.experiments.config.endpoints import ALL_MODELS
@@ -15,6 +16,7 @@ from mulligan.experiments.config.paths import anchored
 from mulligan.experiments.config.settings import ARM, ONCE, RESUME, Settings, names_with
 from mulligan.experiments.config.storing import stands_for_python, storable
 from mulligan.experiments.config.sweep import Sweep, make_arms
+from mulligan.experiments.planning.envs import EnvSpec, with_options
 from mulligan.experiments.planning.places import found_again
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.planning.planner import make_plan
@@ -30,7 +32,9 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
     before, has_results = run.manifest, run.has_results()
     if not before.settings:
         raise InputError(f"{run.folder} holds imported episodes, so there is nothing to resume.")
-    settings = _merged(run, anchored(changes, Path.cwd(), before.settings))
+    given = anchored(changes, Path.cwd(), before.settings)
+    before = _with_win_options(before, validate({"options": given.pop("options", {})}).options)
+    settings = _merged(run, given)
     changed = {name for name, value in storable(settings).items() if value != before.settings[name]}
     if has_results or changed <= {*names_with(RESUME)} - {"arm", "sweep"}:
         arms = _arms(before, settings, keep_prompts=has_results and not accept_changes)
@@ -54,6 +58,23 @@ def plan_resume(run: Store, changes: dict[str, Any], accept_changes: bool) -> Pl
                 "on, and change its past. Add repeats, or start a new run."
             )
     return plan
+
+
+def _with_win_options(before: Manifest, options: dict[str, Any]) -> Manifest:
+    """Of an env's options, a resume may give only those that say what a win is."""
+    specs = {label: EnvSpec(label, env.name, {}) for label, env in before.envs.items()}
+    envs, added = dict(before.envs), dict[str, dict[str, Any]]()
+    for label, spec in with_options(specs, options).items() if options else ():
+        old = envs[label].options
+        added[label] = {k: v for k, v in storable(spec.options).items() if v != old.get(k)}
+        if fixed := added[label].keys() - WIN_OPTIONS:
+            raise InputError(f"A resumed run cannot change options ({min(fixed)}). Start a new run.")
+        envs[label] = replace(envs[label], options=old | added[label])
+    stages = [
+        replace(stage, options={e: own | added.get(e, {}) for e, own in stage.options.items()})
+        for stage in before.stages
+    ]
+    return replace(before, envs=envs, stages=stages)
 
 
 def _arms(before: Manifest, run: Settings, keep_prompts: bool) -> list[Arm]:

@@ -4,6 +4,8 @@ import gymnasium
 import numpy as np
 import pytest
 
+import mulligan
+from mulligan import InputError
 from mulligan.envs.registry import make_env
 
 GUESS = Path(__file__).parents[2] / "examples/envs/guess.py"
@@ -20,7 +22,8 @@ class Echo(gymnasium.Env):
 
     def step(self, action):
         pay, *words = action.split()
-        return action, float(pay), "end" in words, False, self.info | {"flag": "flag" in words}
+        info = self.info | {"flag": "flag" in words}
+        return action, float(pay), "end" in words, "cut" in words, info
 
 
 def play(options, actions):
@@ -38,9 +41,12 @@ def test_a_task_is_a_seed_whatever_the_runs_seed():
 @pytest.mark.parametrize(
     ("options", "actions", "won", "terminated"),
     [
-        ({}, ["5 end"], True, True),
+        ({}, ["1 end"], True, True),
+        ({}, ["-0.1", "0.2", "1 end"], True, True),
+        ({}, ["-1 end"], False, True),
         ({}, ["5"], False, False),
-        ({}, ["5", "0 end"], False, True),
+        ({}, ["0.2", "0 end"], False, True),
+        ({"info": {"won": True}}, ["0.4 end"], True, True),
         ({"info": {"won": False}}, ["5 end"], False, True),
         ({"win_reward": 1}, ["0.1"] * 10, True, True),
         ({"win_reward": 1}, ["0.5 end"], False, True),
@@ -55,8 +61,58 @@ def test_what_wins(options, actions, won, terminated):
     assert sum(step[1] for step in steps) == won
 
 
+@pytest.mark.parametrize(
+    "actions", ["0.4 end", "5 end", "nan end", "0.4 cut", "1 cut", "1,1 end", "1,0 cut", "5,0 end"]
+)
+def test_no_other_reward_settles_an_episode(actions):
+    with pytest.raises(InputError, match=r"win_reward=.*win_text=.*win_info="):
+        play({}, actions.split(","))
+
+
+QUIZ = """
+import gymnasium
+
+class Quiz(gymnasium.Env):
+    def reset(self, *, seed=None, options=None):
+        self.pay, self.turns = [0, 1, 0.4, 10][seed], 0
+        return f"Question {seed}.", {}
+
+    def step(self, action):
+        self.turns += 1
+        return "So.", self.pay * (self.turns == 2), self.turns == 2, False, {}
+"""
+
+
+def stopped_quiz(lab, **settings):
+    (lab.folder / "quiz.py").write_text(QUIZ)
+    usual = {"tasks": 4, "trials": 1, "workers": 1, "arms": "retry"}
+    run = lab.run(lambda _: "Action: say", f"{lab.folder}/quiz.py:Quiz", **usual | settings)
+    assert "-o win_reward=" in run.stopped
+    assert not any(episode.broken for episode in run.episodes())
+    return run
+
+
+@pytest.mark.parametrize("settings", [{}, {"protocol": "stream"}, {"isolate": True}])
+def test_a_run_that_cannot_tell_a_win_stops_and_goes_on_once_told(lab, cli, settings):
+    run = stopped_quiz(lab, **settings)
+    cli("resume", run.folder, status=1)
+    cli("resume", run.folder, "-o", "win_reward=1")
+    cli("resume", run.folder)  # It keeps the option.
+    cli("verify", run.folder)
+    won = {episode.task[-1] for episode in mulligan.load(run.folder).episodes() if episode.won}
+    assert (won, len(lab.requests)) == ({"1", "3"}, 8)
+
+
+def test_a_resume_refuses_an_option_that_would_change_what_is_stored(lab):
+    run = stopped_quiz(lab)
+    with pytest.raises(InputError, match=r"Changed since.*the win_reward of quiz"):
+        lab.resume(run, options={"win_reward": 10})  # A reward of 1 is stored as a win.
+    with pytest.raises(InputError, match="cannot change options"):
+        lab.resume(run, options={"first": 10})
+
+
 def test_reward_score_passes_the_envs_own_rewards():
-    steps = play({"reward": "score"}, ["-2", "5 end", "7"])
+    steps = play({"reward": "score", "win_text": "end"}, ["-2", "5 end", "7"])
     assert [step[1] for step in steps] == [-2, 5, 0]
 
 

@@ -188,12 +188,10 @@ def test_win_text_says_what_a_win_is(games, game, win_text, moves, ended, won):
 
 
 def test_an_ending_that_cannot_be_read_is_no_loss(games, lab):
-    def play(**options):
-        run = lab.run(lambda _: "Action: east", games, tasks="cave", trials=1, options=options)
-        return next(run.episodes())
-
-    assert (play().outcome, "-o win_text=TEXT" in play().reason) == ("error", True)
-    assert play(win_text="trilogy").won
+    run = lab.run(lambda _: "Action: east", games, tasks="cave", trials=1)
+    assert ("-o win_text=TEXT" in run.stopped, run.keys()) == (True, [])
+    run = lab.resume(run, options={"win_text": "trilogy"})
+    assert (run.stopped, [e.won for e in run.episodes()], lab.requests) == (None, [True], [])
 
 
 @pytest.mark.parametrize(
