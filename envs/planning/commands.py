@@ -2,11 +2,17 @@
 
 import re
 
+from mulligan.envs.planning.game import Game
 from mulligan.envs.planning.words import Words, usage
 from mulligan.envs.planning.world import World
 
 _LONGEST = 1000  # Characters. Anything longer is no near miss.
 _FILLERS = frozenset("the on onto in into at from to with off".split())
+
+
+def is_well_formed(game: Game, command: str) -> bool:
+    name, *arguments = command.split(" ")
+    return name in game.operators and all(word in game.problem.entities for word in arguments)
 
 
 def refusal(command: str, world: World, words: Words) -> str:

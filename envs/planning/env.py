@@ -1,7 +1,7 @@
 """The `planning` env."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -99,7 +99,8 @@ class Planning(TextEnv):
         if self.task is None:
             return None
         if self._folder:
-            return self._folder.plan(self.task)
+            game = self._load(self.task)[0].game
+            return self._folder.plan(self.task, partial(commands.is_well_formed, game))
         return generate(Seeds.type_of(self.task), self.task, self._size).plan
 
     def unmet(self) -> list[str]:

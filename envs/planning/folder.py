@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from mulligan.envs.pddl.syntax import MAX_FILE_MB
@@ -15,6 +16,10 @@ _NAMES_DOMAIN = re.compile(r"\(\s*:domain\s+([^\s()]+)", re.IGNORECASE)
 _DOMAIN_WORD = re.compile(r"^domain[-_.]?|[-_.]?domain$")
 _PLAN_SUFFIXES = (".plan", ".soln", ".sol")
 _STEP = re.compile(r"\(([^()]*)\)")
+# As planners write them: `(stack a b)`, perhaps with a time before it and a cost after.
+_LINE_OF_STEPS = re.compile(
+    r"^[ \t]*(?:(?:step +)?[\d.]+[:)]? *)?((?:\([^()]*\)[ \t]*)+)(?:\[[^\]\n]*\][ \t]*)?$", re.M
+)
 
 
 class Folder:
@@ -26,12 +31,14 @@ class Folder:
         self._files = {file.name.lower(): file for file in files}
         for file in files:
             self._add(file)
-        if not self._domains:
-            below = sorted(file.parent for file in path.glob("*/domain.pddl"))
+        if self.problems and not self._domains:  # PlanBench and pddlgym keep it one level up.
+            above = {file: _defined(file) for file in sorted(path.resolve().parent.glob("*.pddl"))}
+            self._domains = {file: name for file, (kind, name) in above.items() if kind == "domain"}
+        if not (self._domains and self.problems):
+            lacking = "problem" if self._domains else "domain.pddl"
+            below = sorted(file.parent for file in path.glob("*/*.pddl"))
             fix = f"Name one domain's folder, such as {below[0]}" if below else "Add one"
-            raise InputError(f"There is no domain.pddl in {path}. {fix}.")
-        if not self.problems:
-            raise InputError(f"There is no problem in {path}. Put .pddl files beside the domain.")
+            raise InputError(f"There is no {lacking} in {path}. {fix}.")
 
     def sources(self, task: str) -> tuple[Source, Source]:
         problem = read_pddl(self.problems[task])
@@ -40,23 +47,22 @@ class Folder:
     def phrases_file(self) -> Path | None:
         return self._files.get("phrases.toml")
 
-    def plan(self, task: str) -> list[str] | None:
+    def plan(self, task: str, is_command: Callable[[str], bool]) -> list[str] | None:
         """The commands of a plan beside the problem: in parentheses, or else one to a line."""
         names = [s + end for s in (task, self.problems[task].name) for end in _PLAN_SUFFIXES]
         for name in names:
             if file := self._files.get(name.lower()):
                 text = _COMMENT.sub("", read_text(file, limit_mb=MAX_FILE_MB)).lower()
-                steps = _STEP.findall(text) or text.splitlines()
-                return [" ".join(step.split()) for step in steps if step.strip()] or None
+                marked = _STEP.findall(" ".join(_LINE_OF_STEPS.findall(text)))
+                steps = [" ".join(s.split()) for s in marked or text.splitlines() if s.strip()]
+                if steps and (marked or all(map(is_command, steps))):  # Else it is prose.
+                    return steps
         return None
 
     def _add(self, file: Path) -> None:
         if file.suffix.lower() not in (".pddl", ""):  # Old competitions have `pfile1`.
             return
-        kind = name = ""
-        with contextlib.suppress(InputError):  # Playing it will say what is wrong.
-            if defines := _DEFINES.search(_COMMENT.sub("", read_pddl(file).text)):
-                kind, name = defines[1].lower(), defines[2].lower()
+        kind, name = _defined(file)
         if kind == "domain" or (not kind and file.suffix and "domain" in file.name.lower()):
             self._domains[file] = name
         elif (kind or file.suffix) and self.problems.setdefault(file.stem, file) != file:
@@ -76,7 +82,9 @@ class Folder:
         # Some competitions have a domain for each problem: `p01-domain` goes with `p01-airport`.
         serves = {_DOMAIN_WORD.sub("", file.stem.lower()): file for file in fit}
         own = [task.lower(), task.lower().partition("-")[0], "", *re.findall(r"\d+$", task)]
-        for name in own:
+        # In pddlgym, `blocks.pddl` goes with the folders `blocks` and `blocks_test`.
+        words = self.path.resolve().name.lower().split("_")
+        for name in [*own, *("_".join(words[:n]) for n in range(len(words), 0, -1))]:
             if name in serves:
                 return serves[name]
         if len(fit) > 1:
@@ -85,6 +93,14 @@ class Folder:
                 f"{task}-domain.pddl, or domain.pddl if it is that of every problem."
             )
         return fit[0]
+
+
+def _defined(file: Path) -> tuple[str, str]:
+    """Whether it is a domain or a problem, and its name. Both are empty if it cannot be read."""
+    with contextlib.suppress(InputError):  # Playing it will say what is wrong.
+        if defines := _DEFINES.search(_COMMENT.sub("", read_pddl(file).text)):
+            return defines[1].lower(), defines[2].lower()
+    return "", ""
 
 
 def read_pddl(file: Path) -> Source:

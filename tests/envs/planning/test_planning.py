@@ -292,3 +292,52 @@ def test_a_copy_plays_on_alone(tmp_path, clone):
     played = [twin.step(command) for command in CROSSING[1:]]
     assert played[-1][-1]["won"]
     assert [env.step(command) for command in CROSSING[1:]] == played
+
+
+# In pddlgym's manner: a predicate for each action, which may have the action's own name.
+LAMPS = """(define (domain lamps) (:requirements :typing) (:types lamp)
+  (:predicates (lit ?x - lamp) (VERB ?x - lamp))
+  ; (:actions VERB)
+  (:action VERB :parameters (?x - lamp) :precondition (and (VERB ?x)) :effect (and (lit ?x))))"""
+DARK = """(define (problem dark) (:domain lamps) (:objects A - lamp)
+  (:goal (and (lit A))) (:init (VERB A)))"""
+
+
+@pytest.mark.parametrize(
+    ("domain", "others", "folder"),
+    [
+        ("generated_domain", [], "generated_basic"),
+        ("generated_domain", ["ipc_domain"], "generated_basic_3"),
+        ("lamps", ["backup_lamps", "lamps_more"], "lamps"),
+        ("lamps", ["backup_lamps", "lamps_more"], "lamps_test"),
+        ("lamps_more", ["backup_lamps", "lamps"], "lamps_more_test"),
+    ],
+)
+def test_the_domain_may_be_one_folder_up(tmp_path, domain, others, folder):
+    for name in [domain, *others]:
+        verb = "light" if name == domain else "kick"
+        (tmp_path / f"{name}.pddl").write_text(LAMPS.replace("VERB", verb))
+    (tmp_path / folder).mkdir()
+    for file in ("stray.pddl", f"{folder}/instance-1.pddl"):
+        (tmp_path / file).write_text(DARK.replace("VERB", "light"))
+    env = Planning(tmp_path / folder)
+    assert (env.tasks, env.reset()[1]["admissible"]) == (["instance-1"], ["light a"])
+    assert env.step("light a")[-1]["won"]
+
+
+@pytest.mark.parametrize(
+    ("text", "plan"),
+    [
+        ("Light a, and then rest.", None),
+        ("light the lamp a\nlight a", None),
+        ("Light a (the only lamp).", None),
+        ("LIGHT A\n\n", ["light a"]),
+        ("Found a plan (in 0.1 s)\n(light a) (light a)\n", ["light a"] * 2),
+    ],
+)
+def test_prose_is_no_plan(tmp_path, text, plan):
+    harbour(tmp_path, *(pddl.replace("VERB", "light") for pddl in (LAMPS, DARK)))
+    (tmp_path / "voyage.sol").write_text(text)
+    env = Planning(tmp_path)
+    env.reset()
+    assert env.walkthrough() == plan
