@@ -60,12 +60,13 @@ class House:
         return move() if move else None
 
     def refusal(self, command: str) -> str:
+        if self._words(command) == {"go", self.room}:
+            return f"You are already in the {self.room}."
         return _REFUSALS.get(command.partition(" ")[0], "You cannot do that here.")
 
     def nearest(self, action: str) -> str:
         """The one command that has the action's words, if only one has."""
-        idle = _FILLER | {"gilt", self.errand.pattern, self.errand.material}
-        words = set(re.findall(r"[\w-]+", action.lower())) - idle
+        words = self._words(action)
         fitting = [c for c in self.moves() if c.split()[0] in words and words <= set(c.split())]
         return fitting[0] if len(fitting) == 1 else action
 
@@ -137,6 +138,10 @@ class House:
         elif self.room == errand.shelf_room:
             sentences.append("There is one gap on the shelf.")
         return " ".join(sentences)
+
+    def _words(self, action: str) -> set[str]:
+        idle = _FILLER | {"gilt", self.errand.pattern, self.errand.material}
+        return set(re.findall(r"[\w-]+", action.lower())) - idle
 
     def _cabinet(self) -> str:
         room, name = self.errand.room, self.errand.name

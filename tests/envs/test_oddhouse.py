@@ -192,3 +192,16 @@ def test_a_bad_option_is_refused(cli, option, said):
 def test_a_step_before_a_reset_says_so():
     with pytest.raises(gymnasium.error.ResetNeeded):
         mulligan.envs.Repair(mulligan.envs.oddhouse.Oddhouse()).step("look")
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_going_to_the_room_that_you_are_in(strict):
+    env = make_env("oddhouse", strict=strict)
+    for task in env.unwrapped.tasks:
+        env.reset(options={"task": task})
+        assert env.step("go to hall")[0] == "You are already in the hall."
+        walk = next(move for move in env.unwrapped.walkthrough() if move.startswith("go to "))
+        env.step(walk)
+        text, *_, info = env.step(walk.replace("go to", "Go to the"))
+        assert (text, info["rejected"]) == (f"You are already in the {walk[6:]}.", True)
+        assert env.step("go to moon")[0].startswith("You cannot walk there")
