@@ -40,6 +40,8 @@ class View:
     multiline: bool = False
     rewound: bool = False  # A retry takes over at this step, with a new lesson.
     latest_is_last: bool = True  # Among the lessons.
+    turn_limit: int | None = None  # The game cannot last more steps than this.
+    counts_turns: bool = False  # By rules of its own, under which not every step is a turn.
 
     @property
     def observation(self) -> str:

@@ -1,6 +1,8 @@
 """The env contract, as a base class: a subclass writes `start` and `act`."""
 
+import contextlib
 import hashlib
+import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +15,7 @@ from mulligan.envs.spaces import AnyText
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import PlainError
 from mulligan.inputs import InputError, unknown
+from mulligan.records import USUAL_STEPS
 
 Info = dict[str, Any]
 Reward = Literal["sparse", "score"]
@@ -56,6 +59,8 @@ class TextEnv(gymnasium.Env[str, str]):
     fingerprint: str | None = None  # Changes when the game does.
     multiline: bool = False  # Actions span lines.
     step_limit: int | None = None  # For a run that gives no `max_steps`.
+    turn_limit: int | None = None  # The game ends after so many steps, whatever `max_steps` is.
+    counts_turns: bool = False  # By rules of its own, so the player is not told `turn_limit`.
     max_open: int | None = None  # The most instances that a run keeps open at once.
     patience: int | None = None  # The default evaluator's. It is read from the class.
     secrets: Mapping[str, str] = MappingProxyType({})  # A sentence for each id.
@@ -118,7 +123,9 @@ class TextEnv(gymnasium.Env[str, str]):
             "task_type": self.task_type(task),
             "multiline": self.multiline,
             "fingerprint": self.fingerprint,
-            "step_limit": self.step_limit,
+            "step_limit": self.step_limit or self.turn_limit,
+            "turn_limit": self.turn_limit,
+            "counts_turns": self.counts_turns,
         }
         return scene.text, self._info(scene) | {k: v for k, v in at_reset.items() if v}
 
@@ -201,6 +208,19 @@ def stated_secrets(env: gymnasium.Env[Any, Any], info: Info) -> dict[str, str]:
         return {}
     ordered = ids if isinstance(ids, Sequence) else sorted(ids, key=str)
     return {str(id): str(every[id]) for id in ordered if isinstance(id, str | int) and id in every}
+
+
+def step_limit(env: gymnasium.Env[str, str], info: Info) -> int:
+    """Of the task that has begun: the env's own, or the usual one if its known solution fits.
+
+    The task must be begun again, since finding a solution may have played it.
+    """
+    if stated := info.get("step_limit"):
+        return int(stated)
+    with contextlib.suppress(Exception):  # An env can be played without one.
+        solution = len(env.get_wrapper_attr("walkthrough")() or ())
+        return max(USUAL_STEPS, 10 * math.ceil(solution * 12 / 100))  # With a fifth to spare.
+    return USUAL_STEPS
 
 
 def _as_scene(shown: Scene | str) -> Scene:

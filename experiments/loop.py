@@ -87,6 +87,8 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
     episode.task_type, episode.fingerprint = info.get("task_type"), info.get("fingerprint")
     episode.start_state, episode.max_score = info.get("state"), _number(info.get("max_score"))
     episode.multiline = bool(info.get("multiline"))
+    if episode.max_steps and info.get("turn_limit"):
+        episode.max_steps = min(episode.max_steps, info["turn_limit"])
     episode.secrets = stated_secrets(env, info)
     episode.floor = _number(info.get("floor")) if episode.secrets else None
     return info
@@ -133,6 +135,8 @@ def view_of(episode: Episode, info: Info) -> View:
         episode.max_steps or 0,
         episode.multiline,
         latest_is_last=episode.latest_is_last,
+        turn_limit=info.get("turn_limit"),
+        counts_turns=bool(info.get("counts_turns")),
     )
 
 

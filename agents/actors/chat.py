@@ -62,6 +62,7 @@ class Chat:
         view = replace(view, lessons=tuple(view.lessons), history=(), admissible=None)
         if view not in self._openings:
             form = {"multiline": view.multiline, "json": self.as_json, "style": self._style}
+            form["tell_limit"] = not (view.counts_turns and view.max_steps == view.turn_limit)
             system = self._prompts.render("system", **about_task(view), **form)
             first = {"role": "system", "content": system}
             self._openings = {view: [first, self._observed(view.intro)]}

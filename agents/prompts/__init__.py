@@ -25,7 +25,7 @@ F = TypeVar("F")
 
 _HERE = Path(__file__).parent
 _TASK = "instructions objective objective_in_intro lessons latest_is_last max_steps"
-_ACTOR = f"{_TASK} multiline json style"
+_ACTOR = f"{_TASK} multiline json style tell_limit"
 _EPISODE = f"{_TASK} intro steps left_out"
 _VERDICT = "won result cut reason evidence rejected"
 _ENDED = f"{_EPISODE} won failed reason"

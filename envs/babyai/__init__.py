@@ -39,9 +39,12 @@ class BabyAI(TextEnv):
 
     def start(self, task: str) -> Scene:
         self._level = level = self._new_level(task)
-        self.objective, self.step_limit = f"{level.mission.capitalize()}.", level.step_limit
-        self.fingerprint = short_hash(f"{level.mission} {level.step_limit} {level.state}")
-        return self._show(f"This level ends after {level.step_limit} moves at the latest.")
+        self.objective, self.turn_limit = f"{level.mission.capitalize()}.", level.step_limit
+        scene = self._show("")
+        self.fingerprint = short_hash(
+            ascii([level.mission, self.turn_limit, scene.text, level.state])
+        )
+        return scene
 
     def act(self, action: str) -> Scene:
         level, command = self._level, action.strip()
@@ -70,7 +73,7 @@ class BabyAI(TextEnv):
 
     def _show(self, news: str, rejected: bool | None = None) -> Scene:
         level, sight = self._level, self._level.sight()
-        text = f"{news}\n{words.describe(sight)}"
+        text = f"{news}\n{words.describe(sight)}".lstrip()
         admissible = [command for command in words.COMMANDS if not words.obstacle(command, sight)]
         scene = Scene(text, level.won, level.lost, admissible, rejected, level.score, level.state)
         scene.truncated = level.out_of_steps

@@ -1,7 +1,6 @@
 """A run's envs: their names, the options that go to each, and their tasks."""
 
 import contextlib
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +15,6 @@ from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
 from mulligan.inputs import InputError, unknown
-from mulligan.records import USUAL_STEPS
 
 _SAMPLES = "-samples"
 
@@ -141,16 +139,3 @@ def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[st
             for label in takers or names:
                 routed[label][option] = value
     return {label: routed[label] | own[label] for label in names}
-
-
-def step_limit(env: gymnasium.Env[str, str], info: dict[str, Any]) -> int:
-    """Of the task that has begun: the env's own, or the usual one if its known solution fits.
-
-    The task must be begun again, since finding a solution may have played it.
-    """
-    if stated := info.get("step_limit"):
-        return int(stated)
-    with contextlib.suppress(Exception):  # An env can be played without one.
-        solution = len(env.get_wrapper_attr("walkthrough")() or ())
-        return max(USUAL_STEPS, 10 * math.ceil(solution * 12 / 100))  # With a fifth to spare.
-    return USUAL_STEPS

@@ -10,7 +10,7 @@ from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan
-from mulligan.experiments.planning.rehearsal import REPLY, Rehearsal, rehearse, size, walk
+from mulligan.experiments.planning.rehearsal import REPLY, Rehearsal, limit_of, rehearse, size, walk
 from mulligan.experiments.planning.stages import Stage
 
 LESSON = 300  # Tokens assumed for one.
@@ -92,7 +92,7 @@ def _estimate(
 ) -> tuple[float, ...]:
     """Calls, input tokens, output tokens and cost (NaN without a price), for one walk's share."""
     settings, stage = arm.settings, game.stage
-    steps = 1 if view.multiline else math.ceil((settings.max_steps or view.max_steps) * length)
+    steps = 1 if view.multiline else math.ceil(limit_of(arm, view) * length)
     calls, read = seen.over(steps)
     opening, transcript = size(seen.first_prompt), steps * seen.step_tokens
     first_of_peers = next(a for a in plan.arms if a.first_trial == arm.first_trial) is arm

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.protocols import Message, Move, View
+from mulligan.envs.base import step_limit
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
-from mulligan.experiments.planning.envs import EnvSpec, step_limit
+from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan
 from mulligan.records import Episode
 from mulligan.tokens import estimate_tokens
@@ -69,6 +70,11 @@ def walk(plan: Plan, spec: EnvSpec, task: str) -> list[View]:
     return views
 
 
+def limit_of(arm: Arm, view: View) -> int:
+    wanted = arm.settings.max_steps or view.max_steps
+    return min(wanted, view.turn_limit or wanted)
+
+
 def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
     """None unless the actor asks the run's model."""
     settings, asked = arm.settings, list[list[Message]]()
@@ -86,7 +92,7 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
             return json.dumps({"thought": _THOUGHT, "action": action})
         return f"Thought: {_THOUGHT}\nAction: {action}"
 
-    library, limit = plan.library(arm), settings.max_steps or views[0].max_steps
+    library, limit = plan.library(arm), limit_of(arm, views[0])
     start = Episode(objective=views[0].objective, intro=views[0].intro)
     lessons = library.recall(start) if library else []
     actor = arm.actor.build(

@@ -68,7 +68,9 @@ def _with_win_options(before: Manifest, options: dict[str, Any]) -> Manifest:
         old = envs[label].options
         added[label] = {k: v for k, v in storable(spec.options).items() if v != old.get(k)}
         if fixed := added[label].keys() - WIN_OPTIONS:
-            raise InputError(f"A resumed run cannot change options ({min(fixed)}). Start a new run.")
+            raise InputError(
+                f"A resumed run cannot change options ({min(fixed)}). Start a new run."
+            )
         envs[label] = replace(envs[label], options=old | added[label])
     stages = [
         replace(stage, options={e: own | added.get(e, {}) for e, own in stage.options.items()})

@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,7 @@ def started(task, strict=True):
 def test_what_the_player_is_told():
     env, text, info = started("GoToLocal-00000")
     assert (info["objective"], info["task_type"]) == ("Go to the green ball.", "GoToLocal")
-    assert text.startswith("This level ends after 64 moves at the latest.\nYou face west and hold")
+    assert text.startswith("You face west and hold")
     assert "\n- a green ball, 3 ahead\n" in text
     assert text.endswith("\n- a wall, 6 ahead\n- a wall, 2 left")
     assert "- a green ball, 3 right\n" in env.step("turn left")[0]
@@ -139,3 +140,13 @@ def test_levels_are_named_loosely_and_a_wrong_name_is_explained():
 
 def test_it_follows_the_contract(cli):
     assert "follows the contract" in cli("check", "babyai").stdout
+
+
+@pytest.mark.parametrize(("max_steps", "told"), [(None, 64), (5, 5), (100, 64)])
+def test_the_prompt_states_the_one_limit_that_holds(lab, max_steps, told):
+    settings = {"envs": "babyai", "tasks": "GoToLocal-00000", "max_steps": max_steps}
+    episode = lab.once(lambda _: "Action: drop", **settings)
+    sent = lab.requests[0]["messages"]
+    assert re.findall(r"(\d+) (?:actions|moves|steps)", str(sent)) == [str(told)]
+    assert (episode.max_steps, len(episode.steps)) == (told, told)
+    assert mulligan.dry_run(**settings, model="m", base_url=lab.server.url)["prompt"] == sent

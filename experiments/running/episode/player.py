@@ -10,10 +10,11 @@ from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask, Evaluator, View
 from mulligan.agents.reflectors.person import review
+from mulligan.envs.base import step_limit
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
-from mulligan.experiments.planning.envs import EnvSpec, step_limit
+from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models
