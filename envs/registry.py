@@ -191,6 +191,8 @@ def _find_on_disk(name: str, names: list[str]) -> _Found:
 
 
 def _find_id(label: str, id: str) -> _Found:
+    if ours := next((env for env in BUILT_IN.values() if env.id == id), None):
+        return _Found(label, ours.entry_point)
     return _Found(label, gymnasium.spec(id).entry_point or label, gymnasium_id=id)
 
 
@@ -253,6 +255,7 @@ def _build(
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"{found.label} must be a subclass of TextEnv or of gymnasium.Env.")
     kind = type(env.unwrapped)
+    env.set_wrapper_attr("for_training", False, force=False)
     if not isinstance(env.unwrapped, TextEnv):
         env = GymnasiumAdapter(env, **adapting)
     elif adapting:
