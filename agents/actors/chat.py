@@ -10,6 +10,7 @@ from mulligan.agents.models.faults import ContextFull
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask, Message, Turn, View
 from mulligan.agents.reply import Parsed, own_words, parse_reply
+from mulligan.agents.reply.asked_forms import asked_forms
 from mulligan.agents.transcript import RUNS_ON, about_task
 
 # Saves paying for invented observations. The parser cuts them too, since these are seldom sent.
@@ -46,9 +47,9 @@ class Chat:
         """Ask for a move: where there are `fields`, as a JSON object of them."""
         how = {"stop": (), "schema": object_of(fields)} if fields else {}
         reply, admissible = self.ask(view, closing, **how), view.admissible or ()
-        parsed = parse_reply(reply, admissible, view.multiline)
+        parsed = parse_reply(reply, admissible, view.multiline, forms := asked_forms(view))
         if self._own_form:
-            said = own_words(reply, admissible, view.multiline)
+            said = own_words(reply, admissible, view.multiline, forms)
             self._drafts[parsed.action] = {"role": "assistant", "content": said}
         return parsed
 
@@ -63,6 +64,7 @@ class Chat:
         if view not in self._openings:
             form = {"multiline": view.multiline, "json": self.as_json, "style": self._style}
             form["tell_limit"] = not (view.counts_turns and view.max_steps == view.turn_limit)
+            form["asked_forms"] = [each.name for each in asked_forms(view) if each.name]
             system = self._prompts.render("system", **about_task(view), **form)
             first = {"role": "system", "content": system}
             self._openings = {view: [first, self._observed(view.intro)]}

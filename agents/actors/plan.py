@@ -1,9 +1,11 @@
 """An actor that writes a plan, follows it, and plans again when it breaks."""
 
+import re
 from dataclasses import replace
 
 from mulligan.agents.actors.react import ReAct
 from mulligan.agents.protocols import Move, View
+from mulligan.agents.reply.commands import tidy
 
 REPLAN = "replan"
 
@@ -18,12 +20,12 @@ class Planner(ReAct):
         if self._plan and not (view.rewound or (view.history and view.history[-1].note)):
             offered = [*view.admissible, REPLAN] if view.admissible else None
             move = self._choose(replace(view, admissible=offered), plan=self._plan)
-            if move.action.lower() != REPLAN:
+            if not _is_replan(move):
                 return move
             reasks = move.reasks
         self._plan = self._write_plan(view)
         move = self._choose(view, plan=self._plan)
-        if move.action.lower() == REPLAN:  # One new plan a step, or it might never move.
+        if _is_replan(move):  # One new plan a step, or it might never move.
             move = replace(move, action="")
         thought = f"Plan:\n{self._plan}\n{move.thought}".strip()
         return replace(move, thought=thought, reasks=reasks + move.reasks)
@@ -37,3 +39,8 @@ class Planner(ReAct):
     def _ask_for_plan(self, view: View, plan: str, critique: str) -> str:
         closing = self.prompts.render("plan", plan=plan, critique=critique)
         return self.ask(view, closing).removeprefix("Plan:").strip()
+
+
+def _is_replan(move: Move) -> bool:
+    """A model may write it in the form that the env asks of every action."""
+    return re.sub(r"</?\w+>", "", tidy(move.action, {})).lower() == REPLAN

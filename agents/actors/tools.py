@@ -10,7 +10,8 @@ from mulligan.agents.actors.react import ReAct
 from mulligan.agents.models.apis.reading import text
 from mulligan.agents.protocols import Answer, Message, Turn, View
 from mulligan.agents.reply import Parsed, parse_reply, without_thinking
-from mulligan.agents.reply.commands import by_lower_case, tidy
+from mulligan.agents.reply.asked_forms import asked_forms, one_command
+from mulligan.agents.reply.commands import by_lower_case
 from mulligan.agents.reply.labels import thought_in
 
 TOOL = "act"
@@ -34,17 +35,17 @@ class _ToolChat(Chat):
         function = {"name": TOOL, "description": _ABOUT, "parameters": parameters}
         tool = {"type": "function", "function": function | ({"strict": True} if fields else {})}
         reply = self.ask(view, closing, tools=[tool], tool_choice="required")
-        admissible = view.admissible or ()
+        admissible, forms = view.admissible or (), asked_forms(view)
         if not (isinstance(reply, Answer) and reply.tool_calls):
-            return parse_reply(reply, admissible, view.multiline)
+            return parse_reply(reply, admissible, view.multiline, forms)
         call = reply.tool_calls[0]  # Any other was made before this one's result was known.
         given = arguments_of(call) if call["function"]["name"] == TOOL else {}
         thought, action = text(given, "thought").strip(), text(given, "command")
         call["function"]["arguments"] = json.dumps(given, ensure_ascii=False)  # As servers want.
         if not view.multiline:
-            action = tidy(action.strip().partition("\n")[0], by_lower_case(admissible))
+            action = one_command(action, by_lower_case(admissible), forms)
         elif action.lstrip().startswith("```"):
-            action = parse_reply(action, multiline=True).action
+            action = parse_reply(action, multiline=True, forms=forms).action
         beside = thought_in(without_thinking(reply.message.get("content") or ""))
         self._drafts[action] = reply.message | {"content": beside or None, "tool_calls": [call]}
         return Parsed(thought or beside, action) if action.strip() else Parsed("", "")

@@ -25,7 +25,7 @@ F = TypeVar("F")
 
 _HERE = Path(__file__).parent
 _TASK = "instructions objective objective_in_intro lessons latest_is_last max_steps"
-_ACTOR = f"{_TASK} multiline json style tell_limit"
+_ACTOR = f"{_TASK} multiline json style tell_limit asked_forms"
 _EPISODE = f"{_TASK} intro steps left_out"
 _VERDICT = "won result cut reason evidence rejected"
 _ENDED = f"{_EPISODE} won failed reason"
@@ -53,6 +53,7 @@ _AGAIN = (
 _STEPS = [Turn("text", "text", "text")]
 _SAMPLES: dict[str, Any] = {
     **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
+    "asked_forms": (),
     **dict.fromkeys(["max_steps", "left_out", "reask", "words", "length", "replayed"], 1),
     **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",

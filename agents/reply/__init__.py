@@ -2,13 +2,16 @@
 
 Its reasoning is taken out first (`marks`). Then the first of the `stages` to know the form of
 what is left gives the move, with the decoration taken off its command (`commands`).
+Marks that the env itself asks for stay on (`asked_forms`).
 """
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from mulligan.agents.reply import stages
+from mulligan.agents.reply.asked_forms import Form, Stage, in_form
 from mulligan.agents.reply.commands import by_lower_case
 from mulligan.agents.reply.labels import ACTION, ECHO, OBSERVATION, THINK_TURN, thought_in
 from mulligan.agents.reply.marks import THOUGHT_BLOCK, marked_answer, without_thinking
@@ -37,22 +40,26 @@ class Parsed(NamedTuple):
     action: str  # Empty if there is none.
 
 
-def parse_reply(text: str, admissible: Sequence[str] = (), multiline: bool = False) -> Parsed:
+def parse_reply(
+    text: str, admissible: Sequence[str] = (), multiline: bool = False, forms: Sequence[Form] = ()
+) -> Parsed:
     """The first action and the thought before it. What the model made up after it is dropped.
 
     Without an action, the thought is kept only from a ReAct-style `think:` turn.
     """
     text = _answer(text)
-    if (found := _find(text, admissible, multiline)) and found.action:
+    if (found := _find(text, admissible, multiline, forms)) and found.action:
         return Parsed(found.thought, found.action)
     return Parsed(thought_in(text.partition("\n")[0]) if THINK_TURN.match(text) else "", "")
 
 
-def own_words(text: str, admissible: Sequence[str] = (), multiline: bool = False) -> str:
+def own_words(
+    text: str, admissible: Sequence[str] = (), multiline: bool = False, forms: Sequence[Form] = ()
+) -> str:
     """The reply as the model wrote it, less all from a second move or a made-up observation on."""
     asked_for = re.match(r"\s*<(reasoning|thinking)>.*?</\1>\s*", text, re.DOTALL)
     answer = _answer(text)
-    end = found.end if (found := _find(answer, admissible, multiline)) else 0
+    end = found.end if (found := _find(answer, admissible, multiline, forms)) else 0
     after = ACTION.split(OBSERVATION.split(answer[end:])[0])[0]
     return ((asked_for[0] if asked_for else "") + ECHO.sub("", answer[:end]) + after).strip()
 
@@ -61,10 +68,15 @@ def _answer(text: str) -> str:
     return re.sub(r"\r\n?", "\n", marked_answer(text))
 
 
-def _find(text: str, admissible: Sequence[str], multiline: bool) -> stages.Found | None:
+def _find(
+    text: str, admissible: Sequence[str], multiline: bool, forms: Sequence[Form]
+) -> stages.Found | None:
+    order: list[Stage] = [*(SEVERAL_LINES if multiline else ONE_LINE)]
+    if forms:
+        order.insert(0, partial(in_form, forms, SEVERAL_LINES if multiline else ()))
+
     def first_stage(text: str) -> stages.Found | None:
-        found = (stage(text, listed) for stage in (SEVERAL_LINES if multiline else ONE_LINE))
-        return next(filter(None, found), None)
+        return next(filter(None, (stage(text, listed) for stage in order)), None)
 
     listed, block = by_lower_case(admissible), THOUGHT_BLOCK.match(text)
     if not (block and (found := first_stage(text[block.end() :]))):
