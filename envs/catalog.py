@@ -42,6 +42,12 @@ BUILT_IN = {
     "mbpp": _env("mbpp:MBPP", "Write a Python function from one sentence"),
 }
 
+# Each stands for many envs, named as in `gem:ID`. Its name is also its package's and its extra's.
+COLLECTIONS = {
+    "gem": ("mulligan.envs.collections:Gem", "GEM's games and reasoning tasks"),
+    "textarena": ("mulligan.envs.collections:TextArena", "TextArena's one-player games"),
+}
+
 # Without the option `data`, these have only a few tasks of Mulligan's own.
 HAVE_SAMPLES = ("hotpotqa", "humaneval", "mbpp")
 registered: dict[str, Factory] = {}
@@ -77,8 +83,15 @@ def plug_ins() -> dict[str, str]:
     return found
 
 
+def is_ours(name: object) -> bool:
+    """Such an env gives its engine a process and a deadline by itself."""
+    return name in BUILT_IN or str(name).partition(":")[0] in COLLECTIONS
+
+
 def missing_engine(module: str) -> str | None:
-    """What the envs of this module need and this machine lacks, with the fix."""
+    """What the envs of this module or collection need and this machine lacks, with the fix."""
+    if module in COLLECTIONS and not importlib.util.find_spec(module):
+        return f"its games: pip install 'mulligan[{module}]'"
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
         return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("jericho"):

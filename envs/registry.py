@@ -13,7 +13,14 @@ import gymnasium
 
 from mulligan.arguments import Parameters, as_paths, check_options, convert, is_path, parameters
 from mulligan.envs.base import Repair, TextEnv, class_patience
-from mulligan.envs.catalog import BUILT_IN, Factory, missing_engine, plug_ins, registered
+from mulligan.envs.catalog import (
+    BUILT_IN,
+    COLLECTIONS,
+    Factory,
+    missing_engine,
+    plug_ins,
+    registered,
+)
 from mulligan.envs.gymnasium_adapter import GymnasiumAdapter
 from mulligan.envs.process.isolated import IsolatedEnv
 from mulligan.envs.tasks import Seeds
@@ -116,7 +123,7 @@ def is_available(name: EnvName) -> bool:
 def portable(name: EnvName) -> str:
     """The same env, named so that another process in another folder can make it, if possible."""
     found = _find(name)
-    if found.fixed:
+    if "path" in found.fixed:
         return str(found.fixed["path"])
     source, _, attribute = found.label.rpartition(":")
     if source.endswith(".py"):
@@ -166,6 +173,9 @@ def _find(name: EnvName) -> _Found:
             return _Found(short, env.entry_point)
     if target := registered.get(name) or _from_main.get(name):
         return _Found(name, target)
+    collection, _, game = name.partition(":")
+    if collection in COLLECTIONS and game:
+        return _Found(name, COLLECTIONS[collection][0], {"game": game})
     if name in gymnasium.registry:
         return _find_id(name, name)
     installed = {} if ":" in name else plug_ins()  # Listing them reads every installed package.
@@ -178,6 +188,8 @@ def _find_on_disk(name: str, names: list[str]) -> _Found:
     path = os.path.expanduser(name)  # noqa: PTH111 - unlike Path, these take any string.
     if os.path.exists(path):  # noqa: PTH110
         return _find_games(Path(path))
+    if name.rstrip(":") in COLLECTIONS:
+        raise InputError(f"Name one game of {name}. `mulligan envs {name.rstrip(':')}` lists them.")
     source, _, attribute = name.rpartition(":")
     if source and attribute:
         load_object(f"{source}:__name__")  # Importing it may register names.
@@ -213,6 +225,8 @@ def _find_games(path: Path) -> _Found:
 
 
 def _lacking(found: _Found) -> str | None:
+    if "game" in found.fixed:
+        return missing_engine(found.label.partition(":")[0])
     return missing_engine(found.target.partition(":")[0]) if isinstance(found.target, str) else None
 
 

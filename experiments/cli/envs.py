@@ -15,27 +15,51 @@ from mulligan.experiments.cli.options import (
     parse_pairs,
     with_filters,
 )
-from mulligan.inputs import InputError, printable, unknown
+from mulligan.inputs import InputError, load_object, printable, unknown
 
-ANY_ENV = "A name, file.py:Class, a Gymnasium id, or a game file or folder."
+ANY_ENV = "A name, gem:ID, textarena:ID, file.py:Class, a Gymnasium id, or a game file or folder."
 
 
 def envs(env: Annotated[str | None, typer.Argument(metavar="ENV", help=ANY_ENV)] = None) -> None:
-    """List the envs, or the options of one."""
-    rows = _options(env) if env else _names()
+    """List the envs, the games of a collection, or the options of one env."""
+    from mulligan.envs.catalog import COLLECTIONS
+
+    if env and env.partition(":")[0] in COLLECTIONS:
+        rows = _games(env)
+    else:
+        rows = _options(env) if env else _names()
     width = max((len(name) for name, _ in rows), default=0)
     for name, text in rows:
         print(printable(f"{name:{width}}  {text}".rstrip()))
 
 
 def _names() -> list[tuple[str, str]]:
-    from mulligan.envs.catalog import BUILT_IN, missing_engine, plug_ins
+    from mulligan.envs.catalog import BUILT_IN, COLLECTIONS, missing_engine, plug_ins
 
     rows = []
     for name, env in BUILT_IN.items():
         lacking = missing_engine(env.entry_point.partition(":")[0])
         rows.append((name, f"{env.about}. Needs {lacking}" if lacking else env.about))
+    for name, (_, about) in COLLECTIONS.items():
+        lacking = missing_engine(name)
+        more = f"Needs {lacking}" if lacking else f"`mulligan envs {name}` lists them"
+        rows.append((f"{name}:ID", f"{about}. {more}"))
     return rows + [(name, f"Plug-in: {target}") for name, target in sorted(plug_ins().items())]
+
+
+def _games(env: str) -> list[tuple[str, str]]:
+    """The games of a collection, or the options of one."""
+    from mulligan.envs.catalog import COLLECTIONS, missing_engine
+
+    name, _, game = env.partition(":")
+    if lacking := missing_engine(name):
+        raise InputError(f"{env} needs {lacking}")
+    engine = load_object(COLLECTIONS[name][0]).engine
+    games = engine.ask("playable")
+    if not game:
+        return [(f"{name}:{id}", "") for id in games]
+    engine.ask("require", game, {})
+    return [(key, f"(default {value})") for key, value in games[game].items()] + _options(env)
 
 
 def _options(env: str) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ import gymnasium
 
 from mulligan.envs import registry
 from mulligan.envs.base import class_baseline
-from mulligan.envs.catalog import BUILT_IN, HAVE_SAMPLES
+from mulligan.envs.catalog import HAVE_SAMPLES, is_ours
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
@@ -53,7 +53,7 @@ class EnvSpec:
         return replace(self, variant=variant, options=options)
 
     def make(self, settings: Settings) -> gymnasium.Env[str, str]:
-        deadline = None if self.name in BUILT_IN else settings.engine_timeout
+        deadline = None if is_ours(self.name) else settings.engine_timeout
         return registry.make_env(
             self.name, self.options, settings.strict, settings.isolate, deadline
         )

@@ -14,7 +14,7 @@ from typing import Any
 
 from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.models.roles import Role
-from mulligan.envs.catalog import BUILT_IN
+from mulligan.envs.catalog import is_ours
 from mulligan.errors import explain
 from mulligan.experiments.config import storing
 from mulligan.experiments.config.endpoints import LOCAL, endpoint_of
@@ -57,7 +57,7 @@ def start(plan: Plan, on_episode: Tracker | None) -> Path:
 def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker | None) -> None:
     with launched(plan, on_episode) as launch:
         before = store.manifest
-        own_envs = any(spec.name not in BUILT_IN for spec in plan.envs.values())
+        own_envs = not all(is_ours(spec.name) for spec in plan.envs.values())
         if before.ending.state == "unfinished" and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
         launch.trust_addresses(store)

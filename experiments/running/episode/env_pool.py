@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 
 from mulligan.envs import EngineError
-from mulligan.envs.catalog import BUILT_IN
+from mulligan.envs.catalog import is_ours
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec
 
@@ -67,7 +67,7 @@ class EnvPool:
 
 def _open(spec: EnvSpec, settings: Settings) -> Env:
     make = partial(spec.make, settings)
-    has_deadline = spec.name in BUILT_IN or settings.isolate
+    has_deadline = is_ours(spec.name) or settings.isolate
     return make() if has_deadline else _Deadline(make, settings.engine_timeout)
 
 
