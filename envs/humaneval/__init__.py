@@ -52,6 +52,7 @@ class HumanEval(TextEnv):
         success="You succeed if the examples in the docstring and all your own tests pass"
     )
     multiline = True
+    turn_limit = 1
     _record = Problem
     _samples = Path(__file__).with_name("problems.jsonl")
 
