@@ -188,8 +188,8 @@ def _find_on_disk(name: str, names: list[str]) -> _Found:
     path = os.path.expanduser(name)  # noqa: PTH111 - unlike Path, these take any string.
     if os.path.exists(path):  # noqa: PTH110
         return _find_games(Path(path))
-    if name.rstrip(":") in COLLECTIONS:
-        raise InputError(f"Name one game of {name}. `mulligan envs {name.rstrip(':')}` lists them.")
+    if (bare := name.rstrip(":")) in COLLECTIONS:
+        raise InputError(f"Name one game, as in {bare}:ID. `mulligan envs {bare}` lists them.")
     source, _, attribute = name.rpartition(":")
     if source and attribute:
         load_object(f"{source}:__name__")  # Importing it may register names.

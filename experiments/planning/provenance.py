@@ -24,7 +24,7 @@ from mulligan.experiments.store.upgrade import changed_rules
 from mulligan.inputs import InputError
 from mulligan.memory.catalog import load_prompts
 
-_PACKAGES = ("mulligan", "gymnasium", "textworld", "jericho", "scienceworld")
+_PACKAGES = "mulligan gymnasium textworld jericho scienceworld gem-llm textarena".split()
 
 
 def describe(plan: Plan, started: Started) -> Manifest:
