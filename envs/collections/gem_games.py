@@ -1,4 +1,4 @@
-"""One game of GEM (Liu et al., 2025), in the collection's process."""
+"""One game of GEM, in the collection's process."""
 
 import contextlib
 import inspect

@@ -54,6 +54,7 @@ class Host:
             raise InputError(f"Making {id} failed: {explain(error)}") from None
 
     def start(self, slot: int, id: str, options: dict[str, Any], seed: int) -> Any:
+        """A game's class has `opening`, `act`, and the env's attributes as `traits`."""
         if (key := ascii([id, options, seed])) in self._generated:
             game, _ = self._games[slot] = copy.deepcopy(self._generated[key])
             return game.opening, game.traits

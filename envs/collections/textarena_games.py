@@ -1,4 +1,4 @@
-"""One game of TextArena (Guertler et al., 2025), in the collection's process."""
+"""One game of TextArena, in the collection's process."""
 
 from typing import Any
 

@@ -76,6 +76,7 @@ def _has(text: str, action: str) -> bool:
 def _system_prompts(episode: Episode, templates: dict[str, str]) -> tuple[str, str]:
     """The stretch of the system prompt that its lessons change: with them, and without."""
     values = about_task(episode) | {"multiline": False, "json": False, "style": "react"}
+    values |= {"tell_limit": True, "asked_forms": ()}
     prompts, unlearnt = Prompts(templates), values | {"lessons": []}
     full, bare = prompts.render("system", **values), prompts.render("system", **unlearnt)
     start = common_length(full, bare)

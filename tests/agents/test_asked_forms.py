@@ -1,6 +1,7 @@
 """An env whose own text asks for a form gets that form, and no other env does."""
 
 import json
+import re
 
 import pytest
 from endpoint import text_of, tool_call
@@ -64,7 +65,7 @@ def read(rules, reply, listed=(), multiline=False):
     ],
 )
 def test_the_env_gets_its_form(rules, move, reply):
-    other = move.replace(move.strip(r"\boxed{}[]<answer>/movecti")[-1], "9")
+    other = re.sub(r"(?=\]$|\}$|</)", "9", move)
     as_json = json.dumps({"thought": other, "action": move})
     reply = reply.replace("MOVE", move).replace("OTHER", other).replace("JSON", as_json)
     assert read(rules, reply) == move
@@ -141,6 +142,7 @@ class Picky(TextEnv):
 def test_every_actor_sends_it_in_a_strict_run(lab, actor, rules, form):
     move = form.replace("X", "7")
     script = {
+        "act": in_turn(move),
         "plan": in_turn("1. Guess.", f"I guess {move}"),
         "tools": in_turn(tool_call({"thought": "So.", "command": move})),
         "enforced": in_turn(json.dumps({"thought": "So.", "action": move})),

@@ -98,14 +98,14 @@ def shortest(game):
     queue, seen = [(game, [])], set()
     for before, moves in queue:
         for move in ("up", "down", "left", "right"):
-            _, reward, done, truncated, info = (after := copy.deepcopy(before)).step(
-                rf"\boxed{{{move}}}"
-            )
+            after = copy.deepcopy(before)
+            _, reward, done, truncated, info = after.step(rf"\boxed{{{move}}}")
             if done and not truncated and reward == 1:
                 return [*moves, move]
             if not done and info["suffix"] not in seen:
                 seen.add(info["suffix"])
                 queue.append((after, [*moves, move]))
+    raise AssertionError("It has no solution.")
 
 
 def formed(name, moves):
