@@ -98,6 +98,10 @@ class TextEnv(gymnasium.Env[str, str]):
     def prepare(self, tasks: Sequence[str]) -> None:
         """Do slow one-off work, such as compiling games, before a run plays these tasks."""
 
+    def unplayable(self, tasks: Sequence[str]) -> dict[str, str]:
+        """Why no player could be judged on some of these tasks. A run leaves those out."""
+        return {}
+
     def repair(self, action: str) -> str:
         """The command that a near miss stands for, now. Only the `Repair` wrapper asks."""
         return action

@@ -36,6 +36,9 @@ class IsolatedEnv(TextEnv):
     def prepare(self, tasks: Sequence[str]) -> None:
         self._call("prepare", tasks, steps=_LONG / self._deadline)
 
+    def unplayable(self, tasks: Sequence[str]) -> Any:
+        return self._call("unplayable", tasks, steps=_LONG / self._deadline)
+
     def repair(self, action: str) -> Any:
         return self._call("repair", action)
 

@@ -68,6 +68,7 @@ def warnings(plan: Plan) -> Iterator[str]:
     for stage, table in zip(plan.stages, settings.stage or [{}], strict=True):
         new = " that are new" if (stage.frozen or plan.met) and not stage.overlap else ""
         for env, ids in stage.tasks.items():
+            yield from stage.envs[env].left_out
             if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
                 yield f"{env} has only {len(ids)} tasks{new}, fewer than the {asked} asked for."
     if unused := set(settings.arm) - {arm.cell.arm for arm in plan.arms}:

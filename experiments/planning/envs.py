@@ -30,6 +30,7 @@ class EnvSpec:
     variant: str = ""  # The stage and world, where a run has the env in several.
     is_sample: bool = False  # Its tasks are Mulligan's own few, in place of a benchmark's.
     seeds: Seeds | None = None  # Its tasks, where it generates them and they were not named.
+    left_out: tuple[str, ...] = ()  # A sentence on each task that was drawn and is unplayable.
 
     @property
     def title(self) -> str:

@@ -77,11 +77,16 @@ def choose(
                 ]
                 wanted, every_id = here, [*every_id, *core.tasks]
             pool = core.tasks if isinstance(wanted, list) else _clear_of(met, spec, core.tasks)
-            how = settings.seed, core.task_type, settings.sample == "even"
-            chosen[label] = ids = choose_tasks(pool, wanted, *how, met.tasks)
-            require_unmet(label, ids or choose_tasks(pool, wanted, *how), met)
+            even = settings.sample == "even"
+            draw = partial(
+                choose_tasks, pool, seed=settings.seed, type_of=core.task_type, even=even
+            )
+            ids, left_out = _playable(core, label, wanted, partial(draw, met=met.tasks))
+            chosen[label] = ids
+            require_unmet(label, ids or draw(wanted), met)
             specs[label] = replace(
                 spec,
+                left_out=left_out,
                 max_open=core.max_open,
                 patience=core._stated_patience(),
                 has_worlds=spec.has_worlds or bool(ids and _has_worlds(spec, env, ids[0])),
@@ -92,6 +97,19 @@ def choose(
     if not any(chosen.values()):
         raise InputError(f"There are no tasks in {', '.join(envs)}.")
     return specs, chosen
+
+
+def _playable(
+    env: TextEnv, label: str, wanted: Any, draw: Callable[[Any], list[str]]
+) -> tuple[list[str], tuple[str, ...]]:
+    """A number of tasks is made up with the next of the same draw, so that a run can still grow."""
+    faults = env.unplayable(ids := draw(wanted))
+    while isinstance(wanted, int) and len(more := draw(wanted + len(faults))) > len(ids):
+        faults, ids = faults | env.unplayable(sorted({*more} - {*ids})), more
+    left_out = tuple(f"{task} of {label} is left out: {faults[task]}." for task in sorted(faults))
+    if faults and len(faults) == len(ids):
+        raise InputError(f"None of the chosen tasks can be played. {left_out[0]}")
+    return [task for task in ids if task not in faults], left_out
 
 
 def require_unmet(env: str, tasks: list[str], met: Met) -> None:
