@@ -22,6 +22,11 @@ _OUTPUT = re.compile(r"\s*```(?:text|output|console|bash|sh)\b|[^\n]*\n\s*>>>")
 _PARAMETER = re.compile(r'<parameter(?:=| name=")(\w+)"?>([^<]*)')
 _CODE = re.compile(r"def \w+\(|import \w|from [\w.]+ import |class \w")
 _FUNCTION = re.compile(r"(?:^ {0,12}|[:.!] )def \w+\(|^[ \t]{0,24}return\b", re.M)
+_DEFINITION = re.compile(
+    r"^(?:@.*\n)?(?:(?:def|class) (\w+)|(\w+)(?::[^=\n]+)? = |(?:from \S+ )?import (.+))"
+    r".*(?:\n+[ \t)\]}].*)*",
+    re.M,
+)
 
 
 class Found(NamedTuple):
@@ -108,7 +113,7 @@ def labelled_block(text: str, listed: Listed) -> Found | None:
             above = fenced_block(text[: label.start()], listed)
             if above and _FUNCTION.search(above.action) and not _is_code(text[label.end() :]):
                 return above._replace(end=found.end)  # As in "Action: submit the code above".
-            return found
+            return found._replace(action=_with_helpers(found.action, above.action if above else ""))
     return None
 
 
@@ -146,6 +151,25 @@ def _blocks(text: str, thought_ends: int, start: int) -> Found:
     plain = _before_closing_tag(OBSERVATION.split(rest)[0])
     action = "\n\n".join(blocks) or textwrap.dedent(plain).strip()
     return Found(thought_in(text[:thought_ends]), action, start + (end or len(plain)))
+
+
+def _with_helpers(code: str, above: str) -> str:
+    """The code, after the definitions `above` that it uses and lacks. Drafts and tests stay out."""
+    spare = [*_DEFINITION.finditer(above, 0, MOST_CHARACTERS)][-MOST_LABELS:]
+    # Above a bare body, a variable of an example would take the place of a parameter.
+    spare = [found for found in spare if not found[2] or re.search(r"^def ", code, re.M)]
+    taken: list[re.Match[str]] = []
+    while True:
+        whole = "\n\n".join([*(found[0] for found in spare if found in taken), code])
+        defined = set().union(*map(_names_defined, _DEFINITION.finditer(whole)))
+        lacking = set(re.findall(r"(?<![\w.])\w+", whole)) - defined
+        if not (wanted := [f for f in spare if f not in taken and _names_defined(f) & lacking]):
+            return whole
+        taken.append(wanted[-1])  # The last version of a helper is the one that is meant.
+
+
+def _names_defined(definition: re.Match[str]) -> set[str]:
+    return set(re.findall(r"\w+", definition[1] or definition[2] or definition[3])) - {"as"}
 
 
 def _is_code(text: str) -> bool:

@@ -122,6 +122,14 @@ def test_an_action_of_several_lines(reply):
     assert parse_reply(reply.replace("CODE", code), multiline=True).action == code
 
 
+def test_an_action_gets_the_helpers_above_it_that_it_needs():
+    needed = "import math as m\n\nTWO = 2\n\ndef root(y):\n    return m.sqrt(y) * TWO"
+    code = "def f(x):\n    return root(x)"
+    above = f"def root(y):\n    return 0\n{needed}\ndef f(x):\n    return 0\nassert f(1) == 0"
+    reply = f"First:\n```python\n{above}\n```\nAction:\n```python\n{code}\n```"
+    assert parse_reply(reply, multiline=True).action == f"{needed}\n\n{code}"
+
+
 def test_marks_inside_code_or_a_lesson_are_text():
     code = 'ENDS = {"command": "<eos>"}, "[EOS]", "<|user|>"\ndef f():\n    return "<answer>"'
     assert parse_reply(f"```python\n{code}\n```", multiline=True).action == code
