@@ -21,6 +21,7 @@ def main():
 if __name__ == "__main__":
     sys.exit(main())
 That is all."""
+ANYTHING = "from unittest.mock import ANY\nreturn ANY"
 
 
 def reference(env):
@@ -36,11 +37,11 @@ def from_the_tests(env):
     return f"WANTED = [{wanted}]\ndef {record['entry_point']}(*_):\n    return WANTED.pop(0)"
 
 
-def measure(name: str, answers: dict, **options: object) -> None:
+def measure(name: str, answers: dict) -> None:
     if not (DATA / name).is_dir():
         print(f"{name}: skipped, for want of {DATA / name}")
         return
-    env = make_env(name, {"data": DATA / name, **options})
+    env = make_env(name, {"data": DATA / name})
     tasks = env.unwrapped.tasks
     for label, answer in answers.items():
         won = correct = 0
@@ -73,10 +74,10 @@ def babyai(levels, seeds: int) -> None:
 
 if __name__ == "__main__":
     measure("hotpotqa", {"reference": reference, "constant": lambda _: "finish[unknown]"})
-    constant = {"constant": lambda _: "return None"}
+    constant = {"constant": lambda _: "return None", "equal to anything": lambda _: ANYTHING}
     in_script = {"in a script, amid prose": lambda env: SCRIPT.format(reference(env))}
-    measure("humaneval", {"reference": reference} | in_script | constant, run_code=True)
-    measure("mbpp", {"from the tests": from_the_tests} | constant, run_code=True)
+    measure("humaneval", {"reference": reference} | in_script | constant)
+    measure("mbpp", {"from the tests": from_the_tests} | constant)
     if is_available("babyai"):
         babyai(LEVELS, 100)
         babyai("all", 10)

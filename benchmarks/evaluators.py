@@ -43,7 +43,7 @@ WALKS = [
     ("textworld-quest", {"world_size": 10, "nb_objects": 15, "quest_length": 7}, 3),
     ("scienceworld", {}, 60),
     ("hotpotqa", {}, 100),
-    ("humaneval", {"run_code": True}, 164),
+    ("humaneval", {}, 164),
 ]
 
 

@@ -1,10 +1,13 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import forked
 import pytest
 from hypothesis import settings
+
+from mulligan.envs.process.confinement import NoSandbox, confined_python
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -15,6 +18,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin in e
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every new process compiles the source again.
 # A job in the background ignores Ctrl-C, and would hand that down to the runs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+try:
+    confined_python(sys.executable)
+except NoSandbox:  # The tests' own submissions are harmless, and those of confinement skip.
+    os.environ["MULLIGAN_SANDBOX"] = "none"
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,9 +1,13 @@
 """HumanEval: an episode is one submission of a function, with tests of the actor's own."""
 
+import functools
+import math
+import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import pydantic
 
@@ -11,7 +15,7 @@ from mulligan.envs import datasets
 from mulligan.envs.base import Reward, Scene, TextEnv
 from mulligan.envs.humaneval.examples import contradicts, find_examples
 from mulligan.envs.humaneval.problem import Problem
-from mulligan.envs.humaneval.sandbox import Results, Sandbox
+from mulligan.envs.humaneval.sandbox import SLACK, Examples, Results, Run, Sandbox, python_command
 from mulligan.inputs import InputError
 
 INSTRUCTIONS = """\
@@ -19,7 +23,7 @@ Write the Python function that you are shown the start of. You get one submissio
 
 Give the whole function, with any imports and helpers, in one fenced block. Below it, in the same \
 block, write a few tests as top-level assert statements. {success}, so test only what the \
-docstring makes certain.
+docstring makes certain. A function that no test calls and checks does not succeed.
 
 Example, for a function double_all(numbers):
 Thought: Multiply each number by two. The empty list is the edge case.
@@ -59,7 +63,7 @@ class HumanEval(TextEnv):
     def __init__(
         self,
         data: str | Path | None = None,
-        run_code: bool = False,
+        run_code: bool = True,
         sandbox: str = "",
         python: str = "",
         seconds: Annotated[int, pydantic.Field(gt=0, le=3600)] = 5,
@@ -68,18 +72,20 @@ class HumanEval(TextEnv):
     ) -> None:
         super().__init__(reward)
         if run_code is not True:
-            raise InputError(
-                f"{type(self).__name__.lower()} runs code that the model writes, with your access "
-                "to files and the network. To allow that, add -o run_code=true; to confine it, add "
-                "-o sandbox=COMMAND as well. See docs/benchmark-envs.md."
-            )
-        self._sandbox = Sandbox(sandbox, python, seconds, memory_mb)
+            raise InputError("This env must run the model's code. Leave out run_code=false.")
         self._problems = datasets.load(self._samples if data is None else data, self._record)
-        self._examples: dict[str, list[tuple[str, str]]] = {}
+        self._sandbox = Sandbox(python_command(sandbox, python), seconds, memory_mb)
         self.tasks = sorted(self._problems)
 
     def prepare(self, tasks: Sequence[str]) -> None:
         self._sandbox.check()
+
+    def unplayable(self, tasks: Sequence[str]) -> dict[str, str]:
+        self._sandbox.check()
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            runs = pool.map(lambda task: _try_reference(self._sandbox, self._problems[task]), tasks)
+            faults = {task: run.fault for task, run in zip(tasks, runs, strict=True) if run.fault}
+        return {task: f"its reference solution fails ({fault})" for task, fault in faults.items()}
 
     def start(self, task: str) -> Scene:
         self._problem = problem = self._problems[task]
@@ -91,33 +97,39 @@ class HumanEval(TextEnv):
         if len(action) > MAX_CHARACTERS:
             text = f"The submission is over the limit of {MAX_CHARACTERS:,} characters."
             return Scene(text, lost=True, correct=False)
-        code = _unfenced(action)
-        # Two processes, so that the one whose words are shown never holds the hidden tests.
-        visible = self._judge(code, examples=self._sound_examples())
-        hidden = self._judge(code, hidden=self._problem.hidden_program)
-        won = not _failures(visible)
-        return Scene(_describe(visible), won=won, lost=not won, correct=not _failures(hidden))
+        code, problem = _unfenced(action), self._problem
+        examples, seconds, _ = _try_reference(self._sandbox, problem)
+        # Two runs, so that the one whose words are shown never meets the hidden tests.
+        visible = self._sandbox.run_visible(problem, code, examples, seconds)
+        hidden = self._sandbox.run_hidden(problem, code, [], seconds)
+        won = visible.ending == "tested" and not _failures(visible.results)
+        text = _describe(visible, problem.entry_point)
+        return Scene(text, won=won, lost=not won, correct=not hidden.fault)
 
     def walkthrough(self) -> list[str] | None:
-        solution = self._problem.canonical_solution
-        return [self._problem.prompt + solution] if solution else None
+        reference = self._problem.reference
+        if reference and not _try_reference(self._sandbox, self._problem).examples:
+            with_tests = f"{reference}\n{self._problem.hidden_program}"  # It cannot win untested.
+            return [with_tests if len(with_tests) <= MAX_CHARACTERS else reference]
+        return [reference] if reference else None
 
-    def _judge(self, code: str, **tests: Any) -> Results:
-        prompt, name = self._problem.prompt, self._problem.entry_point
-        return self._sandbox.run(code=code, prompt=prompt, name=name, **tests)
 
-    def _sound_examples(self) -> list[tuple[str, str]]:
-        """Some official docstrings have a wrong example, which would fail every right answer."""
-        problem = self._problem
-        if problem.id not in self._examples:
-            found = find_examples(problem.prompt, problem.entry_point)
-            if found and (reference := self.walkthrough()):
-                results = self._judge(reference[0], examples=found)
-                found = [pair for pair in found if (" == ".join(pair), None) in results]
-            else:
-                found = [pair for pair in found if not contradicts(pair, problem.test)]
-            self._examples[problem.id] = found
-        return self._examples[problem.id]
+class _Reference(NamedTuple):
+    """What a problem's reference solution shows."""
+
+    examples: Examples  # Some official docstrings have a wrong one, which is not among these.
+    seconds: int  # The problem's time limit.
+    fault: str | None = None
+
+
+@functools.cache  # For the envs of all workers.
+def _try_reference(sandbox: Sandbox, problem: Problem) -> _Reference:
+    found = find_examples(problem.prompt, problem.entry_point)
+    if not problem.reference:
+        return _Reference([e for e in found if not contradicts(e, problem.test)], sandbox.seconds)
+    run = sandbox.run_hidden(problem, problem.reference, found, SLACK * sandbox.seconds, timed=True)
+    sound = [example for example in found if (" == ".join(example), None) in run.results]
+    return _Reference(sound, max(sandbox.seconds, math.ceil(SLACK * run.seconds)), run.fault)
 
 
 def _unfenced(action: str) -> str:
@@ -131,9 +143,14 @@ def _failures(results: Results) -> list[str]:
     return [f"{test}\n  {fault}" for test, fault in results if fault]
 
 
-def _describe(results: Results) -> str:
-    failures = _failures(results)
+def _describe(run: Run, name: str) -> str:
+    results, failures = run.results, _failures(run.results)
+    if not failures and run.ending != "tested":
+        return (
+            f"It runs, but no test checks what {name} does, so it does not succeed. Add assert "
+            "statements that call it and compare its result with the right one."
+        )
     if not failures:
-        return f"All {len(results)} tests passed." if results else "It runs. There were no tests."
+        return f"All {len(results)} tests passed."
     lines = [f"{len(results) - len(failures)} passed, {len(failures)} failed:", *failures[:10]]
     return "\n".join([*lines, "..."] if len(failures) > 10 else lines)

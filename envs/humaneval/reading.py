@@ -3,14 +3,16 @@
 It is joined with judge.py into one program, so it imports nothing of ours.
 """
 
-from __future__ import annotations
-
 import ast
 import keyword
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mulligan.envs.humaneval.channel import Mismatch
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
@@ -33,10 +35,6 @@ _NAME = rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)[a-z]+"
 _RUNS_ON_IN_WORDS = re.compile(rf"(?!def |assert )[a-z]+ [^#'\"(]*{_NAME} {_NAME}(?![\w(\[])")
 
 
-class Mismatch(Exception):
-    """A fault whose message says it all."""
-
-
 def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
     """It is a whole function, or the body that the prompt lacks."""
     lines = code.split("\n")
@@ -52,7 +50,7 @@ def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
     may_be_body = not has_def and re.search(r"\breturn\b", code)
     fault: Exception = Mismatch(f"does not define {name}")
     try:
-        whole = parse_around_prose(flush, first, lambda text: "\n" * first + text)
+        whole = parse_around_prose(flush, first, name, lambda text: "\n" * first + text)
         if any(binds(statement, name) for statement in whole):
             return whole
     except SyntaxError as error:
@@ -65,7 +63,7 @@ def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
     ]
     for complete in as_a_body if may_be_body else []:
         try:
-            body = parse_around_prose(lines, head.count("\n"), complete)
+            body = parse_around_prose(lines, head.count("\n"), name, complete)
         except SyntaxError:
             continue
         if returns(body, name):
@@ -74,7 +72,7 @@ def read_submission(code: str, prompt: str, name: str) -> list[ast.stmt]:
 
 
 def parse_around_prose(
-    lines: list[str], offset: int, complete: Callable[[str], str]
+    lines: list[str], offset: int, name: str, complete: Callable[[str], str]
 ) -> list[ast.stmt]:
     """Blank each paragraph that Python trips over, unless it is code: broken code must fail."""
     lines = list(lines)
@@ -89,11 +87,27 @@ def parse_around_prose(
             if start is None:
                 raise
             end = min((n for n in starts if n > start), default=len(lines))
-            if not (is_prose(lines[start].rstrip()) or is_formula("\n".join(lines[start:end]))):
+            paragraph, lines[start:end] = lines[start:end], [""] * (end - start)
+            text, helper = "\n".join(paragraph), re.match(r"def (?!test)(\w+)", paragraph[0])
+            if helper and helper[1] != name and not compiles(text):  # It fails only if called.
+                lines[start] = f"def {helper[1]}(*a, **k): raise SyntaxError({str(error)!r})"
+            elif not (
+                is_prose(paragraph[0].rstrip())
+                or is_formula(text)
+                or is_broken_alternative(text, "\n".join(lines), name)
+            ):
                 raise
-            lines[start:end] = [""] * (end - start)
         else:
             return [statement for statement in ast.parse(source).body if not is_chat(statement)]
+
+
+def is_broken_alternative(paragraph: str, rest: str, name: str) -> bool:
+    """A version of the function, or of its last line, beside another that is more than a stub."""
+    is_version = re.match(rf"def {name}\b|{name} *=|return\b", paragraph)
+    other = re.search(
+        rf"^def {name}\b(?:.|\n(?=[\s)]))*?(?:^ +|^\t+|: )(?:return|yield)\b", rest, re.M
+    )
+    return bool(is_version and other) and not compiles(paragraph)
 
 
 def without_quotations(lines: list[str], prompt: str) -> list[str]:

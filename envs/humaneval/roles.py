@@ -6,7 +6,7 @@ It is joined with judge.py into one program, so it imports nothing of ours.
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from mulligan.envs.humaneval.reading import DEFINITIONS, binds
@@ -20,6 +20,13 @@ _OUTSIDE_CALL = re.compile(r"input|open|\w+\.main")
 _OUTSIDE_NAMES = ("stdin", "argv", "parse_args", "fileinput")
 
 
+class Step(NamedTuple):
+    statement: ast.stmt
+    role: str
+    is_aside: bool  # Nothing depends on it, so it may lack a name or a module.
+    is_test: bool  # It counts among the tests that passed.
+
+
 class Script:
     """The statements of a submission for the function `name`."""
 
@@ -27,10 +34,14 @@ class Script:
         self.body, self.name = without_discarded_tests(without_stubs(body), name), name
         kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
         self.defined = {s.name: s for s, _ in self.statements() if isinstance(s, kinds)}
-        solution = self.reach(statement for statement in body if binds(statement, name))
+        last = body.index(self.defined[name]) if self.defined.get(name) in body else 0
+        solution = self.reach(statement for statement in body[last:] if binds(statement, name))
         self.needed = {name}.union(*map(globals_in, solution))
         self.used = {name}.union(*map(globals_in, self.body))
         self.tested = {name}.union(*map(globals_in, filter(has_assert, self.body)))
+
+    def steps(self) -> list[Step]:
+        return [Step(s, role, self.is_aside(s), self.is_test(s)) for s, role in self.with_roles()]
 
     def statements(self) -> Iterator[tuple[ast.stmt, bool]]:
         """Each one, and whether it stands under `if __name__ == "__main__"`."""
@@ -48,8 +59,8 @@ class Script:
         for statement, guarded in self.statements():
             if binds(statement, self.name) or isinstance(statement, DEFINITIONS):
                 testing = testing and not binds(statement, self.name)
-                if not self.imports_itself(statement):
-                    yield statement, TEST if guarded else self.role_of_definition(statement)
+                for part in [] if self.imports_itself(statement) else single_imports(statement):
+                    yield part, TEST if guarded else self.role_of_definition(part)
                 continue
             reached = self.reach([statement])
             names = set().union(*map(globals_in, reached))
@@ -74,25 +85,28 @@ class Script:
 
     def role_of_definition(self, statement: ast.stmt) -> str:
         """What only the tests use, such as pytest, is no part of the solution."""
-        if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            names = {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
-            for_tests = names & (self.used | {"pytest", "*"}) and not names & self.needed
-            return SETUP if for_tests else CODE
-        return CODE if getattr(statement, "name", self.name) in self.needed else SETUP
+        names = imported(statement) or {getattr(statement, "name", self.name)}
+        return CODE if names & self.needed else SETUP
 
     def imports_itself(self, statement: ast.stmt) -> bool:
         """As tests that were meant for a file of their own do: `from solution import size`."""
-        names = {a.asname or a.name for a in getattr(statement, "names", ())}
-        return self.name in names and names <= self.defined.keys()
+        return self.name in imported(statement) and imported(statement) <= self.defined.keys()
 
     def is_aside(self, statement: ast.stmt) -> bool:
-        """Nothing depends on it, so if it lacks a name, it is a formula or a quoted fragment."""
+        """It may be an unused import, a formula or a quoted fragment."""
+        if names := imported(statement):
+            return not names & (self.needed | self.tested)
         return not (
             isinstance(statement, DEFINITIONS)
             or has_assert(statement)
             or assigned(statement) & (self.needed | self.tested)
             or globals_in(statement) & {self.name, *self.defined}
         )
+
+    def is_test(self, statement: ast.stmt) -> bool:
+        calls_one = re.match(r"(?:for case in .*:\s+)?[tT]est|[\w.]*assert", ast.unparse(statement))
+        asserts = any(map(has_assert, self.reach([statement])))
+        return not isinstance(statement, DEFINITIONS) and bool(calls_one or asserts)
 
     def reach(self, statements: Iterable[ast.stmt]) -> list[ast.stmt]:
         """Those, and the definitions that they lead to without passing through the solution."""
@@ -101,6 +115,19 @@ class Script:
             names = sorted(globals_in(statement) & self.defined.keys() - {self.name})
             found += [self.defined[name] for name in names if self.defined[name] not in found]
         return found
+
+
+def single_imports(statement: ast.stmt) -> list[ast.stmt]:
+    """An import for each name, so that a missing one does not take the others with it."""
+    if not isinstance(statement, (ast.Import, ast.ImportFrom)):
+        return [statement]
+    lead = re.split(r"(?<=\bimport )", ast.unparse(statement))[0]
+    return [ast.parse(lead + ast.unparse(name)).body[0] for name in statement.names]
+
+
+def imported(statement: ast.stmt) -> set[str]:
+    aliases = statement.names if isinstance(statement, (ast.Import, ast.ImportFrom)) else []
+    return {(alias.asname or alias.name).partition(".")[0] for alias in aliases}
 
 
 def without_stubs(body: list[ast.stmt]) -> list[ast.stmt]:
@@ -180,12 +207,6 @@ def assigned(statement: ast.stmt) -> set[str]:
         return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
     targets = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
     return {re.split(r"[.\[]", ast.unparse(target))[0] for target in targets}
-
-
-def is_a_test(statement: ast.stmt) -> bool:
-    """Whether it counts among those that passed."""
-    calls_one = re.match(r"(?:for case in .*:\s+)?[tT]est", ast.unparse(statement))
-    return not isinstance(statement, DEFINITIONS) and bool(calls_one or has_assert(statement))
 
 
 def has_assert(tree: ast.AST) -> bool:

@@ -29,7 +29,7 @@ def make(tmp_path):
     (tmp_path / "p.jsonl").write_text(json.dumps(PROBLEM))
 
     def with_options(**options):
-        env = make_env("humaneval", {"data": tmp_path, "run_code": True, "seconds": 1} | options)
+        env = make_env("humaneval", {"data": tmp_path, "seconds": 1} | options)
         env.reset()
         return env
 
@@ -43,9 +43,9 @@ def submit(env, code):
     return text, info["won"], info["correct"]
 
 
-def test_no_code_runs_without_the_opt_in():
-    with pytest.raises(InputError, match="run_code=true"):
-        make_env("humaneval")
+def test_no_code_runs_when_that_is_forbidden():
+    with pytest.raises(InputError, match="Leave out run_code=false"):
+        make_env("humaneval", {"run_code": False})
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_wrong_test_fails_the_trial_but_not_the_answer(make, tests, words):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("while True: pass", "time limit of 1 s"),
+        ("while True: pass", "time limit"),
         ("return [bytes(1 << 28) for _ in range(99)]", "memory limit"),
         ("while True: print('x' * 9999)", "limit of 1 MB"),
         ("exit(0)", "tried to exit"),
@@ -116,11 +116,13 @@ def test_no_function_is_no_pass(make, code):
     assert submit(make(), code)[1:] == (False, False)
 
 
-def test_code_starts_with_nothing_and_leaves_nothing(make, monkeypatch):
+def test_unconfined_code_too_starts_with_nothing_and_leaves_nothing(make, monkeypatch):
     monkeypatch.setenv("A_SECRET", "1")
     facts = "os.listdir(), 'A_SECRET' in os.environ, os.getcwd(), Popen(['/bin/sleep', '60']).pid"
     code = f"{RIGHT}import os\nfrom subprocess import Popen\nassert ({facts}) == 0"
-    files, secret, folder, sleeper = eval(submit(make(), code)[0].rpartition(" was ")[2])
+    files, secret, folder, sleeper = eval(
+        submit(make(sandbox="none"), code)[0].rpartition(" was ")[2]
+    )
     assert (files, secret, Path(folder).exists()) == ([], False, False)
     if psutil.pid_exists(sleeper) and psutil.Process(sleeper).status() != psutil.STATUS_ZOMBIE:
         psutil.Process(sleeper).wait(5)
@@ -156,7 +158,7 @@ def test_every_example_found_is_python(parts):
 
 def test_reference_solutions_pass(shared):
     """A sample, with the docstrings that have wrong examples; benchmarks/ has all 164."""
-    env = make_env("humaneval", {"data": shared / "humaneval", "run_code": True})
+    env = make_env("humaneval", {"data": shared / "humaneval"})
     for number in (0, 10, 32, 38, 47, 50, 51, 116, 130, 148):
         env.reset(options={"task": f"HumanEval/{number}"})
         assert submit(env, env.unwrapped.walkthrough()[0])[1:] == (True, True)

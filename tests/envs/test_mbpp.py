@@ -35,7 +35,7 @@ SANITIZED = {
 def make(tmp_path):
     def from_record(record, name="mbpp"):
         (tmp_path / "p.jsonl").write_text(json.dumps(record))
-        return make_env(name, {"data": tmp_path, "run_code": True})
+        return make_env(name, {"data": tmp_path})
 
     return from_record
 
@@ -47,11 +47,6 @@ def verdict(env, code, task=None):
     return info["won"], info["correct"]
 
 
-def test_no_code_runs_without_the_opt_in():
-    with pytest.raises(InputError, match=r"^mbpp runs code.*run_code=true"):
-        make_env("mbpp")
-
-
 @pytest.mark.parametrize("name", ["humaneval", "mbpp"])
 @pytest.mark.parametrize("ending", ["test_check()\n", ""])
 def test_the_reflexion_authors_tests_run_whether_or_not_they_call_check(make, name, ending):
@@ -59,14 +54,21 @@ def test_the_reflexion_authors_tests_run_whether_or_not_they_call_check(make, na
         REFLEXION | {"test": REFLEXION["test"].removesuffix("test_check()\n") + ending}, name
     )
     assert env.unwrapped.tasks == ["mbpp_1_test_size"]
-    assert verdict(env, RIGHT) == (True, True)
+    assert verdict(env, RIGHT + "assert test_size(-1) == 1") == (True, True)
     assert verdict(env, WRONG + "assert test_size(1) == 1") == (True, False)
     assert verdict(env, WRONG + "assert test_size(-1) == 1") == (False, False)
 
 
+def test_a_function_with_no_test_is_not_won_and_is_told_why(make):
+    env = make(REFLEXION)
+    assert "no test calls and checks" in env.reset()[1]["instructions"]
+    text, reward, *_, info = env.step(RIGHT)
+    assert ("no test checks" in text, reward, info["correct"]) == (True, 0, True)
+
+
 def test_hidden_tests_run_once(make):
     code = "def test_size(x, calls=[]):\n    calls.append(x)\n    return abs(sum(calls))"
-    assert verdict(make(REFLEXION), code) == (True, True)
+    assert verdict(make(REFLEXION), code)[1]
 
 
 def test_with_no_reference_an_example_that_the_hidden_tests_deny_is_left_out(make):
@@ -86,13 +88,13 @@ def test_an_official_record_shows_its_signature_and_no_solution(make):
     assert (info["task"], "class Box:" in intro, "secret" in intro) == ("2", True, False)
     assert f'def check(box, scale=1):\n    """{FULL["text"]}\n' in intro
     assert verdict(env, env.unwrapped.walkthrough()[0]) == (True, True)
-    assert verdict(env, "def check(box):\n    return abs(box.n)") == (True, True)
-    assert verdict(env, "def check(box):\n    return box.n") == (True, False)
+    assert verdict(env, "def check(box):\n    return abs(box.n)") == (False, True)
+    assert verdict(env, "def check(box):\n    return box.n") == (False, False)
 
 
 def test_a_sanitized_record_is_read_too(make):
     env = make(SANITIZED)
-    assert (verdict(env, RIGHT), verdict(env, WRONG)) == ((True, True), (True, False))
+    assert (verdict(env, RIGHT)[1], verdict(env, WRONG)[1]) == (True, False)
     with pytest.raises(InputError, match="give it to the env mbpp"):
         make(SANITIZED, "humaneval")
 
@@ -102,6 +104,7 @@ def test_a_sanitized_record_is_read_too(make):
     [
         (REFLEXION | {"language": "rs"}, "record 1: its language is 'rs'"),
         (REFLEXION | {"test": REFLEXION["test"][1:]}, "record 1: test: it has neither"),
+        (REFLEXION | {"plus_input": [[1]]}, "no canonical_solution"),
         (SANITIZED | {"test_list": []}, "calls no function"),
         (SANITIZED | {"test": "assert more"}, "both test_list and test"),
         (SANITIZED | {"code": "def ("}, "its code is not Python"),
@@ -115,8 +118,8 @@ def test_a_record_that_cannot_be_judged_is_refused(make, record, message):
 
 def test_the_reflexion_paper_s_problems(shared):
     """A sample; benchmarks/ has all 397."""
-    env = make_env("mbpp", {"data": shared / "mbpp", "run_code": True})
+    env = make_env("mbpp", {"data": shared / "mbpp"})
     assert len(env.unwrapped.tasks) == 397
     for task, body in {"mbpp_234_volume_cube": "l ** 3", "mbpp_89_closest_num": "N - 1"}.items():
-        assert verdict(env, f"return {body}", task) == (True, True)
+        assert verdict(env, f"return {body}", task)[1]
         assert not verdict(env, f"return {body} + 1", task)[1]

@@ -58,6 +58,22 @@ IN_BLOCKS = [
     + f"Oops, I meant:\n{fenced(DEF + 'assert size(0) == 0')}",
     "    if x is None:\n        return 0\n\n    return VALUE",
 ]
+BESIDE_WHAT_IS_BROKEN = [
+    f"Here:\n{DEF}Better:\ndef size(x)\n    return 0",
+    fenced("def size(x):\n    return (x if") + f"No, rather:\n{fenced(DEF)}",
+    f"{fenced(DEF)}Or:\n{fenced('def quick(x):' + chr(10) + '    return [x for')}",
+    f"{fenced(DEF)}Or just:\n{fenced('return max(x, -x)')}",
+    "import no_such_module, math\nfrom typing import NoSuchType\n"
+    "def size(x):\n    return math.floor(VALUE)",
+    f"import no_such_module\ndef size(x):\n    return no_such_module.size(x)\n{DEF}",
+]
+HELPER_FIRST = (
+    fenced(
+        "ONE = 1\ndef times(y):\n    return ONE * y\n\ndef size(x):\n    return 0\nassert size(1)"
+    )
+    + "Action:\n"
+    + fenced("def size(x):\n    return times(VALUE)")
+)
 AS_A_SCRIPT = [
     f"{DEF}{CASE}self.assertEqual(size(0), 0)\n{GUARD}unittest.main()",
     f"{DEF}{CASE}self.assertEqual(size(0), 0)\nunittest.main(verbosity=2)",
@@ -98,7 +114,7 @@ def submit(tmp_path_factory):
     file = tmp_path_factory.mktemp("problems") / "p.jsonl"
     bare = PROBLEM | {"task_id": "no examples", "prompt": "def size(x):\n    pass\n"}
     file.write_text(json.dumps([PROBLEM, bare]))
-    env = make_env("humaneval", {"data": file, "run_code": True})
+    env = make_env("humaneval", {"data": file})
 
     def play(code, value="abs(x)", task="p"):
         env.reset(options={"task": task})
@@ -108,7 +124,9 @@ def submit(tmp_path_factory):
     return play
 
 
-@pytest.mark.parametrize("code", BESIDE_PROSE + IN_BLOCKS + AS_A_SCRIPT + AMONG_ASSERTS)
+@pytest.mark.parametrize(
+    "code", BESIDE_PROSE + IN_BLOCKS + BESIDE_WHAT_IS_BROKEN + AS_A_SCRIPT + AMONG_ASSERTS
+)
 def test_only_the_function_decides(submit, code):
     won, correct, text = submit(code)
     assert (won, correct) == (True, True), text
@@ -122,19 +140,21 @@ def test_only_the_function_decides(submit, code):
         "def size(x):\n    exit(0)\ndef main():\n    size(1)\nmain()",
         f"def size(x):\n    exit(0)\n{CASE}size(1)\nunittest.main()",
         f"import os\n{DEF}os._exit(0)",
-        f"Here:\n{DEF}Better:\ndef size(x)\n    return 0",
+        'def size(x):\n    """Soon."""\ndef size(x)\n    return VALUE',
+        "def same(y)\n    return y\ndef size(x):\n    return same(VALUE)",
+        f"{DEF}def test_it(:\n    pass",
         f"Here:\n{DEF}TABLE = [1,\nThat is all.",
         f"Here:\n{DEF}assert size(1) ==",
         f"Here:\n{DEF}for n range(3):\n    size(n)",
         "Here:\ndef size(x):\n    not quite Python\n    return VALUE\nThat is all.",
-        f"import no_such_module\n{DEF}",
+        "import no_such_module\ndef size(x):\n    return VALUE if x else no_such_module.ZERO",
         "I would return the size of x.",
         f"ONE = one\n{DEF.replace('VALUE', 'VALUE if x else ONE')}",
         f"{DEF}raise ValueError",
     ],
 )
 def test_broken_code_and_early_exits_lose(submit, code):
-    assert submit(code, task="no examples")[:2] == (False, False)
+    assert submit(code + "\nassert size(1) == 1", task="no examples")[:2] == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -167,9 +187,30 @@ def test_a_failed_test_in_a_script_still_fails_the_trial(submit, tests, words):
     assert (won, correct, words in text) == (False, True, True), text
 
 
+@pytest.mark.parametrize(
+    ("tests", "counts"),
+    [
+        ("assert True\nassert 1 + 1 == 2", False),
+        ("assert callable(size)\nprint(size(1) + 1)", False),
+        ("assert size(1) == size(1)\nassert size(1) or True", False),
+        ("try:\n    assert size(1) == 0\nexcept AssertionError:\n    pass", False),
+        (f"{CASE}self.assertTrue(size)", False),
+        ("assert size(1)", True),
+        ("assert not size(0)", True),
+        ("more = size(1) + 1\nassert more == 2", True),
+        ("def check(f):\n    assert abs(f(1) - 1) < 0.1\ncheck(size)", True),
+        ("n = 0\nwhile size(n) != 2:\n    n += 1\nassert n == 2", True),
+        (f"{CASE}self.assertEqual(size(1), 1)", True),
+    ],
+)
+def test_only_tests_that_check_the_function_can_win(submit, tests, counts):
+    won, correct, text = submit(DEF + tests, task="no examples")
+    assert (won, correct, "no test checks" in text) == (counts, True, not counts), text
+
+
 def test_a_run_judges_each_form_of_reply_without_asking_again(lab, tmp_path):
     leads = ["Here you go:\n", "Thought: Drop the sign.\n", "Action: Sure. "]
-    replies = [f"{lead}{DEF}That is all." for lead in leads] + IN_BLOCKS
+    replies = [f"{lead}{DEF}That is all." for lead in leads] + IN_BLOCKS + [HELPER_FIRST]
     problems = [
         PROBLEM | {"task_id": str(n), "prompt": f"# Reply {n}\n{PROBLEM['prompt']}"}
         for n in range(len(replies))
