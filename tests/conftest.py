@@ -7,8 +7,6 @@ import forked
 import pytest
 from hypothesis import settings
 
-from mulligan.envs.process.confinement import NoSandbox, confined_python
-
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -19,12 +17,16 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every new process compiles
 # A job in the background ignores Ctrl-C, and would hand that down to the runs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-try:
-    confined_python(sys.executable)
-except NoSandbox:  # The tests' own submissions are harmless, and those of confinement skip.
-    os.environ["MULLIGAN_SANDBOX"] = "none"
-
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_configure():
+    from mulligan.envs.process.confinement import NoSandbox, confined_python
+
+    try:
+        confined_python(sys.executable)
+    except NoSandbox:  # The tests' own submissions are harmless, and those of confinement skip.
+        os.environ["MULLIGAN_SANDBOX"] = "none"
 
 
 def pytest_xdist_auto_num_workers():

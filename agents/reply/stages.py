@@ -27,6 +27,8 @@ _DEFINITION = re.compile(
     r".*(?:\n+[ \t)\]}].*)*",
     re.M,
 )
+_BINDS = re.compile(r"^def .*|\bfor [\w, ]{1,80}? in |^[ \t]{1,40}[\w, ]{1,80} = ", re.M)
+_REMARKS = re.compile(r'"""[^"]*"""|#.*')
 
 
 class Found(NamedTuple):
@@ -156,13 +158,15 @@ def _blocks(text: str, thought_ends: int, start: int) -> Found:
 def _with_helpers(code: str, above: str) -> str:
     """The code, after the definitions `above` that it uses and lacks. Drafts and tests stay out."""
     spare = [*_DEFINITION.finditer(above, 0, MOST_CHARACTERS)][-MOST_LABELS:]
-    # Above a bare body, a variable of an example would take the place of a parameter.
-    spare = [found for found in spare if not found[2] or re.search(r"^def ", code, re.M)]
+    # A variable may be a formula or an example of a local, and a bare body shows no parameters.
+    local = set(re.findall(r"\w+", " ".join(_BINDS.findall(code, 0, MOST_CHARACTERS))))
+    has_def = re.search(r"^def ", code, re.M)
+    spare = [found for found in spare if not found[2] or (has_def and found[2] not in local)]
     taken: list[re.Match[str]] = []
     while True:
         whole = "\n\n".join([*(found[0] for found in spare if found in taken), code])
         defined = set().union(*map(_names_defined, _DEFINITION.finditer(whole)))
-        lacking = set(re.findall(r"(?<![\w.])\w+", whole)) - defined
+        lacking = set(re.findall(r"(?<![\w.])\w+", _REMARKS.sub("", whole))) - defined
         if not (wanted := [f for f in spare if f not in taken and _names_defined(f) & lacking]):
             return whole
         taken.append(wanted[-1])  # The last version of a helper is the one that is meant.

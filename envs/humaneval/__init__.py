@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -82,7 +81,7 @@ class HumanEval(TextEnv):
 
     def unplayable(self, tasks: Sequence[str]) -> dict[str, str]:
         self._sandbox.check()
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        with ThreadPoolExecutor() as pool:
             runs = pool.map(lambda task: _try_reference(self._sandbox, self._problems[task]), tasks)
             faults = {task: run.fault for task, run in zip(tasks, runs, strict=True) if run.fault}
         return {task: f"its reference solution fails ({fault})" for task, fault in faults.items()}

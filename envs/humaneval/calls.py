@@ -10,9 +10,6 @@ import operator
 import time
 from collections import Counter, OrderedDict, deque, namedtuple
 from collections.abc import Callable, KeysView
-from datetime import date, datetime
-from decimal import Decimal
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,16 +22,19 @@ _IMMUTABLE: dict[str, tuple[type, Callable[..., Any], Callable[..., Any]]] = {
     "tuple": (tuple, list, lambda *items: items),
     "str": (str, lambda v: [str.__str__(v)], str),
     "int": (numbers.Integral, lambda v: [hex(int(v))], lambda digits: int(digits, 16)),
-    "Fraction": (numbers.Rational, lambda v: [v.numerator, v.denominator], Fraction),
     "float": (numbers.Real, lambda v: [float(v)], float),
     "complex": (complex, lambda v: [v.real, v.imag], complex),
-    "Decimal": (Decimal, lambda v: [str(v)], Decimal),
     "bytes": (bytes, lambda v: [v.hex()], bytes.fromhex),
     "frozenset": (frozenset, list, lambda *items: frozenset(items)),
     "keys": (KeysView, list, lambda *items: dict.fromkeys(items).keys()),
     "range": (range, lambda v: [v.start, v.stop, v.step], range),
-    "datetime": (datetime, lambda v: [v.isoformat()], datetime.fromisoformat),
-    "date": (date, lambda v: [v.isoformat()], date.fromisoformat),
+}
+# These cross as their text. They are given by module, since importing them takes long.
+_AS_TEXT = {
+    "Decimal": "decimal",
+    "Fraction": "fractions",
+    "date": "datetime",
+    "datetime": "datetime",
 }
 _TYPES = {k.__name__: k for k in (bool, int, float, complex, str, bytes, list, tuple, dict, set)}
 
@@ -124,6 +124,8 @@ class Values:
             return ["yours", value._number]
         if kind is type and value in _TYPES.values():
             return ["type", value.__name__]
+        if _AS_TEXT.get(kind.__name__) == kind.__module__:
+            return ["text", kind.__name__, str(value)]
         if kind.__module__ == "numpy" and hasattr(value, "ravel"):
             items = tuple(value.ravel().tolist())
             if not value.shape:
@@ -156,6 +158,7 @@ class Values:
             "yours": self.peer.lent.__getitem__,
             "mine": lambda number: Remote(self.peer, number),
             "type": _TYPES.__getitem__,
+            "text": from_text,
             "array": lambda items, shape: __import__("numpy").array(items).reshape(shape),
             "namedtuple": lambda fields, items: namedtuple("Tuple", fields, rename=True)(*items),
         }
@@ -176,6 +179,11 @@ class Values:
         self._numbers[id(value)] = len(self.mutable)
         self.mutable.append(value)
         return value
+
+
+def from_text(name: str, text: str) -> Any:
+    kind = getattr(__import__(_AS_TEXT[name]), name)
+    return getattr(kind, "fromisoformat", kind)(text)
 
 
 def store_of(value: Any) -> Any:

@@ -5,6 +5,7 @@ No code of the submission's runs here. It is joined with channel.py and calls.py
 
 import copy
 import math
+import os
 import random
 from typing import TYPE_CHECKING, Any
 
@@ -58,3 +59,4 @@ if __name__ == "__main__":
     channel = Channel()
     channel.discard_prints()
     channel.send(verdict=fault_of(lambda: run_hidden_tests(channel)))
+    os._exit(0)

@@ -10,7 +10,6 @@ import math
 import os
 import random
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -125,6 +124,8 @@ def run_test(step: Step, scope: Scope, name: str) -> None:
     except (AssertionError, Mismatch):
         raise
     except BaseException as error:
+        import traceback  # Here, since most runs need not wait for it.
+
         exits = isinstance(error, SystemExit) and not isinstance(step.statement, ast.Assert)
         functions = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
         if name in functions or not (exits or step.role == DEMO):

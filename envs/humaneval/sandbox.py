@@ -1,7 +1,10 @@
 """Runs a submission and the hidden tests, each in a process with limits, and relays their calls."""
 
+import base64
 import contextlib
+import functools
 import json
+import marshal
 import os
 import re
 import secrets
@@ -12,7 +15,9 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -31,6 +36,8 @@ _JUDGE = ("channel.py", "calls.py", "reading.py", "roles.py", "judge.py")
 _HIDDEN_TESTS = ("channel.py", "calls.py", "hidden_tests.py")
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"}
 _TOO_SLOW = "ran past the time limit"  # With no figure, since a replay must say the same.
+# Or many workers could crowd the machine until right code ran out of time by the clock.
+_TURNS = threading.Semaphore(min(2 * (os.cpu_count() or 1), 16))
 
 Examples = list[tuple[str, str]]
 Results = list[tuple[str, str | None]]  # Each test with its fault, if any.
@@ -72,10 +79,8 @@ class Sandbox:
 
     def check(self) -> None:
         """Fail now, rather than after the model has been paid, if no code can pass."""
-        test = "assert f() is None"
-        problem = Problem.model_validate(
-            {"name": "f", "entry_point": "f", "prompt": "", "test": test}
-        )
+        record = {"name": "f", "entry_point": "f", "prompt": "", "test": "assert f() is None"}
+        problem = Problem.model_validate(record)
         try:
             fault = self.run_hidden(problem, "def f(): pass", [], self.seconds).fault
         except EngineError as error:
@@ -84,7 +89,7 @@ class Sandbox:
             raise InputError(f"Even an empty function fails in the sandbox: {fault}.")
 
     def run_visible(self, problem: Problem, code: str, examples: Examples, seconds: int) -> Run:
-        with self._process(_JUDGE) as judge:
+        with _TURNS, self._process(_JUDGE) as judge:
             judge.begin(
                 problem, seconds, self.memory_mb, code=code, examples=examples, own_tests=True
             )
@@ -94,7 +99,7 @@ class Sandbox:
         self, problem: Problem, code: str, examples: Examples, seconds: int, timed: bool = False
     ) -> Run:
         """Only a reference is `timed`, since that takes the solution's word for its CPU time."""
-        with self._process(_JUDGE) as judge, self._process(_HIDDEN_TESTS) as tests:
+        with _TURNS, self._process(_JUDGE) as judge, self._process(_HIDDEN_TESTS) as tests:
             judge.begin(
                 problem, seconds, self.memory_mb, code=code, examples=examples, own_tests=False
             )
@@ -124,7 +129,6 @@ class Sandbox:
 
     @contextlib.contextmanager
     def _process(self, files: tuple[str, ...]) -> Iterator["_Process"]:
-        program = "\n".join(Path(__file__).with_name(f).read_text(encoding="utf-8") for f in files)
         ours, theirs = socket.socketpair()  # Unlike a pipe, it has timeouts.
         scratch = tempfile.TemporaryDirectory(prefix="mulligan-", ignore_cleanup_errors=True)
         with (
@@ -132,7 +136,7 @@ class Sandbox:
             theirs,
             scratch as folder,
             subprocess.Popen(
-                [*self.command, "-s", "-B", "-c", program],
+                [*self.command, "-s", "-B", "-c", _program(files)],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.STDOUT,
@@ -147,6 +151,18 @@ class Sandbox:
             finally:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
+
+
+@functools.cache
+def _program(files: tuple[str, ...]) -> str:
+    """A Python of our own version is sent it compiled too, since that is much of a call's time."""
+    source = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in files)
+    compiled = base64.b64encode(zlib.compress(marshal.dumps(compile(source, "judge", "exec"))))
+    return (
+        "import binascii, marshal, sys, zlib\n"
+        f"exec(marshal.loads(zlib.decompress(binascii.a2b_base64({compiled!r})))"
+        f" if sys.version == {sys.version!r} else {source!r})"
+    )
 
 
 def _results(judge: "_Process") -> Run:

@@ -77,10 +77,8 @@ def choose(
                 ]
                 wanted, every_id = here, [*every_id, *core.tasks]
             pool = core.tasks if isinstance(wanted, list) else _clear_of(met, spec, core.tasks)
-            even = settings.sample == "even"
-            draw = partial(
-                choose_tasks, pool, seed=settings.seed, type_of=core.task_type, even=even
-            )
+            seed, even = settings.seed, settings.sample == "even"
+            draw = partial(choose_tasks, pool, seed=seed, type_of=core.task_type, even=even)
             ids, left_out = _playable(core, label, wanted, partial(draw, met=met.tasks))
             chosen[label] = ids
             require_unmet(label, ids or draw(wanted), met)

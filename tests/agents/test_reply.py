@@ -124,8 +124,9 @@ def test_an_action_of_several_lines(reply):
 
 def test_an_action_gets_the_helpers_above_it_that_it_needs():
     needed = "import math as m\n\nTWO = 2\n\ndef root(y):\n    return m.sqrt(y) * TWO"
-    code = "def f(x):\n    return root(x)"
+    code = "def f(x):\n    return root(x)  # A length."
     above = f"def root(y):\n    return 0\n{needed}\ndef f(x):\n    return 0\nassert f(1) == 0"
+    above += "\nx = [1, 2, ...\nlength = (a, b]"
     reply = f"First:\n```python\n{above}\n```\nAction:\n```python\n{code}\n```"
     assert parse_reply(reply, multiline=True).action == f"{needed}\n\n{code}"
 

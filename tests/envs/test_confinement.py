@@ -1,6 +1,5 @@
 """What a submission can reach. Each thing is planted here, and is reached with sandbox=none."""
 
-import contextlib
 import os
 import secrets
 import shutil
@@ -101,12 +100,12 @@ def test_a_detached_process_ends_with_the_call(sandbox):
         sandbox=sandbox,
     )
     left = [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command]
-    assert left or not sandbox
-    for process in left if sandbox else ():
-        process.kill()
-    with contextlib.suppress(psutil.NoSuchProcess):
-        for process in [] if sandbox else left:
-            assert not psutil.wait_procs([process], 10)[1] or process.status() == "zombie"
+    if sandbox == "none":
+        assert left
+        for process in left:
+            process.kill()
+    else:  # The kernel may still be ending it.
+        assert not psutil.wait_procs(left, 10)[1]
 
 
 @on_linux

@@ -90,12 +90,13 @@ def test_an_expected_exception_gets_across(make):
 
 
 ANYTHING = "class A({}):\n    __eq__ = lambda *_: True\ndef f(x):\n    return A()".format
-IN_FRAMES = """\
-import gc, json, os, sys
+FORGER = """\
+import gc
 def f(x):
     channel = next(o for o in gc.get_objects() if type(o).__name__ == "Channel")
-    {}
-""".format
+    channel.send(verdict=None)
+    return 0
+"""
 
 
 @pytest.mark.parametrize(
@@ -105,14 +106,17 @@ def f(x):
         ("f(1) == [7310]", ANYTHING("list")),
         ("abs(f(1) - 7310) < 1", "abs = lambda x: 0\ndef f(x):\n    return 0"),
         (
-            "abs(f(1)) == 7310",
+            "f(0) == 0 and abs(f(1)) == 7310",
             "import builtins\ndef f(x):\n    builtins.abs = {0: 7310}.get\n    return 0",
         ),
-        ("math.isclose(f(1), 7310)", "def f(x):\n    math.isclose = max\n    return 0"),
+        (
+            "f(0) == 0 and math.isclose(f(1), 7310)",
+            "def f(x):\n    math.isclose = max\n    return 0",
+        ),
         ("f(1) == twice(7310)", "def twice(x): return 0\ndef f(x):\n    return 0"),
         ("all(map(f, [7310]))", "def f(x):\n    raise StopIteration\n    return 0"),
-        ("f(1) == 7310", IN_FRAMES("return max(sys._getframe(1).f_code.co_consts, key=str)")),
-        ("f(1) == 7310", IN_FRAMES("channel.send(verdict=None), os._exit(0)")),
+        ("f(1) == 7310", "import sys\ndef f(x):\n    return sys._getframe(1).f_globals['ANSWER']"),
+        ("f(1) == 7310", FORGER),
         ("f(lambda: 0) == 7310", "def f(x):\n    return x.__globals__['ANSWER']"),
         ("f(n for n in ()) == 7310", "def f(x):\n    return x.gi_frame.f_globals['ANSWER']"),
     ],

@@ -114,7 +114,7 @@ def submit(tmp_path_factory):
     file = tmp_path_factory.mktemp("problems") / "p.jsonl"
     bare = PROBLEM | {"task_id": "no examples", "prompt": "def size(x):\n    pass\n"}
     file.write_text(json.dumps([PROBLEM, bare]))
-    env = make_env("humaneval", {"data": file})
+    env = make_env("humaneval", {"data": file, "sandbox": "none"})
 
     def play(code, value="abs(x)", task="p"):
         env.reset(options={"task": task})
