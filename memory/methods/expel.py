@@ -94,7 +94,8 @@ class ExpeL(ModelMemory):
                 raise BadReply("Each change lacked its text, or named no rule of the list.")
             return Changes(good)
 
-        shown: dict[str, Any] = {"rules": list(rules.values()), "full": len(rules) >= FULL}
+        numbered = [Entry(number, rule.text) for number, rule in enumerate(rules.values(), 1)]
+        shown: dict[str, Any] = {"rules": numbered, "full": len(rules) >= FULL}
         reply = self.prompts.ask(self.model, "expel", win, Changes, accept, others=others, **shown)
         removal = -3 if len(rules) >= OVERFULL else -1
         for change in reply.changes[:MOST_CHANGES]:
