@@ -51,8 +51,8 @@ class GymnasiumAdapter(TextEnv):
         self.objective = self._objective or info.get("objective", "")
         self.multiline, self.max_score = info.get("multiline", False), info.get("max_score")
         self.fingerprint = info.get("fingerprint", self.fingerprint)
-        registered = self.env.spec and self.env.spec.max_episode_steps
-        self.step_limit = info.get("step_limit", registered)
+        self.step_limit = info.get("step_limit")
+        self.turn_limit = self.env.spec.max_episode_steps if self.env.spec else None
         self._type, self._rewards = info.get("task_type"), list[float]()
         scene = _scene(text, info, won=False, lost=False)
         if needed := stated_secrets(self.env, info):
