@@ -115,7 +115,8 @@ def test_a_run_of_format_2_opens_and_resumes_without_paying_again(format_2, lab,
     run = mulligan.resume(format_2, base_url=lab.server.url, budget_calls=None, accept_changes=True)
     assert (run.stopped, len(exported(run))) == (None, 16)
     assert all(episode in exported(run) for episode in before if episode["position"] < 3)
-    assert run.report()["tokens"]["calls"] == 20 + len(lab.requests) == 33
+    chats = [request for request in lab.requests if "input" not in request]  # Queries are new.
+    assert (run.report()["tokens"]["calls"], len(chats)) == (20 + len(lab.requests), 10)
 
 
 @pytest.mark.parametrize("old", ["format_1", "format_2"])

@@ -67,13 +67,13 @@ def test_one_repeat_gives_the_difference_and_no_p_in_every_form(cli, tmp_path):
 def test_a_run_records_which_memories_are_shared(lab):
     own = {
         "diary": {"memory": "pinned:Diary"},
-        "notes": {"memory": "pinned:Notes"},
+        "jotter": {"memory": "pinned:Notes"},
         "partial": {"memory": functools.partial(pinned.Notes)},
         "control": {"memory": "placebo", "donor_arm": "diary"},
     }
     report = lab.run(in_turn("Action: open blue"), arm=own, repeats=2).report()
     units = {c["b"]: c["unit"] for c in report["comparisons"]}
-    assert units == {"diary": "repeat", "notes": "task", "partial": "task", "control": "repeat"}
+    assert units == {"diary": "repeat", "jotter": "task", "partial": "task", "control": "repeat"}
 
 
 def test_a_repeat_that_is_half_done_is_no_unit(tmp_path):

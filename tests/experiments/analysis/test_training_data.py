@@ -96,7 +96,8 @@ def test_a_tool_call_is_written_as_one_with_its_tool(lab, chat):
 
 
 def test_steps_that_were_copied_are_not_written_again(lab, chat):
-    run = lab.run(wander, arms="rewind", trials=4, repeats=2)
+    script = in_turn("Action: knock", "Action: open blue", "Blame: step 2", "Action: open red")
+    run = lab.run(script, arms="rewind", tasks="attic")
     assert any(episode.replayed for episode in run.episodes())
     assert len(chat(run)) == sum(len(e.steps) - e.replayed for e in run.episodes())
 
