@@ -21,6 +21,8 @@ _UNFIT = "It held no JSON object with the keys and the kinds of value that were 
 _JSON = json.JSONDecoder(strict=False)  # Models break lines inside strings.
 _START = re.compile(r"""\{\s*(?:["'“/]|\w+\s*:)|\[\s*\{|^\[\s*\]$""", re.MULTILINE)
 _BRACKET = re.compile(r'"(?:\\.|[^"\\])*"|([\[{])|([\]}])')
+# In the words that lead up to an object.
+_ASIDE = re.compile(r"\b(?:draft|example|like|would|could|otherwise|left out|asked)\b", re.I)
 _adapter = functools.cache(TypeAdapter)
 
 
@@ -37,10 +39,10 @@ def read_form(reply: str, form: type[F], template: str = "") -> F:
     for start, stop, value in _objects(text):
         own = _without(placeholders, value)
         if start >= end and (answer := _fitted(own, form)) is not None:
-            is_set_apart = re.search(r"(?:^|[\n:]|```\w*)[ \t`]*$", text[:start][-20:])
-            has_content = any(value.values() if isinstance(value, dict) else value)
+            lead_in = re.sub(r"```\w*", "", text[end:start]).rstrip()[-200:]
+            is_aside = _ASIDE.search(re.split(r"[\n.!?]\s*(?=\S)", lead_in)[-1])
             is_whole = _without(placeholders, value) == value
-            answers.append(((is_whole, bool(is_set_apart), has_content, start), answer))
+            answers.append(((is_whole, not is_aside, start), answer))
             end = stop
     if not answers:
         raise BadReply("It was blank." if form is str else _UNFIT)
@@ -123,12 +125,16 @@ def _mend(within: Any, path: tuple[int | str, ...], problem: str) -> bool:
 
 def _meant(value: Any, problem: str) -> Any:
     match problem, value:
+        case "list_type", str() if re.fullmatch(r"[\d\W]+", value):
+            return re.findall(r"\d+", value)
         case "list_type", str() | int() | dict():
             return [value]
         case "string_type", [str(), *_]:
             return "\n".join(map(str, value))
         case "literal_error", str() if value != value.lower():
             return value.lower()
-        case "int_parsing", str() if len(numbers := re.findall(r"\d{1,9}", value)) == 1:
+        case "int_parsing" | "int_type", str() if (
+            len(numbers := re.findall(r"\d{1,9}", value)) == 1
+        ):
             return int(numbers[0])
     return None

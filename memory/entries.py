@@ -50,6 +50,7 @@ class Entries:
     ) -> None:
         self.tokens = tokens  # The budget of one recall.
         self.dropped = 0  # The tokens that it has left out, in this turn.
+        self.preferred: list[int] = []  # The ids that it last fitted, the most wanted first.
         self._new_ranker = ranker
         self._entries: dict[int, Entry] = {}
         self._by_text: dict[str, dict[int, None]] = defaultdict(dict)
@@ -114,6 +115,7 @@ class Entries:
         wanted = list(wanted)
         count = how_many_fit((entry.text for entry in wanted), self.tokens)
         self.leave_out(wanted[count:])
+        self.preferred = [entry.id for entry in wanted[:count]]
         return sorted(wanted[:count], key=lambda entry: entry.id)
 
     def leave_out(self, entries: Iterable[Entry]) -> None:
@@ -132,7 +134,7 @@ class Entries:
         return sum(entry.tokens for entry in self)
 
     def begin_turn(self, origin: str, frozen: bool) -> None:
-        self._origin, self._frozen, self.dropped = origin, frozen, 0
+        self._origin, self._frozen, self.dropped, self.preferred = origin, frozen, 0, []
 
     def become(self, other: "Entries") -> None:
         """Hold just what the other does."""

@@ -7,16 +7,17 @@ from typing import Any, cast
 from mulligan.agents.actors.chat import object_of
 from mulligan.agents.actors.tools import arguments_of
 from mulligan.agents.protocols import Answer, Ask, Message
-from mulligan.memory.rankers import words
+from mulligan.memory.rankers import FullText
 from mulligan.tokens import estimate_tokens, fit_tokens
 
 MOST_ROUNDS = 8  # Of tool calls, before one move or after one episode.
-MOST_FILES, MOST_NAME, MOST_CHARACTERS = 200, 80, 100_000
+MOST_FILES, MOST_NAME, MOST_CHARACTERS = 200, 80, 24_000
 MOST_LINES, RESULT_TOKENS = 40, 8000  # That one call gives back.
-_ABOUT = {
-    "search_notes": ("Find the lines of your notes that have most of these words.", "words"),
+NOTE_TOOLS = {
+    "search_notes": (f"Find the {MOST_LINES} lines of your notes that best match.", "words"),
     "read_note": ("Read a whole file of your notes.", "file"),
     "append_note": ("Add lines to the end of a file of your notes, or start one.", "file", "text"),
+    "edit_note": ("Replace a passage that a file of your notes has once.", "file", "old", "text"),
     "write_note": ("Replace a whole file of your notes. Empty text deletes it.", "file", "text"),
 }
 TOOLS = [
@@ -28,7 +29,7 @@ TOOLS = [
             "parameters": object_of({key: {"type": "string"} for key in keys}),
         },
     }
-    for name, (about, *keys) in _ABOUT.items()
+    for name, (about, *keys) in NOTE_TOOLS.items()
 ]
 
 
@@ -39,6 +40,7 @@ class Folder:
         self.files, self._room = files, room
         self.edits: list[dict[str, str]] = []
         self.dropped = 0
+        self._read_in_part: set[str] = set()
 
     def listing(self) -> str:
         sizes = (f"{name} ({len(text.splitlines())})" for name, text in self.files.items())
@@ -46,42 +48,52 @@ class Folder:
 
     def use(self, tool: str, /, **given: Any) -> str:
         """The result of a call, or what was wrong with it."""
-        _, *keys = _ABOUT[tool]
+        _, *keys = NOTE_TOOLS[tool]
         if lacking := [key for key in keys if not isinstance(given.get(key), str)]:
             return f"Nothing was done: give {lacking[0]} as a string."
         if tool == "search_notes":
             return self._within_room(self._search(given["words"]))
         name = " ".join(given["file"].split())
         if tool == "read_note":
-            return self._within_room(self.files.get(name) or f"No such file. {self.listing()}")
-        return self._write(tool, name, given["text"])
+            return self._within_room(
+                self.files.get(name) or f"No such file. {self.listing()}", name
+            )
+        old, text = self.files.get(name, ""), given["text"]
+        if tool == "edit_note" and old.count(given["old"]) != 1:
+            return "Not written: the file must have that passage exactly once."
+        if tool == "write_note" and name in self._read_in_part:
+            return "Not written: you have seen only a part of it. Append to it, or edit it."
+        if tool != "write_note":
+            text = old.replace(given["old"], text) if tool == "edit_note" else f"{old}\n{text}"
+        return self._write(name, text.strip(), {"tool": tool} | {k: given[k] for k in keys})
 
     def _search(self, query: str) -> str:
-        terms = words(query)
-        lines = (f"{name}: {x}" for name, text in self.files.items() for x in text.splitlines())
-        counts = {line: sum(term in line.lower() for term in terms) for line in lines}
-        found = sorted(filter(counts.get, counts), key=counts.__getitem__)[::-1]  # Then the latest.
-        more = [f"({len(found) - MOST_LINES} more lines match.)"] if found[MOST_LINES:] else []
-        return "\n".join(found[:MOST_LINES] + more) or "No line has any of those words."
+        lines = [f"{name}: {x}" for name, text in self.files.items() for x in text.splitlines()]
+        ranker = FullText()
+        for number, line in enumerate(lines):
+            ranker.add(number, line)
+        found = [lines[number] for number, _ in ranker.top(query, MOST_LINES)]
+        return "\n".join(found) or "No line has any of those words."
 
-    def _write(self, tool: str, name: str, text: str) -> str:
-        before = self.files.get(name, "") if tool == "append_note" else ""
-        whole = f"{before}\n{text}".strip()
+    def _write(self, name: str, whole: str, edit: dict[str, str]) -> str:
         if not 0 < len(name) <= MOST_NAME or len(whole) > MOST_CHARACTERS:
             return f"Not written: a name has 1 to {MOST_NAME} characters, a file {MOST_CHARACTERS}."
         if name not in self.files and len(self.files) >= MOST_FILES:
             return f"Not written: there are {MOST_FILES} files already. Add to one of them."
-        self.edits.append({"tool": tool, "file": name, "text": text})
+        self.edits.append(edit)
         self.files[name] = whole
         if not whole:
             del self.files[name]
         return "Written." if whole else "Deleted."
 
-    def _within_room(self, text: str) -> str:
+    def _within_room(self, text: str, name: str = "") -> str:
         size, room = estimate_tokens(text), min(self._room, RESULT_TOKENS)
         self._room -= min(size, room)
-        self.dropped += max(size - room, 0)
-        return text if size <= room else f"{fit_tokens(text, room)}\n(There was no room for more.)"
+        if size <= room:
+            return text
+        self.dropped += size - room
+        self._read_in_part.add(name)
+        return f"{fit_tokens(text, room)}\n(There was no room for more.)"
 
 
 class WithTools:
@@ -102,7 +114,7 @@ class WithTools:
             elif self._must_use and not self.exchanges:
                 tools["tool_choice"] = "required"
             reply = cast(Answer, self._model(self._with_exchanges(asked), **how | tools))
-            calls = [call for call in reply.tool_calls if call["function"]["name"] in _ABOUT]
+            calls = [call for call in reply.tool_calls if call["function"]["name"] in NOTE_TOOLS]
             if not (calls and rounds_left):
                 break
             self.exchanges.append((asked[:-1], self._exchange(reply.message, calls)))

@@ -18,6 +18,11 @@ def recall_limit(tokens: int, context: int | None) -> int:
     return min(tokens, max(context // 4, context * 3 // 4 - _A_REPLY)) if context else tokens
 
 
+def context_for(tokens: int) -> int:
+    """The largest whose limit on recall is that."""
+    return min(4 * tokens, (tokens + _A_REPLY) * 4 // 3)
+
+
 class Seen(NamedTuple):
     size: int  # Of a prompt, in bytes.
     tokens: int  # That the server counted in it.

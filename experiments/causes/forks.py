@@ -224,5 +224,5 @@ class Forks:
 
 
 def _unplayed(parent: Episode) -> Episode:
-    kept = "env task arm repeat trial position stage frozen world objective intro max_steps"
+    kept = "env task arm repeat trial position stage frozen world objective intro max_steps context"
     return Episode(**{name: getattr(parent, name) for name in kept.split()})

@@ -56,7 +56,8 @@ def estimate(plan: Plan) -> dict[str, Any]:
     assumed = [
         f"Prompts were measured by wandering in up to {SAMPLED} tasks of each env. Assumed: "
         f"{REPLY} tokens a reply, and {LESSON} a lesson. Not counted: cache discounts, hidden "
-        "reasoning, re-asks and new plans. Only a budget, such as --budget-cost, sets a limit."
+        "reasoning, re-asks, tool calls and new plans. Only a budget, such as --budget-cost, sets "
+        "a limit."
     ]
     if any(arm.recalls == "at will" for arm in plan.arms):
         assumed += [
@@ -99,11 +100,12 @@ def _estimate(
     pays_first = first_of_peers or plan.is_stream or not arm.traits.starts_empty
     learns = not (stage.frozen or arm.frozen_memory)
     trials = min(settings.trials, plan.settings.trials) if stage.frozen else settings.trials
-    rows = []
+    a_task = sum((1 - solved) ** trial for trial in range(settings.trials))  # Episodes.
+    learnt, rows = _learnt_before(plan, arm, stage, a_task), []
     for trial in range(trials):
         playing = len(stage.tasks[game.env]) / len(game.walks) * stage.passes * settings.repeats
         playing *= (1 - solved) ** trial
-        earlier = trial + stage.passes - 1 if arm.per_task else _learnt_before(plan, arm, stage)
+        earlier = trial + stage.passes - 1 if arm.per_task else learnt
         told = _recalled(arm, earlier, transcript)
         whole = ASKING + opening + told + transcript
         if trial or pays_first:
@@ -123,13 +125,13 @@ def _estimate(
     return tuple(sum(row[column] for row in rows) for column in range(4))
 
 
-def _learnt_before(plan: Plan, arm: Arm, stage: Stage) -> float:
+def _learnt_before(plan: Plan, arm: Arm, stage: Stage, a_task: float) -> float:
     """The episodes that its memory has been shown, on average over the stage."""
     before = takewhile(lambda other: other is not stage, plan.stages)
     saved = len(plan.memories[arm.saved_memory].entry) if arm.saved_memory else 0
     learnt = sum(other.length for other in before if not other.frozen)
     learnt += 0 if stage.frozen else stage.length // 2
-    return saved + (0 if arm.frozen_memory else learnt)
+    return saved + (0 if arm.frozen_memory else learnt * a_task)
 
 
 def _recalled(arm: Arm, earlier: float, transcript: float) -> float:

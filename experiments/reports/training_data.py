@@ -14,6 +14,8 @@ from mulligan.agents.reply import own_words, parse_reply
 from mulligan.agents.transcript import about_task
 from mulligan.experiments.store.calls import Exchange, common_length
 from mulligan.experiments.store.reader import RunReader
+from mulligan.inputs import InputError
+from mulligan.memory.note_tools import NOTE_TOOLS
 from mulligan.records import Episode, Key
 
 
@@ -28,6 +30,11 @@ def conversations(
         written.add(episode.paid_by)
         for step, exchange in _played(episode, run.exchanges(episode)):
             asked = list(map(_standard, exchange.request["messages"]))
+            if not with_lessons and _has_note_tools(exchange.request.get("tools", [])):
+                raise InputError(
+                    f"The arm {episode.arm} read its notes in mid-episode, so they cannot be taken "
+                    "out. Drop --no-lessons, or choose another --arm."
+                )
             if episode.lessons and not with_lessons:
                 change = _system_prompts(episode, run.manifest.arms[episode.arm].prompts)
                 asked = _without_lessons(asked, episode.lessons, *change)
@@ -51,7 +58,12 @@ def _played(episode: Episode, exchanges: list[Exchange]) -> Iterator[tuple[int, 
 def _likeness(action: str, exchange: Exchange) -> tuple[bool, ...]:
     reply = exchange.reply
     moved = parse_reply(reply.text, [action], multiline="\n" in action).action == action
-    return bool(reply.message), moved, _has(reply.text, action)
+    calls_to_move = bool(reply.message and not _has_note_tools(reply.message["tool_calls"]))
+    return calls_to_move, moved, _has(reply.text, action)
+
+
+def _has_note_tools(tools: list[dict[str, Any]]) -> bool:
+    return any(tool.get("function", {}).get("name") in NOTE_TOOLS for tool in tools)
 
 
 def _standard(message: Message) -> Message:

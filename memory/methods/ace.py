@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mulligan.inputs import InputError
 from mulligan.memory.entries import Entry
-from mulligan.memory.methods.base import ModelMemory, Text
+from mulligan.memory.methods.base import ModelMemory, Number, Text
 from mulligan.records import Episode
 
 MOST_CHANGES = 4
@@ -22,15 +22,15 @@ HEADING = (
 @dataclass
 class Review:
     insight: str
-    helpful: list[int] = field(default_factory=list)
-    harmful: list[int] = field(default_factory=list)
+    helpful: list[Number] = field(default_factory=list)
+    harmful: list[Number] = field(default_factory=list)
 
 
 @dataclass
 class Bullet:
     text: Text
     section: Text = "General"
-    replaces: int | None = None
+    replaces: Number | None = None
 
 
 @dataclass
@@ -52,11 +52,14 @@ class ACE(ModelMemory):
             raise InputError("memory.merge compares embeddings. Give --embedding-model.")
 
     def recall(self, episode: Episode) -> list[str | Entry]:
+        return [HEADING, *bullets] if (bullets := self._playbook()) else []
+
+    def _playbook(self) -> list[Entry]:
         """What a limit leaves no room for is the bullets with the worst record."""
         best_first = sorted(self.entries.latest(), key=lambda b: _count(b, "harmful") - _count(b))
         heading = Entry(0, HEADING)  # It takes room too.
         _, *bullets = self.entries.fitting([heading, *map(_with_record, best_first)])
-        return [HEADING, *bullets] if bullets else []
+        return bullets
 
     def remember(self, episode: Episode) -> None:
         self._curate(episode, self._review(episode))
@@ -74,7 +77,7 @@ class ACE(ModelMemory):
         return review.insight
 
     def _curate(self, episode: Episode, insight: str) -> None:
-        known = {bullet.id: bullet for bullet in self.recall(episode) if isinstance(bullet, Entry)}
+        known = {bullet.id: bullet for bullet in self._playbook()}
         shown: dict[str, Any] = {"bullets": list(known.values()), "insight": insight}
         delta = self.prompts.ask(self.model, "ace_curator", episode, Delta, **shown)
         for bullet in delta.bullets[:MOST_CHANGES]:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
-from pydantic import StringConstraints
+from pydantic import StrictInt, StringConstraints
 
 from mulligan.agents.prompts import Prompts
 from mulligan.agents.protocols import Ask
 from mulligan.memory.contract import MOST_TOKENS
 from mulligan.memory.entries import Entries
 
+Number = StrictInt  # Of an entry. A plain int would take `true` for 1.
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 

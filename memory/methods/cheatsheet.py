@@ -9,6 +9,7 @@ from mulligan.agents.protocols import Preferred
 from mulligan.memory.entries import Entry
 from mulligan.memory.methods.base import ModelMemory
 from mulligan.records import Episode
+from mulligan.tokens import fit_tokens
 
 MOST_WORDS = 2500
 TOKENS_A_WORD = 3  # Generous, so that a sheet a little over its length still fits a limit.
@@ -27,7 +28,8 @@ class Cheatsheet(ModelMemory):
     def remember(self, episode: Episode) -> None:
         old = list(self.entries)  # There are several only where a person wrote them.
         words = min(MOST_WORDS, self.entries.tokens // TOKENS_A_WORD)
-        shown: dict[str, Any] = {"sheet": "\n".join(map(str, old)), "words": words}
+        sheet = fit_tokens("\n".join(map(str, old)), self.entries.tokens)  # As the actor had it.
+        shown: dict[str, Any] = {"sheet": sheet, "words": words}
         model = partial(self.model, temperature=Preferred(0))
         text = self.prompts.ask(model, "cheatsheet", episode, str, _sheet_in, **shown)
         for entry in old[1:]:
@@ -39,11 +41,12 @@ class Cheatsheet(ModelMemory):
 
 
 def _sheet_in(reply: str) -> str:
-    """The last whole one that has lines of its own, or else the longest."""
+    """The last one that has lines of its own, or else the longest."""
 
     def stands_alone(sheet: re.Match[str]) -> bool:
         before, after = reply[: sheet.start()][-1:], reply[sheet.end() :][:1]
-        return bool(sheet[2]) and not (before + after).strip()
+        is_whole = sheet[2] or sheet[1].lstrip(" \r").startswith("\n")
+        return bool(is_whole) and not (before + after).strip()
 
     sheets = [sheet for sheet in _SHEET.finditer(reply) if not _FILLER.fullmatch(sheet[1])]
     if not sheets:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from mulligan.agents.models.faults import BadReply
 from mulligan.memory.entries import Entry
-from mulligan.memory.methods.base import ModelMemory, Text
+from mulligan.memory.methods.base import ModelMemory, Number, Text
 from mulligan.records import Episode
 
 MOST_CHANGES, WINS_AT_ONCE, EXAMPLES, CANDIDATES = 4, 8, 2, 20
@@ -18,7 +18,7 @@ FULL, OVERFULL = (
 @dataclass
 class RuleChange:
     do: Literal["add", "edit", "agree", "remove"]
-    rule: int | None = None
+    rule: Number | None = None
     text: Text | None = None
 
 

@@ -9,7 +9,7 @@ KEPT = 0.75  # Of its room, once that has filled.
 
 
 class History:
-    reads_lessons = ranks = False
+    reads_lessons, ranks, drops_oldest = False, False, True
     recalls_from, recall_tokens = "transcript", MOST_TOKENS
 
     def __init__(self, entries: Entries, prompts: Prompts, thoughts: bool = False) -> None:

@@ -1,12 +1,13 @@
 """Files that the model keeps for itself through tools, during an episode and after it."""
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from mulligan.agents.models.faults import BadReply
-from mulligan.agents.protocols import Actor, Ask, Move, View
+from mulligan.agents.protocols import Actor, Ask, Message, Move, View
 from mulligan.memory.entries import Entry
 from mulligan.memory.methods.base import ModelMemory
 from mulligan.memory.note_tools import Folder, WithTools
@@ -40,15 +41,24 @@ class Notes(ModelMemory):
         for edit in episode.edits:  # Again, since others in its batch may have written too.
             folder.use(edit["tool"], **edit)
         model = WithTools(self.model, folder, must_use=True)
+
+        def write(prompt: str | Sequence[Message], **how: Any) -> str:
+            with contextlib.suppress(BadReply):  # Some models end their turn with no word.
+                model(prompt)
+            return "Done" if model.exchanges or episode.edits else "It called no tool."
+
         try:
-            accept = partial(_after_tools, model)
-            self.prompts.ask(model, "notes", episode, str, accept, listing=folder.listing())
+            self.prompts.ask(write, "notes", episode, str, _done, listing=folder.listing())
         finally:
             self._keep(folder.files)
 
     def _files(self) -> dict[str, Entry]:
-        """An entry that a person wrote may have no name."""
-        return {" ".join(entry.key.split()) or f"note-{entry.id}": entry for entry in self.entries}
+        """An entry that a person wrote may have no name, or another's."""
+        files: dict[str, Entry] = {}
+        for entry in self.entries:
+            name = " ".join(entry.key.split())
+            files[name if name and name not in files else f"{name or 'note'}-{entry.id}"] = entry
+        return files
 
     def _keep(self, files: dict[str, str]) -> None:
         before = self._files()
@@ -61,10 +71,10 @@ class Notes(ModelMemory):
                 self.entries.add(files[name], key=name)
 
 
-def _after_tools(model: WithTools, reply: str) -> str:
-    if not model.exchanges:
-        raise BadReply("It called no tool.")
-    return reply
+def _done(said: str) -> str:
+    if said != "Done":
+        raise BadReply(said)
+    return said
 
 
 class _Equipped:

@@ -55,6 +55,8 @@ def read(reply, form=Tips):
         f'{GOOD}\nWith nothing new, I would have sent:\n{{"tips": []}}',
         f'Here: {GOOD} I left out {{"tips": [{{"text": "Shout."}}]}}, as you see.',
         f'Like {{"tips": [{{"text": "A draft."}}]}}, from [1] and {{THING}}:\n{GOOD}',
+        f'Draft:\n{{"tips": [{{"text": "Shout."}}]}}\nMy final answer is {GOOD}',
+        f'{GOOD}\nHad it lost, I would have added: {{"tips": [{{"text": "Shout."}}]}}',
         f'{GOOD}<think>{{"tips": [{{"text": "A thought."}}]}}</think>',
     ],
 )
@@ -62,7 +64,15 @@ def test_a_slip_costs_nothing_but_its_own_item(reply):
     assert read(reply) == Tips([Tip("Knock.", [3])])
 
 
-@pytest.mark.parametrize("reply", ['{"tips": []}', "[]", "Nothing is new.\n```\n[]\n```"])
+def test_a_second_thought_stands():
+    assert not read('{"won": true}\nNo, wait.\n{"won": false}', Verdict).won
+    assert read('{"tips": [{"text": "A", "about": "1, 2"}]}').tips[0].about == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ['{"tips": []}', "[]", "None.\n```\n[]\n```", f'{GOOD}\nFinal:\n{{"tips": []}}'],
+)
 def test_an_empty_list_is_an_answer(reply):
     assert read(reply) == Tips([])
 

@@ -196,6 +196,7 @@ def test_the_cheatsheet_is_written_by_a_model_that_refuses_a_temperature(lab):
         "Here you are <cheatsheet>\r\nRed\r\n</cheatsheet>",
         "```\n<CHEATSHEET>\nRed\n</CHEATSHEET>\n```",
         "<cheatsheet>\nRed",
+        "It was:\n<cheatsheet>\nBlue, say\n</cheatsheet>\nNow:\n<cheatsheet>\nRed",
     ],
 )
 def test_the_sheet_is_found_beside_remarks(stream, reply):
@@ -209,7 +210,7 @@ def bullets(*texts, replaces=None):
 def test_ace_counts_votes_and_applies_each_good_change(stream):
     replies = [
         *({"insight": "i"}, bullets("A", "B")),
-        *({"insight": "i", "helpful": [1], "harmful": [2]}, bullets("A", "C")),
+        *({"insight": "i", "helpful": [1], "harmful": [2]}, bullets("A", "C", replaces=True)),
         *({"insight": "i", "helpful": [1, 1]}, bullets("B2", replaces=2)),
         *({"insight": "i", "helpful": [3, 12]}, bullets("D", replaces=0)),
     ]
@@ -229,6 +230,35 @@ def test_ace_has_a_large_playbook_and_its_reviewer_reads_what_was_cited(lab, tmp
     [review], [curation] = prompts(lab, "insight"), prompts(lab, "bullets")
     assert (len(episode.recalled), episode.dropped, curation.count("Tip number")) == (900, 0, 900)
     assert re.findall(r"Tip number (\d+)", review) == ["7", "9", "800"]
+
+
+@pytest.mark.parametrize("how", ["initial_memory", "frozen_memory"])
+@pytest.mark.parametrize("said", ["context length is 3000 tokens", "context_length_exceeded"])
+def test_a_full_context_costs_ace_its_worst_bullets(lab, tmp_path, how, said):
+    entry = '[[entry]]\ntext = "Tip {0}, of a fair length, as tips go."\ncounters.helpful = {0}\n'
+    (saved := tmp_path / "m.toml").write_text("".join(map(entry.format, range(200, 0, -1))))
+    script = lambda r: error(400, said) if len(text_of(r)) > 9000 else keeper(r)  # noqa: E731
+    run = lab.run(script, protocol="stream", trials=1, max_steps=2, arms="ace", **{how: saved})
+    for episode in run.episodes():
+        assert (episode.lessons[0][:13], episode.recalled[:3]) == ("Your playbook", [1, 2, 3])
+        assert episode.dropped > 0 and 200 not in episode.recalled
+    assert (run.stopped, bad_replies(run)) == (None, 0)
+
+
+def test_a_sheet_that_has_outgrown_the_context_is_still_rewritten(stream):
+    sheets = (f"<cheatsheet>{text}</cheatsheet>" for text in ("word " * 4000, "Short"))
+    assert held(stream("cheatsheet", "ll", *sheets, context=4096)) == [("Short",)]
+
+
+def test_expel_reads_a_batchs_last_wins_once_all_its_tasks_have_ended(lab):
+    def script(request):
+        knows = "Mistake" in text_of(request) or "dairy" in text_of(request)
+        return f"Action: open {'red' if knows else 'blue'}"
+
+    for seed in (0, 1):
+        reply = lambda r: keeper(r) if is_reflection(r) else keeper(r, script)  # noqa: E731
+        lab.run(reply, protocol="stream", trials=1, arms="expel", batch=4, seed=seed)
+        assert prompts(lab, "changes")[-1].count("Daylight.") == 4
 
 
 def test_ace_can_merge_near_duplicates(stream):

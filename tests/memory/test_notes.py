@@ -1,8 +1,10 @@
 """The arm `notes`: files that the model keeps through tools."""
 
+import json
+
 import endpoint
 import pytest
-from endpoint import text_of, tool_call
+from endpoint import error, text_of, tool_call
 from lab import every_way, exported, in_turn
 
 from mulligan.experiments.store.history import entries_at
@@ -93,11 +95,12 @@ def test_what_is_written_in_play_is_kept_from_a_whole_batch_but_not_in_a_frozen_
         ("read_note", "{not json", "give file as a string"),
         ("write_note", {"file": "a", "text": ["x"], "tool": 1}, "give text as a string"),
         ("write_note", {"file": " ", "text": "x"}, "Not written"),
-        ("write_note", {"file": "a", "text": "x" * 100_001}, "Not written"),
+        ("write_note", {"file": "a", "text": "x" * 24_001}, "Not written"),
         ("write_note", {"file": "a", "text": ""}, "Deleted"),
+        ("edit_note", {"file": "a", "old": "x", "text": "y"}, "exactly once"),
         ("search_notes", {"words": "("}, "No line"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_call_is_answered_and_changes_nothing(lab, tool, given, said):
     call = tool_call(given, tool)
@@ -129,3 +132,51 @@ def test_window_tokens_limits_what_is_read_and_not_what_is_kept(lab, tmp_path):
     episode = lab.once(script, **STREAM, frozen_memory=saved, window_tokens=104)
     short, long = results(lab.requests[-1])
     assert (short, len(long) < 340, episode.dropped) == ("Red is safe.", True, 2000)
+
+
+def saved_as(tmp_path, *files):
+    entries = (f'[[entry]]\nkey = "{name}"\ntext = {json.dumps(text)}\n' for name, text in files)
+    (tmp_path / "m.toml").write_text("".join(entries))
+    return tmp_path / "m.toml"
+
+
+def test_a_file_that_was_read_in_part_can_be_edited_but_not_replaced(lab, tmp_path):
+    long = "\n".join(f"Line {number}." for number in range(400))
+    calls = [
+        tool_call({"file": "a"}, "read_note"),
+        tool_call({"file": "a", "text": "Line 0."}, "write_note"),
+        tool_call({"file": "a", "old": "Line 7.", "text": "Seven."}, "edit_note"),
+    ]
+    script = in_turn("Action: open red", *calls, endpoint.completion(""))
+    lab.once(script, **STREAM, initial_memory=saved_as(tmp_path, ("a", long)), window_tokens=99)
+    assert files(lab.last) == {"a": long.replace("Line 7.", "Seven.")}
+    assert lab.last.report()["arms"]["notes"]["memory"]["bad_replies"] == 0
+
+
+def test_a_search_goes_by_words_in_every_file(lab, tmp_path):
+    noise = "\n".join(f"I entered room {number}." for number in range(50))
+    saved = saved_as(tmp_path, ("a", f"The red key fits.\n{noise}"), ("a", "Keys rust."))
+    script = in_turn(tool_call({"words": "red keys"}, "search_notes"), "Action: open red")
+    lab.once(script, **STREAM, frozen_memory=saved)
+    assert results(lab.requests[-1]) == ["a: The red key fits.\na-2: Keys rust."]
+
+
+def test_a_full_context_cuts_what_is_read_and_costs_no_file(lab, cli, tmp_path):
+    def script(request):
+        if len(text_of(request)) > 9000:
+            return error(400, "context_length_exceeded")
+        return "Action: open red" if results(request) else tool_call({"file": "big"}, "read_note")
+
+    saved = saved_as(tmp_path, ("a", "A."), ("big", "filler " * 3000), ("z", "Z."))
+    run = lab.run(script, **STREAM, frozen_memory=saved)
+    assert {(e.won, *e.recalled, e.dropped > 0) for e in run.episodes()} == {(True, 1, 2, 3, True)}
+    cli("verify", run.folder)
+
+
+def test_training_data_has_the_moves_and_cannot_be_had_without_the_notes(lab, cli):
+    run = lab.run(scholar, **STREAM, tasks="attic")
+    lines = cli("export", run.folder, "--format", "chat").stdout.splitlines()
+    said = [json.loads(line)["messages"][-1]["content"] for line in lines]
+    assert said == ["Action: knock", "Action: open blue"]
+    refused = cli("export", run.folder, "--format", "chat", "--no-lessons", status=2)
+    assert "read its notes" in refused.stderr

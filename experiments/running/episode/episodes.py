@@ -22,9 +22,6 @@ from mulligan.experiments.store.manifest import Place
 from mulligan.experiments.store.writer import Store
 from mulligan.memory.feedback import opinion
 from mulligan.records import Episode, Key, Lesson, Outcome
-from mulligan.tokens import fit_tokens, how_many_fit, tokens_in
-
-FEWEST_TOKENS = 64  # Lessons shorter than this are not what fills a context.
 
 
 class Episodes:
@@ -136,28 +133,22 @@ class Episodes:
                 return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None
-            episode = self._played(arm, episode, branch)
-        stated = self._player.models.small_context(arm)
+            episode = self._played(arm, memory, episode, branch)
+        stated = self._player.models.small_context(arm) or episode.context
         episode.context = self._ledger.past.contexts.get(job.key, stated)
         return episode
 
-    def _played(self, arm: Arm, episode: Episode, branch: Branch | None) -> Episode:
+    def _played(
+        self, arm: Arm, memory: ArmMemory, episode: Episode, branch: Branch | None
+    ) -> Episode:
+        """Where even one step does not fit beside its lessons, it starts again with fewer."""
         while True:
             try:
                 return self._player.play(replace(self._assignment(arm, episode), branch=branch))
             except ContextFull:
-                if not self._with_fewer_lessons(episode):
+                if not memory.make_room(episode):
                     raise
-
-    def _with_fewer_lessons(self, episode: Episode) -> bool:
-        """Where even one step does not fit beside them, it starts again with half of them."""
-        if (tokens := (before := tokens_in(episode.lessons)) // 2) < FEWEST_TOKENS:
-            return False
-        count = how_many_fit(episode.lessons[::-1], tokens)
-        episode.lessons = [fit_tokens(lesson, tokens) for lesson in episode.lessons[-count:]]
-        episode.recalled, episode.steps, episode.stuck_at = episode.recalled[-count:], [], None
-        episode.dropped += before - tokens_in(episode.lessons)
-        return True
+                episode.steps, episode.stuck_at = [], None
 
     def _shares_a_memory(self, arm: Arm, episode: Episode) -> bool | None:
         """None where an import would take the right thing for granted."""

@@ -4,11 +4,12 @@ import contextlib
 import copy
 import itertools
 import json
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mulligan.agents.models.context import recall_limit
+from mulligan.agents.models.context import context_for, recall_limit
 from mulligan.agents.models.faults import REFUSED, BadReply, Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask
@@ -22,11 +23,13 @@ from mulligan.memory.contract import MOST_TOKENS
 from mulligan.memory.entries import BAD_REPLY, Change, Entries, Entry
 from mulligan.memory.feedback import as_seen
 from mulligan.memory.rankers import Chance, Embeddings, FullText, Ranker, Recency
+from mulligan.memory.recalled import Item, ranked, within
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
-from mulligan.tokens import fit_tokens, how_many_fit, tokens_in
+from mulligan.tokens import tokens_in
 
 TEXTS_A_CALL = 32  # The least that common embedding servers take at once.
+FEWEST_TOKENS = 64  # Lessons shorter than this are not what fills a context.
 
 
 class ArmMemory:
@@ -52,7 +55,9 @@ class ArmMemory:
         self._vectors: dict[str, str] = {}  # As JSON, in a quarter of the room of a list.
         self._turns = itertools.count(1)
         saved = plan.memories[arm.saved_memory].entries if arm.saved_memory else []
-        self._plan, self._most_recalled = plan, arm.most_recalled
+        self._plan, self._positions_done = plan, 0
+        self._context: int | None = None  # The smallest that its episodes have recorded.
+        self._given: dict[Key, list[Item]] = {}  # To the episodes that are being played.
         tokens = min(arm.offered["window_tokens"], arm.most_recalled)
         self._entries = Entries(saved, tokens, self._new_ranker)
         self._history: Entries | None = Entries(saved)  # As stored, while it is being rebuilt.
@@ -75,22 +80,44 @@ class ArmMemory:
         def failed(why: str) -> None:
             break_off(episode, f"The memory could not recall. {why}")
 
-        general, own = self._library.recall(episode) if self._library else [], list[str]()
+        arm, general = self._arm, self._library.recall(episode) if self._library else []
+        items = [Item(text, None, (math.inf, -place)) for place, text in enumerate(general)]
         with self._ledger.catching(episode.key, failed), self._turn_of(episode):
             said = self._memory.recall(as_seen(episode)) or []
-            own = self._within_budget(episode, [said] if isinstance(said, str | Entry) else [*said])
-        return [] if episode.broken else [*general, *own]
+            said = [said] if isinstance(said, str | Entry) else [*said]
+            room = recall_limit(arm.most_recalled, self._context)
+            if arm.is_equipped:  # The limit is on what it reads, and not on what it is handed.
+                room, episode.context = MOST_TOKENS, self._context
+            episode.dropped = self._entries.dropped
+            items += within(room, ranked(said, self._entries, arm.traits.drops_oldest), episode)
+        self._given[episode.key] = items
+        return [] if episode.broken else [item.text for item in items]
+
+    def make_room(self, episode: Episode) -> bool:
+        """Halve what an episode may be given, unless that is too little to fill a context."""
+        arm, key = self._arm, episode.key
+        room = recall_limit(arm.most_recalled, episode.context) if arm.is_equipped else math.inf
+        if (tokens := int(min(tokens_in(episode.lessons), room)) // 2) < FEWEST_TOKENS:
+            return False
+        if not arm.per_task:  # So that later episodes need not find it out again.
+            episode.context = context_for(tokens)
+        if not arm.is_equipped:
+            self._given[key] = within(tokens, self._given[key], episode)
+            episode.lessons = [item.text for item in self._given[key]]
+        return True
 
     def remember(self, episode: Episode) -> str | None:
         """Gives the reason if it fails. No resume could rebuild a memory that went on."""
         failures: list[str] = []
         # It is learnt from the record, and in order, so that neither timing nor a resume sways it.
         self._entries.tokens = recall_limit(self._entries.tokens, episode.context)
-        self._most_recalled = recall_limit(self._most_recalled, episode.context)
+        self._context = min(filter(None, [self._context, episode.context]), default=None)
+        self._given.pop(episode.key, None)
+        ends_a_stage = self._ends_a_stage(episode)
         if not (episode.broken or episode.frozen or self._arm.frozen_memory):
             with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
                 self._memory.remember(as_seen(episode, self._arm.settings.feedback))
-            if hasattr(self._memory, "end_stage") and self._ends_a_stage(episode) and not failures:
+            if hasattr(self._memory, "end_stage") and ends_a_stage and not failures:
                 with self._ledger.catching(episode.key, failures.append), self._turn_of(episode):
                     self._memory.end_stage()
         journal = self._journals.pop(episode.key, None)
@@ -107,9 +134,11 @@ class ArmMemory:
         return None
 
     def _ends_a_stage(self, episode: Episode) -> bool:
-        ends = itertools.accumulate(stage.length for stage in self._plan.stages)
-        is_last = self._plan.is_last(self._arm, episode.key, episode.outcome)
-        return is_last and episode.key.position in ends
+        """In a batch, a stage's last position need not be the last to finish."""
+        if not (episode.position and self._plan.is_last(self._arm, episode.key, episode.outcome)):
+            return False
+        self._positions_done += 1
+        return self._positions_done in itertools.accumulate(s.length for s in self._plan.stages)
 
     def _follows_history(self, key: Key, changes: list[Change]) -> bool:
         """Where the run has been before, the entries become what they then were."""
@@ -127,17 +156,6 @@ class ArmMemory:
         with self._lock:
             seen = [as_seen(trial, self._arm.settings.feedback) for trial in trials]
             return min(max(int(self._memory.steps_to_copy(seen)), 0), len(trials[-1].steps) - 1)
-
-    def _within_budget(self, episode: Episode, recalled: list[object]) -> list[str]:
-        found = [x if isinstance(x, Entry) else self._entries.find(str(x)) for x in recalled]
-        budget = MOST_TOKENS if self._arm.is_equipped else self._most_recalled
-        texts, order = list(map(str, recalled)), -1 if self._arm.traits.drops_oldest else 1
-        count = how_many_fit(texts[::order], budget)
-        kept = slice(len(texts) - count, None) if order < 0 else slice(count)
-        lessons = [fit_tokens(text, budget) for text in texts[kept]]
-        episode.recalled = [entry.id for entry in found[kept] if entry]
-        episode.dropped = self._entries.dropped + tokens_in(texts) - tokens_in(lessons)
-        return lessons
 
     @contextlib.contextmanager
     def _turn_of(self, episode: Episode) -> Iterator[None]:

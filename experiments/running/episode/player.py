@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from mulligan.agents.evaluators import FirstOf
+from mulligan.agents.models.context import recall_limit
 from mulligan.agents.models.faults import StopSignal
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask, Evaluator, View
@@ -133,7 +134,8 @@ def _actor(arm: Arm, offered: dict[str, Any], episode: Episode) -> Any:
         return arm.actor.build(offered | {"model": model})
 
     if arm.traits.equip and arm.is_equipped:
-        return arm.traits.equip(build, offered["model"], episode, arm.most_recalled)
+        room = recall_limit(arm.most_recalled, episode.context)
+        return arm.traits.equip(build, offered["model"], episode, room)
     return build(offered["model"])
 
 
