@@ -133,8 +133,6 @@ def _meant(value: Any, problem: str) -> Any:
             return "\n".join(map(str, value))
         case "literal_error", str() if value != value.lower():
             return value.lower()
-        case "int_parsing" | "int_type", str() if (
-            len(numbers := re.findall(r"\d{1,9}", value)) == 1
-        ):
-            return int(numbers[0])
+        case "int_parsing" | "int_type", str() if found := re.fullmatch(r"\D*(\d{1,9})\D*", value):
+            return int(found[1])
     return None

@@ -55,9 +55,7 @@ class Folder:
             return self._within_room(self._search(given["words"]))
         name = " ".join(given["file"].split())
         if tool == "read_note":
-            return self._within_room(
-                self.files.get(name) or f"No such file. {self.listing()}", name
-            )
+            return self._within_room(self.files.get(name) or "No such file.", name)
         old, text = self.files.get(name, ""), given["text"]
         if tool == "edit_note" and old.count(given["old"]) != 1:
             return "Not written: the file must have that passage exactly once."
