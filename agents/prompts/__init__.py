@@ -38,7 +38,7 @@ VARIABLES = {
     "evaluate": _EPISODE,
     "transcript": _EPISODE,
     "reflector": "instructions won general",
-    "reflect": f"{_EPISODE} {_VERDICT} general carry_forward demonstration rewinds",
+    "reflect": f"{_EPISODE} {_VERDICT} general carry_forward demonstration rewinds multiline",
     "blame": "length replayed",
     "objection": "invented repeated",
     "distil": f"{_EPISODE} earlier",

@@ -65,6 +65,7 @@ class ModelReflector:
             carry_forward=self.carry_forward,
             demonstration=shown and quote(shown) | {"won": shown.won},
             rewinds=rewinds,
+            multiline=episode.multiline,
         )
         if not rewinds:
             return prompt
