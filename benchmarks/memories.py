@@ -37,7 +37,7 @@ def scores():
 
 
 def embeddings():
-    """It downloads the model."""
+    """It downloads the model, so it runs only when it is named."""
     for memory in RANKING[:-1]:
         print(memory, share_won(memory, embedding_model="local:Xenova/all-MiniLM-L6-v2"))
 

@@ -130,10 +130,10 @@ def changed_rules(
                 given = None if name in _KEPT_FROM_PARTS else arm.offered.get(name)
                 if name not in part.asks and given not in (None, argument.default):
                     yield f"the {name} of the {part.kind} {part.name}, which now keeps its default"
+        ranks = arm.has_entries and arm.traits.ranks and arm.memory.use != "recent"
         if arm.memory.use in _FOLLOWING_SOURCES:
             yield f"the memory {arm.memory.use}, which now follows its source more closely"
-        ranks = arm.has_entries and arm.traits.ranks and arm.memory.use != "recent"
-        if ranks or arm.settings.library:
+        elif ranks or arm.settings.library:
             yield f"the ranker of {arm.name}, which now weighs words otherwise"
         if not (arm.in_stream or arm.has_entries):
             library = Library(manifest.libraries.get(arm.settings.library or "", []))
