@@ -12,6 +12,10 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+import numpy
+import scipy  # It loads `special`, which is slow, only on first use.
+from numpy.random import default_rng
+
 from mulligan.experiments.analysis import stats
 from mulligan.experiments.analysis.repeats import STAKE, Repeats, enough_repeats
 from mulligan.experiments.analysis.stats import ALPHA
@@ -51,30 +55,25 @@ def tasks_needed(differences: Sequence[Fraction], alpha: float) -> int | None:
 
 def repeats_needed(seen: Repeats, alpha: float) -> int | None:
     """The same for repeats. None too where the tasks are too few for any number of repeats."""
-    from scipy.special import bdtr, ndtr
-
     if abs(centre := statistics.fmean(seen.means)) < 1e-9:
         return None
     least = seen.least_variance
     variance = max(statistics.variance(seen.means) if seen.means[1:] else 0, least)
 
     def power(repeats: int) -> float:
-        means = _rng().normal(centre, math.sqrt(variance / repeats), _RUNS)
-        variances = variance * _rng(1).chisquare(repeats - 1, _RUNS) / (repeats - 1)
-        errors, freedom = (
-            variances.clip(least) / repeats + seen.of_tasks,
-            min(repeats, seen.tasks) - 1,
-        )
-        behind = _rng(2).binomial(repeats, ndtr(-abs(centre) / math.sqrt(variance)), _RUNS)
-        by_signs = 2 * bdtr(behind, repeats, 0.5) < alpha
+        means = default_rng(0).normal(centre, math.sqrt(variance / repeats), _RUNS)
+        variances = variance * default_rng(1).chisquare(repeats - 1, _RUNS) / (repeats - 1)
+        errors = variances.clip(least) / repeats + seen.of_tasks
+        freedom = min(repeats, seen.tasks) - 1
+        chance_behind = scipy.special.ndtr(-abs(centre) / math.sqrt(variance))
+        behind = default_rng(2).binomial(repeats, chance_behind, _RUNS)
+        by_signs = 2 * scipy.special.bdtr(behind, repeats, 0.5) < alpha
         return float(min(_student(means, errors, freedom, alpha).mean(), by_signs.mean()))
 
     return _least(power, _sizes(enough_repeats(round(ALPHA / alpha)))) if seen.tasks > 1 else None
 
 
 def _by_task(high: float, tasks: int, repeats: int, alpha: float) -> float:
-    import numpy
-
     chances = [1.0]  # Of each lead, in wins, that the better arm can have on one task.
     for _ in range(repeats):
         chances = list(numpy.convolve(chances, [(1 - high) ** 2, 2 * high * (1 - high), high**2]))
@@ -84,13 +83,10 @@ def _by_task(high: float, tasks: int, repeats: int, alpha: float) -> float:
 def _sign_flip_power(
     sizes: Sequence[int], chances: Sequence[float], tasks: int, alpha: float
 ) -> float:
-    import numpy
-    from scipy.special import ndtr
-
     size = numpy.array(sizes)
-    counts = _rng().multinomial(tasks, numpy.array(chances) / sum(chances), _RUNS)
+    counts = default_rng(0).multinomial(tasks, numpy.array(chances) / sum(chances), _RUNS)
     step = math.gcd(*sizes)  # The sum moves by twice this, so the normal curve is read halfway.
-    p = 2 * ndtr((step - abs(counts @ size)) / numpy.sqrt(counts @ size**2).clip(1))
+    p = 2 * scipy.special.ndtr((step - abs(counts @ size)) / numpy.sqrt(counts @ size**2).clip(1))
     for run in numpy.flatnonzero((counts @ (size != 0) <= _EXACT_UP_TO) & (p < 0.2)):
         p[run] = _exact(tuple(numpy.repeat(size, counts[run] * (size != 0)).tolist()))
     return float((p < alpha).mean())
@@ -101,11 +97,8 @@ _exact = functools.lru_cache(maxsize=20_000)(stats.sign_flip_of_whole)
 
 def _by_repeat(high: float, tasks: int, repeats: int, alpha: float, new_tasks: bool) -> float:
     """As if both arms had a memory, which leaves a repeat the most room to collapse."""
-    import numpy
-    from scipy.special import bdtr
-
     tie = high * (1 - high)
-    drawn = _rng().multinomial(tasks, [high**2, (1 - high) ** 2, 2 * tie], (_RUNS, repeats))
+    drawn = default_rng(0).multinomial(tasks, [high**2, (1 - high) ** 2, 2 * tie], (_RUNS, repeats))
     only_a, only_b, _ = drawn.transpose(2, 0, 1)
     lead, padded = only_a - only_b, tasks + 2
     least = ((only_a + only_b + 2 - lead**2 / padded) / padded**2).mean(axis=1)
@@ -113,7 +106,7 @@ def _by_repeat(high: float, tasks: int, repeats: int, alpha: float, new_tasks: b
     distinct = tasks * repeats if new_tasks else tasks
     errors += 2 / (distinct + 2) ** 2 - 2 / (tasks * repeats + 2) ** 2
     small = _student(lead.mean(axis=1) / tasks, errors, max(min(repeats, distinct) - 1, 1), alpha)
-    by_signs = 2 * bdtr((lead < 0).sum(axis=1), (lead != 0).sum(axis=1), 0.5) < alpha
+    by_signs = 2 * scipy.special.bdtr((lead < 0).sum(axis=1), (lead != 0).sum(axis=1), 0.5) < alpha
     by_bet = numpy.log(1 + STAKE * lead / tasks).sum(axis=1) > math.log(2 / alpha)
     return (
         float((small & (by_signs | by_bet)).mean()) if 2 ** (1 - min(distinct, 64)) < alpha else 0
@@ -121,9 +114,7 @@ def _by_repeat(high: float, tasks: int, repeats: int, alpha: float, new_tasks: b
 
 
 def _student(means: Any, variances: Any, freedom: int, alpha: float) -> Any:
-    from scipy.special import stdtrit
-
-    return abs(means) > variances**0.5 * stdtrit(freedom, 1 - alpha / 2)
+    return abs(means) > variances**0.5 * scipy.special.stdtrit(freedom, 1 - alpha / 2)
 
 
 def _sizes(first: int) -> list[int]:
@@ -135,9 +126,3 @@ def _sizes(first: int) -> list[int]:
 def _least(power: Callable[[int], float], choices: Sequence[int]) -> int | None:
     place = bisect.bisect_left(choices, True, key=lambda choice: power(choice) >= POWER)
     return choices[place] if place < len(choices) else None
-
-
-def _rng(seed: int = 0) -> Any:
-    import numpy
-
-    return numpy.random.default_rng(seed)

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import scipy  # It loads `special`, which is slow, only on first use.
+
 from mulligan.experiments.analysis.stats import (
     ALPHA,
     independent_size,
@@ -58,10 +60,9 @@ class Repeats:
 
     def typical(self) -> list[float]:
         """The exact interval of the median, for any distribution. Too few repeats have none."""
-        from scipy.special import bdtr
-
         ordered, count = sorted(self.means), len(self.means)
-        outside = sum(bdtr(below, count, 0.5) <= ALPHA / 2 for below in range(count // 2))
+        tails = (scipy.special.bdtr(below, count, 0.5) for below in range(count // 2))
+        outside = sum(tail <= ALPHA / 2 for tail in tails)
         return [ordered[outside - 1], ordered[-outside]] if outside else []
 
     def p_of_signs(self) -> float:
@@ -100,12 +101,10 @@ def over_repeats(share: float, cells: Sequence[Cell], typical: bool) -> list[flo
 
 def student(centre: float, variance: float, freedom: int) -> tuple[list[float], float]:
     """Student's 95% interval of a mean with that variance, and the p of a mean of zero."""
-    from scipy.special import stdtr, stdtrit
-
     error = math.sqrt(variance)
-    half = error * float(stdtrit(freedom, 1 - ALPHA / 2))
-    p = 2 * float(stdtr(freedom, -abs(centre) / error)) if error else float(not centre)
-    return [centre - half, centre + half], p
+    half = error * float(scipy.special.stdtrit(freedom, 1 - ALPHA / 2))
+    p = 2 * scipy.special.stdtr(freedom, -abs(centre) / error) if error else not centre
+    return [centre - half, centre + half], float(p)
 
 
 def enough_repeats(comparisons: int = 1) -> int:

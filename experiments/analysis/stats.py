@@ -5,6 +5,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+import numpy
+import scipy  # It loads `special`, which is slow, only on first use.
+
 ALPHA = 0.05
 _Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
 _FINEST = 120  # Sizes are summed on a grid with at most this many points to the unit...
@@ -46,18 +49,15 @@ def sign_flip(differences: Sequence[Fraction]) -> float:
     if not sum(changed):
         return 1.0
     if len({abs(difference) for difference in changed}) == 1:
-        from scipy.special import bdtr
-
         ahead = sum(difference > 0 for difference in changed)
-        return min(1.0, 2 * float(bdtr(min(ahead, len(changed) - ahead), len(changed), 0.5)))
+        fewer = min(ahead, len(changed) - ahead)
+        return min(1.0, 2 * float(scipy.special.bdtr(fewer, len(changed), 0.5)))
     grid = min(math.lcm(*(difference.denominator for difference in changed)), _FINEST)
     scale = min(Fraction(grid), _WIDEST / sum(map(abs, changed), Fraction()))
     return sign_flip_of_whole([round(difference * scale) for difference in changed])
 
 
 def sign_flip_of_whole(sizes: Sequence[int]) -> float:
-    import numpy
-
     tail = min(sum(size for size in sizes if size > 0), -sum(size for size in sizes if size < 0))
     chances = numpy.zeros(tail + 1)  # Of each sum of the sizes whose coin came up heads.
     chances[0] = 1
@@ -101,9 +101,7 @@ def independent_size(parts: Sequence[tuple[int, int]]) -> float:
 
 def _for_few(tasks: int) -> float:
     """Korn and Graubard's discount on a size that was estimated from so many tasks."""
-    from scipy.special import stdtrit
-
-    return (_Z / float(stdtrit(tasks - 1, 1 - ALPHA / 2))) ** 2
+    return (_Z / float(scipy.special.stdtrit(tasks - 1, 1 - ALPHA / 2))) ** 2
 
 
 def upper_bound(parts: Sequence[tuple[int, int]]) -> float:
@@ -111,13 +109,11 @@ def upper_bound(parts: Sequence[tuple[int, int]]) -> float:
 
     It is Clopper and Pearson's one-sided bound, on fewer cases where hits cluster in tasks.
     """
-    from scipy.special import betaincinv
-
     hits, total = sum(part[0] for part in parts), sum(part[1] for part in parts)
     if hits == total:
         return 1.0
     share, size = hits / total, _effective_size(parts) or total
-    return float(betaincinv(share * size + 1, (1 - share) * size, 1 - ALPHA))
+    return float(scipy.special.betaincinv(share * size + 1, (1 - share) * size, 1 - ALPHA))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
