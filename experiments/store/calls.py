@@ -99,7 +99,6 @@ class Spend:
     input: int = 0
     cached: int = 0  # Part of `input`.
     output: int = 0
-    reasoning: int = 0  # Part of `output`.
     cost: float = 0.0
     unknown_tokens: int = 0  # Calls whose usage the endpoint did not give.
     unknown_cached: int = 0
@@ -112,7 +111,6 @@ class Spend:
             usage.input or 0,
             usage.cached or 0,
             usage.output or 0,
-            usage.reasoning or 0,
             usage.cost or 0.0,
             usage.input is None or usage.output is None,
             usage.cached is None,
@@ -125,6 +123,3 @@ class Spend:
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
-
-    def __sub__(self, other: "Spend") -> "Spend":
-        return Spend(*(getattr(self, name) - getattr(other, name) for name in self.__slots__))

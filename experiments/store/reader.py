@@ -185,7 +185,7 @@ class RunReader:
         """
         sql = f"""
             SELECT {KEY}, fork, role, count(*), total(input), total(cached), total(output),
-                total(reasoning), total(cost), sum(input IS NULL OR output IS NULL),
+                total(cost), sum(input IS NULL OR output IS NULL),
                 sum(cached IS NULL), sum(cost IS NULL)
             FROM calls WHERE role != ? AND ifnull(fault, '') NOT IN (?, ?)
                 AND from_cache = ifnull(?, from_cache)
@@ -193,7 +193,7 @@ class RunReader:
         """
         spend: dict[Key, dict[str, Spend]] = defaultdict(dict)
         for row in self._query(sql, [Role.PERSON, *FREE, from_cache]):
-            spend[Key(*row[:7])][row[7]] = Spend(*map(int, row[8:13]), *row[13:])
+            spend[Key(*row[:7])][row[7]] = Spend(*map(int, row[8:12]), *row[12:])
         return dict(spend)
 
     def tokens_after(self, key: Key, step: int) -> int | None:
