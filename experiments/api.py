@@ -1,20 +1,15 @@
 """`mulligan.run`, `dry_run`, `resume`, `load` and `Run`. Each imports what it needs when called."""
 
-import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mulligan.experiments.reports.blocks import as_data
 from mulligan.experiments.store.reader import RunReader
-from mulligan.inputs import InputError
 from mulligan.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
     import pandas
-
-    from mulligan.experiments.running.verifying import Verification
 
 
 OnEpisode = Callable[[Episode], object] | None
@@ -142,23 +137,6 @@ def resume(
         if only_forks:
             finish_forks(plan, store, accept_changes)
     return load(folder)
-
-
-def verify(folder: str | Path, trust: bool) -> "Verification":
-    """For `mulligan verify`. The run may be in a folder that cannot be written."""
-    from mulligan.experiments.planning.places import found_again
-    from mulligan.experiments.planning.resuming import plan_resume
-    from mulligan.experiments.running import verifying
-    from mulligan.experiments.store.writer import Store
-
-    run = RunReader(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        run.copy_to(Path(scratch))
-        with Store(Path(scratch)) as copy:
-            copy.save(replace(found_again(run.manifest, run.folder), paths={}))
-            if not copy.manifest.settings:
-                raise InputError(f"{folder} holds imported episodes, which have no game to play.")
-            return verifying.verify(copy, plan_resume(copy, {"trust": trust}, False))
 
 
 def load(folder: str | Path) -> Run:

@@ -106,8 +106,9 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
     It exits with 0 if every episode comes out the same. The run is left as it is.
     """
     from mulligan.experiments import api
+    from mulligan.experiments.running.verifying import verify_folder
 
-    found = api.verify(folder, trust)
+    found = verify_folder(folder, trust)
     for key, how in list(found.different.items())[:5]:
         print(printable(f"{key}: {how}"))
     same = found.episodes - len(found.different)

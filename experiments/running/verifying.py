@@ -2,12 +2,15 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from mulligan.agents.models.faults import StopSignal
+from mulligan.experiments.planning.places import found_again
 from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.resuming import plan_resume
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.episode.episodes import Episodes
 from mulligan.experiments.running.episode.player import Player
@@ -17,6 +20,7 @@ from mulligan.experiments.running.schedule import Job
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.upgrade import changed_rules
 from mulligan.experiments.store.writer import Store
+from mulligan.inputs import InputError
 from mulligan.records import Episode, Key
 
 # Who paid, which file the game was in, and what only later releases record.
@@ -30,6 +34,16 @@ class Verification:
     changed: list[str]  # What this release does otherwise than the one that played the run.
 
 
+def verify_folder(folder: Path, trust: bool) -> Verification:
+    """For `mulligan verify`. The run may be in a folder that cannot be written."""
+    run = RunReader(folder)
+    with _copied(run) as copy:
+        copy.save(replace(found_again(run.manifest, run.folder), paths={}))
+        if not copy.manifest.settings:
+            raise InputError(f"{folder} holds imported episodes, which have no game to play.")
+        return verify(copy, plan_resume(copy, {"trust": trust}, False))
+
+
 def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
     """Unless `exactly`, a reflector or a memory may word its requests otherwise."""
     stored, order = set(run.keys()), dict[Key, None]()
@@ -40,43 +54,39 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
     ledger.past.contexts = {e.key: e.context for e in run.episodes() if e.context}
     ledger.past.donated, lacking = dict(_donated(run, plan)), list[Key]()
     player, runner = Player(stop, ledger), Runner(plan.workers, stop, ledger.progress, False)
-    with tempfile.TemporaryDirectory() as folder:
-        run.copy_to(Path(folder))
-        with Store(Path(folder)) as copy:
-            copy.forget_episodes()
-            ledger.attach(copy)
-            try:
-                episodes = Episodes(
-                    plan, start_tasks(plan, runner, player, ledger), copy, player, ledger
-                )
-                schedule = episodes.schedule(stored)
+    with _copied(run) as copy, closing(player), closing(runner):
+        copy.forget_episodes()
+        ledger.attach(copy)
+        episodes = Episodes(plan, start_tasks(plan, runner, player, ledger), copy, player, ledger)
+        schedule = episodes.schedule(stored)
 
-                def take() -> Job | None:
-                    while (job := schedule.take()) and job.key not in stored:
-                        lacking.append(job.key)
-                    return job
+        def take() -> Job | None:
+            while (job := schedule.take()) and job.key not in stored:
+                lacking.append(job.key)
+            return job
 
-                def finish(job: Job, outcome: str) -> None:
-                    schedule.finish(job.key, outcome)
-                    order[job.key] = None
+        def finish(job: Job, outcome: str) -> None:
+            schedule.finish(job.key, outcome)
+            order[job.key] = None
 
-                runner.run(take, episodes.play, finish)
-            finally:
-                runner.close()
-                player.close()
-            pairs = (
-                (run.episode(key), copy.episode(key))
-                for key in [*order, *sorted(stored - {*order})]
-            )
-            found = {
-                then.key: next(_differences(then, now), "")
-                for then, now in pairs
-                if then and not then.broken
-            }
+        runner.run(take, episodes.play, finish)
+        found = {
+            key: next(_differences(then, copy.episode(key)), "")
+            for key in [*order, *sorted(stored - {*order})]
+            if (then := run.episode(key)) and not then.broken
+        }
     if not run.stopped and not exactly:
         found |= dict.fromkeys(lacking, "The run is said to be complete, and lacks it.")
     changed = changed_rules(run.manifest, plan.arms, run.episodes)
     return Verification(len(found), {key: how for key, how in found.items() if how}, [*changed])
+
+
+@contextmanager
+def _copied(run: RunReader) -> Iterator[Store]:
+    with tempfile.TemporaryDirectory() as folder:
+        run.copy_to(Path(folder))
+        with Store(Path(folder)) as copy:
+            yield copy
 
 
 def _donated(run: RunReader, plan: Plan) -> Iterator[tuple[Key, list[str]]]:
