@@ -2,10 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from mulligan.experiments.causes.forks import Result, forking
+from mulligan.experiments.causes.judge import Judgement
+from mulligan.experiments.causes.one_episode import Forked
+from mulligan.experiments.causes.play_on import CostOfCuts
+from mulligan.experiments.causes.why import Explanation
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
 from mulligan.experiments.cli.options import (
     AcceptChanges,
@@ -16,12 +21,9 @@ from mulligan.experiments.cli.options import (
     with_filters,
 )
 from mulligan.experiments.reports.blocks import as_data
+from mulligan.experiments.reports.terminal import print_blocks
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
-
-if TYPE_CHECKING:
-    from mulligan.experiments.causes.forks import Result
-    from mulligan.experiments.causes.judge import Judgement
 
 # They hold for that one command, and the run keeps its own.
 LIMITS = (
@@ -57,8 +59,6 @@ def fork(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.causes.one_episode import Forked
-
     run, more, result = RunReader(folder), given(flags) | {"trial": trial}, Forked()
     with leaving_when_interrupted(), result.forking(run, task, as_arm, accept_changes, more):
         result.play(step, times, without_lesson, lesson, action)
@@ -82,8 +82,6 @@ def why(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments.causes.why import Explanation
-
     run, more, result = RunReader(folder), given(flags) | {"trial": trial}, Explanation()
     with leaving_when_interrupted(), result.forking(run, task, as_arm, accept_changes, more):
         result.find(times, dry_run)
@@ -113,10 +111,6 @@ def judge(
     **flags: Any,
 ) -> None:
     """Replay an evaluator over recorded episodes: the wins it cuts, and the steps it saves."""
-    from mulligan.experiments.causes.forks import forking
-    from mulligan.experiments.causes.judge import Judgement
-    from mulligan.experiments.causes.play_on import CostOfCuts
-
     arm = flags.pop("arm")
     if play_on:
         if len(sources) > 1 or patience or risk or model or evaluator != "progress":
@@ -143,10 +137,8 @@ def judge(
     _conclude(judgement, as_json)
 
 
-def _conclude(result: "Result | Judgement", as_json: bool) -> None:
+def _conclude(result: Result | Judgement, as_json: bool) -> None:
     """Wins finish first, so no share is shown until all the forks have been played."""
-    from mulligan.experiments.reports.terminal import print_blocks
-
     if as_json:
         print(json.dumps(as_data(result)))
     elif not result.stopped:

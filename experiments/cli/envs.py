@@ -8,6 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from mulligan import outputs
+from mulligan.arguments import describe
+from mulligan.envs.catalog import BUILT_IN, COLLECTIONS, missing_engine, plug_ins
+from mulligan.envs.check import check_env
+from mulligan.envs.registry import describe_options
 from mulligan.experiments.cli.options import (
     EnvOptions,
     TaskOption,
@@ -22,8 +26,6 @@ ANY_ENV = "A name, gem:ID, textarena:ID, file.py:Class, a Gymnasium id, or a gam
 
 def envs(env: Annotated[str | None, typer.Argument(metavar="ENV", help=ANY_ENV)] = None) -> None:
     """List the envs, the games of a collection, or the options of one env."""
-    from mulligan.envs.catalog import COLLECTIONS
-
     if env and env.partition(":")[0] in COLLECTIONS:
         rows = _games(env)
     else:
@@ -34,8 +36,6 @@ def envs(env: Annotated[str | None, typer.Argument(metavar="ENV", help=ANY_ENV)]
 
 
 def _names() -> list[tuple[str, str]]:
-    from mulligan.envs.catalog import BUILT_IN, COLLECTIONS, missing_engine, plug_ins
-
     rows = []
     for name, env in BUILT_IN.items():
         lacking = missing_engine(env.entry_point.partition(":")[0])
@@ -49,8 +49,6 @@ def _names() -> list[tuple[str, str]]:
 
 def _games(env: str) -> list[tuple[str, str]]:
     """The games of a collection, or the options of one."""
-    from mulligan.envs.catalog import COLLECTIONS, missing_engine
-
     name, _, game = env.partition(":")
     if lacking := missing_engine(name):
         raise InputError(f"{env} needs {lacking}")
@@ -63,9 +61,6 @@ def _games(env: str) -> list[tuple[str, str]]:
 
 
 def _options(env: str) -> list[tuple[str, str]]:
-    from mulligan.arguments import describe
-    from mulligan.envs.registry import describe_options
-
     named, takes_others = describe_options(env)
     rows = [(name, f"{describe(p.annotation)}{_default(p)}") for name, p in named.items()]
     if takes_others:
@@ -90,8 +85,6 @@ def check(
     timeout: float = typer.Option(15, help="Seconds that one step may take."),
 ) -> None:
     """Test an env against the contract, and say how to mend each breach."""
-    from mulligan.envs.check import check_env
-
     if not 0 < timeout <= 3600:
         raise InputError("--timeout must be above 0 and at most 3600 seconds.")
     breaches = 0

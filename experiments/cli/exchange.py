@@ -10,7 +10,11 @@ from typing import Annotated, Any
 
 import typer
 
+from mulligan.experiments.analysis.reading import read_arms
+from mulligan.experiments.analysis.treatment import to_export
 from mulligan.experiments.cli.options import RunFolder, TaskOption, option, switch, with_filters
+from mulligan.experiments.reports.training_data import conversations
+from mulligan.experiments.store.importing import import_files
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_keys
 from mulligan.inputs import InputError, printable, unknown
@@ -31,10 +35,6 @@ def export(
     **which: Any,
 ) -> None:
     """Write a run's episodes as JSON Lines, on standard output."""
-    from mulligan.experiments.analysis.reading import read_arms
-    from mulligan.experiments.analysis.treatment import to_export
-    from mulligan.experiments.reports.training_data import conversations
-
     if form not in FORMATS:
         raise unknown("format", form, FORMATS)
     if no_lessons and form != "chat":
@@ -74,8 +74,6 @@ def import_episodes(
     out: Path = option("RUN", "A new folder for the run.", ...),
 ) -> None:
     """Make a run from episodes recorded elsewhere, to report on, judge and graph."""
-    from mulligan.experiments.store.importing import import_files
-
     episodes, notes = import_files([file.expanduser() for file in files], out.expanduser())
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)

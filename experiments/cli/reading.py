@@ -6,9 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
+from mulligan.experiments.cli import listing
 from mulligan.experiments.cli.options import RunFolder, TaskOption, option, switch, with_filters
+from mulligan.experiments.reports.files import as_json, check_endings, write_report
+from mulligan.experiments.reports.report import Report
+from mulligan.experiments.reports.terminal import print_report
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_trials, pick_trials
+from mulligan.experiments.viewer.terminal import show_trials
 from mulligan.inputs import InputError, printable
 
 
@@ -25,10 +30,6 @@ def report(
     by: str | None = option("env|type", "The columns of a .tex table. It makes .csv wide."),
 ) -> None:
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
-    from mulligan.experiments.reports.files import as_json, check_endings, write_report
-    from mulligan.experiments.reports.report import Report
-    from mulligan.experiments.reports.terminal import print_report
-
     check_endings(out or [], by)
     only = [name.strip() for name in arms.split(",") if name.strip()]
     figures = Report([RunReader(run) for run in runs], only, against)
@@ -50,8 +51,6 @@ def show(
     **which: Any,
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
-    from mulligan.experiments.viewer.terminal import show_trials
-
     episodes = find_trials(RunReader(folder), task, **which)
     wanted = pick_trials(episodes, [] if trial is None else [trial])
     show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)
@@ -65,8 +64,6 @@ def lessons(
     **which: Any,
 ) -> None:
     """List the lessons of a library or a run, or what a run's memories hold."""
-    from mulligan.experiments.cli import listing
-
     if not path.is_dir():
         if any(given is not None for given in (at, out, *which.values())):
             raise InputError(f"{path} is not a run, which --at, --arm, --repeat and --out need.")

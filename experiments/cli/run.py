@@ -3,18 +3,17 @@
 import shlex
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
+from mulligan.experiments import api
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
 from mulligan.experiments.cli.options import AcceptChanges, RunFolder, switch
 from mulligan.experiments.config.merging import overlay
+from mulligan.experiments.config.paths import read_settings
 from mulligan.experiments.config.settings import RESUME, SETTINGS, Group, names_with
 from mulligan.inputs import printable, trust_code_in_runs
-
-if TYPE_CHECKING:
-    from mulligan.experiments.api import Run
 
 _FLAGS = [name for name in SETTINGS if name not in ("envs", "arm", "stage")]
 Sets = Annotated[
@@ -60,8 +59,6 @@ def run(
 
     Every setting is also a flag and a TOML key; --help-all lists them.
     """
-    from mulligan.experiments import api
-
     if dry_run:
         from mulligan.experiments.cli.dry_run import lines_of
 
@@ -89,9 +86,6 @@ def resume(
 
     A setting that is not given is the run's own.
     """
-    from mulligan.experiments import api
-    from mulligan.experiments.config.paths import read_settings
-
     trust_code_in_runs(bool(flags["trust"]))
     from_file = read_settings(file, api.load(folder).settings) if file else {}
     changes = {name: value for name, value in from_file.items() if name not in ("envs", "options")}
@@ -105,7 +99,6 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
 
     It exits with 0 if every episode comes out the same. The run is left as it is.
     """
-    from mulligan.experiments import api
     from mulligan.experiments.running.verifying import verify_folder
 
     found = verify_folder(folder, trust)
@@ -124,7 +117,7 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
         raise typer.Exit(1)
 
 
-def _conclude(run: "Run") -> None:
+def _conclude(run: api.Run) -> None:
     from mulligan.experiments.reports.report import Report
     from mulligan.experiments.reports.terminal import print_report
 

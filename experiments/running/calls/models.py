@@ -9,6 +9,7 @@ from mulligan.agents.models.access import Access
 from mulligan.agents.models.attempt import InProcess, Server
 from mulligan.agents.models.context import Context, recall_limit
 from mulligan.agents.models.faults import StopSignal
+from mulligan.agents.models.local_embeddings import LocalEmbeddings
 from mulligan.agents.models.retries import Address, Limits, Retrier
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Model
@@ -23,7 +24,6 @@ from mulligan.experiments.running.calls.source import Source
 if TYPE_CHECKING:
     from mulligan.agents.models.embeddings import EmbeddingEndpoint
     from mulligan.agents.models.endpoint import Endpoint
-    from mulligan.agents.models.local_embeddings import LocalEmbeddings
 
 
 class Models:
@@ -121,9 +121,7 @@ class Models:
             )
         return self._endpoints[known]
 
-    def _local_embeddings(self, name: str) -> "LocalEmbeddings":
-        from mulligan.agents.models.local_embeddings import LocalEmbeddings
-
+    def _local_embeddings(self, name: str) -> LocalEmbeddings:
         if name not in self._local:
             self._local[name] = LocalEmbeddings(name.removeprefix(LOCAL))
         return self._local[name]
