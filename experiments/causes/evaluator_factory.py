@@ -31,19 +31,11 @@ CALLS = Path("runs", "judge-calls")  # For episodes that are in no run that can 
 class EvaluatorFactory:
     """Call it with an episode to get a fresh evaluator. `spend` is what their opinions cost."""
 
-    def __init__(
-        self,
-        evaluator: str,
-        patience: int | None = None,
-        model: str | None = None,
-        base_url: str | None = None,
-        env_patience: Mapping[str, int | None] | None = None,
-        more: Mapping[str, Any] = {},
-    ) -> None:
-        address = base_url or (model and os.environ.get("OPENAI_BASE_URL"))
-        given = {"evaluator": evaluator, "patience": patience, "model": model, "base_url": address}
-        settings, stop = validate(anchored(given | dict(more), Path.cwd(), {})), StopSignal()
-        self._env_patience = env_patience or {}
+    def __init__(self, given: dict[str, Any], env_patience: Mapping[str, int | None]) -> None:
+        if given.get("model") and not given.get("base_url"):
+            given = given | {"base_url": os.environ.get("OPENAI_BASE_URL")}
+        settings, stop = validate(anchored(given, Path.cwd(), {})), StopSignal()
+        self._env_patience = env_patience
         self._arm = make_arm(Cell(PLAIN, {}, {}), settings)
         self._ledger = RunLedger(settings, stop)
         self._player = Player(stop, self._ledger)

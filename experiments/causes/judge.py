@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +76,7 @@ class Judgement(TradeOff):
         evaluator: str,
         patience: int | None,
         risk: float | None,
-        model: str | None,
-        base_url: str | None,
-        more: Mapping[str, Any] = {},
+        settings: dict[str, Any],
     ) -> None:
         runs = [source for source in sources if source.is_dir() or source.name == FILE]
         if runs and len(sources) > 1:
@@ -91,7 +89,8 @@ class Judgement(TradeOff):
         self.evaluator, self.patience, self._risk = evaluator, patience, risk
         if risk:
             self._choose_patience(episodes, risk)
-        factory = EvaluatorFactory(evaluator, self.patience, model, base_url, stated, more)
+        given = {"evaluator": evaluator, "patience": self.patience} | settings
+        factory = EvaluatorFactory(given, stated)
         with factory.storing_calls(sources[0]):
             stops = stops_of(episodes, factory)
         super().__init__(stops.values())

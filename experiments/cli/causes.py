@@ -133,8 +133,8 @@ def judge(
             "--risk chooses the patience of progress. Drop --patience and --evaluator."
         )
     sources = [source.expanduser() for source in sources]
-    judgement = Judgement(sources, evaluator, patience, risk, model, base_url, given(flags))
-    _conclude(judgement, as_json)
+    settings = {"model": model, "base_url": base_url} | given(flags)
+    _conclude(Judgement(sources, evaluator, patience, risk, settings), as_json)
 
 
 def _conclude(result: Result | Judgement, as_json: bool) -> None:

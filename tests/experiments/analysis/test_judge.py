@@ -27,7 +27,7 @@ EPISODES = [
 
 
 def judged(sources, evaluator):
-    return vars(Judgement(sources, evaluator, None, None, None, None))
+    return vars(Judgement(sources, evaluator, None, None, {}))
 
 
 @pytest.fixture
