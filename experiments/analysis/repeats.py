@@ -35,6 +35,7 @@ class Repeats:
     def __init__(self, cells: Sequence[Cell]) -> None:
         in_repeat = totals(((cell.repeat, cell.task), cell.value) for cell in cells)
         by_repeat, self._tasks = defaultdict(list), totals((c.task, c.value) for c in cells)
+        self.tasks = len(self._tasks)
         for (repeat, _), part in in_repeat.items():
             by_repeat[repeat].append(part)
         self.means = [sum(v for v, _ in own) / sum(n for _, n in own) for own in by_repeat.values()]
@@ -43,10 +44,6 @@ class Repeats:
         # Cameron, Gelbach and Miller's two-way clustering: what more repeats would not shrink.
         with_tasks, without = ([*parts.values()] for parts in (self._tasks, in_repeat))
         self.of_tasks = max(variance_of_mean(with_tasks) - variance_of_mean(without), 0)
-
-    @property
-    def tasks(self) -> int:
-        return len(self._tasks)
 
     def test(self) -> tuple[list[float], float]:
         """The interval of the mean, and its p, which is never under that of the tasks alone."""

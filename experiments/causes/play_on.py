@@ -1,9 +1,9 @@
 """What an evaluator cost a run, judged from a sample of the episodes that it cut, played on."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from mulligan.experiments.analysis.repeats import totals
 from mulligan.experiments.analysis.stats import ratio_interval
 from mulligan.experiments.causes.forks import Forks, Result
 from mulligan.experiments.causes.judge import lets_all_end, played_once, was_cut
@@ -93,9 +93,6 @@ def _interval(episodes: Sequence[Episode], forks: Sequence[Episode]) -> list[flo
 
 def _share(cases: Iterable[tuple[Episode, bool]]) -> list[float]:
     """The share of hits, and the two ends of its interval."""
-    by_task: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for episode, hit in cases:
-        by_task[episode.key.env_task].append(hit)
-    parts = [(sum(hits), len(hits)) for hits in by_task.values()]
+    parts = list(totals((episode.key.env_task, hit) for episode, hit in cases).values())
     share = sum(hits for hits, _ in parts) / sum(total for _, total in parts)
     return [share, *(ratio_interval(parts) or ())]
