@@ -20,9 +20,7 @@ _HOLD_PATHS = "settings arms envs stages libraries memories demonstrations met s
 def paths_of(plan: Plan) -> list[str]:
     """Every file and folder that the run reads, by its whole path."""
     parts = [part for arm in plan.arms for part in arm.parts]
-    takers = [(registry.describe_options(spec.name)[0], spec.options) for spec, _ in plan.games]
-    takers += [(part.parameters, part.own) for part in parts]
-    paths = {path for taker in takers for path in user_code.paths_taken(*taker)}
+    paths = set(user_code.paths_taken([spec for spec, _ in plan.games], parts))
     paths |= {getattr(arm.settings, name) or "" for arm in plan.arms for name in names_with(PATH)}
     for spec in plan.envs.values():
         source, _, name = (portable := registry.portable(spec.name)).rpartition(":")

@@ -114,10 +114,9 @@ def _sources(plan: Plan) -> dict[str, str]:
 
 def _files(plan: Plan) -> dict[str, dict[str, str]]:
     """Behind the paths that the user's own envs and parts take. Ours have fingerprints."""
-    own_envs = {spec.title: spec for spec, _ in plan.games if spec.name not in BUILT_IN}.values()
-    takers = [(registry.describe_options(spec.name)[0], spec.options) for spec in own_envs]
-    takers += [(p.parameters, p.own) for arm in plan.arms for p in arm.parts if not p.is_built_in]
-    paths = {path for taker in takers for path in user_code.paths_taken(*taker)}
+    envs = [spec for spec, _ in plan.games if spec.name not in BUILT_IN]
+    parts = [part for arm in plan.arms for part in arm.parts if not part.is_built_in]
+    paths = set(user_code.paths_taken(envs, parts))
     return {path: user_code.file_digests(Path(path)) for path in sorted(paths)}
 
 

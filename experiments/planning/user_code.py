@@ -12,13 +12,16 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from mulligan.arguments import Parameters, is_path
+from mulligan.arguments import is_path
+from mulligan.envs import registry
 from mulligan.errors import NOT_USERS, is_installed
+from mulligan.experiments.config.parts import Part
+from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.store.schema import FILE
 from mulligan.inputs import load_object
 
@@ -42,7 +45,8 @@ def module_digests(use: Any, with_own: bool = True) -> dict[str, str]:
     while waiting:
         if (file := waiting.pop().resolve()) not in found and file.is_file():
             found.add(file)
-            waiting += _imported_by(file)
+            if file.suffix == ".py":
+                waiting += _imports(file.read_bytes(), file.parent)
     return {str(f): _file_digest(f) for f in sorted(found) if not own or f != Path(own).resolve()}
 
 
@@ -60,12 +64,16 @@ def argument_digests(use: Any, objects: Mapping[str, Any]) -> dict[str, str | No
     }
 
 
-def paths_taken(parameters: Parameters, given: Mapping[str, Any]) -> Iterator[str]:
-    """The values of a constructor's arguments that are annotated as paths."""
-    for name, parameter in parameters.items():
-        value = given.get(name, parameter.default) if is_path(parameter.annotation) else None
-        for path in value if isinstance(value, list | tuple | set) else [value]:
-            yield from [str(Path(path).absolute())] if path and isinstance(path, str | Path) else []
+def paths_taken(envs: Iterable[EnvSpec], parts: Iterable[Part]) -> Iterator[str]:
+    """The values of their constructors' arguments that are annotated as paths."""
+    takers = [(registry.describe_options(spec.name)[0], spec.options) for spec in envs]
+    takers += [(part.parameters, part.own) for part in parts]
+    for parameters, given in takers:
+        for name, parameter in parameters.items():
+            value = given.get(name, parameter.default) if is_path(parameter.annotation) else None
+            for path in value if isinstance(value, list | tuple | set) else [value]:
+                if path and isinstance(path, str | Path):
+                    yield str(Path(path).absolute())
 
 
 def file_digests(path: Path) -> dict[str, str]:
@@ -135,10 +143,6 @@ def _modules_of(definition: Any, seen: set[int]) -> Iterator[Path]:
     for thing in [*used, *getattr(definition, "__bases__", ())]:
         yield from _modules_of(thing, seen)
     yield from _imports(textwrap.dedent(source), Path.cwd())
-
-
-def _imported_by(file: Path) -> Iterator[Path]:
-    return _imports(file.read_bytes(), file.parent) if file.suffix == ".py" else iter(())
 
 
 def _imports(source: str | bytes, folder: Path) -> Iterator[Path]:
