@@ -42,11 +42,8 @@ class EndpointSpec(NamedTuple):
         headers = {name.strip().lower(): value.strip() for name, colon, value in pairs if colon}
         if self.key_variable or own not in ("", self.url):  # That one is a key too.
             headers.pop("authorization", None)
-        flag = (
-            "--api-key-env"
-            if self.url == home
-            else "--reflector-api-key-env, --embedding-api-key-env or the arm's api_key_env"
-        )
+        others = "--reflector-api-key-env, --embedding-api-key-env or the arm's api_key_env"
+        flag = "--api-key-env" if self.url == home else others
         no_key = (
             "None was sent, since $OPENAI_API_KEY goes only to OpenAI and to $OPENAI_BASE_URL. "
             f"Name the variable of the key for {self.url} with {flag}. "

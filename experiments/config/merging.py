@@ -82,15 +82,12 @@ def is_spelt_otherwise(given: Mapping[str, Any], factor: str) -> bool:
 def require_one_spelling(given: Mapping[str, Any]) -> None:
     """A table of a part of the user's own may mean something else by the same name."""
     values = _dotted(given)
-    for long, short in ((long, short_name(long)) for long in values if "." in long):
-        if values.get(short, values[long]) in (values[long], _default(short)):
+    for long, value in values.items():
+        short = short_name(long)
+        if short == long or values.get(short, value) in (value, SETTINGS[short].default):
             continue
         if ":" not in str(values.get(long.partition(".")[0], "")):
             raise InputError(f"{short} is short for {long}, and they differ. Keep one.")
-
-
-def _default(name: str) -> Any:
-    return SETTINGS[name].default if name in SETTINGS else None
 
 
 def _dotted(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -185,9 +185,8 @@ class Part:
                 f"The setting {self.kind}.{key} was passed from Python. Pass it again, as in "
                 f"mulligan.resume(folder, {self.kind}={{{key!r}: ...}})."
             )
-        if _holds_none(value) and not (
-            value is None and key in named and named[key].default is None
-        ):
+        is_default = value is None and key in named and named[key].default is None
+        if _holds_none(value) and not is_default:
             raise InputError(
                 f"The setting {self.kind}.{key} holds None, which a settings file cannot. Make "
                 "that the argument's default, or use another value."

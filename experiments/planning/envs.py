@@ -134,9 +134,8 @@ def _route_options(options: Mapping[str, Any], names: dict[str, Any]) -> dict[st
                 if taken is None or option in {*taken, "isolate"}
             ]
             if not takers and len(names) > 1:
-                raise unknown(
-                    "option", key, {o for taken in accepted.values() for o in taken or ()}
-                )
+                known = {name for taken in accepted.values() for name in taken or ()}
+                raise unknown("option", key, known)
             for label in takers or names:
                 routed[label][option] = value
     return {label: routed[label] | own[label] for label in names}

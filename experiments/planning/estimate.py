@@ -82,10 +82,8 @@ def designs(plan: Plan) -> Iterator[tuple[int | None, dict[str, Any]]]:
     whole = {None: sum(stage.length for stage in plan.stages)}
     for unit, (stage, tasks) in product(dict.fromkeys(units), (frozen or whole).items()):
         extent = {"tasks": tasks, "repeats": plan.settings.repeats, "new_tasks": are_new}
-        yield (
-            stage,
-            {"unit": unit, **extent, "comparisons": (len(others) or 1) * (len(frozen) or 1)},
-        )
+        comparisons = (len(others) or 1) * (len(frozen) or 1)
+        yield stage, {"unit": unit, **extent, "comparisons": comparisons}
 
 
 def _estimate(

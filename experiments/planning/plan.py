@@ -84,13 +84,11 @@ class Plan:
         seed = self.settings.seed
         if not self.is_stream:
             return seeded_order(self.tasks, seed, repeat)
-        return [
-            task
-            for stage, lap, _ in self.passes
-            for task in seeded_order(
-                self.stages[stage - 1].tasks_of(repeat), seed, repeat, stage, lap
-            )
-        ]
+        order = []
+        for stage, lap, _ in self.passes:
+            tasks = self.stages[stage - 1].tasks_of(repeat)
+            order += seeded_order(tasks, seed, repeat, stage, lap)
+        return order
 
     def env_of(self, key: Key) -> EnvSpec:
         return self._variants[self.stage_of(key), key.env, key.repeat]

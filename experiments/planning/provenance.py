@@ -157,12 +157,10 @@ def carried_over(before: Manifest, now: Manifest) -> Manifest:
 
 def without_outputs(manifest: Manifest) -> Manifest:
     """A file that has been added to during a launch is one that the run writes, such as a log."""
-    files = {
-        path: {
-            name: own[name] for name in own if not user_code.has_grown(Path(path, name), own[name])
-        }
-        for path, own in manifest.files.items()
-    }
+    files = {}
+    for path, own in manifest.files.items():
+        grown = [name for name in own if user_code.has_grown(Path(path, name), own[name])]
+        files[path] = {name: own[name] for name in own if name not in grown}
     return replace(manifest, files=files)
 
 

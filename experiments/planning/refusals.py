@@ -62,17 +62,12 @@ def _require_something_to_recall(plan: Plan, arm: Arm) -> None:
                 f"The arm {arm.name} reads the lessons of {donor.name}, which has none. Set "
                 "donor_arm to an arm that writes lessons."
             )
-    lacks_writer = arm.traits.reads_lessons is True and not (
-        arm.writes_lessons or arm.frozen_memory
-    )
+    has_lessons = arm.writes_lessons or arm.frozen_memory
+    lacks_writer = arm.traits.reads_lessons is True and not has_lessons
     if arm.has_entries and arm.memory.is_built_in and lacks_writer:
         raise InputError(f"The memory of {arm.name} keeps lessons, so it needs a reflector.")
-    if (
-        plan.is_stream
-        and arm.recalls == "at retries"
-        and arm.settings.trials == 1
-        and not arm.traits.donor_task
-    ):
+    is_never_retried = plan.is_stream and arm.settings.trials == 1
+    if is_never_retried and arm.recalls == "at retries" and not arm.traits.donor_task:
         order, has_test = plan.order(1), any(stage.frozen for stage in plan.stages)
         first = {task: position for position, task in reversed([*enumerate(order, 1)])}
         scored = (lap for lap in plan.passes if plan.stages[lap.stage - 1].frozen == has_test)

@@ -58,9 +58,8 @@ def walk(plan: Plan, spec: EnvSpec, task: str) -> list[View]:
         views = [loop.view_of(episode, info := loop.begin(env, episode))]
         for _ in range(0 if views[0].multiline else MOST_STEPS - 1):
             listed = info.get("admissible")
-            info = loop.take_step(
-                env, episode, Move(rng.choice(listed or ["look"]), _THOUGHT), info
-            )
+            move = Move(rng.choice(listed or ["look"]), _THOUGHT)
+            info = loop.take_step(env, episode, move, info)
             if not listed:
                 step = episode.steps[-1]
                 step.observation = step.observation.ljust(3 * UNSEEN, ".")
@@ -82,10 +81,9 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
         return None
 
     def stand_in(prompt: str | Sequence[Message], schema: Any = None, **how: Any) -> str:
-        asked.append(
-            [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
-        )
-        tokens[-1] += size(asked[-1]) + estimate_tokens(json.dumps([schema, how.get("tools")]))
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        asked.append(messages)
+        tokens[-1] += size(messages) + estimate_tokens(json.dumps([schema, how.get("tools")]))
         if len(asked) > MOST_CALLS:
             raise Stopped
         if schema:
@@ -95,9 +93,8 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
     library, limit = plan.library(arm), limit_of(arm, views[0])
     start = Episode(objective=views[0].objective, intro=views[0].intro)
     lessons = library.recall(start) if library else []
-    actor = arm.actor.build(
-        arm.offered | {"model": stand_in, "critic": stand_in, "max_steps": limit}
-    )
+    offered = arm.offered | {"model": stand_in, "critic": stand_in, "max_steps": limit}
+    actor = arm.actor.build(offered)
     calls, tokens, first = list[int](), list[int](), list[Message]()
     for view in views[:limit]:
         tokens.append(0)

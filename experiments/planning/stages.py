@@ -53,14 +53,9 @@ def make_stages(
     stages: list[Stage] = []
     for number, table in enumerate(settings.stage or [{}], 1):
         record = before.stages[number - 1] if number <= len(before.stages) else None
+        kept = {"overlap": record.overlap} if record else {}
         try:
-            stage = _stage(
-                settings,
-                envs,
-                table | ({"overlap": record.overlap} if record else {}),
-                files,
-                stages,
-            )
+            stage = _stage(settings, envs, table | kept, files, stages)
         except InputError as error:
             if not settings.stage:
                 raise

@@ -72,9 +72,8 @@ def choose(
             wanted = tasks if by_env is None else by_env.get(label)
             if isinstance(wanted, list) and by_env is None:  # An id may belong to any of the envs.
                 here = [p for p in wanted if p in core.tasks or fnmatch.filter(core.tasks, p)]
-                unmatched = [
-                    p for p in (wanted if unmatched is None else unmatched) if p not in here
-                ]
+                left = wanted if unmatched is None else unmatched
+                unmatched = [p for p in left if p not in here]
                 wanted, every_id = here, [*every_id, *core.tasks]
             pool = core.tasks if isinstance(wanted, list) else _clear_of(met, spec, core.tasks)
             seed, even = settings.seed, settings.sample == "even"
