@@ -58,9 +58,8 @@ class PairedTest:
             self.interval = stats.paired_interval(leads) if tasks else None
             self._p_of_mean = stats.sign_flip(leads)
         elif len(leads) > 1 and not withheld:
-            self._by_repeat(
-                measured, [any(a.is_swayed for a in s) for s in zip(*rivals, strict=True)]
-            )
+            swayed = [any(arm.is_swayed for arm in side) for side in zip(*rivals, strict=True)]
+            self._by_repeat(measured, swayed)
         self.choose_claim(1)
         self.p_holm, self.significant = self.p, False
         self.verdict: Literal["ahead", "behind", "alike", "undecided"] = "undecided"
@@ -188,9 +187,8 @@ def settle(family: Sequence[Comparison], stages: int = 1) -> None:
     correct(family)
     correct(c.first_trial for c in family if c.first_trial)
     for c in family:
-        c.look_further(
-            [o.p for o in family if o is not c and o.interval and o.p is not None], stages
-        )
+        other_ps = [o.p for o in family if o is not c and o.interval and o.p is not None]
+        c.look_further(other_ps, stages)
     steps = [c.first_trial.steps for c in family if c.first_trial and c.first_trial.steps]
     tested = [(test, test.p) for test in steps if test.p is not None]
     for (test, _), p in zip(tested, holm([p for _, p in tested]), strict=True):

@@ -108,9 +108,8 @@ def _by_repeat(high: float, tasks: int, repeats: int, alpha: float, new_tasks: b
     small = _student(lead.mean(axis=1) / tasks, errors, max(min(repeats, distinct) - 1, 1), alpha)
     by_signs = 2 * scipy.special.bdtr((lead < 0).sum(axis=1), (lead != 0).sum(axis=1), 0.5) < alpha
     by_bet = numpy.log(1 + STAKE * lead / tasks).sum(axis=1) > math.log(2 / alpha)
-    return (
-        float((small & (by_signs | by_bet)).mean()) if 2 ** (1 - min(distinct, 64)) < alpha else 0
-    )
+    has_enough_tasks = 2 ** (1 - min(distinct, 64)) < alpha
+    return float((small & (by_signs | by_bet)).mean()) if has_enough_tasks else 0
 
 
 def _student(means: Any, variances: Any, freedom: int, alpha: float) -> Any:

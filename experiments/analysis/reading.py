@@ -104,11 +104,8 @@ class Sharing:
 def _game(manifest: Manifest, episode: Episode) -> Game:
     options, env = None, manifest.envs.get(episode.env)
     if env and env.name not in BUILT_IN:
-        given = (
-            manifest.stages[episode.stage - 1].options[episode.env]
-            if episode.stage
-            else env.options
-        )
+        stage = manifest.stages[episode.stage - 1] if episode.stage else None
+        given = stage.options[episode.env] if stage else env.options
         own = {k: manifest.files.get(str(v), v) for k, v in given.items() if k not in _NOT_THE_GAME}
         options = json.dumps(own, sort_keys=True)
     # Another program may have worded or trimmed the first observation otherwise.

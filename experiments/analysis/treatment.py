@@ -56,11 +56,10 @@ def conditions_of(arm: ArmResults, envs: Sequence[str]) -> Conditions:
     known = [series for _, series in arm.every(envs) if series.solved_by(last) is not None]
     recorded, stated = arm.run.manifest.envs, arm.stated
     samples = {*stated.sample_envs, *(env for env in recorded if recorded[env].is_sample)}
+    met = ratio(sum(series.was_met for series in known), len(known)) or 0
     return Conditions(
         lack=lack_of(arm, envs),
-        overlap=max(
-            ratio(sum(series.was_met for series in known), len(known)) or 0, stated.overlap
-        ),
+        overlap=max(met, stated.overlap),
         cannot_vary=_cannot_vary(arm),
         has_changed=arm.run.manifest.has_changed or stated.has_changed,
         sample_envs=[env for env in envs if env in samples or env in spellings(env)[1:]],
@@ -86,9 +85,8 @@ def _cannot_vary(arm: ArmResults) -> bool:
     """Its retries only repeat trial 1, and so are no measure of luck."""
     asks_a_model = any(account.role == Role.ACTOR for account in arm.spend)
     is_greedy = asks_a_model and _parameter(arm, "temperature") == 0
-    return arm.stated.cannot_vary or (
-        is_greedy and arm.record.recalls == "nothing" and arm.settings["trials"] > 1
-    )
+    repeats_itself = is_greedy and arm.record.recalls == "nothing" and arm.settings["trials"] > 1
+    return arm.stated.cannot_vary or repeats_itself
 
 
 def _parameter(arm: ArmResults, name: str) -> object:

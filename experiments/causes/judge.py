@@ -117,9 +117,8 @@ class Judgement(TradeOff):
         # Between two wins' needs the same wins are cut, and the lowest patience saves the most.
         for patience in sorted({1, *(min(need, MOST_PATIENCE) for need, _ in needs)}, reverse=True):
             cut = Counter(task for need, task in needs if need > patience)
-            if (
-                bound := upper_bound([(cut[task], total) for task, total in totals.items()])
-            ) > risk:
+            bound = upper_bound([(cut[task], total) for task, total in totals.items()])
+            if bound > risk:
                 break
             self.patience, self.wins_cut_at_most = patience, bound
         enough = math.ceil(math.log(ALPHA) / math.log1p(-risk))  # If none of them is cut.

@@ -141,9 +141,8 @@ class Explanation(OfEpisode):
         lead, steps = f"This plays at most {plural(forks, 'fork')}", len(parent.steps)
         if not (forks and arm.plays_with_a_model):
             metered = " of the run's. Any call of the actor's own is not metered"
-            return (
-                f"{lead}, and calls no model{metered if forks and arm.player != BASELINE else ''}."
-            )
+            metered = metered if forks and arm.player != BASELINE else ""
+            return f"{lead}, and calls no model{metered}."
         own = [e for e in run.trials(parent.key._replace(arm=arm.name)) if not e.broken]
         like = min(own, key=lambda episode: abs(episode.trial - parent.trial), default=parent)
         calls = [c for c in run.calls(like.paid_by) if c.step and (c.is_billed or c.from_cache)]

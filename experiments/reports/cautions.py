@@ -21,9 +21,8 @@ def cautions(
     yield from _left_out(whole)
     yield from _units(arms, whole)
     yield from _memories(whole)
-    if (told := whole.secrets and whole.secrets.ceiling_arm) and (
-        plain := [env for env, section in envs.items() if not section.secrets]
-    ):
+    told = whole.secrets and whole.secrets.ceiling_arm
+    if told and (plain := [env for env, section in envs.items() if not section.secrets]):
         yield f"There are no secrets in {', '.join(plain)}, so {told} is told nothing there."
     if any(arm.visible_by_trial for arm in figures.values()):
         yield "Solved means that the latest answer is correct (pass@1), so a curve can fall."
@@ -44,9 +43,8 @@ def cautions(
 
 def to_settle(section: Figures, where: str) -> Iterator[str]:
     """For a section that gives the finding."""
-    rivals = [
-        c for c in section.comparisons if c.b != (section.secrets and section.secrets.ceiling_arm)
-    ]
+    ceiling = section.secrets and section.secrets.ceiling_arm
+    rivals = [c for c in section.comparisons if c.b != ceiling]
     if wanted := [_wanted(c, c.to_settle) for c in rivals or section.comparisons if c.to_settle]:
         rest = f" --json has {len(wanted) - 6} more, as to_settle." if len(wanted) > 6 else ""
         yield (

@@ -189,9 +189,8 @@ def _title(env: str, arms: dict[str, Summary]) -> str:
     tasks += ", unfinished" if any(arm.unfinished for arm in arms.values()) else ""
     models = {model for arm in arms.values() for model in arm.models}
     who = _label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
-    return f"{_label(env)}, {tasks}" + (
-        f"\n{who}" if len(models) == 1 or BASELINE in models else ""
-    )
+    title = f"{_label(env)}, {tasks}"
+    return f"{title}\n{who}" if len(models) == 1 or BASELINE in models else title
 
 
 def _label(name: str) -> str:

@@ -100,17 +100,12 @@ def _rows(section: Section) -> Iterator[dict[str, object]]:
 
     tests = {(c.b, c.trial): c for c in section.comparisons if c.tasks}
     for name, arm in section.arms.items():
-        for index, (solved, known) in enumerate(
-            zip(arm.solved_by_trial, arm.known_by_trial, strict=True)
-        ):
+        curve = zip(arm.solved_by_trial, arm.known_by_trial, strict=True)
+        for index, (solved, known) in enumerate(curve):
             row = named(section)
             if index + 1 == arm.trials:
-                row |= (
-                    named(arm)
-                    | named(arm.conditions)
-                    | named(arm.secrets)
-                    | named(arm.memory, "memory_")
-                )
+                row |= named(arm) | named(arm.conditions)
+                row |= named(arm.secrets) | named(arm.memory, "memory_")
             row |= named(section.secrets) | {"arm": name, "model": ", ".join(arm.models)}
             row |= {"trial": index + 1, "tasks": known, "solved": solved}
             row["share"] = ratio(solved, known)

@@ -108,10 +108,8 @@ def _untested(comparisons: list[Comparison], where: str) -> Iterator[str]:
         c, others = own[0], [c.b for c in own]
         named = _listed(others, "or") if len(own) <= _MOST_NAMED else f"{len(own)} other arms"
         counts = f" ({_counts(c)})" if c.tasks and len(own) == 1 else ""
-        yield (
-            f"there is no test of {c.a} against {named} {where}".strip()
-            + f"{counts}, since {reason}"
-        )
+        lead = f"there is no test of {c.a} against {named} {where}".strip()
+        yield f"{lead}{counts}, since {reason}"
     if len(by_reason) > _MOST_NAMED:
         yield "other arms have none either"
 
@@ -122,11 +120,8 @@ def _counts(c: Comparison) -> str:
 
 def _worlds(numbers: list[int | str]) -> str:
     first, *others = numbers
-    if (
-        len(others) > 1
-        and type(first) is int
-        and numbers == list(range(first, first + len(numbers)))
-    ):
+    are_consecutive = type(first) is int and numbers == list(range(first, first + len(numbers)))
+    if are_consecutive and len(others) > 1:
         return f"worlds {first} to {others[-1]}"
     return f"world{'s' if others else ''} {_listed(list(map(str, numbers)))}"
 

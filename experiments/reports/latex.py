@@ -104,9 +104,8 @@ def _caption(table: Wide) -> str:
         what += " along the stream"
     if repeats != {1} and len(repeats) == 1:
         what += f", as a mean over {max(repeats)} repeats"
-    sentences = [
-        ", ".join([what, "with 95% intervals", *conditions(arms, table.comparisons)]) + "."
-    ]
+    clauses = [what, "with 95% intervals", *conditions(arms, table.comparisons)]
+    sentences = [", ".join(clauses) + "."]
     if table.stages and any(row.tokens and row.tokens.calls for row in table.rows):
         sentences.append("Tokens are a mean over the whole stream, learning included.")
     if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
