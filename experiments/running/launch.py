@@ -175,9 +175,8 @@ class Launch:
                 raise
         finally:
             with contextlib.suppress(StoreError):  # On a full disk it stays marked unfinished.
-                stopped = Ending(
-                    "stopped", self.stop.reason, self.stop.budget, self.ledger.log.has_errors
-                )
+                has_errors = self.ledger.log.has_errors
+                stopped = Ending("stopped", self.stop.reason, self.stop.budget, has_errors)
                 manifest = provenance.without_outputs(store.manifest)
                 store.save(replace(manifest, ending=stopped if stopped.reason else Ending()))
             if reason := self.stop.reason:

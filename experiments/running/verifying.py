@@ -104,10 +104,8 @@ def _differences(then: Episode, now: Episode | None) -> Iterator[str]:
     if not then.lesson_author:  # The run may have stopped before it was written.
         now = replace(now, lesson=None, lesson_author=None, blamed=None)
     for number, (old, new) in enumerate(zip(then.steps, now.steps, strict=False), 1):
-        yield from (
-            f"The {name} of step {number} differs."
-            for name in _unlike(old.to_dict(), new.to_dict())
-        )
+        for name in _unlike(old.to_dict(), new.to_dict()):
+            yield f"The {name} of step {number} differs."
     yield from (f"Its field {name} differs." for name in _unlike(then.to_dict(), now.to_dict()))
 
 

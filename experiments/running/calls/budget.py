@@ -72,8 +72,6 @@ class Budget:
             # A call of unknown size is taken to be an average one.
             known = spend.calls - getattr(spend, f"unknown_{name}")
             if getattr(spend, name) * spend.calls / max(known, 1) >= budget:
-                return (
-                    f"The budget of {budget:,} for {name} is spent (--budget-{name}).",
-                    f"budget_{name}",
-                )
+                reason = f"The budget of {budget:,} for {name} is spent (--budget-{name})."
+                return reason, f"budget_{name}"
         return None

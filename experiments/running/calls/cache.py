@@ -49,10 +49,8 @@ def addresses_of(access: Access, spec: EndpointSpec, settings: Settings) -> list
     if not is_loopback(access.url) or _has_several_ports(settings):
         return [[access.url, *how, *headers]]
     # A job's own server has another port each time. Replies were once kept under that too.
-    return [
-        [re.sub(r"//[^/]+", "//localhost", access.url), *how, *headers],
-        [access.url, *how, *headers],
-    ]
+    portless = re.sub(r"//[^/]+", "//localhost", access.url)
+    return [[url, *how, *headers] for url in (portless, access.url)]
 
 
 def _has_several_ports(settings: Settings) -> bool:

@@ -51,9 +51,8 @@ class Source:
         if attempt.context:
             self.context.learn(attempt.context, cuts=not attempt.error)
         if not self.is_sound(reply):
-            said = (
-                f"Its vectors are not all of {self.vector_size or 'one'} numbers, as others were."
-            )
+            usual = self.vector_size or "one"
+            said = f"Its vectors are not all of {usual} numbers, as others were."
             return replace(attempt, reply=Reply(said, reply.usage, fault=Fault.NO_ANSWER))
         is_chat = self.vector_size is None and attempt.sent and not attempt.error
         if is_chat and (fault := self.context.fault_of(size, reply.usage, before)):

@@ -66,10 +66,8 @@ def read_files(
     episodes += read_hotpotqa_logs(questions, notes)
     if not episodes:
         raise InputError(f"No episodes in {', '.join(map(str, files))}.")
-    won, latest_first = (
-        {(e.arm, e.task) for e in episodes if e.won},
-        sorted(solved_before, key=lambda e: -e.trial),
-    )
+    won = {(e.arm, e.task) for e in episodes if e.won}
+    latest_first = sorted(solved_before, key=lambda e: -e.trial)
     if unseen := {(e.arm, e.task): e for e in latest_first if (e.arm, e.task) not in won}:
         notes.append(
             f"{len(unseen)} tasks were solved in trials whose logs were not given. Each counts as "
