@@ -26,15 +26,7 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
 
 # They hold for that one command, and the run keeps its own.
-LIMITS = (
-    "api_key_env",
-    "trust",
-    "workers",
-    "timeout",
-    "budget_calls",
-    "budget_tokens",
-    "budget_cost",
-)
+LIMITS = "api_key_env trust workers timeout budget_calls budget_tokens budget_cost".split()
 TRIAL = option("N", "The trial. Default: the last.")
 AS_ARM = option("ARM", "Play on with its player and lessons.", name="--as")
 

@@ -47,10 +47,7 @@ HelpAll = Annotated[
 )
 def run(
     envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV...|FILE.toml]")] = None,
-    dry_run: Annotated[
-        bool,
-        typer.Option("--dry-run", help="Print the first prompt, the cost and the power."),
-    ] = False,
+    dry_run: bool = switch("--dry-run", "Print the first prompt, the cost and the power."),
     help_all: HelpAll = False,
     sets: Sets = None,
     **flags: Any,
