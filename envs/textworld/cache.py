@@ -7,11 +7,11 @@ import json
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from zlib import error as ZlibError
@@ -96,16 +96,10 @@ def fetch_all(orders: Sequence[Order], doing: str) -> None:
         return
     games = f"{len(missing)} TextWorld {'games' if len(missing) > 1 else 'game'}"
     print(f"{doing} {games}, once only.", file=sys.stderr, flush=True)
-    makers, idle = [new_maker() for _ in range(MAKERS)], SimpleQueue[Child]()
-    for maker in makers:
-        idle.put(maker)
+    makers: dict[int, Child] = defaultdict(new_maker)  # One for each thread.
 
     def fetch_one(order: Order) -> None:
-        maker = idle.get()
-        try:
-            fetch(order, maker)
-        finally:
-            idle.put(maker)
+        fetch(order, makers[threading.get_ident()])
 
     pool, console = ThreadPoolExecutor(MAKERS), Console(stderr=True)
     try:
@@ -115,7 +109,7 @@ def fetch_all(orders: Sequence[Order], doing: str) -> None:
             job.result()
     finally:
         pool.shutdown(cancel_futures=True)
-        for maker in makers:
+        for maker in makers.values():
             maker.close()
 
 
