@@ -92,7 +92,7 @@ class RuleDistiller:
 
 def _replay(game: View | Episode, steps: Sequence[Turn | Step], lessons: Sequence[str]) -> Explorer:
     """A player that has read the lessons and seen the steps."""
-    kind = next(k for k in (Chores, Rooms, Explorer) if k.suits(game.objective, game.intro))
+    kind = next((k for k in (Chores, Rooms) if k.suits(game.objective, game.intro)), Explorer)
     player = kind(game.objective)
     for lesson in lessons:
         player.read(_digest(kind(game.objective), game.intro, lesson))

@@ -21,10 +21,6 @@ class Explorer:
         self._tried_at: Counter[tuple[str, str]] = Counter()
         self._last_seen = self._seen_before = ""
 
-    @staticmethod
-    def suits(objective: str, intro: str) -> bool:
-        return True
-
     def read(self, lesson: str) -> None:
         self.fatal += re.findall(r'Never (".+?"): it loses', lesson)
         for listed in re.findall(r'Tried without a win: (".*?")\.', lesson):
