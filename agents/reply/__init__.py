@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mulligan.agents.reply import stages
-from mulligan.agents.reply.asked_forms import Form, Stage, in_form
+from mulligan.agents.reply.asked_forms import Form, in_form
 from mulligan.agents.reply.commands import by_lower_case
 from mulligan.agents.reply.labels import ACTION, ECHO, OBSERVATION, THINK_TURN, thought_in
 from mulligan.agents.reply.marks import THOUGHT_BLOCK, marked_answer, without_thinking
@@ -71,16 +71,12 @@ def _answer(text: str) -> str:
 def _find(
     text: str, admissible: Sequence[str], multiline: bool, forms: Sequence[Form]
 ) -> stages.Found | None:
-    order: list[Stage] = [*(SEVERAL_LINES if multiline else ONE_LINE)]
+    order: list[stages.Stage] = [*(SEVERAL_LINES if multiline else ONE_LINE)]
     if forms:
         order.insert(0, partial(in_form, forms, SEVERAL_LINES if multiline else ()))
-
-    def first_stage(text: str) -> stages.Found | None:
-        return next(filter(None, (stage(text, listed) for stage in order)), None)
-
     listed, block = by_lower_case(admissible), THOUGHT_BLOCK.match(text)
-    if not (block and (found := first_stage(text[block.end() :]))):
-        return first_stage(text)
+    if not (block and (found := stages.first_found(order, text[block.end() :], listed))):
+        return stages.first_found(order, text, listed)
     is_draft = ACTION.search(block[1]) or "{" in block[1]
     thought = thought_in(f"{'' if is_draft else block[1]}\n{found.thought}")
     return stages.Found(thought, found.action, block.end() + found.end)

@@ -6,15 +6,13 @@ each move in an asked form is hidden in a plain box, and afterwards put back as 
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mulligan.agents.protocols import View
 from mulligan.agents.reply import stages
 from mulligan.agents.reply.commands import Listed, reads_as_command, tidy
 from mulligan.agents.reply.labels import ACTION, OBSERVATION
-
-Stage = Callable[[str, Listed], stages.Found | None]
 
 
 class Form(NamedTuple):
@@ -70,16 +68,15 @@ def _asked_in(text: str) -> tuple[Form, ...]:
 
 
 def in_form(
-    forms: Sequence[Form], blocks: Sequence[Stage], text: str, listed: Listed
+    forms: Sequence[Form], blocks: Sequence[stages.Stage], text: str, listed: Listed
 ) -> stages.Found | None:
     """A stage for a reply that has one of the forms. `blocks` read an action of several lines."""
     if not blocks and (record := stages.json_block(text, listed)):
         return record._replace(action=one_command(record.action, listed, forms))
     masked, moves = _hide(text, forms, listed)
     one_line = stages.tagged_parameter, functools.partial(_on_its_own_line, moves)
-    order: list[Stage] = [*(blocks or one_line), stages.boxed_answer]
-    found = next(filter(None, (stage(masked, listed) for stage in order)), None) if moves else None
-    if not found:
+    order: list[stages.Stage] = [*(blocks or one_line), stages.boxed_answer]
+    if not moves or not (found := stages.first_found(order, masked, listed)):
         return None
     thought, action = _shown(found.thought, moves), _shown(found.action, moves)
     return stages.Found(thought, action, len(_shown(masked[: found.end], moves)))

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import textwrap
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mulligan.agents.reply.commands import BOX, MAX_ACTION, Listed, inside, reads_as_command, tidy
@@ -35,6 +36,13 @@ class Found(NamedTuple):
     thought: str
     action: str  # Empty if the form is there, and holds none.
     end: int  # Where the move ends in the text.
+
+
+Stage = Callable[[str, Listed], Found | None]
+
+
+def first_found(order: Iterable[Stage], text: str, listed: Listed) -> Found | None:
+    return next(filter(None, (stage(text, listed) for stage in order)), None)
 
 
 def json_object(text: str, listed: Listed) -> Found | None:
@@ -71,9 +79,9 @@ def boxed_answer(text: str, listed: Listed) -> Found | None:
     made_up = OBSERVATION.search(text, first.end())
     *_, box = BOX.finditer(text, 0, made_up.start() if made_up else MOST_CHARACTERS)
     before, said = text[: box.start()], inside(box).strip()
-    for stage in (json_object, labelled_line, bare_line):  # Some models box their whole reply.
-        if inner := stage(said, listed):
-            return Found(thought_in(f"{before}\n{inner.thought}"), inner.action, box.end())
+    # Some models box their whole reply.
+    if inner := first_found([json_object, labelled_line, bare_line], said, listed):
+        return Found(thought_in(f"{before}\n{inner.thought}"), inner.action, box.end())
     is_prose = "\n" in said or said.endswith((".", "!", "?"))
     return Found(thought_in(before), "" if is_prose else tidy(said, listed), box.end())
 
@@ -125,8 +133,8 @@ def tagged_block(text: str, listed: Listed) -> Found | None:
     if not tag or before[-1:].strip() or "```" in before:  # Else it may be a part of the code.
         return None
     said = ANSWER_CLOSES.split(text[tag.end() :])[0]
-    stages = (stage(said.strip(), listed) for stage in (json_block, bare_code, labelled_block))
-    inner = next(filter(None, stages), None) or _blocks(said, 0, 0)
+    inner = first_found([json_block, bare_code, labelled_block], said.strip(), listed)
+    inner = inner or _blocks(said, 0, 0)
     thought = thought_in(f"{ACTION.split(before)[0]}\n{inner.thought}")
     return Found(thought, inner.action, tag.end() + len(said))
 
