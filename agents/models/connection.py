@@ -44,13 +44,11 @@ class Connection:
                 raise Unreachable(said) from None
             return failed(Attempt(Reply(""), body), Transient(said))
         if response.is_success:
-            return Attempt(
-                Reply(""), body, response.status_code, self.secrets.hidden_in_reply(text)
-            )
-        attempt = Attempt(Reply(""), body, response.status_code, text := self.secrets.hidden(text))
-        return failed(
-            attempt, classify(response.status_code, text, response.headers, self._access.no_key)
-        )
+            text = self.secrets.hidden_in_reply(text)
+            return Attempt(Reply(""), body, response.status_code, text)
+        text = self.secrets.hidden(text)
+        fault = classify(response.status_code, text, response.headers, self._access.no_key)
+        return failed(Attempt(Reply(""), body, response.status_code, text), fault)
 
     def get(self, path: str) -> Any:
         """The JSON at a path from the server's root, or None."""
@@ -115,9 +113,8 @@ class _Client(openai.OpenAI):
         headers = httpx2.Headers({"Authorization": f"Bearer {key}", "User-Agent": "mulligan"})
         headers["Accept"] = headers["Content-Type"] = "application/json"
         if httpx2.URL(access.url).host.endswith(".openai.com"):
-            headers.update(
-                {name: os.environ[v] for name, v in _ACCOUNT.items() if os.environ.get(v)}
-            )
+            account = {name: os.environ[v] for name, v in _ACCOUNT.items() if os.environ.get(v)}
+            headers.update(account)
         headers.update(access.headers)
         self._own_headers: dict[str, Any] = {name.title(): value for name, value in headers.items()}
         self._custom_headers = {}

@@ -46,9 +46,8 @@ class EmbeddingEndpoint:
         """A batch that is refused is sent in halves, and a text that is too long is halved."""
         if len(texts) <= self._most_texts:
             attempt = self._post(texts)
-            is_long = TEXT_TOO_LONG.search(attempt.received or "") or isinstance(
-                attempt.error, ContextFull
-            )
+            said = attempt.received or ""
+            is_long = TEXT_TOO_LONG.search(said) or isinstance(attempt.error, ContextFull)
             if not attempt.error or not (is_long or isinstance(attempt.error, BadRequest)):
                 return attempt
             if len(texts) == 1:

@@ -56,9 +56,8 @@ class Endpoint:
             self._note(note := f"{self._model} {change}.")
             self._changes[note] = None
             return failed(attempt, Refitted(str(attempt.error)))
-        if isinstance(attempt.error, BadRequest) and (
-            name := refused_parameter(said, fitted.chosen)
-        ):
+        is_refused = isinstance(attempt.error, BadRequest)
+        if is_refused and (name := refused_parameter(said, fitted.chosen)):
             fix = "Start again without it, or with a value that the model takes."
             refusal = f"{self._model} refuses this run's {name}. {fix} {attempt.error}"
             return replace(attempt, error=BadRequest(refusal))

@@ -90,9 +90,8 @@ class Fitting:
 
     def _optional(self, request: Request) -> dict[str, Any]:
         is_safe = self._runs_on and not self._reasons
-        fields = (
-            self._api.optional(request if is_safe else replace(request, stop=())) | self._fields
-        )
+        request = request if is_safe else replace(request, stop=())
+        fields = self._api.optional(request) | self._fields
         if request.temperature is not None:
             fields["temperature"] = request.temperature
         caps = [name for name in self._api.caps if name not in self._dropped]

@@ -45,10 +45,8 @@ class LocalEmbeddings:
             raise InputError(f"{name} has a pooling or a last layer that only a server can run.")
         self._pooled = _POOLINGS.get(modes[0], _POOLINGS["mean_tokens"])
         prompts = self._config("config_sentence_transformers").get("prompts") or {}
-        self.prefixes = (
-            prompts.get("query", ""),
-            prompts.get("document", prompts.get("passage", "")),
-        )
+        document = prompts.get("document", prompts.get("passage", ""))
+        self.prefixes = prompts.get("query", ""), document
 
     def complete(self, request: Request) -> Reply:
         vectors, tokens = [], 0
@@ -78,9 +76,8 @@ def _folder(model: str) -> Path:
 
     try:
         folder = Path(model).expanduser()
-        folder = (
-            folder if folder.is_dir() else Path(snapshot_download(model, allow_patterns=_FILES))
-        )
+        if not folder.is_dir():
+            folder = Path(snapshot_download(model, allow_patterns=_FILES))
         for name in ("tokenizer.json", "onnx/model.onnx"):
             (folder / name).stat()
     except Exception as error:

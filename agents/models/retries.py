@@ -135,12 +135,10 @@ class Retrier:
     def _give_up(self, fault: Exception, limits: Limits) -> BaseException:
         refused = isinstance(fault, BadRequest)
         self._broken += not refused  # A refusal is free, and would recur at every resume.
-        if isinstance(fault, Unreachable) and self._address.has_answered:
-            self._stop.set(
-                f"{fault} It answered before, so resume when it is back, or with --wait."
-            )
-        elif isinstance(fault, Unreachable):
-            self._stop.set(f"{fault} Check the base URL, or add --wait if the server is loading.")
+        if isinstance(fault, Unreachable):
+            outage = "It answered before, so resume when it is back, or with --wait."
+            absent = "Check the base URL, or add --wait if the server is loading."
+            self._stop.set(f"{fault} {outage if self._address.has_answered else absent}")
         elif not (self._proven or self.is_known) and (refused or isinstance(fault, Transient)):
             if limits.forgiving and not self._stop.reason:  # It may be one memory's prompt alone.
                 return Broken(str(fault))
@@ -159,9 +157,8 @@ def _seeds_spent(earlier: Sequence[Reply], broken: Sequence[Reply]) -> int:
 
 
 def _is_spoilt(reply: Reply) -> bool:
-    return reply.fault in _SPOILT or (
-        reply.fault == Fault.ERROR and bool(UNPARSED.match(reply.text))
-    )
+    is_unparsed = reply.fault == Fault.ERROR and bool(UNPARSED.match(reply.text))
+    return reply.fault in _SPOILT or is_unparsed
 
 
 def _is_given_up(limits: Limits, replies: Sequence[Reply]) -> bool:
@@ -180,11 +177,8 @@ def _fault_of(broken: Sequence[Reply], limits: Limits) -> Exception:
         if read and written and written < min(read, limits.cap) / 2:
             return ContextFull(f"It left room for a reply of only {written} tokens.")
         if times > 2:
-            limit = (
-                "--context, of which a reply gets a quarter"
-                if limits.has_context
-                else "--output-cap"
-            )
+            context = "--context, of which a reply gets a quarter"
+            limit = context if limits.has_context else "--output-cap"
             return Broken(f"The reply was cut short three times. Resume with a larger {limit}.")
     if reply.fault == Fault.FILTERED and times > 2:
         return Filtered("A content filter withheld the reply.")
