@@ -109,11 +109,8 @@ def run(step: Step, scope: Scope) -> None:
         if got != wanted:
             raise Mismatch(f"the left side was {got!r}")
     else:
-        with (
-            contextlib.suppress(NameError, ImportError)
-            if step.is_aside
-            else contextlib.nullcontext()
-        ):
+        excused = (NameError, ImportError) if step.is_aside else ()
+        with contextlib.suppress(*excused):
             exec(compile(ast.Module([statement], []), "submission", "exec"), scope)
 
 

@@ -89,20 +89,18 @@ class Sandbox:
             raise InputError(f"Even an empty function fails in the sandbox: {fault}.")
 
     def run_visible(self, problem: Problem, code: str, examples: Examples, seconds: int) -> Run:
+        job = {"code": code, "examples": examples, "own_tests": True}
         with _TURNS, self._process(_JUDGE) as judge:
-            judge.begin(
-                problem, seconds, self.memory_mb, code=code, examples=examples, own_tests=True
-            )
+            judge.begin(problem, seconds, self.memory_mb, **job)
             return _results(judge)
 
     def run_hidden(
         self, problem: Problem, code: str, examples: Examples, seconds: int, timed: bool = False
     ) -> Run:
         """Only a reference is `timed`, since that takes the solution's word for its CPU time."""
+        job = {"code": code, "examples": examples, "own_tests": False}
         with _TURNS, self._process(_JUDGE) as judge, self._process(_HIDDEN_TESTS) as tests:
-            judge.begin(
-                problem, seconds, self.memory_mb, code=code, examples=examples, own_tests=False
-            )
+            judge.begin(problem, seconds, self.memory_mb, **job)
             if (run := _results(judge)).ending == "broken":
                 run.fault = (run.results and run.results[-1][1]) or "did not load"
                 return run
