@@ -1,6 +1,5 @@
 """From whatever a user calls an env to an instance that follows the contract."""
 
-import hashlib
 import inspect
 import os
 import sys
@@ -12,7 +11,7 @@ from typing import Any
 import gymnasium
 
 from mulligan.arguments import Parameters, as_paths, check_options, convert, is_path, parameters
-from mulligan.envs.base import Repair, TextEnv, class_patience
+from mulligan.envs.base import Repair, TextEnv, class_patience, short_hash
 from mulligan.envs.catalog import (
     BUILT_IN,
     COLLECTIONS,
@@ -149,11 +148,8 @@ def _absolute(value: Any) -> Any:
 
 def _importable(name: EnvName) -> str:
     reference = portable(name)
-    if (
-        reference in _from_main
-        or reference in registered
-        or (callable(name) and ":" not in reference)
-    ):
+    has_no_file = callable(name) and ":" not in reference
+    if reference in _from_main or reference in registered or has_no_file:
         raise InputError(
             f"To be isolated, the env {_find(name).label} must be defined at the top of a file of "
             "its own, which a child process can import. Move it there, and give it options with -o."
@@ -285,7 +281,7 @@ def _source_hash(*definitions: Any) -> str | None:
     names = {getattr(definition, "__module__", None) or "" for definition in definitions}
     files = (_file_of(name) for name in names if not name.startswith("mulligan."))
     sources = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files if file)
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16] if sources else None
+    return short_hash(b"".join(sources)) if sources else None
 
 
 def _file_of(module: str) -> Path | None:

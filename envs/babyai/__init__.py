@@ -41,9 +41,8 @@ class BabyAI(TextEnv):
         self._level = level = self._new_level(task)
         self.objective, self.turn_limit = f"{level.mission.capitalize()}.", level.step_limit
         scene = self._show("")
-        self.fingerprint = short_hash(
-            ascii([level.mission, self.turn_limit, scene.text, level.state])
-        )
+        whole = [level.mission, self.turn_limit, scene.text, level.state]
+        self.fingerprint = short_hash(ascii(whole))
         return scene
 
     def act(self, action: str) -> Scene:

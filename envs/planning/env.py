@@ -114,7 +114,7 @@ class Planning(TextEnv):
     def _sources(self, task: str) -> tuple[Source, Source, Path | None]:
         """The domain, the problem and the file of phrases."""
         if self._folder:
-            return *self._folder.sources(task), self._folder.phrases_file()
+            return *self._folder.sources(task), self._folder.phrases_file
         kind = Seeds.type_of(task)
         problem = Source(task, generate(kind, task, self._size).pddl(kind))
         return read_pddl(_DOMAINS / kind / "domain.pddl"), problem, _DOMAINS / kind / "phrases.toml"

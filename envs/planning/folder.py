@@ -29,6 +29,7 @@ class Folder:
         self._domains: dict[Path, str] = {}  # The name that each defines.
         files = _files(path)
         self._files = {file.name.lower(): file for file in files}
+        self.phrases_file = self._files.get("phrases.toml")
         for file in files:
             self._add(file)
         if self.problems and not self._domains:  # PlanBench and pddlgym keep it one level up.
@@ -43,9 +44,6 @@ class Folder:
     def sources(self, task: str) -> tuple[Source, Source]:
         problem = read_pddl(self.problems[task])
         return read_pddl(self._domain_of(task, problem)), problem
-
-    def phrases_file(self) -> Path | None:
-        return self._files.get("phrases.toml")
 
     def plan(self, task: str, is_command: Callable[[str], bool]) -> list[str] | None:
         """The commands of a plan beside the problem: in parentheses, or else one to a line."""
