@@ -80,9 +80,13 @@ class _Tap(gymnasium.Wrapper[Any, Any, Any, Any]):
 def answer(file: str) -> None:
     recipe, calls = pickle.loads(Path(file).read_bytes())
     host = Host(*recipe)
-    host.make(0)
-    answers = [host.do(0, call) for call in calls]
-    host.do(0, ("close", (), {}))
+    try:
+        host.make(0)
+    except Exception as error:
+        answers: list[Any] = [(_describe(error), None, None)]
+    else:
+        answers = [host.do(0, call) for call in calls]
+        host.do(0, ("close", (), {}))
     Path(file).write_bytes(pickle.dumps(answers))
 
 

@@ -32,6 +32,7 @@ def test_a_sound_env_passes_every_rule_and_is_won(name):
         ("RemembersLastEpisode", "replay", "At step 1"),
         ("SharesItsRoom", "instances", "second instance"),
         ("ShowsASet", "processes", "another process"),
+        ("HoldsALock", "processes", "OSError: The lock is taken"),
         ("PaysForEveryStep", "rewards", "reward of 0.1"),
         ("WinsWithoutEnding", "rewards", "without ending"),
         ("WalkthroughFallsShort", "rewards", "does not win"),

@@ -154,7 +154,8 @@ OTHERWISE = {
     **dict.fromkeys(["base_url", "reflector_base_url", "embedding_base_url"], "{url}/other"),
     **{"library": "{folder}/library.toml", "prompts": "{folder}"},
 }
-NEED_A_SETUP = {"person", "demonstrations", "frozen_memory"}  # Only lessons rest on them.
+# Only lessons rest on these.
+NEED_A_SETUP = {"person", "demonstrations", "frozen_memory", "initial_memory"}
 
 
 @pytest.mark.parametrize("name", sorted({*names_with(ARM)} - NEED_A_SETUP))

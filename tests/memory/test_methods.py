@@ -233,7 +233,7 @@ def test_ace_has_a_large_playbook_and_its_reviewer_reads_what_was_cited(lab, tmp
 
 
 @pytest.mark.parametrize("how", ["initial_memory", "frozen_memory"])
-@pytest.mark.parametrize("said", ["context length is 3000 tokens", "context_length_exceeded"])
+@pytest.mark.parametrize("said", ["maximum context length is 3000", "context_length_exceeded"])
 def test_a_full_context_costs_ace_its_worst_bullets(lab, tmp_path, how, said):
     entry = '[[entry]]\ntext = "Tip {0}, of a fair length, as tips go."\ncounters.helpful = {0}\n'
     (saved := tmp_path / "m.toml").write_text("".join(map(entry.format, range(200, 0, -1))))

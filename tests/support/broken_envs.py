@@ -94,6 +94,12 @@ class ShowsASet(Corridor):
         return self.scene(", ".join({"key", "lamp", "rope", "map", "coin", "egg"}))
 
 
+class HoldsALock(Corridor):
+    def __init__(self):
+        if os.environ.setdefault("LOCK_HOLDER", str(os.getpid())) != str(os.getpid()):
+            raise OSError("The lock is taken.")
+
+
 class NeedsTheMainThread(Corridor):
     def start(self, task):
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
