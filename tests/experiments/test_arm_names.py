@@ -172,7 +172,7 @@ def test_an_arm_has_the_first_trial_that_it_would_have_had_alone(lab, tmp_path, 
 
     def first_trials(arms):
         own = {"other": {name: value, "timeout": 9}}  # One that no part reads is refused alone.
-        run = lab.run(by_all_that_was_sent, arms=arms, arm=own, **settings)
+        run = lab.run(by_all_that_was_sent, arms=arms, arm=own, tasks=2, **settings)
         episodes = [*run.episodes(arm="other", trial=1)]
         sent = [(x.model, x.request) for e in episodes for x in run.exchanges(e) if x.step]
         return [(e.steps, e.outcome, e.lessons) for e in episodes], sent, episodes[0].shared_from

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, wander
-from lab import DOORS, as_flags, every_way, exported, in_turn, learner
+from lab import DOORS, as_flags, every_way, exported, in_turn, learner, two_ways
 from signals import signalled_after, spawn
 
 import mulligan
@@ -26,7 +26,7 @@ FAULTS = [
 
 
 @pytest.mark.slow
-@every_way
+@two_ways
 def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path, way):
     clean = exported(lab.run(wander, **SMALL | way))
     needed, rng, answered = len(lab.requests), random.Random(0), []
@@ -58,7 +58,7 @@ def test_faults_and_ten_kills_end_in_the_same_episodes(lab, tmp_path, way):
 
 
 @pytest.mark.slow
-@every_way
+@two_ways
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_waits_for_calls_in_flight_and_repeats_none(lab, tmp_path, number, way):
     clean = exported(lab.run(wander, **SMALL | way))

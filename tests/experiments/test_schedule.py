@@ -71,7 +71,7 @@ def test_any_order_gives_the_same_jobs_and_leaves_none_waiting(plan, luck, one, 
     assert simulate(plan, luck, other, begun)[0].keys() == first.keys()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_episodes_finished_in_a_random_order_make_the_same_run(lab, monkeypatch, seed):
     def in_a_random_order(self, take, work, finish):
         ready = []

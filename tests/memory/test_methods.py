@@ -320,7 +320,7 @@ JUNK = [
 
 
 @pytest.mark.parametrize(
-    "junk", [*JUNK, completion(""), completion('{"rou', "length")], ids=range(6)
+    "junk", [*JUNK, completion(""), completion('{"rou', "length")], ids=range(4)
 )
 def test_a_reply_in_the_wrong_form_is_counted_and_changes_nothing(lab, junk):
     def script(request):

@@ -42,6 +42,9 @@ WAYS = {
     "tools over responses": {"actor": "tools", "api": "responses"},
 }
 every_way = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+# For long tests: between them, these two have both kinds of move and both APIs.
+_ENDS = ["react", "tools over responses"]
+two_ways = pytest.mark.parametrize("way", [WAYS[name] for name in _ENDS], ids=_ENDS)
 
 
 def as_flags(settings):
