@@ -85,12 +85,14 @@ def test_an_empty_list_is_an_answer(reply):
         ('{"tips": [{"about": [3]}]}', Tips),
         ('{"tips": [{"text": "Never open the', Tips),
         ("See [1] and [2].", Tips),
+        ("{}", Tips),
+        ("[" * 5000, Tips),
         ('{"won": true or false}', Verdict),
         ('{"won": "perhaps"}', Verdict),
         ('{"tips":' * 5000, Tips),
         ("{'a':" * 5000 + "}", Tips),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_no_answer_is_not_made_into_one(reply, form):
     with pytest.raises(mulligan.BadReply):

@@ -311,12 +311,7 @@ def test_memrl_files_nearly_equal_tasks_under_one_query():
     assert [entry.key[-3:] for entry in memory.entries] == [" a1", " a1", "at."]
 
 
-JUNK = [
-    "I would rather not.",
-    "{}",
-    '{"changes": 3, "items": [{}], "routines": [{"steps": " "}]}',
-    "[" * 5000,
-]
+JUNK = ["I would rather not.", '{"changes": 3, "items": [{}], "routines": [{"steps": " "}]}']
 
 
 @pytest.mark.parametrize(
