@@ -37,11 +37,13 @@ def read_form(reply: str, form: type[F], template: str = "") -> F:
     placeholders = {"...", "…", *re.findall(r'[\[:] *"([^"\n]* [^"\n]*)"', template)}
     answers, end = [], 0
     for start, stop, value in _objects(text):
+        if start < end:
+            continue
         own = _without(placeholders, value)
-        if start >= end and (answer := _fitted(own, form)) is not None:
+        is_whole = own == value  # Before it is fitted, which changes it.
+        if (answer := _fitted(own, form)) is not None:
             lead_in = re.sub(r"```\w*", "", text[end:start]).rstrip()[-200:]
             is_aside = _ASIDE.search(re.split(r"[\n.!?]\s*(?=\S)", lead_in)[-1])
-            is_whole = _without(placeholders, value) == value
             answers.append(((is_whole, not is_aside, start), answer))
             end = stop
     if not answers:

@@ -143,3 +143,7 @@ class Ask(Protocol):
         tool_choice: str | dict[str, Any] | None = None,
     ) -> str:
         """With `tools`, the text is an `Answer`."""
+
+
+def as_messages(prompt: str | Sequence[Message]) -> list[Message]:
+    return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from mulligan.agents.actors.chat import object_of
 from mulligan.agents.actors.tools import arguments_of
-from mulligan.agents.protocols import Answer, Ask, Message
+from mulligan.agents.protocols import Answer, Ask, Message, as_messages
 from mulligan.memory.rankers import FullText
 from mulligan.tokens import estimate_tokens, fit_tokens
 
@@ -103,7 +103,7 @@ class WithTools:
         self._ids = {""}
 
     def __call__(self, prompt: str | Sequence[Message], **how: Any) -> str:
-        asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        asked = as_messages(prompt)
         own = [*(how.get("tools") or ())]
         for rounds_left in reversed(range(MOST_ROUNDS + 1)):
             tools: dict[str, Any] = {"tools": [*own, *TOOLS]}

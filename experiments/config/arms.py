@@ -141,6 +141,11 @@ class Arm:
         return recall_limit(self.settings.window_tokens or MOST_TOKENS, self.settings.context)
 
     @property
+    def window_tokens(self) -> int:
+        """What its memory may fill: the window that it is offered, within the run's limit."""
+        return min(int(self.offered["window_tokens"]), self.most_recalled)
+
+    @property
     def is_equipped(self) -> bool:
         """Whether its memory hands what it recalls to the actor in a way of its own."""
         return bool(self.traits.equip and self.settings.model and "model" in self.actor.asks)

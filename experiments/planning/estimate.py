@@ -139,8 +139,7 @@ def _recalled(arm: Arm, earlier: float, transcript: float) -> float:
     most = arm.settings.window if arm.recalls == "at retries" else arm.traits.lessons_recalled
     count = min(earlier, arm.memory.own.get("count", most) if arm.memory.is_built_in else most)
     is_long = arm.traits.recalls_from == "transcript" or arm.reflector.use == "facts"
-    room: int = min(arm.offered["window_tokens"], arm.most_recalled)
-    return min(count * (transcript if is_long else LESSON), room)
+    return min(count * (transcript if is_long else LESSON), arm.window_tokens)
 
 
 def _row(arm: Arm, role: Role, calls: float, read: float, written: float) -> tuple[float, ...]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mulligan.agents.models.faults import Stopped
-from mulligan.agents.protocols import Message, Move, View
+from mulligan.agents.protocols import Message, Move, View, as_messages
 from mulligan.envs.base import step_limit
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
@@ -81,7 +81,7 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
         return None
 
     def stand_in(prompt: str | Sequence[Message], schema: Any = None, **how: Any) -> str:
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        messages = as_messages(prompt)
         asked.append(messages)
         tokens[-1] += size(messages) + estimate_tokens(json.dumps([schema, how.get("tools")]))
         if len(asked) > MOST_CALLS:

@@ -36,7 +36,7 @@ def as_latex(table: Wide) -> str:
     arms = [row.arm for row in table.rows]
     differ = len({arm.trials for arm in arms}) > 1
     trials = ["trials"] if differ and "trials" not in table.labels else []
-    priced = ["tokens a task"] if any(r.tokens and r.tokens.calls for r in table.rows) else []
+    priced = ["tokens a task"] if _has_calls(table) else []
     heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns + priced)]
     lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
     sides = "l" * len(table.labels + trials) + "c" * len(table.columns + priced)
@@ -106,7 +106,7 @@ def _caption(table: Wide) -> str:
         what += f", as a mean over {max(repeats)} repeats"
     clauses = [what, "with 95% intervals", *conditions(arms, table.comparisons)]
     sentences = [", ".join(clauses) + "."]
-    if table.stages and any(row.tokens and row.tokens.calls for row in table.rows):
+    if table.stages and _has_calls(table):
         sentences.append("Tokens are a mean over the whole stream, learning included.")
     if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
         of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
@@ -138,3 +138,7 @@ def _about(arm: Summary) -> Iterator[str]:
         yield "Some retries began in mid-episode, by rewinding the env."
     if arm.stream and arm.stream.retries:
         yield "Some arms had further trials to learn from, which are not scored."
+
+
+def _has_calls(table: Wide) -> bool:
+    return any(row.tokens and row.tokens.calls for row in table.rows)

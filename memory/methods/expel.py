@@ -9,10 +9,8 @@ from mulligan.memory.methods.base import ModelMemory, Number, Text
 from mulligan.records import Episode
 
 MOST_CHANGES, WINS_AT_ONCE, EXAMPLES, CANDIDATES = 4, 8, 2, 20
-FULL, OVERFULL = (
-    20,
-    25,
-)  # From so many rules a removal is asked for, and then counts threefold.
+FULL = 20  # From so many rules, a removal is asked for.
+OVERFULL = 25  # From so many, it counts threefold.
 
 
 @dataclass

@@ -16,7 +16,7 @@ from mulligan.agents.models.context import Seen
 from mulligan.agents.models.faults import FREE, BadReply, BadRequest, ContextFull, Fault
 from mulligan.agents.models.retries import MOST_USELESS
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
-from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool
+from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool, as_messages
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
 from mulligan.experiments.running.calls.ledger import Ledger
@@ -91,7 +91,7 @@ class Journal:
     ) -> str:
         if temperature is not None and not 0 <= temperature <= 2:
             raise ValueError(f"A temperature is from 0 to 2, and not {temperature}.")
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [*prompt]
+        messages = as_messages(prompt)
         typed = [t if "type" in t else {"type": "function", "function": t} for t in tools or ()]
         request = Request(messages, 0, stop, schema, temperature, typed, tool_choice)
         reply = self._reply(role, source, request) if self._copied is None else self._copy(role)

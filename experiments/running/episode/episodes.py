@@ -128,8 +128,9 @@ class Episodes:
             if played.lessons == episode.lessons:
                 copy = replace(played, arm=arm.name, recalled=episode.recalled, judged=None)
                 copy.dropped = played.dropped if arm.is_equipped else episode.dropped
-                copy.judged_why, payer = "", played.shared_from or played.arm
+                copy.judged_why = ""
                 copy.lesson = copy.lesson_author = copy.blamed = None
+                payer = played.shared_from or played.arm
                 return replace(copy, shared_from=payer, shared_memory=episode.shared_memory)
         with self._ledger.catching(job.key, partial(break_off, episode)):
             branch = self._branch(memory, job.key) if arm.traits.steps_to_copy else None

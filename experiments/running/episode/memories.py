@@ -58,8 +58,7 @@ class ArmMemory:
         self._plan, self._positions_done = plan, 0
         self._context: int | None = None  # The smallest that its episodes have recorded.
         self._given: dict[Key, list[Item]] = {}  # To the episodes that are being played.
-        tokens = min(arm.offered["window_tokens"], arm.most_recalled)
-        self._entries = Entries(saved, tokens, self._new_ranker)
+        self._entries = Entries(saved, arm.window_tokens, self._new_ranker)
         self._history: Entries | None = Entries(saved)  # As stored, while it is being rebuilt.
         embeds = arm.settings.embedding_model and arm.memory.takes("embed")
         offered = arm.offered | {
