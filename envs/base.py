@@ -64,6 +64,7 @@ class TextEnv(gymnasium.Env[str, str]):
     max_open: int | None = None  # The most instances that a run keeps open at once.
     patience: int | None = None  # The default evaluator's. It is read from the class.
     secrets: Mapping[str, str] = MappingProxyType({})  # A sentence for each id.
+    in_order: bool = False  # A run plays its tasks in the order of their ids, from the first.
     baseline: type | None = None  # A rule-based player of its own. It is read from the class.
 
     task: str | None = None

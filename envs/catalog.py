@@ -28,6 +28,7 @@ def _env(where: str, about: str) -> BuiltIn:
 
 BUILT_IN = {
     "oddhouse": _env("oddhouse:Oddhouse", "Chores in a house with secret rules"),
+    "exam": _env("exam:Exam", "Eight small worlds, one for each ability of a memory"),
     "textworld-cooking": _env("textworld:Cooking", "Find a recipe's ingredients and cook them"),
     "textworld-coins": _env("textworld:Coins", "Find a coin in a maze"),
     "textworld-treasure": _env("textworld:Treasure", "Fetch the right object past locked doors"),
@@ -40,6 +41,12 @@ BUILT_IN = {
     "hotpotqa": _env("hotpotqa:HotpotQA", "Questions that span two articles"),
     "humaneval": _env("humaneval:HumanEval", "Write a Python function"),
     "mbpp": _env("mbpp:MBPP", "Write a Python function from one sentence"),
+}
+
+# The exam's worlds. Each is also an env of its own, named as in `exam:noise`.
+ABILITIES = {
+    name: f"mulligan.envs.exam.{name}:{name.title()}"
+    for name in "capacity generalise compose procedure blame noise change advice".split()
 }
 
 # Each stands for many envs, named as in `gem:ID`. Its name is also its package's and its extra's.
@@ -85,7 +92,7 @@ def plug_ins() -> dict[str, str]:
 
 def is_ours(name: object) -> bool:
     """Such an env gives its engine a process and a deadline by itself."""
-    return name in BUILT_IN or str(name).partition(":")[0] in COLLECTIONS
+    return name in BUILT_IN or str(name).partition(":")[0] in ("exam", *COLLECTIONS)
 
 
 def missing_engine(module: str) -> str | None:

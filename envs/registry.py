@@ -13,6 +13,7 @@ import gymnasium
 from mulligan.arguments import Parameters, as_paths, check_options, convert, is_path, parameters
 from mulligan.envs.base import Repair, TextEnv, class_patience, short_hash
 from mulligan.envs.catalog import (
+    ABILITIES,
     BUILT_IN,
     COLLECTIONS,
     Factory,
@@ -172,6 +173,10 @@ def _find(name: EnvName) -> _Found:
     collection, _, game = name.partition(":")
     if collection in COLLECTIONS and game:
         return _Found(name, COLLECTIONS[collection][0], {"game": game})
+    if collection == "exam":
+        if game not in ABILITIES:
+            raise unknown("ability", game, ABILITIES)
+        return _Found(name, ABILITIES[game])
     if name in gymnasium.registry:
         return _find_id(name, name)
     installed = {} if ":" in name else plug_ins()  # Listing them reads every installed package.

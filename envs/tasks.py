@@ -56,18 +56,20 @@ def choose_tasks(
     type_of: Callable[[str], str | None],
     even: bool = False,
     met: Collection[str] = (),
+    in_order: bool = False,
 ) -> list[str]:
     """All tasks, a number of them, or those that match ids and globs.
 
     A larger number always includes the tasks of a smaller one, so that a run can grow. It has
     each type in proportion to the whole set, or with `even`, as many of one as of another.
-    Those that are `met` are passed over, unless they are named by id.
+    Those that are `met` are passed over, unless they are named by id. Tasks that are played
+    `in_order` are taken from the first.
     """
     if isinstance(tasks, Seeds) and isinstance(wanted, int):
         return tasks.take(wanted, met)
     listed = tasks.take(len(tasks), met) if isinstance(tasks, Seeds) else tasks
-    if wanted is None:
-        return [task for task in listed if task not in met]
+    if wanted is None or (in_order and isinstance(wanted, int)):
+        return [task for task in listed if task not in met][:wanted]
     if not isinstance(wanted, int):
         globbed = (task for glob in wanted if glob not in tasks for task in _matching(listed, glob))
         return sorted({*globbed}.difference(met) | {task for task in wanted if task in tasks})

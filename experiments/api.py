@@ -1,4 +1,4 @@
-"""`mulligan.run`, `dry_run`, `resume`, `load` and `Run`. Each imports what it needs when called."""
+"""The functions of `mulligan`, and `Run`. Each imports what it needs when called."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -89,6 +89,20 @@ def run(envs: Any = None, *more_envs: Any, on_episode: OnEpisode = None, **setti
     from mulligan.experiments.running import launch
 
     return load(launch.start(plan_run(envs, *more_envs, **settings), on_episode))
+
+
+def exam(
+    file: str | Path | None = None,
+    *,
+    abilities: Any = None,
+    level: int | None = None,
+    on_episode: OnEpisode = None,
+    **settings: Any,
+) -> Run:
+    """Run the exam, with the settings of `run`. The profile is in its report, under `exam`."""
+    from mulligan.experiments.config.exam import exam_settings
+
+    return run(on_episode=on_episode, **exam_settings(file, abilities, level, settings))
 
 
 def dry_run(envs: Any = None, *more_envs: Any, **settings: Any) -> dict[str, Any]:

@@ -91,6 +91,7 @@ def begin(env: Env[str, str], episode: Episode) -> Info:
         episode.max_steps = min(episode.max_steps, info["turn_limit"])
     episode.secrets = stated_secrets(env, info)
     episode.floor = _number(info.get("floor")) if episode.secrets else None
+    episode.ability = _text(info.get("exam")) if episode.floor is not None else None
     return info
 
 

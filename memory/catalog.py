@@ -14,6 +14,7 @@ BUILT_IN = {
     "placebo": "controls.placebo:Placebo",
     "swapped": "controls.swapped:Swapped",
     "told": "controls.told:Told",
+    "ideal": "controls.ideal:Ideal",
     "recent": "methods.lessons:Recent",
     "relevant": "methods.lessons:Relevant",
     "history": "methods.history:History",

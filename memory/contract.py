@@ -32,7 +32,9 @@ class Traits(BaseModel, frozen=True, defer_build=True):
 
     per_task: bool = False  # It keeps tasks apart, so they may advance independently.
     starts_empty: bool = False  # It recalls nothing at any task's trial 1.
-    recalls_from: Literal["lessons", "window", "transcript", "secrets", "files"] = "lessons"
+    recalls_from: Literal["lessons", "window", "transcript", "secrets", "files", "theory"] = (
+        "lessons"
+    )
     reads_lessons: bool | Literal["to retry"] = True  # Else no reflector is paid for.
     ranks: bool = True  # It finds its entries through the run's ranker.
     reads_wins: bool = False  # It needs a lesson after a win too.

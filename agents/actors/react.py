@@ -92,6 +92,15 @@ class Act(ReAct):
     style = "act"
 
 
+class Choose(Act):
+    """The server may answer only with an admissible command, which suits a small model."""
+
+    def __init__(
+        self, model: Ask, critic: Ask, prompts: Prompts, reasks: int, critique: bool
+    ) -> None:
+        super().__init__(model, critic, prompts, "enforced", reasks, critique)
+
+
 class ChainOfThought(ReAct):
     """Reasons step by step, then answers."""
 

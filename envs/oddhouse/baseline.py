@@ -53,12 +53,12 @@ class Apprentice:
     def blame(self, episode: Any) -> int | None:
         """The first step that the house's replies prove to have done harm."""
         replies = [step.observation for step in episode.steps]
-        harms = [f.way.reply for f in _shown(_errand(episode), "\n".join(replies)) if not f.safe]
+        harms = [f.way.reply for f in proved_by(_errand(episode), "\n".join(replies)) if not f.safe]
         return next((n for n, text in enumerate(replies, 1) if any(h in text for h in harms)), None)
 
     def reflect(self, episode: Any) -> str:
         errand = _errand(episode)
-        seen = _shown(errand, "\n".join(step.observation for step in episode.steps))
+        seen = proved_by(errand, "\n".join(step.observation for step in episode.steps))
         known, open_ = [], []
         for secret, ways in _possible(errand, episode.lessons, seen).items():
             if len(ways) == 1:
@@ -106,13 +106,13 @@ def _read(errand: Errand, lessons: Sequence[str]) -> Iterator[Fact]:
     names_a_kind = re.compile("|".join(re.escape(secret.kind) for secret in secrets)).search
     for lesson in lessons:
         if WON in lesson or LOST in lesson:
-            yield from _shown(Errand.read(lesson) or errand, lesson)
+            yield from proved_by(Errand.read(lesson) or errand, lesson)
         if names_a_kind(lesson):
             yield from (fact for words, fact in wordings if words in lesson)
 
 
 @functools.lru_cache(maxsize=4096)  # A memory gives the same transcripts again and again.
-def _shown(errand: Errand, text: str) -> list[Fact]:
+def proved_by(errand: Errand, text: str) -> list[Fact]:
     """What the house's replies prove. A chore without its sign is safe once the game has ended."""
     facts, ended = [], WON in text or LOST in text
     for secret in errand.secrets.values():

@@ -9,6 +9,7 @@ from mulligan.envs.oddhouse.errands import make_errand, task_types
 from mulligan.envs.oddhouse.house import House
 from mulligan.envs.oddhouse.instructions import INSTRUCTIONS, LOST, STARTLED, WON
 from mulligan.envs.oddhouse.secrets import MOST_SECRETS, Secret, draw
+from mulligan.envs.oddhouse.theory import THEORY, HouseRules
 from mulligan.envs.tasks import Seeds
 from mulligan.inputs import InputError, unknown
 
@@ -40,6 +41,10 @@ class Oddhouse(TextEnv):
         self.secrets = {secret.id: secret.rule(way) for secret, way in self._safe.items()}
         self.tasks, self.instructions = Seeds(task_types(secrets), first), INSTRUCTIONS[clues]
         self.fingerprint = short_hash(ascii([clues, self.secrets]))
+
+    @classmethod
+    def theory(cls, instructions: str) -> HouseRules:
+        return THEORY
 
     def start(self, task: str) -> Scene:
         errand = make_errand(task, len(self._safe))

@@ -49,8 +49,9 @@ def _skip_missing_start(arm: ArmResults) -> None:
 def _keep_common_start(arm: ArmResults) -> None:
     """Count only the positions that every repeat has played, so that all have learnt as long."""
     if arm.settings:
-        trial = int(arm.limit([]))
-        known = Counter(s.position for _, s in arm.every() if s.result(trial) is not None)
-        first_gap = next(p for p in itertools.count(1) if known[p] < arm.settings["repeats"])
-        for _, series in arm.every():
-            series.counts_to = math.inf if series.position < first_gap else 0
+        trial, is_apart = int(arm.limit([])), arm.run.manifest.envs_apart
+        for envs in [[env] for env in arm.planned] if is_apart else [list(arm.planned)]:
+            known = Counter(s.position for _, s in arm.every(envs) if s.result(trial) is not None)
+            first_gap = next(p for p in itertools.count(1) if known[p] < arm.settings["repeats"])
+            for _, series in arm.every(envs):
+                series.counts_to = math.inf if series.position < first_gap else 0

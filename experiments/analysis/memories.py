@@ -10,13 +10,14 @@ from mulligan.experiments.store.history import entries_at
 
 
 class MemoryFigures:
-    """Sizes are means over repeats, at the end. The rest is over the episodes in `envs`."""
+    """Sizes are means over memories, at the end. The rest is over the episodes in `envs`."""
 
     def __init__(self, arm: ArmResults, envs: Sequence[str], is_judged: bool) -> None:
         repeats = range(1, arm.settings["repeats"] + 1)
         positions = [stage.positions for stage in arm.stages.values()]
         end = positions[-1][-1] if positions else None
-        held = [entries_at(arm.run, arm.name, n, end) for n in repeats if arm.record.entries_of]
+        streams = {arm.run.manifest.stream_of(env) for env in envs if arm.record.entries_of}
+        held = [entries_at(arm.run, arm.name, n, end, env) for n in repeats for env in streams]
         bad_replies = sum(
             key.env in envs and (not positions or any(key.position in p for p in positions))
             for key in arm.bad_replies

@@ -172,7 +172,8 @@ def _lay_out_stream(arm: ArmResults, stages: list[StageRecord]) -> None:
     last = 0
     for number, stage in enumerate(stages, 1):
         counts = {env: stage.passes * len(ids) for env, ids in stage.tasks.items()}
-        positions[number, stage.frozen] += last + 1, (last := last + sum(counts.values()))
+        length = max(counts.values()) if arm.run.manifest.envs_apart else sum(counts.values())
+        positions[number, stage.frozen] += last + 1, (last := last + length)
         for env, count in counts.items():
             arm.planned[env] += [f"{number} {place}" for place in range(1, count + 1)]
     for _, series in arm.every():

@@ -86,6 +86,7 @@ class Series:
         self.task_type, self.rank = first.task_type, places.get(first.key, unplaced).rank
         self.position, self.stage, self.frozen = first.position or 0, first.stage or 1, first.frozen
         self.has_secrets, self.floor, self.game = bool(first.secrets), first.floor, game
+        self.ability = first.ability
         self.was_met = False  # Its memory had learnt on it already.
         self.counts_to = math.inf  # The last trial whose figures may rest on it.
         self.counts_from = 1  # The first. An import may lack the early ones.
@@ -168,6 +169,12 @@ class ArmResults:
         """Each series, with its repeat."""
         tasks = self.series if envs is None else self.tasks(envs)
         return (pair for repeats in tasks.values() for pair in repeats.items())
+
+    def positions(self, envs: Sequence[str]) -> list[range]:
+        """Of each stage. An env that has a stream to itself may end before the others do."""
+        if self.run.manifest.envs_apart:
+            return [range(1, max(len(self.planned.get(env, ())) for env in envs) + 1)]
+        return [stage.positions for stage in self.stages.values()]
 
     def in_stage(self, stage: int) -> "ArmResults":
         here = f"{stage} "

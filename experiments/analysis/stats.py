@@ -9,7 +9,7 @@ import numpy
 import scipy  # It loads `special`, which is slow, only on first use.
 
 ALPHA = 0.05
-_Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
+Z = statistics.NormalDist().inv_cdf(1 - ALPHA / 2)
 _FINEST = 120  # Sizes are summed on a grid with at most this many points to the unit...
 _WIDEST = 200_000  # ...and about this many in all.
 
@@ -28,15 +28,15 @@ def wilson(successes: float, count: float) -> list[float] | None:
     """The 95% interval of a share. It errs on the wide side when successes are means of repeats."""
     if not count:
         return None
-    centre = (successes + _Z**2 / 2) / (count + _Z**2)
-    half = _Z * math.sqrt(max(successes * (1 - successes / count), 0) + _Z**2 / 4) / (count + _Z**2)
+    centre = (successes + Z**2 / 2) / (count + Z**2)
+    half = Z * math.sqrt(max(successes * (1 - successes / count), 0) + Z**2 / 4) / (count + Z**2)
     return [centre - half if successes else 0.0, centre + half if successes < count else 1.0]
 
 
 def paired_interval(differences: Sequence[Fraction]) -> list[float]:
     """Bonett and Price's 95% interval: Wald's, after adding one task in each arm's favour."""
     centre = float(sum(differences)) / (len(differences) + 2)
-    half = _Z * math.sqrt(variance_of_mean([(float(d), 1) for d in differences]))
+    half = Z * math.sqrt(variance_of_mean([(float(d), 1) for d in differences]))
     return [max(centre - half, -1.0), min(centre + half, 1.0)]
 
 
@@ -101,7 +101,7 @@ def independent_size(parts: Sequence[tuple[int, int]]) -> float:
 
 def _for_few(tasks: int) -> float:
     """Korn and Graubard's discount on a size that was estimated from so many tasks."""
-    return (_Z / float(scipy.special.stdtrit(tasks - 1, 1 - ALPHA / 2))) ** 2
+    return (Z / float(scipy.special.stdtrit(tasks - 1, 1 - ALPHA / 2))) ** 2
 
 
 def upper_bound(parts: Sequence[tuple[int, int]]) -> float:

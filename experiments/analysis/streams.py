@@ -1,7 +1,7 @@
 """An arm's wins along a stream, and in each of its orders."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -39,28 +39,33 @@ class StreamFigures:
         for repeat, series in arm.every(envs):
             orders[repeat] += [] if (solved := series.solved_by(trial)) is None else [solved]
         retries = [t for _, series in arm.every(envs) for t in series.trials if t.number > trial]
-        self.curve = list(_curve(arm, _by_position(arm, envs), trial))
+        self.curve = curve_of(arm.positions(envs), arm.every(envs), trial)
         self.by_repeat = [RepeatWins(n, len(own), sum(own)) for n, own in sorted(orders.items())]
         self.retries, self.won_on_retry = len(retries), sum(retry.won for retry in retries)
 
 
 def wins_by_position(arm: ArmResults, envs: Sequence[str], trial: int) -> list[float | None]:
-    at, positions = _by_position(arm, envs), (p for s in arm.stages.values() for p in s.positions)
+    at = _by_position(arm.every(envs))
+    positions = (position for span in arm.positions(envs) for position in span)
     return [mean(series.result(trial) for _, series in at[position]) for position in positions]
 
 
-def _by_position(arm: ArmResults, envs: Sequence[str]) -> AtPosition:
-    at: AtPosition = defaultdict(list)
-    for repeat, series in arm.every(envs):
-        at[series.position].append((repeat, series))
-    return at
-
-
-def _curve(arm: ArmResults, at: AtPosition, trial: int) -> Iterator[Stretch]:
-    size = max(sum(len(stage.positions) for stage in arm.stages.values()) / BLOCKS, SHORTEST_BLOCK)
-    for positions, _ in arm.stages.values():
+def curve_of(
+    spans: Sequence[range], every: Iterable[tuple[int, Series]], trial: int
+) -> list[Stretch]:
+    at, curve = _by_position(every), []
+    size = max(sum(map(len, spans)) / BLOCKS, SHORTEST_BLOCK)
+    for positions in spans:
         count = max(round(len(positions) / size), 1)
         for start, stop in pairwise(len(positions) * n // count for n in range(count + 1)):
             played = [pair for position in positions[start:stop] for pair in at[position]]
             if counted := [(r, s) for r, s in played if s.solved_by(trial) is not None]:
-                yield Stretch(positions[start], counted, trial)
+                curve.append(Stretch(positions[start], counted, trial))
+    return curve
+
+
+def _by_position(every: Iterable[tuple[int, Series]]) -> AtPosition:
+    at: AtPosition = defaultdict(list)
+    for repeat, series in every:
+        at[series.position].append((repeat, series))
+    return at

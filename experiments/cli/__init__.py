@@ -14,6 +14,7 @@ from mulligan.inputs import InputError, load_object, printable
 
 COMMANDS = {
     "run": ("run:run", "Run an experiment."),
+    "exam": ("run:exam", "Find what a memory is good and bad at."),
     "resume": ("run:resume", "Go on with a run, or add trials, tasks or arms."),
     "verify": ("run:verify", "Play a run again from its stored replies, to check it."),
     "report": ("reading:report", "Say what each arm solved, and whether they differ."),
@@ -32,7 +33,7 @@ COMMANDS = {
     "download": ("envs:download", "Fetch ALFWorld's games."),
 }
 _GROUPS = {
-    "Run experiments": "run resume verify",
+    "Run experiments": "run exam resume verify",
     "Read a run": "report view show graph lessons",
     "Find causes": "why fork judge",
     "Exchange episodes": "export import",

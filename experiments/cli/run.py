@@ -1,4 +1,4 @@
-"""`mulligan run` and `mulligan resume`. Their flags are made from the settings."""
+"""`mulligan run`, `exam`, `resume` and `verify`. Their flags are made from the settings."""
 
 import shlex
 from itertools import groupby
@@ -7,9 +7,10 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from mulligan.envs.catalog import ABILITIES
 from mulligan.experiments import api
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
-from mulligan.experiments.cli.options import AcceptChanges, RunFolder, switch
+from mulligan.experiments.cli.options import AcceptChanges, RunFolder, option, switch
 from mulligan.experiments.config.merging import overlay
 from mulligan.experiments.config.paths import read_settings
 from mulligan.experiments.config.settings import RESUME, SETTINGS, Group, names_with
@@ -56,13 +57,40 @@ def run(
 
     Every setting is also a flag and a TOML key; --help-all lists them.
     """
+    _start(envs, given(flags, sets), dry_run)
+
+
+@with_flags("arms repeats seed out model base_url actor workers budget_cost".split(), _FLAGS)
+def exam(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE.toml]", help="More settings, such as arms.")
+    ] = None,
+    abilities: str | None = option("X,Y", f"Some of {', '.join(ABILITIES)}, or file.py:World."),
+    level: int | None = option("1|2|3", "How hard each world is. [default: 2]", min=1, max=3),
+    dry_run: bool = switch("--dry-run", "Print the first prompt and the cost."),
+    help_all: HelpAll = False,
+    sets: Sets = None,
+    **flags: Any,
+) -> None:
+    """Score memories on eight abilities, from 0 for guessing to 1 for an ideal learner.
+
+    With no model, scripted learners take it. An arm is a built-in one, or a memory of your own as
+    file.py:Class. It takes every flag of `mulligan run`; --help-all lists them.
+    """
+    from mulligan.experiments.config.exam import exam_settings
+
+    settings = exam_settings(file, abilities, level, given(flags, sets))
+    _start(settings.pop("envs"), settings, dry_run)
+
+
+def _start(envs: Any, settings: dict[str, Any], dry_run: bool) -> None:
     if dry_run:
         from mulligan.experiments.cli.dry_run import lines_of
 
-        print(printable("\n".join(lines_of(api.dry_run(envs, **given(flags, sets))))))
+        print(printable("\n".join(lines_of(api.dry_run(envs, **settings)))))
         return
     with leaving_when_interrupted():
-        _conclude(api.run(envs, **given(flags, sets)))
+        _conclude(api.run(envs, **settings))
 
 
 @with_flags([*names_with(RESUME), "options"], _FLAGS)

@@ -171,6 +171,11 @@ class Arm:
         return self.traits.recalls_from == "secrets"
 
     @property
+    def is_ideal(self) -> bool:
+        """Whether its memory reasons from its env's theory."""
+        return self.traits.recalls_from == "theory"
+
+    @property
     def recalls_nothing(self) -> bool:
         return self.traits.recalls_from == "window" and not self.writes_lessons
 
@@ -223,6 +228,7 @@ class Arm:
     def check(self) -> None:
         """Refuse an arm whose parts could not be built."""
         unmet = {"donor": not self.traits.donor_task, "task_secrets": not self.is_told}
+        unmet["new_learner"] = not self.is_ideal
         for part in self.parts:
             handed = {*SETTINGS, *HANDED[part.kind], *part.own}
             for name in (name for name, required in part.asks.items() if required):
@@ -234,6 +240,8 @@ class Arm:
             has_model = part.kind == "model" or self.model_for(Role(part.kind)) is not None
             if part.asks.get("model") and not has_model:
                 raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")
+        if self.actor.use == "choose" and self.settings.admissible == "hidden":
+            raise InputError('The actor choose needs the commands. Drop admissible = "hidden".')
         if self.frozen_memory and self.settings.initial_memory:
             raise InputError("Give frozen_memory or initial_memory, and not both.")
         if self.is_judged and self.model_for(Role.JUDGE) is None:

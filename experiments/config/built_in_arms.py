@@ -3,13 +3,15 @@
 import re
 from typing import Any
 
+from mulligan.envs.catalog import ABILITIES
 from mulligan.experiments.config.merging import overlay, respell
 from mulligan.experiments.config.parts import BUILT_IN, Part
 from mulligan.experiments.config.settings import ARM, Settings, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, unknown
 
-PLAIN = "reflexion"
+PLAIN, IDEAL, NO_MEMORY = "reflexion", "ideal", "no-memory"
+DEFECTS = {f"lacks-{ability}": ability for ability in ABILITIES}
 # The settings that make each arm what it is. Its table cannot change these.
 ARMS: dict[str, dict[str, Any]] = {
     PLAIN: {"memory": "window"},
@@ -18,12 +20,18 @@ ARMS: dict[str, dict[str, Any]] = {
     "no-library": {"library": ""},
     "baseline": {"actor": "rules"},
     **{name: {"memory": name} for name in BUILT_IN["memory"] if name != "window"},
+    IDEAL: {"memory": {"use": IDEAL, "lacks": None}, "actor": "rules"},
+    **{n: {"memory": {"use": IDEAL, "lacks": a}, "actor": "rules"} for n, a in DEFECTS.items()},
 }
+# So that a run's settings for its model neither bill a scripted learner nor hamper it.
+_SCRIPTED = {"reflector": "none", "person": False, "critique": False, "evaluator": "watch"}
+_SCRIPTED |= {"feedback": "env", "library": "", "window_tokens": "none"}
 # What some have besides, unless their table says otherwise.
 _USUAL: dict[str, dict[str, Any]] = {
     **{name: {"reflector": "none", "person": False} for name in ("retry", "no-memory")},
     "facts": {"memory": "window", "person": False},
     "baseline": {"reflector": "rules", "memory": "window", "critique": False},
+    **dict.fromkeys([IDEAL, *DEFECTS], _SCRIPTED),
 }
 
 
@@ -68,7 +76,8 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
         )
     for setting, value in fixed.items():
         given = table.get(setting, as_table(table.get("memory")).get(setting, value))
-        if (as_table(given).get("use", value) or None) != (value or None):
+        wanted = as_table(value)
+        if any((as_table(given).get(k, v) or None) != (v or None) for k, v in wanted.items()):
             raise InputError(
                 f"{name} is a built-in arm, and with another {setting} it would not be that arm. "
                 f"Give the table [arm.{name}] a name of your own."

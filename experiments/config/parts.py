@@ -31,6 +31,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
     "actor": {
         "react": "mulligan.agents.actors.react:ReAct",
         "act": "mulligan.agents.actors.react:Act",
+        "choose": "mulligan.agents.actors.react:Choose",
         "cot": "mulligan.agents.actors.react:ChainOfThought",
         "plan": "mulligan.agents.actors.plan:Planner",
         "tools": "mulligan.agents.actors.tools:ToolCaller",
@@ -59,7 +60,7 @@ HANDED: dict[Kind, set[str]] = {
     "actor": {*_TO_ALL, "critic", "env_baseline"},
     "evaluator": {*_TO_ALL, "env_patience"},
     "reflector": {*_TO_ALL, "past", "demonstration", "rewinds", "for_other_tasks", "env_baseline"},
-    "memory": {*_TO_ALL, "entries", "embed", "donor", "task_secrets"},
+    "memory": {*_TO_ALL, "entries", "embed", "donor", "task_secrets", "new_learner"},
     "model": {"seed"},
 }
 

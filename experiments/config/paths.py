@@ -4,7 +4,9 @@ A value is a path where its setting says so, or its argument's annotation in a p
 """
 
 import contextlib
+import inspect
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from typing import Any
 from mulligan.arguments import Parameters, as_paths, is_path
 from mulligan.envs import registry
 from mulligan.envs.catalog import BUILT_IN
+from mulligan.experiments.config.built_in_arms import ARMS
 from mulligan.experiments.config.credentials import require_no_credentials
 from mulligan.experiments.config.merging import require_one_spelling, respell
 from mulligan.experiments.config.parts import parts_of, split_names
@@ -29,6 +32,22 @@ def read_settings(file: str | Path, beside: Given) -> dict[str, Any]:
         raise InputError(f"{file} cannot vouch for itself. Remove trust, and give --trust.")
     given = anchored(written, folder, beside)
     return _with_games(given, folder, beside.get("envs"))
+
+
+def _with_named_memories(given: dict[str, Any]) -> dict[str, Any]:
+    """A memory class among the `arms` stands for an arm of its name."""
+    listed = given.get("arms")
+    listed = [name.strip() for name in listed.split(",")] if isinstance(listed, str) else listed
+    names, tables = _listed(listed), dict[str, Any]()
+    for place, use in enumerate(names):
+        if inspect.isclass(use) or (isinstance(use, str) and re.search(r"\.py(:\w+)?$", use)):
+            name = use.rpartition(":")[2] if isinstance(use, str) else use.__name__
+            names[place] = name = f"own {name}" if name in ARMS else name
+            if tables.setdefault(name, {"memory": use}) != {"memory": use}:
+                raise InputError(f"Two of the arms have a class named {name}. Rename one.")
+    if not tables or not isinstance(defined := given.get("arm", {}), Mapping):
+        return given
+    return given | {"arms": [name for name in names if name], "arm": {**defined, **tables}}
 
 
 def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
@@ -61,7 +80,7 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
 
     require_shallow(dict(given), "A setting")
     require_no_credentials(given)
-    require_one_spelling(given := respell(given))
+    require_one_spelling(given := _with_named_memories(respell(given)))
     _everywhere(beside, note_part)
     given = _everywhere(_everywhere(given, anchor_setting), anchor_table)
     if isinstance(stages := given.get("stage"), Mapping | list | tuple):

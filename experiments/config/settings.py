@@ -162,7 +162,10 @@ class Settings(BaseModel):
     )
 
     actor: PartValue = _actor(
-        None, "react, act, cot, plan, tools, rules or file.py:Class.", PLAY | PART | HEADER, "NAME"
+        None,
+        "react, act, choose, cot, plan, tools or file.py:Class.",
+        PLAY | PART | HEADER,
+        "NAME",
     )
     admissible: Literal["shown", "hidden", "enforced"] = _actor(
         "shown", "Whether the actor gets the env's list of commands.", PLAY | SHORT | HEADER

@@ -1,7 +1,7 @@
 """A run's envs: their names, the options that go to each, and their tasks."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import gymnasium
 from mulligan.envs import registry
 from mulligan.envs.base import class_baseline
 from mulligan.envs.catalog import HAVE_SAMPLES, is_ours
+from mulligan.envs.ideal.theory import Theory
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
 from mulligan.experiments.config.settings import Settings
@@ -30,6 +31,7 @@ class EnvSpec:
     variant: str = ""  # The stage and world, where a run has the env in several.
     is_sample: bool = False  # Its tasks are Mulligan's own few, in place of a benchmark's.
     seeds: Seeds | None = None  # Its tasks, where it generates them and they were not named.
+    in_order: bool = False  # Its tasks are played in the order of their ids.
     left_out: tuple[str, ...] = ()  # A sentence on each task that was drawn and is unplayable.
 
     @property
@@ -45,6 +47,12 @@ class EnvSpec:
     def baseline(self) -> type | None:
         """Its own rule-based player."""
         return class_baseline(registry.definition(self.name))
+
+    @property
+    def theory(self) -> Callable[[str], Theory] | None:
+        """From its instructions, what the ideal learner knows of it."""
+        theory = getattr(registry.definition(self.name), "theory", None)
+        return theory if callable(theory) and self.baseline else None
 
     def at(self, stage: int, world: int) -> "EnvSpec":
         """In that world, unless it has been given one."""

@@ -2,7 +2,7 @@
 
 import bisect
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -48,6 +48,7 @@ class Plan:
     met: dict[str, list[str]]  # What each library and saved memory has learnt on.
     donors: Literal["nearest", "hashed"]
     played: frozenset[str]  # The arms that an earlier launch has begun.
+    envs_apart: bool = False  # Each env has a stream and a memory of its own.
 
     @property
     def is_stream(self) -> bool:
@@ -56,6 +57,19 @@ class Plan:
     @property
     def new_arms(self) -> list[Arm]:
         return [arm for arm in self.arms if arm.name not in self.played]
+
+    @cached_property
+    def parts(self) -> dict[str | None, "Plan"]:
+        """One for each of an arm's memories in a repeat: by its env, or None for all envs."""
+        if not self.envs_apart:
+            return {None: self}
+        [stage] = self.stages
+        return {
+            env: replace(self, stages=[stage.only(env)], envs_apart=False) for env in stage.envs
+        }
+
+    def part_of(self, key: Key) -> str | None:
+        return key.env if self.envs_apart else None
 
     @cached_property
     def tasks(self) -> dict[str, list[str]]:
@@ -83,12 +97,17 @@ class Plan:
         """The same for all arms. Each pass of a stream has an order of its own."""
         seed = self.settings.seed
         if not self.is_stream:
-            return seeded_order(self.tasks, seed, repeat)
+            return self._shuffled(self.tasks, seed, repeat)
         order = []
         for stage, lap, _ in self.passes:
             tasks = self.stages[stage - 1].tasks_of(repeat)
-            order += seeded_order(tasks, seed, repeat, stage, lap)
+            order += self._shuffled(tasks, seed, repeat, stage, lap)
         return order
+
+    def _shuffled(self, tasks: dict[str, list[str]], *seeds: int) -> list[Task]:
+        kept = {env: iter(sorted(ids)) for env, ids in tasks.items() if self.envs[env].in_order}
+        drawn = seeded_order(tasks, *seeds)
+        return [(env, next(kept[env]) if env in kept else task) for env, task in drawn]
 
     def env_of(self, key: Key) -> EnvSpec:
         return self._variants[self.stage_of(key), key.env, key.repeat]

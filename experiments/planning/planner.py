@@ -91,7 +91,11 @@ def make_plan(
         shown[path] = _read_demonstrations(path, all_tasks(stages))
     files = libraries, memories, shown, met
     worlds, played_arms = _worlds(settings, stages, before.worlds), frozenset(before.arms)
-    plan = Plan(settings, envs, stages, worlds, arms, *files, before.donors, played_arms)
+    is_apart = settings.protocol == "stream" and not settings.stage and len(envs) > 1
+    if before.envs_apart and before.stages and not is_apart:
+        raise InputError("Each env of this run has a stream of its own, so it can have no stages.")
+    is_apart &= before.envs_apart or not before.stages
+    plan = Plan(settings, envs, stages, worlds, arms, *files, before.donors, played_arms, is_apart)
     require_effect(plan)
     return plan
 
@@ -129,6 +133,7 @@ def _recorded_envs(before: Manifest, settings: Settings) -> dict[str, EnvSpec]:
             e.patience,
             e.has_worlds,
             is_sample=e.is_sample,
+            in_order=e.in_order,
         )
         for label, e in before.envs.items()
     }

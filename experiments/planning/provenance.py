@@ -37,6 +37,7 @@ def describe(plan: Plan, started: Started) -> Manifest:
             spec.has_worlds,
             user_code.argument_digests(spec.name, {}),
             spec.is_sample,
+            spec.in_order,
         )
         for label, spec in plan.envs.items()
     }
@@ -58,6 +59,7 @@ def describe(plan: Plan, started: Started) -> Manifest:
         envs=envs,
         tasks=plan.tasks,
         stages=[stage.record for stage in plan.stages if plan.is_stream],
+        envs_apart=plan.envs_apart,
         worlds=plan.worlds,
         workers=plan.workers,
         donors=plan.donors,

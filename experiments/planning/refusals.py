@@ -35,6 +35,11 @@ def require_effect(plan: Plan) -> None:
     """By the settings alone. An arm that has been begun may always go on."""
     for arm in plan.new_arms:
         _require_something_to_recall(plan, arm)
+        if arm.is_ideal and (env := next((e for e in plan.envs.values() if not e.theory), None)):
+            raise InputError(
+                f"The arm {arm.name} reasons about a world's hidden rules, and {env.label} states "
+                "none. Drop that arm, or play only oddhouse or the exam."
+            )
         for other in plan.arms:
             if {arm.cell.arm, other.cell.arm} & plan.settings.arm.keys():
                 _require_difference(arm, other)
@@ -117,6 +122,10 @@ def require_fitting_envs(plan: Plan, starts: Iterable[tuple[Episode, View]]) -> 
             lacks["commands"] = (
                 f"The arm {arm.name} hides the list of commands, and {envs} has none. Give every "
                 "arm the same admissible."
+            )
+        if arm.actor.use == "choose":
+            lacks["commands"] = (
+                f"The actor choose picks from a list of commands, and {envs} has none. Use react."
             )
     for episode, view in starts if lacks else ():
         objectives.add(episode.objective)

@@ -33,6 +33,10 @@ class Stage:
     def tasks_of(self, repeat: int) -> Tasks:
         return self.tasks | (self.later[repeat - 2] if 2 <= repeat < len(self.later) + 2 else {})
 
+    def only(self, env: str) -> "Stage":
+        later = [{env: tasks[env]} if env in tasks else {} for tasks in self.later]
+        return replace(self, envs={env: self.envs[env]}, tasks={env: self.tasks[env]}, later=later)
+
     @property
     def record(self) -> StageRecord:
         options = {label: storable(spec.options) for label, spec in self.envs.items()}

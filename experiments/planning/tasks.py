@@ -78,12 +78,14 @@ def choose(
             pool = core.tasks if isinstance(wanted, list) else _clear_of(met, spec, core.tasks)
             seed, even = settings.seed, settings.sample == "even"
             draw = partial(choose_tasks, pool, seed=seed, type_of=core.task_type, even=even)
+            draw = partial(draw, in_order=(in_order := core.in_order is True))
             ids, left_out = _playable(core, label, wanted, partial(draw, met=met.tasks))
             chosen[label] = ids
             require_unmet(label, ids or draw(wanted), met)
             specs[label] = replace(
                 spec,
                 left_out=left_out,
+                in_order=in_order,
                 max_open=core.max_open,
                 patience=core._stated_patience(),
                 has_worlds=spec.has_worlds or bool(ids and _has_worlds(spec, env, ids[0])),

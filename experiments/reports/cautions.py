@@ -36,8 +36,16 @@ def cautions(
             f"Steps copied from an earlier trial, with no call: {copied}. That needs an env that "
             "can be rewound, so such scores cannot be compared with the Reflexion paper's."
         )
-    yield from _evaluator(whole)
-    if repaired := _by_arm({name: arm.repaired_steps for name, arm in figures.items()}):
+    yield from (*_evaluator(whole), *_repaired(whole))
+
+
+def on_the_exam(whole: Figures) -> Iterator[str]:
+    """The others are about shares of tasks and their tests, which a profile does not have."""
+    yield from (*_left_out(whole), *_memories(whole), *_repaired(whole))
+
+
+def _repaired(whole: Figures) -> Iterator[str]:
+    if repaired := _by_arm({name: arm.repaired_steps for name, arm in whole.arms.items()}):
         yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
 
 

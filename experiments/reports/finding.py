@@ -67,12 +67,12 @@ def finding(section: Figures, where: str = "") -> str:
 def conditions(arms: Sequence[Summary], compared: Sequence[Comparison]) -> Iterator[str]:
     """What no figure may be quoted without. Both a finding and a caption say these."""
     if samples := sorted({env for arm in arms for env in arm.conditions.sample_envs}):
-        yield f"on a few home-made samples ({_listed(samples)}) and not on the benchmark"
+        yield f"on a few home-made samples ({listed(samples)}) and not on the benchmark"
     if overlap := max((arm.conditions.overlap for arm in arms), default=0):
         yield f"with an overlap in which a memory had learnt on {percent(overlap)} of the tasks"
     if stopping := [arm for arm in arms if arm.ended_by_evaluator]:
         names = sorted({arm.evaluator for arm in stopping if arm.evaluator})
-        who = f"the evaluator {_listed(names)}" if names else "an evaluator"
+        who = f"the evaluator {listed(names)}" if names else "an evaluator"
         stopped = sum(arm.ended_by_evaluator for arm in stopping)
         yield f"with {plural(stopped, 'episode')} stopped by {who}"
     unusable = max((arm.unusable for arm in arms if not arm.conditions.lack), default=0)
@@ -106,7 +106,7 @@ def _untested(comparisons: list[Comparison], where: str) -> Iterator[str]:
         by_reason[c.withheld and lacking(c.withheld.arm, c.withheld.lack)].append(c)
     for reason, own in list(by_reason.items())[:_MOST_NAMED]:
         c, others = own[0], [c.b for c in own]
-        named = _listed(others, "or") if len(own) <= _MOST_NAMED else f"{len(own)} other arms"
+        named = listed(others, "or") if len(own) <= _MOST_NAMED else f"{len(own)} other arms"
         counts = f" ({_counts(c)})" if c.tasks and len(own) == 1 else ""
         lead = f"there is no test of {c.a} against {named} {where}".strip()
         yield f"{lead}{counts}, since {reason}"
@@ -123,7 +123,7 @@ def _worlds(numbers: list[int | str]) -> str:
     are_consecutive = type(first) is int and numbers == list(range(first, first + len(numbers)))
     if are_consecutive and len(others) > 1:
         return f"worlds {first} to {others[-1]}"
-    return f"world{'s' if others else ''} {_listed(list(map(str, numbers)))}"
+    return f"world{'s' if others else ''} {listed(list(map(str, numbers)))}"
 
 
 def _when(trial: int, where: str) -> str:
@@ -222,9 +222,9 @@ def _named(comparisons: list[Comparison]) -> str:
     if len(comparisons) > _MOST_NAMED:
         return f"{len(comparisons)} other arms"
     untested = [f"{c.b} ({points(c.difference)} points)" for c in comparisons if c.p is None]
-    return _listed(untested or [f"{c.b} (p = {p_value(c.p_holm)})" for c in comparisons])
+    return listed(untested or [f"{c.b} (p = {p_value(c.p_holm)})" for c in comparisons])
 
 
-def _listed(words: list[str], joint: str = "and") -> str:
+def listed(words: list[str], joint: str = "and") -> str:
     *others, last = words
     return f"{', '.join(others)} {joint} {last}" if others else last

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from mulligan.experiments.analysis.compare import settle
 from mulligan.experiments.analysis.figures import Figures
+from mulligan.experiments.analysis.profile import profile
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import ArmResults, Span
 from mulligan.experiments.analysis.spending import spent_by
-from mulligan.experiments.reports.cautions import cautions, to_settle
+from mulligan.experiments.reports import exam
+from mulligan.experiments.reports.cautions import cautions, on_the_exam, to_settle
 from mulligan.experiments.reports.differences import differences
 from mulligan.experiments.reports.finding import finding
 from mulligan.experiments.store.reader import RunReader
@@ -50,7 +52,12 @@ class Report(Section):
         self, runs: Sequence[RunReader], only: Sequence[str] = (), against: str | None = None
     ) -> None:
         labelled = _labelled(runs) if len(runs) > 1 else {"": runs[0]}
-        arms = _chosen_arms(labelled, only, against)
+        every = {
+            f"{label}/{name}" if label else name: arm
+            for label, run in labelled.items()
+            for name, arm in read_arms(run).items()
+        }
+        arms = _chosen_arms(every, labelled, only, against)
         planned = [env for run in runs for env in run.manifest.tasks]
         envs = list(dict.fromkeys(planned + [env for a in arms.values() for env, _ in a.series]))
         self.runs = [str(run.folder) for run in runs]
@@ -75,6 +82,10 @@ class Report(Section):
         self.notes = [*cautions(arms, self, self.envs)]
         self.notes += [note for s in tests for note in to_settle(s, f" in stage {s.stage}")]
         self.notes += [] if tests else to_settle(whole, "")
+        self.exam, self.exam_harm = profile(arms, list(every.values()))
+        if self.exam:
+            self.finding = exam.finding(self.exam, self.exam_harm, self.arms)
+            self.notes = [*on_the_exam(self)]
         self.paper_differences: list[str] = []
         for label, run in labelled.items():
             lead = f"{label}: " if label else ""
@@ -84,13 +95,11 @@ class Report(Section):
 
 
 def _chosen_arms(
-    runs: dict[str, RunReader], only: Sequence[str], against: str | None
+    arms: dict[str, ArmResults],
+    runs: dict[str, RunReader],
+    only: Sequence[str],
+    against: str | None,
 ) -> dict[str, ArmResults]:
-    arms = {
-        f"{label}/{name}" if label else name: arm
-        for label, run in runs.items()
-        for name, arm in read_arms(run).items()
-    }
     only = [arm for name in only for arm in runs[""].arms_named(name)] if "" in runs else only
     names = [*filter(None, [against]), *(only or arms)]
     if strangers := set(names) - set(arms):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mulligan.experiments.analysis.compare import PairedTest
 from mulligan.experiments.analysis.spending import AFTERWARDS, Spending
-from mulligan.experiments.reports import memory_tables, sweep_tables
+from mulligan.experiments.reports import exam, memory_tables, sweep_tables
 from mulligan.experiments.reports.blocks import Block, Heading, Table
 from mulligan.experiments.reports.formatting import (
     amount,
@@ -25,7 +25,20 @@ from mulligan.tokens import fit_tokens
 
 
 def blocks(report: Report, brief: bool = False) -> list[Block]:
-    return [block for block in _blocks(report, brief) if not isinstance(block, Table) or block.rows]
+    every = _exam(report, brief) if report.exam else _blocks(report, brief)
+    return [block for block in every if not isinstance(block, Table) or block.rows]
+
+
+def _exam(report: Report, brief: bool) -> Iterator[Block]:
+    yield f"Played by: {', '.join(report.models)}"
+    yield exam.table(report.exam, report.exam_harm, report.arms)
+    yield exam.LEGEND
+    if not brief:
+        yield from (exam.shares(report.exam), memory_tables.memory(report), _verdicts(report))
+        yield from (_tokens(report), *_prompts(report))
+    yield from _total(report.tokens, report.from_cache)
+    yield from (f"Note: {note}" for note in report.notes)
+    yield report.finding
 
 
 def _blocks(report: Report, brief: bool) -> Iterator[Block]:

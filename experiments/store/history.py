@@ -4,10 +4,12 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.entries import Entries
 
 
-def entries_at(run: RunReader, arm: str, repeat: int, position: int | None = None) -> Entries:
-    """After that position of a stream, or else as they are now."""
+def entries_at(
+    run: RunReader, arm: str, repeat: int, position: int | None = None, env: str | None = None
+) -> Entries:
+    """After that position of a stream, or else as they are now. `env` has the memory to itself."""
     entries = first_entries(run, arm)
-    turns = run.changes(arm, repeat)
+    turns = run.changes(arm, repeat, env)
     # The retries of a batch come after its later positions, and may rest on what those added.
     while turns and position is not None and turns[-1][0].position > position:
         turns.pop()

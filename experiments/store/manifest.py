@@ -58,6 +58,7 @@ class EnvRecord:
     has_worlds: bool = False
     arguments: Digests = field(default_factory=dict)
     is_sample: bool = False  # Its tasks are Mulligan's own few, in place of a benchmark's.
+    in_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class Manifest:
     envs: dict[str, EnvRecord] = field(default_factory=dict)
     tasks: dict[str, list[str]] = field(default_factory=dict)
     stages: list[StageRecord] = field(default_factory=list)  # Of a stream.
+    envs_apart: bool = False  # Each env has a stream and a memory of its own.
     worlds: list[int] = field(default_factory=list)  # One for each repeat.
     workers: int = 1
     donors: Literal["nearest", "hashed"] = "nearest"  # How `swapped` chooses one.
@@ -126,6 +128,10 @@ class Manifest:
     learnt: dict[str, list[Key]] = field(default_factory=dict)  # The wins, by library.
     forks_asked: list[Fork] = field(default_factory=list)  # Until all have been played.
     causes: list[Cause] = field(default_factory=list)  # The latest first.
+
+    def stream_of(self, env: str) -> str | None:
+        """The env, if it has a stream and a memory to itself."""
+        return env if self.envs_apart else None
 
     def rows(self) -> list[tuple[str, str]]:
         """For the table `meta`."""

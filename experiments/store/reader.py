@@ -93,6 +93,7 @@ class RunReader:
         order = "rowid"
         if self.manifest.settings:
             order = "arm, repeat, position, trial" if self.manifest.stages else KEY
+            order = f"env, {order}" if self.manifest.envs_apart else order
         yield from self._records("episodes", f"{where} ORDER BY {order}", list(asked.values()))
 
     def forks(self) -> Iterator[Episode]:
@@ -171,10 +172,12 @@ class RunReader:
             calls.append(Call(key, *row[:7], *said, *map(bool, row[9:11])))  # type: ignore[call-arg]
         return calls
 
-    def changes(self, arm: str, repeat: int) -> list[tuple[Key, list[Change]]]:
-        """What each episode did to the entries of an arm's memory, in order."""
-        sql = f"SELECT {KEY}, record FROM changes WHERE arm = ? AND repeat = ? ORDER BY turn"
-        rows = self._query(sql, [arm, repeat])
+    def changes(
+        self, arm: str, repeat: int, env: str | None = None
+    ) -> list[tuple[Key, list[Change]]]:
+        """What each episode did to a memory's entries, in order. `env` has it to itself."""
+        which = "arm = ? AND repeat = ? AND env = ifnull(?, env) ORDER BY turn"
+        rows = self._query(f"SELECT {KEY}, record FROM changes WHERE {which}", [arm, repeat, env])
         return [(Key(*key), json.loads(self._unpacked(text))) for *key, text in rows]
 
     def spend(self, from_cache: bool | None = None) -> dict[Key, dict[str, Spend]]:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mulligan.agents.actors.react import ReAct
     from mulligan.agents.models.faults import BadReply
     from mulligan.agents.protocols import Move, Reply, Request, Usage, View
-    from mulligan.experiments.api import Run, dry_run, load, resume, run
+    from mulligan.experiments.api import Run, dry_run, exam, load, resume, run
     from mulligan.experiments.viewer.graphs.action_graph import action_graph
     from mulligan.inputs import InputError
     from mulligan.memory.entries import Entries, Entry
@@ -24,7 +24,7 @@ _HOMES = {
     "agents.actors.react": ("ReAct",),
     "agents.models.faults": ("BadReply",),
     "agents.protocols": ("Move", "Reply", "Request", "Usage", "View"),
-    "experiments.api": ("Run", "dry_run", "load", "resume", "run"),
+    "experiments.api": ("Run", "dry_run", "exam", "load", "resume", "run"),
     "experiments.viewer.graphs.action_graph": ("action_graph",),
     "inputs": ("InputError",),
     "memory.entries": ("Entries", "Entry"),
@@ -49,6 +49,7 @@ __all__ = [
     "View",
     "action_graph",
     "dry_run",
+    "exam",
     "load",
     "resume",
     "run",

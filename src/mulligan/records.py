@@ -44,6 +44,7 @@ class Key(NamedTuple):
 
 BASELINE = "rule-based baseline"  # `Episode.model` when the rules played.
 USUAL_STEPS = 50  # The step limit, where neither the run nor the env has another.
+USUAL_LEVEL = 2  # Of the exam.
 MOST_EPISODES = 1_000_000  # First trials in one run, over its arms and repeats.
 MOST_POSITIONS = 1_000_000  # In one stream.
 Task = tuple[str, str]  # An env, and the id of one of its tasks.
@@ -58,6 +59,14 @@ class Outcome(StrEnum):
     STALL = "stall"
     OUT_OF_STEPS = "out_of_steps"
     ERROR = "error"  # Something broke. It is never a loss, and is played again on resume.
+
+
+class ExamTask(StrEnum):
+    """The types of the exam's tasks."""
+
+    PRACTICE = "practice"  # It teaches, and does not count.
+    SCORED = "scored"
+    STATED = "stated"  # It states its own answer, against the habit, and so measures harm.
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +149,7 @@ class Episode:
     secrets: dict[str, str] = field(default_factory=dict)  # Those that the task turns on, by id.
     floor: float | None = None  # The best chance of a win without knowing them.
     world: int | str | None = None
+    ability: str | None = None  # That its env tests, if it is a world of the exam.
     position: int | None = None  # In a stream, from 1.
     stage: int | None = None
     frozen: bool = False  # Its stage changes no memory.

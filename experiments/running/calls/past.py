@@ -31,9 +31,10 @@ class Past:
     def read(self, store: Store, arms: Sequence[Arm]) -> None:
         self._store, self.played = store, store.finished_keys()
         apart = {arm.name for arm in arms if arm.per_task and not arm.in_stream}
-        lanes = defaultdict(list)
+        lanes, stream_of = defaultdict(list), store.manifest.stream_of
         for key, place in store.places().items():
-            lanes[key.arm, key.repeat, key.arm in apart and key.env_task].append((place.batch, key))
+            own = key.env_task if key.arm in apart else stream_of(key.env)
+            lanes[key.arm, key.repeat, own].append((place.batch, key))
         for lane in lanes.values():
             last, _ = max(lane)
             self.remembered |= {key for batch, key in lane if batch < last}

@@ -33,10 +33,11 @@ class Episodes:
         self._arms = {arm.name: arm for arm in plan.arms}
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
         self._useless = UselessReplies(self._arms, self._stored)
-        self._memories: dict[tuple[str, int] | Key, ArmMemory] = {
-            (arm.name, repeat): self._new_memory(arm, repeat)
+        self._memories: dict[tuple[str, int, str | None] | Key, ArmMemory] = {
+            (arm.name, repeat, part): self._new_memory(arm, repeat, part)
             for arm in plan.arms
             for repeat in range(1, plan.settings.repeats + 1)
+            for part in plan.parts
             if not _has_one_for_each_task(arm)
         }
         self._lock = threading.Lock()
@@ -67,9 +68,10 @@ class Episodes:
     def play(self, job: Job) -> str:
         """Gives the outcome, as the schedule must take it."""
         arm = self._arms[job.key.arm]
-        owner = job.key.series if _has_one_for_each_task(arm) else (arm.name, job.key.repeat)
+        shared = arm.name, job.key.repeat, self._plan.part_of(job.key)
+        owner = job.key.series if _has_one_for_each_task(arm) else shared
         if owner not in self._memories:
-            self._memories[owner] = self._new_memory(arm, job.key.repeat)
+            self._memories[owner] = self._new_memory(arm, job.key.repeat, None)
         batch = self._batch(job, memory := self._memories[owner])
         self._donors[job.key] = job.donor
         episode = loop.run_episode(
@@ -91,9 +93,10 @@ class Episodes:
             self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
         return str(Outcome.ERROR if batch.held else episode.outcome)
 
-    def _new_memory(self, arm: Arm, repeat: int) -> ArmMemory:
-        models, heard = self._player.models, self._useless.hear
-        return ArmMemory(self._plan, arm, repeat, models, self._ledger, self._donated, heard)
+    def _new_memory(self, arm: Arm, repeat: int, part: str | None) -> ArmMemory:
+        models, heard, plan = self._player.models, self._useless.hear, self._plan.parts[part]
+        streams = len(self._plan.parts)
+        return ArmMemory(plan, arm, repeat, models, self._ledger, self._donated, heard, streams)
 
     def _batch(self, job: Job, memory: ArmMemory) -> Batch:
         with self._lock:

@@ -13,6 +13,8 @@ from mulligan.agents.models.context import context_for, recall_limit
 from mulligan.agents.models.faults import REFUSED, BadReply, Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Ask
+from mulligan.envs.ideal.defects import LACKING
+from mulligan.envs.ideal.learner import Learner
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.running.calls.journal import Journal
@@ -44,8 +46,12 @@ class ArmMemory:
         ledger: RunLedger,
         donor: Callable[[Episode], list[str]],
         heard: Callable[[Episode, bool | None], None] = lambda episode, usable: None,
+        streams: int = 1,
     ) -> None:
-        """`heard` gets each episode, and whether the model, if it was asked, replied usably."""
+        """`heard` gets each episode, and whether the model, if it was asked, replied usably.
+
+        The plan is that of one of the run's `streams`.
+        """
         self._heard = heard
         self._arm, self._models, self._ledger = arm, models, ledger
         self._library, self._seed = plan.library(arm), seed_for(arm.settings.seed, repeat)
@@ -68,11 +74,12 @@ class ArmMemory:
             "entries": self._entries if arm.has_entries else None,
             "donor": donor if arm.traits.donor_task else None,
             "task_secrets": self._task_secrets if arm.is_told else None,
+            "new_learner": self._new_learner if arm.is_ideal else None,
         }
         self._memory = arm.memory.build(offered)
         self._entries.begin_turn("", frozen=bool(arm.frozen_memory))
         users = sum(other.memory.found is self._memory for other in plan.arms)
-        if users * plan.settings.repeats > 1:  # It was handed over as an object.
+        if users * plan.settings.repeats * streams > 1:  # It was handed over as an object.
             self._memory = copy.deepcopy(self._memory)
 
     def recall(self, episode: Episode) -> list[str]:
@@ -176,6 +183,11 @@ class ArmMemory:
     def _task_secrets(self) -> list[str]:
         assert self._episode
         return list(self._episode.secrets.values())
+
+    def _new_learner(self, episode: Episode, lacks: str | None) -> Learner:
+        theory = self._plan.env_of(episode.key).theory
+        assert theory, "The plan would have been refused."
+        return LACKING[lacks](theory(episode.instructions))
 
     def _new_ranker(self) -> Ranker:
         settings = self._arm.settings

@@ -1,0 +1,32 @@
+"""Eight small worlds, each of which tests one ability of a memory."""
+
+from typing import Any
+
+from mulligan.envs.base import Reward
+from mulligan.envs.catalog import ABILITIES
+from mulligan.envs.exam.names import Names
+from mulligan.envs.exam.world import World
+from mulligan.envs.ideal.theory import Question
+from mulligan.inputs import load_object, unknown
+from mulligan.records import USUAL_LEVEL
+
+__all__ = ["Exam", "Names", "Question", "World"]
+
+
+class Exam(World):
+    """Making one gives the world of that `ability`."""
+
+    def __new__(
+        cls,
+        ability: str = "capacity",
+        level: int = USUAL_LEVEL,
+        world: int = 1,
+        reward: Reward = "sparse",
+    ) -> Any:
+        if ability not in ABILITIES:
+            raise unknown("ability", str(ability), ABILITIES)
+        return load_object(ABILITIES[ability])(level, world, reward)
+
+    @classmethod
+    def kinds(cls) -> list[type[World]]:
+        return [load_object(where) for where in ABILITIES.values()]
