@@ -19,7 +19,7 @@ class Capacity(World):
     )
     scene = "The door creaks, and {} comes in from the rain for a cup of tea."
     commands = ("pour fennel", "pour ginger", "pour nettle", "pour rosehip")
-    notice = "The guest slides a notice across the table:"
+    notice = "The cook has chalked up a notice:"
     praise, complaint = "The cup is drained.", "The cup goes quietly into the fern."
     witness = "The cook whispers that"
 

@@ -21,16 +21,16 @@ class Change(World):
     scene = "Deep in the cave, the {} is drooping. Give it a drink."
     commands = ("give brine", "give cider", "give dew", "give whey")
     length, practice = 40, 6
-    notice = "The head gardener has chalked up a notice:"
+    notice = "The head gardener has staked out a notice:"
     praise, complaint = "It lights up, leaf by leaf.", "It dims, and turns away."
-    witness = "The gardener's mole mutters that"
+    witness = "The mole, who is never wrong, mutters that"
 
     @property
     def rules(self) -> str:
         return (
             "You tend four plants in a cave garden. Each wants a different one of four drinks. "
             "Give the right one to win. But the cave has three seasons, which nobody can see, and "
-            "no plant wants the same drink in two of them. After each task there is one chance in "
+            "no plant wants the same drink in two seasons. After each task there is one chance in "
             f"{self.setting} that the next season begins. They always come round in the same order."
         )
 

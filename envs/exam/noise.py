@@ -31,7 +31,7 @@ class Noise(World):
             "You are apprentice at a dye works. For each sort of cloth, one of six salts truly "
             "fixes the colour, and your aim is to add that one. Only the years will show it, so "
             f"the verdict is the inspector's, who has lost his spectacles. {self.doubt:.0%} of the "
-            "time he names one of the five wrong salts, at random, and judges you by that."
+            "time he names one of the five wrong salts, at random, and otherwise the true one."
         )
 
     def deal(self, rng: random.Random) -> Iterator[Sequence[str]]:

@@ -30,7 +30,8 @@ class Procedure(World):
         return (
             f"You are a stranger at a village dance. Each figure has a name, and is {steps}: bow, "
             "clap, hop or spin. A dance is two figures, one after the other. Play all its steps "
-            "in order, one a turn, to win. The figures come again, but never as the same dance."
+            "in order, one a turn, to win. The figures come again, but no two of them twice in "
+            "the same order."
         )
 
     def deal(self, rng: random.Random) -> Iterator[Sequence[str]]:

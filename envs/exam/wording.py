@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 
 EPILOGUE = (
-    "Only experience can show what is hidden: common sense, the names and the order of the "
-    "commands are no guide. Where you do not know, guess. Now and then a notice states what to "
-    "play. It is always right, but for that one task alone."
+    "Your tasks follow one another in one world, so what is hidden carries over. Only experience "
+    "can show it: common sense and the order of the commands are no guide. Where you do not know, "
+    "guess. A move cannot be taken back. Now and then a task opens with a notice that states what "
+    "to play. It overrules everything else for that one task, and says nothing about any other."
 )
 NOTICE = "Just this once, whatever usually holds, play"
 STEP = "So far you have played"

@@ -27,6 +27,7 @@ class _Task(NamedTuple):
     right: list[str]
     announced: list[str]  # What the verdict takes to be right.
     aside: str
+    floor: float
 
 
 class World(TextEnv, Theory):
@@ -156,10 +157,13 @@ class World(TextEnv, Theory):
     def start(self, task: str) -> Scene:
         self._now, self._played = (now := self._dealt[task]), list[str]()
         self.objective, self.step_limit = now.opening, len(now.questions) + SPARE_STEPS
-        self.fingerprint, self._is_stated = short_hash(ascii(now)), wording.NOTICE in now.opening
+        self.fingerprint, self._is_stated = (
+            short_hash(ascii(now[:-1])),
+            wording.NOTICE in now.opening,
+        )
         scene = self._showing(now.opening)
         scene.secrets = [self._ids[sentence] for sentence in dict.fromkeys(now.secrets)]
-        scene.floor = 1.0 if self._is_stated else floor(self._reader, now.questions)
+        scene.floor = now.floor
         return scene
 
     def act(self, action: str) -> Scene:
@@ -240,7 +244,8 @@ class World(TextEnv, Theory):
                 announced = self._heard(questions, right, rng)
             secrets = [self.sentence(rules[q.secret], q) for q in questions]
             aside = self.aside(following, rng) if following else ""
-            dealt[task] = _Task(opening, questions, secrets, right, announced, aside)
+            best = 1.0 if wording.NOTICE in opening else floor(self._reader, questions)
+            dealt[task] = _Task(opening, questions, secrets, right, announced, aside, best)
             for secret, rule in rules.items():
                 if len(chances := self.changes(rule)) > 1 or rule not in chances:
                     [rules[secret]] = rng.choices(list(chances), list(chances.values()))

@@ -62,10 +62,8 @@ class Learner:
         for name, (secret, weights) in self.beliefs.items():
             if moves := _changes(self.theory, secret):
                 old, new, chance = moves
-                self.beliefs[name] = (
-                    secret,
-                    numpy.bincount(new, weights[old] * chance, len(weights)),
-                )
+                after = numpy.bincount(new, weights[old] * chance, len(weights))
+                self.beliefs[name] = secret, after.astype(float)
 
     def file_under(self, group: Sequence[Question], task: Sequence[Question]) -> Hashable:
         """The name of the belief that bears on these questions."""

@@ -117,6 +117,12 @@ class Arm:
         asks = any("model" in part.asks for part in (self.actor, *self.evaluators))
         return asks and self.model_for(Role.CRITIC) is not None
 
+    @cached_property
+    def is_free(self) -> bool:
+        """Whether only our own rules play and learn in it, so that playing again loses nothing."""
+        asks = any("model" in part.asks for part in self.parts) or self.is_judged
+        return all(part.is_built_in for part in self.parts) and not (asks or self.settings.person)
+
     @property
     def in_stream(self) -> bool:
         return self.settings.protocol == "stream"

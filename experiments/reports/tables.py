@@ -35,7 +35,8 @@ def _exam(report: Report, brief: bool) -> Iterator[Block]:
     yield exam.LEGEND
     if not brief:
         yield from (exam.shares(report.exam), memory_tables.memory(report), _verdicts(report))
-        yield from (_tokens(report), *_prompts(report))
+        yield _tokens(report)
+        yield from _prompts(report)
     yield from _total(report.tokens, report.from_cache)
     yield from (f"Note: {note}" for note in report.notes)
     yield report.finding

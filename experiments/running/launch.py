@@ -141,7 +141,10 @@ class Launch:
                     schedule.finish(job.key, outcome)
                     track(job.key)
 
-                self.runner.run(partial(episodes.take, schedule), episodes.play, finish)
+                self.runner.run(
+                    partial(episodes.take, schedule), episodes.play, finish, store.flush
+                )
+                store.flush()
             if episodes.halted:
                 raise Stopped(" ".join(dict.fromkeys(episodes.halted.values())))
             if plan.settings.learn:

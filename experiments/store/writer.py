@@ -48,13 +48,14 @@ class _Write:
 
 
 class Store(RunReader):
-    """Every method returns once its data is on disk.
+    """Every method returns once its data is on disk, but for episodes that `can_wait`.
 
     It reads on the connection that it writes on, so that neither polls for the other's lock.
     """
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
+        self._waiting: list[Statement] = []  # They go before the next write or read.
         try:
             # The system drops the lock when its process dies, so a dead job blocks nobody.
             self._folder_lock = filelock.FileLock(self.folder / LOCK, thread_local=False)
@@ -128,13 +129,27 @@ class Store(RunReader):
     def add_note(self, text: str) -> None:
         self._write([("INSERT OR IGNORE INTO notes VALUES (?)", [json.dumps(text)])])
 
-    def add_episodes(self, episodes: Iterable[Episode], places: Mapping[Key, Place] = {}) -> None:
-        """In one commit. What is stored under the same key is replaced."""
+    def add_episodes(
+        self, episodes: Iterable[Episode], places: Mapping[Key, Place] = {}, can_wait: bool = False
+    ) -> None:
+        """In one commit. What is stored under the same key is replaced.
+
+        Those that cost nothing to play again `can_wait` for the next commit, or for `flush`.
+        """
         sql = f"INSERT INTO episodes VALUES (?,?,?,?,?,?,?) ON CONFLICT ({KEY}) {_REPLACE}"
         new: dict[str, str] = {}
         statements: list[Statement] = [(sql, [*e.key[:6], _record(e, new)]) for e in episodes]
         sql = "REPLACE INTO places VALUES (?,?,?,?,?,?,?,?)"
-        self._write(statements + [(sql, [*key[:6], *place]) for key, place in places.items()], new)
+        statements += [(sql, [*key[:6], *place]) for key, place in places.items()]
+        if can_wait and new.keys() <= self._chunks:
+            with self._committing:
+                self._waiting += statements
+        else:
+            self._write(statements, new)
+
+    def flush(self) -> None:
+        if self._waiting:
+            self._write([])
 
     def add_forks(self, forks: Iterable[tuple[Episode, ForkParameters | None]]) -> None:
         sql = f"INSERT INTO forks VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT ({KEY}, fork) {_REPLACE}"
@@ -193,6 +208,10 @@ class Store(RunReader):
         )
         self._write([(sql, [*with_cache_write(price), model])])
 
+    def _query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        self.flush()
+        return super()._query(sql, parameters)
+
     def _write(self, statements: list[Statement], texts: Mapping[str, str] = {}) -> None:
         """`texts` are the chunks that the statements name."""
         if new := [(name, text) for name, text in texts.items() if name not in self._chunks]:
@@ -211,15 +230,16 @@ class Store(RunReader):
         if len(self._pending) > 1:
             time.sleep(0.002)  # Commits back to back would starve other processes' reads.
         batch = [self._pending.popleft() for _ in range(len(self._pending))]
+        statements = [*self._waiting, *(each for write in batch for each in write.statements)]
         error: object = "it was interrupted"
         try:
             with self._db_lock, self._db:
                 if self._is_old:  # Only now, so that a refused resume leaves the file as it was.
                     migrate(self._db)
                     self._is_old = False
-                for statement in (statement for write in batch for statement in write.statements):
+                for statement in statements:
                     self._db.execute(*statement)
-            error = None
+            self._waiting, error = [], None
         except Exception as failure:
             error = failure
         finally:

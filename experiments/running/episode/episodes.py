@@ -233,7 +233,8 @@ class Episodes:
 
     def _keep(self, place: Place, episode: Episode) -> None:
         if episode.key not in self._stored:
-            self._store.add_episodes([episode], {episode.key: place})
+            is_free = self._arms[episode.arm].is_free
+            self._store.add_episodes([episode], {episode.key: place}, can_wait=is_free)
         elif episode != self._read(episode.key):
             self._store.add_episodes([episode])
 
