@@ -31,9 +31,9 @@ class Compose(World):
     def rules(self) -> str:
         return (
             f"You steer the ferry of a wind witch. Her charms have {self.setting} parts, each of "
-            "which comes in four kinds. The vane starts at north, and each part turns it on "
+            "which comes in four kinds. The vane starts at north, and each part moves it "
             "clockwise (north, east, south, west) by a hidden number of quarter turns. The four "
-            "kinds of a part give 0, 1, 2 and 3 turns, in some order. Steer where the vane ends "
+            "kinds of a part give 0, 1, 2 and 3 of those, in some order. Steer where it ends "
             "to win. No charm comes twice."
         )
 

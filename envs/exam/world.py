@@ -173,8 +173,8 @@ class World(TextEnv, Theory):
             return self._showing(wording.line(wording.REFUSED, self._offered(), " or "), True)
         played.append(command)
         is_over = len(played) == len(now.questions)
-        text = self._verdict() if is_over else f"{wording.line(wording.STEP, played)} Go on."
-        scene = self._showing(text, False)
+        so_far = f"{wording.line(wording.STEP, played)} The verdict comes last."
+        scene = self._showing(self._verdict() if is_over else so_far, False)
         if is_over:
             scene.won, scene.lost = played == now.announced, played != now.announced
             scene.correct = played == now.right if self.doubt else None

@@ -23,7 +23,7 @@ class Score:
         self, arm: ArmResults, env: str, ideal: ArmResults, control: ArmResults | None
     ) -> None:
         pairs = _pairs(arm, ideal, [env], ExamTask.SCORED)
-        self.env, self.tasks = env, len(pairs)
+        self.env, self.against, self.tasks = env, ideal.name, len(pairs)
         given = [stage.options[env] for stage in arm.run.manifest.stages if env in stage.options]
         levels = {int(options.get("level", USUAL_LEVEL)) for options in given}
         self.level = levels.pop() if len(levels) == 1 else None
@@ -56,6 +56,10 @@ class Harm:
         self.interval: list[float] | None = None
         if arm is not control and len({cell.repeat for cell in cells}) > 1:
             self.interval = Repeats(cells).test()[0]
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval is not None and self.interval[0] > 0
 
 
 def profile(

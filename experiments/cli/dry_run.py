@@ -18,6 +18,8 @@ def lines_of(dry_run: dict[str, Any]) -> Iterator[str]:
         yield from dry_run["assumed"]
     else:
         yield "\nThe actor calls no model, so there is no prompt and no cost to estimate."
+    if not dry_run["detectable"]:
+        return
     yield "\n--- what it can detect ---"
     yield from map(_detectable, dry_run["detectable"])
     yield (

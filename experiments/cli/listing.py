@@ -1,5 +1,6 @@
 """What a library, a run or a memory holds, as lines of text or as a file."""
 
+from itertools import product
 from pathlib import Path
 
 from mulligan import outputs
@@ -26,17 +27,20 @@ def list_library(path: Path) -> None:
     print(plural(len(entries), "lesson"))
 
 
-def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None) -> None:
+def list_run(
+    run: RunReader, arm: str | None, env: str | None, repeat: int | None, at: int | None
+) -> None:
     """The entries of each memory that has them, and the lessons that the other arms wrote."""
     memories = _memories(run, arm, repeat, at)
-    episodes = (e for e in run.episodes(arm=arm, repeat=repeat) if e.arm not in memories)
+    streams = _streams(run, env)
+    episodes = (e for e in run.episodes(arm=arm, env=env, repeat=repeat) if e.arm not in memories)
     written = [e for e in episodes if e.lesson and _is_by(e, at)]
     for e in written:
         _print(e.lesson or "", f"from {e.key}, by {e.lesson_author or '?'}")
     if written or not memories:
         print(plural(len(written), "lesson"))
-    for name in memories:
-        entries, place = _held(run, name, repeat or 1, at)
+    for name, stream in product(memories, streams):
+        entries, place = _held(run, name, stream, repeat or 1, at)
         for entry in entries:
             counters = "".join(f"; {key} {round(n, 3)}" for key, n in entry.counters.items())
             source = f"{entry.kind or 'entry'} {entry.id}, from {entry.origin or 'a file'}"
@@ -45,16 +49,17 @@ def list_run(run: RunReader, arm: str | None, repeat: int | None, at: int | None
 
 
 def save_memory(
-    run: RunReader, arm: str | None, repeat: int | None, at: int | None, out: Path
+    run: RunReader, arm: str | None, env: str | None, repeat: int | None, at: int | None, out: Path
 ) -> None:
     outputs.require_new(out)
     if not (memories := _memories(run, arm, repeat, at)):
         raise InputError(f"{arm or run.folder} has no memory of entries, so there is none to save.")
     name, repeat = only("arm", memories), repeat or 1
-    entries, place = _held(run, name, repeat, at)
+    stream = only("env", [each or "" for each in _streams(run, env)]) or None
+    entries, place = _held(run, name, stream, repeat, at)
     if not entries:
         raise InputError(f"There are no entries in {place}, so there is nothing to save.")
-    played = run.episodes(arm=name, repeat=repeat)
+    played = run.episodes(arm=name, env=stream, repeat=repeat)
     taught = [(name_of(e), e.world) for e in played if not e.frozen and _is_by(e, at)]
     worlds, tasks = [w for _, w in taught if w is not None], sorted({task for task, _ in taught})
     if given := run.manifest.memories.get((record := run.manifest.arms[name]).saved_memory):
@@ -85,12 +90,22 @@ def _memories(
     return {name: kind for name, kind in kinds.items() if kind and arm in (None, name)}
 
 
-def _held(run: RunReader, arm: str, repeat: int, at: int | None) -> tuple[list[Entry], str]:
-    last = max((k.position for k in run.keys() if (k.arm, k.repeat) == (arm, repeat)), default=0)  # noqa: SIM118
-    place = f"{arm}, repeat {repeat}" if run.settings["repeats"] > 1 else arm
+def _streams(run: RunReader, env: str | None) -> list[str | None]:
+    """The chosen envs that have a memory to themselves, or None for the one that all share."""
+    if env is not None and env not in run.tasks:
+        raise unknown("env", env, run.tasks)
+    return list(dict.fromkeys(map(run.manifest.stream_of, [env] if env else run.tasks)))
+
+
+def _held(
+    run: RunReader, arm: str, env: str | None, repeat: int, at: int | None
+) -> tuple[list[Entry], str]:
+    keys = (k for k in run.keys() if (k.arm, k.repeat) == (arm, repeat) and env in (None, k.env))  # noqa: SIM118
+    last, place = max((key.position for key in keys), default=0), f"{arm} in {env}" if env else arm
+    place += f", repeat {repeat}" if run.settings["repeats"] > 1 else ""
     if last:
         place += f", after position {last if at is None else min(at, last)}"
-    return list(entries_at(run, arm, repeat, at)), place
+    return list(entries_at(run, arm, repeat, at, env)), place
 
 
 def _is_by(episode: Episode, at: int | None) -> bool:

@@ -56,7 +56,7 @@ def show(
     show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)
 
 
-@with_filters("arm", "repeat")
+@with_filters("arm", "env", "repeat")
 def lessons(
     path: Annotated[Path, typer.Argument(metavar="[LIBRARY|RUN]")] = Path("library.toml"),
     at: int | None = option("N", "As it was after this position.", min=0),
@@ -66,7 +66,7 @@ def lessons(
     """List the lessons of a library or a run, or what a run's memories hold."""
     if not path.is_dir():
         if any(given is not None for given in (at, out, *which.values())):
-            raise InputError(f"{path} is not a run, which --at, --arm, --repeat and --out need.")
+            raise InputError(f"{path} is not a run, which every option needs.")
         listing.list_library(path)
     elif out:
         listing.save_memory(RunReader(path), **which, at=at, out=out.expanduser())

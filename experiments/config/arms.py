@@ -205,6 +205,10 @@ class Arm:
         return self.per_task or self.traits.reads_lessons == "to retry"
 
     @property
+    def writes_for_other_tasks(self) -> bool:
+        return self.in_stream and self.across_tasks and self.settings.trials == 1
+
+    @property
     def learns(self) -> bool:
         return self.writes_lessons or self.across_tasks or not self.memory.is_built_in
 

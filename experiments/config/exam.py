@@ -56,7 +56,6 @@ def _env_of(ability: Any) -> Any:
         if name not in ABILITIES:
             raise unknown("ability", ability, ABILITIES)
         return f"exam:{name}"
-    kind = registry.definition(ability)
-    if not (inspect.isclass(kind) and issubclass(kind, World)):
+    if not (inspect.isclass(kind := registry.definition(ability)) and issubclass(kind, World)):
         raise InputError(f"{ability} is no world of the exam. Subclass mulligan.envs.exam.World.")
     return ability

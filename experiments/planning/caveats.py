@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mulligan.agents.models.roles import Role
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.built_in_arms import IDEAL
 from mulligan.experiments.config.merging import PRESETS, validate
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.config.storing import flattened, storable
@@ -45,11 +46,12 @@ def summary(plan: Plan) -> Iterator[str]:
                 options += f", world={plan.worlds[0]}" if is_one else ", a world for each repeat"
             yield f"{lead}: {len(stage.tasks[env])} of {env}{options}{how}"
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
-    players = dict.fromkeys(arm.player for arm in plan.arms)
+    rivals = [arm for arm in plan.arms if arm.cell.arm != IDEAL] or plan.arms
+    players = dict.fromkeys(arm.player for arm in rivals)
     yield "Player: " + ", ".join(players)
     if BASELINE in players:
         yield "  The baseline is a few fixed rules, not a model. Give --model to use one."
-    settings = plan.arms[0].settings
+    settings = rivals[0].settings
     names = [n for n in names_with(HEADER) if settings.model or SETTINGS[n].group != "model"]
     shown = flattened({name: storable(getattr(settings, name)) for name in names})
     shown["workers"] = plan.workers

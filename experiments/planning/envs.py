@@ -11,6 +11,7 @@ import gymnasium
 from mulligan.envs import registry
 from mulligan.envs.base import class_baseline
 from mulligan.envs.catalog import HAVE_SAMPLES, is_ours
+from mulligan.envs.exam import World
 from mulligan.envs.ideal.theory import Theory
 from mulligan.envs.tasks import Seeds
 from mulligan.errors import explain
@@ -53,6 +54,11 @@ class EnvSpec:
         """From its instructions, what the ideal learner knows of it."""
         theory = getattr(registry.definition(self.name), "theory", None)
         return theory if callable(theory) and self.baseline else None
+
+    @property
+    def is_exam(self) -> bool:
+        kind = registry.definition(self.name)
+        return isinstance(kind, type) and issubclass(kind, World)
 
     def at(self, stage: int, world: int) -> "EnvSpec":
         """In that world, unless it has been given one."""

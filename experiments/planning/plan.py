@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.built_in_arms import IDEAL
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.planning.envs import EnvSpec, spellings
 from mulligan.experiments.planning.stages import Stage
@@ -53,6 +54,11 @@ class Plan:
     @property
     def is_stream(self) -> bool:
         return self.settings.protocol == "stream"
+
+    @property
+    def is_exam(self) -> bool:
+        has_ideal = any(arm.cell.arm == IDEAL for arm in self.arms)
+        return self.is_stream and has_ideal and all(spec.is_exam for spec in self.envs.values())
 
     @property
     def new_arms(self) -> list[Arm]:

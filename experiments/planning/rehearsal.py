@@ -5,7 +5,10 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
+
+import gymnasium
 
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.protocols import Message, Move, View, as_messages
@@ -14,14 +17,15 @@ from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan
-from mulligan.records import Episode
-from mulligan.tokens import estimate_tokens
+from mulligan.records import Episode, Outcome
+from mulligan.tokens import likely_tokens
 
 REPLY = 50  # Tokens assumed for each.
 UNSEEN = 200  # And for an observation, where an env lists no commands and so cannot be explored.
 MOST_STEPS = 40  # That are rehearsed. Prompts are taken to go on growing as they did.
+SURE = 6  # Games in a row of one length, after which all are taken to have it.
 MOST_CALLS = 100  # For one move, since an actor may ask until it likes the answer.
-_THOUGHT = "word " * (REPLY * 3 // 5 - 5)
+_THOUGHT = "word " * (REPLY * 4 // 5 - 5)
 
 
 class Rehearsal(NamedTuple):
@@ -50,9 +54,14 @@ def starts(plan: Plan) -> Iterator[tuple[Episode, View]]:
                 yield episode, loop.view_of(episode, info)
 
 
-def walk(plan: Plan, spec: EnvSpec, task: str) -> list[View]:
-    """The view before each step of a player who never wins. If a game ends, it starts again."""
-    rng, episode = random.Random(task), Episode(env=spec.label, task=task)
+class Walk(NamedTuple):
+    views: list[View]  # Before each step of a player who never wins.
+    fixed_steps: int | None  # Of a game that is over after so many moves, whichever they are.
+
+
+def walk(plan: Plan, spec: EnvSpec, task: str) -> Walk:
+    """If a game ends, it starts again."""
+    rng, episode, ends = random.Random(task), Episode(env=spec.label, task=task), [0]
     with spec.opened(plan.settings) as env:
         episode.max_steps = step_limit(env, loop.begin(env, episode))
         views = [loop.view_of(episode, info := loop.begin(env, episode))]
@@ -62,11 +71,21 @@ def walk(plan: Plan, spec: EnvSpec, task: str) -> list[View]:
             info = loop.take_step(env, episode, move, info)
             if not listed:
                 step = episode.steps[-1]
-                step.observation = step.observation.ljust(3 * UNSEEN, ".")
+                step.observation = step.observation.ljust(4 * UNSEEN)
             if episode.outcome:
+                is_decided = listed and episode.outcome != Outcome.OUT_OF_STEPS
+                ends += [len(episode.steps)] if is_decided else []
                 episode.outcome, info = None, loop.begin(env, Episode(task=task))
             views.append(loop.view_of(episode, info))
-    return views
+        # A wanderer may always die early, so the way to win must be as long too.
+        lengths = {after - before for before, after in pairwise(ends)}
+        is_fixed = len(ends) > SURE and len(lengths) == 1 and {_solution(env, task)} == lengths
+    return Walk(views, lengths.pop() if is_fixed else None)
+
+
+def _solution(env: gymnasium.Env[str, str], task: str) -> int:
+    loop.begin(env, Episode(task=task))
+    return len(env.get_wrapper_attr("walkthrough")() or ())
 
 
 def limit_of(arm: Arm, view: View) -> int:
@@ -83,7 +102,7 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
     def stand_in(prompt: str | Sequence[Message], schema: Any = None, **how: Any) -> str:
         messages = as_messages(prompt)
         asked.append(messages)
-        tokens[-1] += size(messages) + estimate_tokens(json.dumps([schema, how.get("tools")]))
+        tokens[-1] += size(messages) + likely_tokens(json.dumps([schema, how.get("tools")]))
         if len(asked) > MOST_CALLS:
             raise Stopped
         if schema:
@@ -106,12 +125,12 @@ def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
         first = first or (asked[0] if asked else [])
         asked.clear()
     turns = views[-1].history
-    added = sum(estimate_tokens(turn.observation) + REPLY + 16 for turn in turns)  # With its tags.
+    added = sum(likely_tokens(turn.observation) + REPLY + 16 for turn in turns)  # With its tags.
     return Rehearsal(first, calls, tokens, added / max(len(turns), 1)) if first else None
 
 
 def size(prompt: list[Message]) -> int:
     return sum(
-        estimate_tokens(json.dumps(m.get("tool_calls", "")) + (m["content"] or "")) + 4
+        likely_tokens(json.dumps(m.get("tool_calls", "")) + (m["content"] or "")) + 4
         for m in prompt
     )

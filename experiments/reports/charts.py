@@ -32,12 +32,12 @@ def by_tokens(arms: Mapping[str, Summary]) -> Lines:
 
 
 def along_stream(arms: Mapping[str, Summary]) -> Lines:
+    return {name: stretches(arm.stream.curve) for name, arm in arms.items() if arm.stream}
+
+
+def stretches(curve: Sequence[Stretch]) -> list[list[Point]]:
     """A line breaks between stages."""
-    curves = {name: arm.stream.curve for name, arm in arms.items() if arm.stream}
-    return {
-        name: [list(map(_point, stage)) for _, stage in groupby(curve, lambda s: s.stage)]
-        for name, curve in curves.items()
-    }
+    return [list(map(_point, stage)) for _, stage in groupby(curve, lambda s: s.stage)]
 
 
 def _point(stretch: Stretch) -> Point:

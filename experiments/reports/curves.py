@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-import textwrap
 import warnings
 from typing import Any
 
@@ -16,9 +15,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from mulligan.experiments.analysis.secrets import Bounds
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import charts
-from mulligan.experiments.reports.formatting import plural
+from mulligan.experiments.reports.formatting import label, plural
+from mulligan.experiments.reports.profile_figure import draw_profile
 from mulligan.experiments.reports.report import Report, Section
-from mulligan.inputs import printable
 from mulligan.records import BASELINE
 
 # Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
@@ -44,7 +43,8 @@ def draw_curves(report: Report, form: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         one_trial = all(arm.trials == 1 for arm in report.arms.values())
         is_stream = any(arm.stream for arm in report.arms.values())
-        figure = (_stream if is_stream else _shares if one_trial else _curves)(report)
+        draw = _stream if is_stream else _shares if one_trial else _curves
+        figure = (draw_profile if report.exam else draw)(report)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
         figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches="tight")
@@ -90,7 +90,7 @@ def _curves(report: Report) -> Figure:
 
 def _legend(figure: Figure, styles: dict[str, Any], columns: int) -> None:
     handles = [Line2D([], [], **style) for style in styles.values()]
-    labels, across = [_label(name) for name in styles], _across(styles, columns)
+    labels, across = [label(name) for name in styles], _across(styles, columns)
     figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
 
 
@@ -172,7 +172,7 @@ def _shares(report: Report) -> Figure:
         for row, [[point]] in enumerate(charts.by_trial(arms).values()):
             axes.plot([point.low, point.high], [row, row], color=_COLOURS[0], linewidth=1.3)
             axes.plot(point.share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
-        axes.set_yticks(range(len(arms)), [_label(name) for name in arms])
+        axes.set_yticks(range(len(arms)), [label(name) for name in arms])
         axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
         for name, share in _bounds(section.secrets).items():
             axes.axvline(share, clip_on=False, **_LINE)
@@ -188,10 +188,6 @@ def _title(env: str, arms: dict[str, Summary]) -> str:
     tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
     tasks += ", unfinished" if any(arm.unfinished for arm in arms.values()) else ""
     models = {model for arm in arms.values() for model in arm.models}
-    who = _label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
-    title = f"{_label(env)}, {tasks}"
+    who = label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
+    title = f"{label(env)}, {tasks}"
     return f"{title}\n{who}" if len(models) == 1 or BASELINE in models else title
-
-
-def _label(name: str) -> str:
-    return "\n".join(textwrap.wrap(printable(name), 72, max_lines=2))

@@ -50,7 +50,7 @@ def _about(name: str, scores: Mapping[str, Score], harm: Harm, arm: Summary, pra
     good = [ability for ability, score in scores.items() if score.is_good and praise]
     said = [f"clearly weak at {_some(weak, scores)}" if weak else "nowhere clearly weak"]
     said += [f"clearly good at {_some(good, scores)}"] if good else []
-    if harm.harm and harm.interval and harm.interval[0] > 0:
+    if harm.is_clear:
         said.append(f"harmful ({harm.harm:.0%} more of the stated tasks lost)")
     return f"{name} is {', and '.join(said)}"
 
@@ -66,6 +66,15 @@ def scripted(arms: Arms) -> str:
         return "with scripted learners (no model)"
     others = [name for name in by_rules if not _is_yardstick(name)]
     return f"with no model in {listed(others)}" if others else ""
+
+
+def players(arms: Arms) -> str:
+    models = sorted({model for arm in arms.values() for model in arm.models} - {BASELINE})
+    if not models:
+        return "Played by scripted learners, and by no model."
+    by_rules = [name for name, arm in arms.items() if BASELINE in arm.models]
+    but = f", but for {listed(by_rules)}, which no model played" if by_rules else ""
+    return f"Played by {listed(models)}{but}."
 
 
 def abilities_of(scores: Scores) -> list[str]:

@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mulligan import outputs
 from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
-from mulligan.experiments.reports.latex import as_latex
+from mulligan.experiments.reports.latex import as_latex, profile_as_latex
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.tables import blocks
 from mulligan.experiments.reports.wide import Wide, wide_table
@@ -40,7 +40,9 @@ def check_endings(files: Sequence[Path], by: str | None) -> None:
 
 def write_report(report: Report, file: Path, by: str | None = None) -> None:
     ending = file.suffix.lower()
-    if ending == ".tex":
+    if report.exam and not by and ending in (".tex", ".csv"):
+        data = (profile_as_latex if ending == ".tex" else _profile_as_csv)(report).encode()
+    elif ending == ".tex":
         data = as_latex(wide_table(report, by)).encode()
     elif ending == ".csv" and by:
         data = as_wide_csv(wide_table(report, by)).encode()
@@ -127,6 +129,21 @@ def as_wide_csv(table: Wide) -> str:
     for name, levels, arm, cells, _ in table.rows:
         about = name, *levels[: len(labels)], ", ".join(arm.models), arm.trials, arm.repeats
         rows.append([*about, *(figure for cell in cells for figure in cell or [None] * 4)])
+    return _as_lines(rows)
+
+
+def _profile_as_csv(report: Report) -> str:
+    figures = "level tasks share floor ideal harm score".split()
+    rows: list[Sequence[object]] = [["arm", "player", "ability", *figures, "low", "high"]]
+    for name, scores in report.exam.items():
+        for ability, score in scores.items():
+            about = name, ", ".join(report.arms[name].models), ability
+            ends: Sequence[object] = score.interval or (None, None)
+            rows.append([*about, *map(vars(score).get, figures), *ends])
+    return _as_lines(rows)
+
+
+def _as_lines(rows: Iterable[Sequence[object]]) -> str:
     csv.writer(out := io.StringIO()).writerows(map(_cell, row) for row in rows)
     return out.getvalue()
 

@@ -1,10 +1,12 @@
 """Counts, shares and p-values as text."""
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 
 from mulligan.experiments.analysis.compare import PairedTest
 from mulligan.experiments.analysis.spending import ArmSpending, Sums
+from mulligan.inputs import printable
 
 
 def count(value: float | None) -> str:
@@ -35,6 +37,11 @@ def cost(sums: Sums) -> str:
 def or_dash(form: Callable[[float], str], value: float | None) -> str:
     """For a figure that may not apply."""
     return "-" if value is None else form(value)
+
+
+def label(name: str) -> str:
+    """For a figure, in two lines at most."""
+    return "\n".join(textwrap.wrap(printable(name), 72, max_lines=2))
 
 
 def plural(number: float, noun: str) -> str:

@@ -1,12 +1,14 @@
-"""The wide table as LaTeX, to be read in with `\\input`."""
+"""The wide table and the exam's profile as LaTeX, to be read in with `\\input`."""
 
 import re
 from collections.abc import Iterator
 
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.reports import exam
 from mulligan.experiments.reports.finding import conditions, lacking
 from mulligan.experiments.reports.formatting import plural, tokens_a_task
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
@@ -18,6 +20,7 @@ _OPENING = r"""% Best with \usepackage{booktabs,graphicx}, for its rules and to 
 \providecommand{\bottomrule}{\hline}\providecommand{\resizebox}[3]{#3}
 \centering\small"""
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+_LEFT_OUT = "Tasks that are unfinished, or that an error broke, are left out."
 _SPELT = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*-`'"},  # Or they join the `\\` or the sign before them.
@@ -27,9 +30,10 @@ _SPELT = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "±": r"$\pm$",
     '"': r"\texttt{\char34}",
 }
-_IN_EVERY_ENGINE = re.compile(r"[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
+_IN_EVERY_ENGINE = re.compile(r"[ -~±À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 
 def as_latex(table: Wide) -> str:
@@ -56,6 +60,26 @@ def as_latex(table: Wide) -> str:
     lines += [r"\bottomrule", r"\end{tabular}}"]
     lines += [rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}"] if is_mixed else []
     return "\n".join([*lines, r"\end{table}", ""])
+
+
+def profile_as_latex(report: Report) -> str:
+    table = exam.table(report.exam, report.exam_harm, report.arms)
+    arms = [report.arms[name] for name in report.exam]
+    lacks = {name: report.arms[name].conditions.lack for name in report.exam}
+    sentences = [", ".join([table.title, *conditions(arms, [])]) + ".", exam.LEGEND]
+    sentences += [f"The arm {lacking(name, lack)}." for name, lack in lacks.items() if lack]
+    if any(arm.unfinished or arm.errors for arm in arms):
+        sentences.append(_LEFT_OUT)
+    caption = escaped(" ".join([*sentences, exam.players(report.arms)]))
+    lines = [_OPENING, rf"\caption{{{caption}}}\smallskip", _FIT]
+    lines += [rf"\begin{{tabular}}{{l{'c' * len(table.header[1:])}}}", r"\toprule"]
+    lines += [_line(list(map(escaped, table.header))), r"\midrule"]
+    for name, *cells in table.rows:
+        figures, _, reaches = zip(*(cell.partition("\n") for cell in cells), strict=True)
+        signed = (re.sub(r"-(?=\d)", "$-$", escaped(figure)) for figure in figures)
+        lines.append(_line([escaped(name), *signed], "-2pt"))
+        lines.append(_line(["", *(rf"{{\scriptsize {escaped(r)}}}" for r in reaches)], "2pt"))
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
 
 
 def escaped(text: str) -> str:
@@ -129,7 +153,7 @@ def _about(arm: Summary) -> Iterator[str]:
     if arm.visible_by_trial:
         yield "Solved means that the latest answer is correct (pass@1)."
     if arm.unfinished or arm.errors:
-        yield "Tasks that are unfinished, or that an error broke, are left out."
+        yield _LEFT_OUT
     if arm.unit == "repeat" and arm.same_tasks:
         yield "Every repeat had the same tasks, and the intervals are for those tasks alone."
     if arm.even_sample:

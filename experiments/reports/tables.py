@@ -30,7 +30,7 @@ def blocks(report: Report, brief: bool = False) -> list[Block]:
 
 
 def _exam(report: Report, brief: bool) -> Iterator[Block]:
-    yield f"Played by: {', '.join(report.models)}"
+    yield exam.players(report.arms)
     yield exam.table(report.exam, report.exam_harm, report.arms)
     yield exam.LEGEND
     if not brief:

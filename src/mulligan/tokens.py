@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterable
 
 from mulligan.inputs import printable
@@ -11,6 +12,12 @@ BYTES_A_TOKEN = 3  # On the safe side for game text, which is full of numbers an
 
 def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / BYTES_A_TOKEN)
+
+
+def likely_tokens(text: str) -> int:
+    """For a forecast of cost, which needs no margin: words, marks and digits, or 4 bytes each."""
+    pieces = re.findall(r"[A-Za-z]+|\d{1,3}|\n|\S", text)
+    return max(len(pieces), math.ceil(len(text.encode(errors="replace")) / 4))
 
 
 def tokens_in(texts: Iterable[str]) -> int:

@@ -93,7 +93,7 @@ class Player:
             offered = self._offer(given, arm.reflector, journal) | {
                 "past": [as_seen(earlier, feedback) for earlier in given.past],
                 "rewinds": bool(arm.traits.steps_to_copy) or None,
-                "for_other_tasks": arm.in_stream and arm.across_tasks and arm.settings.trials == 1,
+                "for_other_tasks": arm.writes_for_other_tasks,
                 "demonstration": given.demonstration and as_seen(given.demonstration),
             }
             said = arm.reflector.build(offered).reflect(episode) or ""

@@ -44,7 +44,8 @@ class Examined:
     def recalled(self) -> dict[int, int]:
         """The entries that it was shown, each with the change that wrote the text that it saw."""
         episode, turns = self.episode, dict.fromkeys(self.episode.recalled, 0)
-        changes = self._run.changes(episode.arm, episode.repeat) if turns else []
+        env = self._run.manifest.stream_of(episode.env)
+        changes = self._run.changes(episode.arm, episode.repeat, env) if turns else []
         given = "\n".join(episode.lessons)
         for turn, (key, made) in enumerate(changes, 1):
             if key.parent == episode.key.parent:

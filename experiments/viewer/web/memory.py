@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from mulligan.experiments.store.history import first_entries
+from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import MARKS, standing, verdict
 from mulligan.experiments.viewer.web.addresses import address
@@ -14,26 +15,46 @@ from mulligan.memory.entries import Change
 from mulligan.records import Episode, Key
 
 
-def memories_of(run: RunReader, keys: Iterable[Key]) -> dict[str, list[int]]:
-    """The arms that have entries, each with those of its repeats that are among the keys."""
-    played = sorted({(key.arm, key.repeat) for key in keys})
-    arms = (name for name, arm in run.manifest.arms.items() if arm.entries_of)
-    found = {arm: [n for a, n in played if a == arm] for arm in arms}
-    return {arm: repeats for arm, repeats in found.items() if repeats}
+class Owner(NamedTuple):
+    """The name of one memory."""
+
+    arm: str
+    env: str | None  # Where each has a stream of its own.
+    repeat: int
+
+    @classmethod
+    def of(cls, manifest: Manifest, key: Key) -> "Owner":
+        return cls(key.arm, manifest.stream_of(key.env), key.repeat)
+
+    @property
+    def name(self) -> str:
+        return f"{self.arm} in {self.env}" if self.env else self.arm
+
+    def address(self, **more: object) -> str:
+        env = {"env": self.env} if self.env else {}
+        return address("memory", None, **more, arm=self.arm, repeat=self.repeat, **env)
 
 
-def memory_history(
-    run: RunReader, arm: str, repeat: int, holds: Callable[[Key], bool]
-) -> dict[str, Any]:
+def memories_of(run: RunReader, keys: Iterable[Key]) -> list[Owner]:
+    """Those of the keys' memories that have entries."""
+    manifest = run.manifest
+    played = sorted({Owner.of(manifest, key) for key in keys})
+    arms = (name for name, arm in manifest.arms.items() if arm.entries_of)
+    return [owner for arm in arms for owner in played if owner.arm == arm]
+
+
+def memory_history(run: RunReader, owner: Owner, holds: Callable[[Key], bool]) -> dict[str, Any]:
     """Each entry has its changes, and the episodes that were shown it, as places in `episodes`.
 
     Outside a stream there are no positions, so the episodes that changed it are counted.
     """
-    record = run.manifest.arms.get(arm)
-    if not (record and record.entries_of and 0 < repeat <= record.settings["repeats"]):
-        raise InputError(f"This run has no memory of entries in the arm {arm}, repeat {repeat}.")
-    turns = run.changes(arm, repeat)
-    episodes = list(run.episodes(arm=arm, repeat=repeat))
+    (arm, env, repeat), manifest = owner, run.manifest
+    record, is_stream = manifest.arms.get(arm), env in map(manifest.stream_of, manifest.envs)
+    repeats = record.settings["repeats"] if record and record.entries_of and is_stream else 0
+    if not 0 < repeat <= repeats:
+        raise InputError(f"This run has no memory of entries in {owner.name}, repeat {repeat}.")
+    turns = run.changes(arm, repeat, env)
+    episodes = list(run.episodes(arm=arm, repeat=repeat, env=env))
     places = {episode.key: place for place, episode in enumerate(episodes)}
     positions = [key.position or turn for turn, (key, _) in enumerate(turns, 1)]
     # As in `entries_at`: what a batch's retries rest on counts from their position.

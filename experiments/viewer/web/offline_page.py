@@ -38,8 +38,10 @@ def saved_page(run: RunReader, held: Sequence[Key], advance: Callable[[int], Non
     forks = [key for key in run.fork_keys() if key.parent in parents][:MOST_FORKS]
     pages, firsts = Pages(run, [*held, *forks]), set(first_trials(held))
     parts, pictures = {"overview": pages.overview()}, dict[str, str]()
-    for arm, repeats in memories_of(run, held).items():
-        parts |= {address("memory", arm=arm, repeat=n): pages.memory(arm, n) for n in repeats}
+    parts |= {owner.address(): pages.memory(owner) for owner in memories_of(run, held)}
+    for arm, scores in pages.report().exam.items():
+        for env in (score.env for score in scores.values()):
+            parts[address("ability", arm=arm, env=env)] = pages.ability(arm, env)
     for key in [*held, *forks]:
         parts[address("episode", key)] = pages.episode(key)
         parts[address("calls", key)] = pages.calls(key)

@@ -5,6 +5,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from mulligan.experiments.reports.report import Report
@@ -54,31 +55,40 @@ class GridRow:
         return next((cell.key for cell in cells if cell.address), None)
 
 
-def overview(run: RunReader, held: Collection[Key] | None) -> str:
-    rows: dict[tuple[str, str, int, int], GridRow] = defaultdict(GridRow)
-    cells: list[GridCell] = []
-    arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
-    forked = {key.parent for key in run.fork_keys()}
-    for episode in run.episodes():
-        key = episode.key
-        cells.append(_cell(episode, key.parent in forked, held is None or key in held))
-        row = rows[key.env, key.task, key.repeat, key.position]
-        row.objective = row.objective or shorten(episode.objective, 160)
-        insort(row.arms[key.arm], cells[-1])
-        arms[key.arm] = max(arms.get(key.arm, 0), len(row.arms[key.arm]))
+class Grid:
+    def __init__(self, run: RunReader, held: Collection[Key] | None) -> None:
+        self.rows: dict[tuple[str, str, int, int], GridRow] = defaultdict(GridRow)
+        self.cells: list[GridCell] = []
+        self.arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
+        forked = {key.parent for key in run.fork_keys()}
+        for episode in run.episodes():
+            key = episode.key
+            self.cells.append(_cell(episode, key.parent in forked, held is None or key in held))
+            row = self.rows[key.env, key.task, key.repeat, key.position]
+            row.objective = row.objective or shorten(episode.objective, 160)
+            insort(row.arms[key.arm], self.cells[-1])
+            self.arms[key.arm] = max(self.arms.get(key.arm, 0), len(row.arms[key.arm]))
+
+
+def overview(run: RunReader, report: Report, grid: Grid) -> str:
+    rows, cells, arms = grid.rows, grid.cells, grid.arms
+    stream = {env: number * run.manifest.envs_apart for number, env in enumerate(report.envs)}
     # The rows that a saved file holds come first.
-    ordered = sorted(rows, key=lambda name: (not rows[name].first(arms), _natural(name)))
+    ordered = sorted(
+        rows, key=lambda n: (not rows[n].first(arms), stream.get(n[0], 0), _natural(n))
+    )
     present = {kind for cell in cells for kind in cell.kinds.split()}
+    memories = memories_of(run, [cell.key for cell in cells if cell.address])
     return render(
         "overview.html",
-        report=Report([run]),
+        report=report,
         cells=cells,
         rows=[(*name, rows[name]) for name in ordered],
         arms=arms,
         repeats=run.settings.get("repeats") or max((cell.key.repeat for cell in cells), default=1),
         kinds={kind: words for kind, words in KINDS.items() if kind in present},
         models=sorted({cell.model for cell in cells} - {""}),
-        memories=memories_of(run, [cell.key for cell in cells if cell.address]),
+        memories=[next(own) for _, own in groupby(memories, lambda owner: owner.name)],
     )
 
 

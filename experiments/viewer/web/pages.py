@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from pathlib import Path
 from typing import TypeVar
 
+from mulligan.experiments.reports.report import Report
 from mulligan.experiments.store.manifest import ArmRecord
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import first_trials, in_arm_order, pick_trial
@@ -18,9 +19,10 @@ from mulligan.experiments.viewer.graphs.tracks import LOSS_COLOURS, tracks_of
 from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.addresses import NO_VIEW, key_in, number_in
 from mulligan.experiments.viewer.web.episode import Examined
-from mulligan.experiments.viewer.web.memory import memories_of, memory_history
-from mulligan.experiments.viewer.web.overview import overview
+from mulligan.experiments.viewer.web.memory import Owner, memories_of, memory_history
+from mulligan.experiments.viewer.web.overview import Grid, overview
 from mulligan.experiments.viewer.web.picture import picture
+from mulligan.experiments.viewer.web.plot import against_ideal
 from mulligan.experiments.viewer.web.prompts import packed
 from mulligan.experiments.viewer.web.rendering import render
 from mulligan.experiments.viewer.web.search import Index
@@ -36,7 +38,9 @@ class Pages:
     def __init__(self, run: RunReader, held: Sequence[Key] | None = None) -> None:
         self.run, self.held = run, None if held is None else set(held)
         self._opened = time.time_ns() // 1000
-        self.overview = _kept(run, lambda: overview(run, self.held))
+        self.report = _kept(run, lambda: Report([run]))
+        self._grid = _kept(run, lambda: Grid(run, self.held))
+        self.overview = _kept(run, lambda: overview(run, self.report(), self._grid()))
         self.index = _kept(run, lambda: Index(run.episodes()))
         self._keys = _kept(run, lambda: list(filter(self.holds, run.keys())))
 
@@ -49,11 +53,12 @@ class Pages:
 
     def part(self, name: str, query: Mapping[str, str]) -> str:
         """The part that an `address` names."""
-        room = query.get("room", "wide")
+        room, arm, env = query.get("room", "wide"), query.get("arm", ""), query.get("env", "")
         parts: dict[str, Callable[[], str]] = {
             "overview": self.overview,
             "status": self.status,
-            "memory": lambda: self.memory(query.get("arm", ""), number_in(query, "repeat")),
+            "memory": lambda: self.memory(Owner(arm, env or None, number_in(query, "repeat"))),
+            "ability": lambda: self.ability(arm, env),
             "task": lambda: self.task(key_in(query)),
             "overlay": lambda: self.overlay(key_in(query), query.get("trials", "all"), room),
             "episode": lambda: self.episode(key_in(query)),
@@ -71,10 +76,21 @@ class Pages:
         state = {"status": status_of(run), "reason": run.stopped, "resume": resume}
         return render("status.html", is_saved=is_saved, **state)
 
-    def memory(self, arm: str, repeat: int) -> str:
-        history = memory_history(self.run, arm, repeat, self.holds)
+    def memory(self, owner: Owner) -> str:
+        history = memory_history(self.run, owner, self.holds)
         others = memories_of(self.run, self._keys())
-        return render("memory.html", arm=arm, repeat=repeat, history=history, others=others)
+        return render("memory.html", owner=owner, history=history, others=others)
+
+    def ability(self, arm: str, env: str) -> str:
+        """One cell of the exam's profile."""
+        report = self.report()
+        for ability, score in report.exam.get(arm, {}).items():
+            if score.env == env:
+                shown = {name: report.exam[name][ability] for name in (arm, score.against)}
+                cells = [c for c in self._grid().cells if c.key.env == env and c.key.arm in shown]
+                about = {"arm": arm, "ability": ability, "score": score, "report": report}
+                return render("ability.html", **about, chart=against_ideal(shown, cells))
+        raise InputError(f"This run has no score of {arm} in {env}.")
 
     def task(self, key: Key) -> str:
         keys = [other for other in self._keys() if other.env_task == key.env_task]
@@ -110,7 +126,8 @@ class Pages:
     def episode(self, key: Key) -> str:
         episode, siblings = self._episode(key), self._trials(key)
         told = tell([episode if other.trial == key.trial else other for other in siblings])
-        stream = (k for k in self._keys() if (k.arm, k.repeat, k.trial) == (key.arm, key.repeat, 1))
+        owner = Owner.of(manifest := self.run.manifest, key)
+        stream = (k for k in self._keys() if k.trial == 1 and Owner.of(manifest, k) == owner)
         neighbours = (k for k in stream if key.position and abs(k.position - key.position) == 1)
         return render(
             "episode.html",
@@ -118,7 +135,8 @@ class Pages:
             examined=Examined(self.run, episode),
             siblings=siblings,
             beside={k.position - key.position: k for k in neighbours},
-            has_entries=bool(self.run.manifest.arms.get(key.arm, ArmRecord()).entries_of),
+            owner=owner,
+            has_entries=bool(manifest.arms.get(key.arm, ArmRecord()).entries_of),
             holds=self.holds,
             remarks=remarks,
         )

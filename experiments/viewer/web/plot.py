@@ -1,9 +1,10 @@
 """A report's chart as the overview lays it out. Each `x` is a percentage of its width."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from mulligan.experiments.analysis.profile import Score
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import charts
 from mulligan.experiments.reports.formatting import count, percent
@@ -51,11 +52,28 @@ def by_trial(arms: dict[str, Summary]) -> Chart:
 
 def along_stream(section: Section, cells: Iterable["GridCell"], env: str) -> Chart:
     found, length = charts.along_stream(section.arms), charts.stream_length(section.arms)
+    counted = (c for c in cells if c.key.arm in found and env in ("", c.key.env))
+    counted = (c for c in counted if c.key.trial <= section.arms[c.key.arm].trials)
+    stages = section.stages if isinstance(section, Report) else []
+    frozen = [(100 * (s.from_ - 1) / length, 100 * s.to / length) for s in stages if s.frozen]
+    return _stream(found, length, counted)._replace(frozen=frozen)
+
+
+def against_ideal(scores: dict[str, Score], cells: Sequence["GridCell"]) -> Chart:
+    found = {name: charts.stretches(score.curve) for name, score in scores.items()}
+    length = max((cell.key.position for cell in cells), default=1)
+    return _stream(found, length, (cell for cell in cells if cell.key.trial == 1))
+
+
+def _stream(found: charts.Lines, length: int, cells: Iterable["GridCell"]) -> Chart:
     strips: Strips = {name: defaultdict(dict) for name in found}
+    seen: dict[tuple[str, int, int], str] = {}
     for cell in sorted(cells, key=lambda c: (c.key.repeat, c.key.trial, c.key.position)):
-        key = cell.key  # The last trial that counts stays.
-        if key.arm in found and key.trial <= section.arms[key.arm].trials and env in ("", key.env):
-            strips[key.arm][key.repeat][key.position] = cell
+        key = cell.key  # The last trial stays.
+        strips[key.arm][key.repeat][key.position] = cell
+        if seen.setdefault((key.arm, key.repeat, key.position), key.env) != key.env:
+            strips = {name: {} for name in found}  # Each env has a stream, and ticks, of its own.
+            break
 
     def dot(name: str, p: charts.Point) -> Dot:
         near = sorted(range(p.first, p.last + 1), key=lambda position: abs(position - p.x))
@@ -68,6 +86,4 @@ def along_stream(section: Section, cells: Iterable["GridCell"], env: str) -> Cha
     marked = sorted({max(length * quarter // 4, 1) for quarter in range(5)})
     ticks = [(100 * (n - 0.5) / length, "position 1" if n == 1 else str(n)) for n in marked]
     ticks[1:] = [(x, label) for x, label in ticks[1:] if x > ticks[0][0] + 17]  # Clear of the word.
-    stages = section.stages if isinstance(section, Report) else []
-    frozen = [(100 * (s.from_ - 1) / length, 100 * s.to / length) for s in stages if s.frozen]
-    return Chart("along the stream", lines, ticks, frozen, strips, length)
+    return Chart("along the stream", lines, ticks, [], strips, length)

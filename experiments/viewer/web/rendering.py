@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from mulligan.experiments.reports import formatting, memory_tables, sweep_tables
+from mulligan.experiments.reports import exam, formatting, memory_tables, sweep_tables
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.dot import FONT
@@ -66,4 +66,4 @@ _templates = jinja2.Environment(
 )
 _templates.globals.update(address=address, captions=captions, formatting=formatting, plot=plot)
 _templates.globals.update(shorten=shorten, colours=COLOURS, font=Markup(FONT))
-_templates.globals.update(memory_tables=memory_tables, sweep_tables=sweep_tables)
+_templates.globals.update(exam=exam, memory_tables=memory_tables, sweep_tables=sweep_tables)

@@ -1,6 +1,6 @@
 // Routing. What follows `#` names a part (which episode) and the state within it (which step).
 
-const VIEWS = { overview: overviewView, task: taskView, episode: episodeView, memory: memoryView };
+const VIEWS = { overview: overviewView, task: taskView, episode: episodeView, memory: memoryView, ability: () => ({ update() {}, press() {} }) };
 const main = $("main");
 const homeTitle = document.title;
 const places = new Map(); // Where the reader was, at each address that they have left.

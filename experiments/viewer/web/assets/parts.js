@@ -2,8 +2,8 @@
 
 const SERIES = ["env", "task", "arm", "repeat", "position"];
 const EPISODE = [...SERIES, "trial", "fork"];
-const FIELDS = { overview: [], status: [], memory: ["arm", "repeat"], task: SERIES, overlay: [...SERIES, "trials", "room"], graph: [...EPISODE, "room"] };
-const DEFAULTS = { position: 0, fork: "" };
+const FIELDS = { overview: [], status: [], memory: ["arm", "repeat", "env"], ability: ["arm", "env"], task: SERIES, overlay: [...SERIES, "trials", "room"], graph: [...EPISODE, "room"] };
+const DEFAULTS = { position: 0, fork: "", env: "" };
 
 const saved = new Map($$("template[data-part]").map((part) => [canonical(part.dataset.part), part]));
 let pictures;
