@@ -6,7 +6,12 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
-NOT_BENCHMARKS = {"all", "data_folder", "reference_player"}
+NOT_BENCHMARKS = {
+    "all",
+    "data_folder",
+    "reference_player",
+    "small_model",
+}  # That one needs a server.
 NAMES = sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
 
 

@@ -48,3 +48,4 @@ if __name__ == "__main__":
         stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
         run = mulligan.run("oddhouse", **stream, repeats=6, out=f"{folder}/stream")
         write_report(Report([run]), IMAGES / "stream.png")
+        write_report(Report([mulligan.exam(seed=100, out=f"{folder}/exam")]), IMAGES / "exam.png")

@@ -1,7 +1,5 @@
 """Eight small worlds, each of which tests one ability of a memory."""
 
-from typing import Any
-
 from mulligan.envs.base import Reward
 from mulligan.envs.catalog import ABILITIES
 from mulligan.envs.exam.names import Names
@@ -14,18 +12,19 @@ __all__ = ["Exam", "Names", "Question", "World"]
 
 
 class Exam(World):
-    """Making one gives the world of that `ability`."""
+    """It turns into the world of that `ability`."""
 
-    def __new__(
-        cls,
+    def __init__(
+        self,
         ability: str = "capacity",
         level: int = USUAL_LEVEL,
         world: int = 1,
         reward: Reward = "sparse",
-    ) -> Any:
+    ) -> None:
         if ability not in ABILITIES:
             raise unknown("ability", str(ability), ABILITIES)
-        return load_object(ABILITIES[ability])(level, world, reward)
+        self.__class__ = kind = load_object(ABILITIES[ability])
+        kind.__init__(self, level, world, reward)
 
     @classmethod
     def kinds(cls) -> list[type[World]]:

@@ -183,14 +183,12 @@ class World(TextEnv, Theory):
         return scene
 
     def repair(self, action: str) -> str:
-        """The one command whose own words it has, if it has no other command's."""
-        offered = {c: set(c.lower().split()) for c in (self._offered() if self.task else ())}
-        common, said = set.intersection(*offered.values() or [set()]), re.findall(r"\w+", action)
-        own = set(map(str.lower, said)) & set().union(*offered.values()) - common
-        fitting = [command for command in offered if offered[command] - common == own]
-        names = {word for word in said if word.istitle()} - {*said[:1]}
-        is_of_another = any(name.lower() not in common | own for name in names)
-        return fitting[0] if own and len(fitting) == 1 and not is_of_another else action
+        """The one command that has all the words of this task's commands which it has."""
+        questions = self._now.questions if self.task else []
+        known = {word for q in questions for answer in self._answers(q) for word in _words(answer)}
+        said = _words(action) & known
+        fitting = [each for each in self._offered() if said <= _words(each)] if said else []
+        return fitting[0] if len(fitting) == 1 else action
 
     def walkthrough(self) -> list[str] | None:
         return list(self._now.announced) if self.task else None
@@ -269,3 +267,7 @@ class World(TextEnv, Theory):
 @cache
 def _undealt(kind: Callable[[int], World], level: int) -> World:
     return kind(level)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

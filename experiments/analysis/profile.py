@@ -1,18 +1,16 @@
 """The exam's profile: each arm's score on each ability, between the floor and the ideal learner."""
 
-import math
-import statistics
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from mulligan.experiments.analysis.repeats import Cell, Repeats, student
+from mulligan.experiments.analysis.repeats import Cell, Repeats, ratio_of_leads
 from mulligan.experiments.analysis.results import ArmResults, Series
-from mulligan.experiments.analysis.stats import Z, mean
+from mulligan.experiments.analysis.stats import mean
 from mulligan.experiments.analysis.streams import curve_of
+from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.config.built_in_arms import IDEAL, NO_MEMORY
 from mulligan.records import USUAL_LEVEL, ExamTask
 
-PASS_MARK = 0.7  # An arm is clearly weak, or clearly good, where its whole interval is on one side.
+PASS_MARK = 0.8  # An arm is clearly weak, or clearly good, where its whole interval is on one side.
 Pair = tuple[int, Series, Series]  # A repeat, and one task as the arm and another played it.
 
 
@@ -30,7 +28,8 @@ class Score:
         self.share = mean(own.result(1) for _, own, _ in pairs)
         self.ideal = mean(best.result(1) for _, _, best in pairs)
         self.floor = mean(own.floor for _, own, _ in pairs)
-        self.score, self.interval = _score(pairs)
+        leads = [(n, _wins(a) - (a.floor or 0), _wins(b) - (b.floor or 0)) for n, a, b in pairs]
+        self.score, self.interval = ratio_of_leads(leads)
         if arm is ideal and self.interval:
             self.interval = [1.0, 1.0]
         self.harm = Harm(arm, control, [env]).harm
@@ -62,31 +61,37 @@ class Harm:
         return self.interval is not None and self.interval[0] > 0
 
 
-def profile(
-    arms: dict[str, ArmResults], every: Sequence[ArmResults]
-) -> tuple[dict[str, dict[str, Score]], dict[str, Harm]]:
-    """Each arm's scores, and its harm over all abilities.
+class Profile:
+    """Each of the `arms` is measured against those of `every` arm that are in its own run."""
 
-    An arm is measured against those of `every` arm that are in its own run.
-    """
-    scores, harms = {}, {}
-    for name, arm in arms.items():
-        peers = [other for other in every if other.run is arm.run and arm.is_beside(other, "arm")]
-        ideal = next((other for other in peers if _listed_as(other) == IDEAL), None)
-        controls = (other for other in peers if _listed_as(other) == NO_MEMORY)
-        control = next((other for other in controls if _player(other) == _player(arm)), None)
-        if ideal and (abilities := _abilities(ideal)):
-            scores[name] = {a: Score(arm, env, ideal, control) for env, a in abilities.items()}
-            harms[name] = Harm(arm, control, list(abilities))
-    return scores, harms
+    def __init__(
+        self,
+        arms: dict[str, ArmResults],
+        every: Sequence[ArmResults],
+        summaries: dict[str, Summary],
+    ) -> None:
+        self.scores: dict[str, dict[str, Score]] = {}  # By arm and ability.
+        self.harms: dict[str, Harm] = {}  # Over all abilities.
+        for name, arm in arms.items():
+            peers = [each for each in every if each.run is arm.run and arm.is_beside(each, "arm")]
+            ideal = next((each for each in peers if _listed_as(each) == IDEAL), None)
+            controls = (each for each in peers if _listed_as(each) == NO_MEMORY)
+            control = next((each for each in controls if _player(each) == _player(arm)), None)
+            if ideal and (tested := _abilities(ideal)):
+                self.scores[name] = {a: Score(arm, e, ideal, control) for e, a in tested.items()}
+                self.harms[name] = Harm(arm, control, list(tested))
+        self.arms = {name: summaries[name] for name in self.scores}
+        self.abilities = list(dict.fromkeys(a for own in self.scores.values() for a in own))
+        self.examined = [n for n in self.scores if _listed_as(arms[n]) not in (IDEAL, NO_MEMORY)]
 
 
 def _abilities(ideal: ArmResults) -> dict[str, str]:
-    """By env. Two envs that test the same one go by their own names."""
-    found = {s.game.task[0]: s.ability for _, s in ideal.every() if s.ability and s.position}
+    """By env, in a stream that has nothing else. Two envs of one ability go by their own names."""
+    found = {series.game.task[0]: series.ability or "" for _, series in ideal.every()}
     names = list(found.values())
     envs = sorted(found, key=[*ideal.planned, *found].index)
-    return {env: found[env] if names.count(found[env]) == 1 else env for env in envs}
+    is_exam = all(names) and len(ideal.stages) == 1
+    return {env: found[env] if names.count(found[env]) == 1 else env for env in envs if is_exam}
 
 
 def _listed_as(arm: ArmResults) -> str:
@@ -110,21 +115,3 @@ def _pairs(arm: ArmResults, other: ArmResults, envs: Sequence[str], kind: str) -
 
 def _wins(series: Series) -> int:
     return int(bool(series.result(1)))
-
-
-def _score(pairs: Iterable[Pair]) -> tuple[float | None, list[float] | None]:
-    """A ratio of sums. Its interval is Student's over repeats, by the delta method."""
-    leads = [(n, _wins(a) - (a.floor or 0), _wins(b) - (b.floor or 0)) for n, a, b in pairs]
-    if (room := math.fsum(best for _, _, best in leads)) < 1:  # There is no scale to score on.
-        return None, None
-    score, off = math.fsum(own for _, own, _ in leads) / room, defaultdict(list)
-    for repeat, own, best in leads:
-        off[repeat].append((own - score * best) / room)
-    if len(off) < 2:
-        return score, None
-    between = len(off) * statistics.variance(map(math.fsum, off.values()))
-    _, half = student(0, between, len(off) - 1)[0]
-    # Repeats can agree by luck. So they vary at least as their tasks do, with one more each way.
-    within = math.fsum(each**2 for own in off.values() for each in own) + 2 / room**2
-    half = max(half, Z * math.sqrt(within))
-    return score, [score - half, score + half]

@@ -11,6 +11,7 @@ import scipy  # It loads `special`, which is slow, only on first use.
 
 from mulligan.experiments.analysis.stats import (
     ALPHA,
+    Z,
     independent_size,
     mean,
     sign_flip,
@@ -94,6 +95,28 @@ def over_repeats(share: float, cells: Sequence[Cell], typical: bool) -> list[flo
         ends += student(statistics.fmean(repeats.means), variance, count - 1)[0]
         ends += repeats.typical() if typical else []
     return [max(min(ends), 0.0), min(max(ends), 1.0)]
+
+
+def ratio_of_leads(
+    leads: Sequence[tuple[int, float, float]],
+) -> tuple[float | None, list[float] | None]:
+    """Given each task's repeat and two leads, the ratio of their sums, with its 95% interval.
+
+    That is Student's over repeats, by the delta method.
+    """
+    if (room := math.fsum(best for _, _, best in leads)) < 1:  # There is no scale to measure on.
+        return None, None
+    ratio, off = math.fsum(own for _, own, _ in leads) / room, defaultdict(list)
+    for repeat, own, best in leads:
+        off[repeat].append((own - ratio * best) / room)
+    if len(off) < 2:
+        return ratio, None
+    between = len(off) * statistics.variance(map(math.fsum, off.values()))
+    _, half = student(0, between, len(off) - 1)[0]
+    # Repeats can agree by luck. So they vary at least as their tasks do, with one more each way.
+    within = math.fsum(each**2 for own in off.values() for each in own) + 2 / room**2
+    half = max(half, Z * math.sqrt(within))
+    return ratio, [ratio - half, ratio + half]
 
 
 def student(centre: float, variance: float, freedom: int) -> tuple[list[float], float]:

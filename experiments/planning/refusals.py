@@ -40,6 +40,12 @@ def require_effect(plan: Plan) -> None:
                 f"The arm {arm.name} reasons about a world's hidden rules, and {env.label} states "
                 "none. Drop that arm, or play only oddhouse or the exam."
             )
+        tries = max(arm.settings.trials, *(stage.passes for stage in plan.stages))
+        if arm.is_ideal and tries > 1 and any(env.is_exam for env in plan.envs.values()):
+            raise InputError(
+                "The exam gives one try at each task, since most show their answer as they end. "
+                "Give --trials 1, and no passes."
+            )
         for other in plan.arms:
             if {arm.cell.arm, other.cell.arm} & plan.settings.arm.keys():
                 _require_difference(arm, other)

@@ -44,7 +44,7 @@ def draw_curves(report: Report, form: str) -> bytes:
         one_trial = all(arm.trials == 1 for arm in report.arms.values())
         is_stream = any(arm.stream for arm in report.arms.values())
         draw = _stream if is_stream else _shares if one_trial else _curves
-        figure = (draw_profile if report.exam else draw)(report)
+        figure = draw_profile(report.profile) if report.profile else draw(report)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
         figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches="tight")

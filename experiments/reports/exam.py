@@ -2,107 +2,98 @@
 
 from collections.abc import Mapping, Sequence
 
-from mulligan.experiments.analysis.profile import PASS_MARK, Harm, Score
-from mulligan.experiments.analysis.summary import Summary
-from mulligan.experiments.config.built_in_arms import IDEAL, NO_MEMORY
+from mulligan.experiments.analysis.profile import PASS_MARK, Profile, Score
 from mulligan.experiments.reports.blocks import Table
 from mulligan.experiments.reports.finding import conditions, lacking, listed
 from mulligan.experiments.reports.formatting import count, or_dash, percent, plural, tokens_a_task
 from mulligan.records import BASELINE
 
-Scores = Mapping[str, Mapping[str, Score]]  # By arm and ability.
-Arms = Mapping[str, Summary]
-
-SCALE = "0 is the floor and 1 the ideal learner, which is greedy, so a score may pass 1 by a little"
-WEAK = f"clearly weak: its whole interval is under {PASS_MARK}"
-HARM = (
-    "Harm is the share of tasks that state their own answer which an arm lost, less that share "
-    "with no memory"
+LEGEND = (
+    "0 is the floor and 1 the ideal learner, which is greedy, so a score may pass 1 by a little. "
+    f"± gives the 95% interval, and * marks one that is wholly under {PASS_MARK}. Harm is the "
+    "share of tasks that state their own answer which an arm lost, less that share with no memory."
 )
-LEGEND = f"{SCALE}. ± gives the 95% interval, and * is {WEAK}. {HARM}."
 _MOST_PRAISED = 3  # With more arms, the finding names only their weaknesses.
 
 
-def finding(scores: Scores, harms: Mapping[str, Harm], arms: Arms) -> str:
-    examined = [name for name in scores if not _is_yardstick(name)] or list(scores)
-    provisos = [*filter(None, [scripted(arms)]), *conditions(list(arms.values()), [])]
-    if any(arm.unfinished or arm.errors for arm in arms.values()):
-        provisos.append("on the tasks finished so far")
-    if not any(score.interval for name in examined for score in scores[name].values()):
-        is_one = any(arm.repeats == 1 for arm in arms.values())
+def finding(profile: Profile) -> str:
+    examined = profile.examined or list(profile.scores)
+    by_rules = [name for name in examined if BASELINE in profile.arms[name].models]
+    lead = f"in the exam, with no model in {listed(by_rules)}" if by_rules else "in the exam"
+    lead = "with scripted learners (no model)" if by_rules == examined else lead
+    said = [_about(profile, name, len(examined) <= _MOST_PRAISED) for name in examined]
+    clauses = list(filter(None, said))
+    if not any(score.interval for name in examined for score in profile.scores[name].values()):
+        is_one = any(arm.repeats == 1 for arm in profile.arms.values())
         why = "one repeat gives no interval" if is_one else "too few tasks have been scored"
-        clauses = [f"{why}, so no arm can be called weak or good"]
-    else:
-        is_few = len(examined) <= _MOST_PRAISED
-        clauses = [_about(n, scores[n], harms[n], arms[n], is_few) for n in examined]
-    sentence = ", ".join([*provisos, "; ".join(clauses)])
-    return f"{sentence[0].upper() if provisos else sentence[0]}{sentence[1:]}."
+        clauses.append(f"{why}, so no arm can be called weak or good")
+    elif rest := [name for name, clause in zip(examined, said, strict=True) if not clause]:
+        clauses.append(f"no weakness is clear in {listed(rest, 'or')}")
+    sentence = ", ".join([lead, *provisos(profile), "; ".join(clauses)])
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def _is_yardstick(name: str) -> bool:
-    return name.rpartition("/")[2].partition(" ")[0] in (IDEAL, NO_MEMORY)
-
-
-def _about(name: str, scores: Mapping[str, Score], harm: Harm, arm: Summary, praise: bool) -> str:
-    if lack := arm.conditions.lack:
+def _about(profile: Profile, name: str, praise: bool) -> str:
+    if lack := profile.arms[name].conditions.lack:
         return f"{lacking(name, lack)}, so its scores are no test of a memory"
+    scores, harm = profile.scores[name], profile.harms[name]
     weak = [ability for ability, score in scores.items() if score.is_weak]
     good = [ability for ability, score in scores.items() if score.is_good and praise]
-    said = [f"clearly weak at {_some(weak, scores)}" if weak else "nowhere clearly weak"]
+    said = [f"clearly weak at {_some(weak, scores)}"] if weak else []
     said += [f"clearly good at {_some(good, scores)}"] if good else []
-    if harm.is_clear:
-        said.append(f"harmful ({harm.harm:.0%} more of the stated tasks lost)")
-    return f"{name} is {', and '.join(said)}"
+    said += [f"harmful on {percent(harm.harm)} of the stated tasks"] if harm.is_clear else []
+    return f"{name} is {', and '.join(said)}" if said else ""
 
 
 def _some(abilities: list[str], every: Mapping[str, Score]) -> str:
     return f"all {len(every)} abilities" if len(abilities) == len(every) > 2 else listed(abilities)
 
 
-def scripted(arms: Arms) -> str:
-    """What a finding and a caption must say, if no model played some arm that is examined."""
-    by_rules = [name for name, arm in arms.items() if BASELINE in arm.models]
-    if len(by_rules) == sum(bool(arm.models) for arm in arms.values()):
-        return "with scripted learners (no model)"
-    others = [name for name in by_rules if not _is_yardstick(name)]
-    return f"with no model in {listed(others)}" if others else ""
+def provisos(profile: Profile) -> list[str]:
+    arms = list(profile.arms.values())
+    is_partial = any(arm.unfinished or arm.errors for arm in arms)
+    return [*conditions(arms, []), *(["on the tasks finished so far"] if is_partial else [])]
 
 
-def players(arms: Arms) -> str:
-    models = sorted({model for arm in arms.values() for model in arm.models} - {BASELINE})
+def players(profile: Profile) -> str:
+    models = sorted({model for arm in profile.arms.values() for model in arm.models} - {BASELINE})
     if not models:
         return "Played by scripted learners, and by no model."
-    by_rules = [name for name, arm in arms.items() if BASELINE in arm.models]
+    by_rules = [name for name, arm in profile.arms.items() if BASELINE in arm.models]
     but = f", but for {listed(by_rules)}, which no model played" if by_rules else ""
     return f"Played by {listed(models)}{but}."
 
 
-def abilities_of(scores: Scores) -> list[str]:
-    return list(dict.fromkeys(ability for own in scores.values() for ability in own))
+def extent(profile: Profile) -> str:
+    repeats = sorted({arm.repeats for arm in profile.arms.values()})
+    levels = {score.level for own in profile.scores.values() for score in own.values()}
+    said = [] if None in levels else [f"level {listed(sorted(map(str, levels)))}"]
+    fewest = f"{repeats[0]} to " if len(repeats) > 1 else ""
+    return ", ".join([*said, fewest + plural(repeats[-1], "repeat")])
 
 
-def figure(value: float | None, interval: Sequence[float] | None) -> tuple[str, str]:
-    """A score or a harm, and how far its interval reaches on each side."""
+def figure(value: float | None, interval: Sequence[float] | None, mark: str = "") -> str:
+    """A score or a harm, and under it how far its interval reaches on each side."""
     if value is None:
-        return "-", ""
+        return "-"
     reach = max(interval[1] - value, value - interval[0]) if interval else 0
-    return f"{value:z.2f}", f"±{reach:.2f}" if reach else ""
+    return f"{value:z.2f}{mark}\n±{reach:.2f}" if reach else f"{value:z.2f}{mark}"
 
 
-def table(scores: Scores, harms: Mapping[str, Harm], arms: Arms) -> Table:
-    abilities, rows = abilities_of(scores), []
-    is_priced = any(arm.tokens and arm.tokens.calls for arm in arms.values())
-    for name, own in scores.items():
-        cells = [_cell(own[ability]) if ability in own else "-" for ability in abilities]
-        harm = "\n".join(figure(harms[name].harm, harms[name].interval)).strip()
-        rows.append([name, *cells, harm, *[tokens_a_task(arms[name].tokens)] * is_priced])
-    header = ["arm", *abilities, "harm", *["tokens\na task"] * is_priced]
-    return Table(f"The exam, {extent(scores, arms)}", header, rows)
+def table(profile: Profile) -> Table:
+    rows, is_priced = [], any(arm.tokens and arm.tokens.calls for arm in profile.arms.values())
+    for name, own in profile.scores.items():
+        cells = {a: figure(s.score, s.interval, "*" if s.is_weak else "") for a, s in own.items()}
+        harm, spent = profile.harms[name], tokens_a_task(profile.arms[name].tokens)
+        rows.append([name, *(cells.get(ability, "-") for ability in profile.abilities)])
+        rows[-1] += [figure(harm.harm, harm.interval), *([spent] if is_priced else [])]
+    header = ["arm", *profile.abilities, "harm", *(["tokens\na task"] if is_priced else [])]
+    return Table(f"The exam, {extent(profile)}", header, rows)
 
 
-def shares(scores: Scores) -> Table:
+def shares(profile: Profile) -> Table:
     """What the scores are made of."""
-    abilities = abilities_of(scores)
+    abilities, scores = profile.abilities, profile.scores
     first = [next(own[a] for own in scores.values() if a in own) for a in abilities]
     rows = [
         [name, *(or_dash(percent, own[a].share if a in own else None) for a in abilities)]
@@ -111,17 +102,3 @@ def shares(scores: Scores) -> Table:
     rows.append(["(the floor)", *(or_dash(percent, score.floor) for score in first)])
     rows.append(["(tasks)", *(count(score.tasks) for score in first)])
     return Table("Scored tasks won", ["arm", *abilities], rows)
-
-
-def _cell(score: Score) -> str:
-    value, reach = figure(score.score, score.interval)
-    return f"{'*' if score.is_weak else ''}{value}\n{reach}".strip()
-
-
-def extent(scores: Scores, arms: Arms) -> str:
-    repeats = sorted({arms[name].repeats for name in scores})
-    levels = sorted(
-        {score.level for own in scores.values() for score in own.values() if score.level}
-    )
-    said = [f"level {listed(list(map(str, levels)))}"] if levels else []
-    return ", ".join([*said, " to ".join([*map(str, repeats[:-1]), plural(repeats[-1], "repeat")])])

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mulligan import outputs
+from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
 from mulligan.experiments.reports.latex import as_latex, profile_as_latex
@@ -40,8 +41,8 @@ def check_endings(files: Sequence[Path], by: str | None) -> None:
 
 def write_report(report: Report, file: Path, by: str | None = None) -> None:
     ending = file.suffix.lower()
-    if report.exam and not by and ending in (".tex", ".csv"):
-        data = (profile_as_latex if ending == ".tex" else _profile_as_csv)(report).encode()
+    if report.profile and not by and ending in (".tex", ".csv"):
+        data = (profile_as_latex if ending == ".tex" else _profile_as_csv)(report.profile).encode()
     elif ending == ".tex":
         data = as_latex(wide_table(report, by)).encode()
     elif ending == ".csv" and by:
@@ -132,12 +133,12 @@ def as_wide_csv(table: Wide) -> str:
     return _as_lines(rows)
 
 
-def _profile_as_csv(report: Report) -> str:
+def _profile_as_csv(profile: Profile) -> str:
     figures = "level tasks share floor ideal harm score".split()
     rows: list[Sequence[object]] = [["arm", "player", "ability", *figures, "low", "high"]]
-    for name, scores in report.exam.items():
+    for name, scores in profile.scores.items():
         for ability, score in scores.items():
-            about = name, ", ".join(report.arms[name].models), ability
+            about = name, ", ".join(profile.arms[name].models), ability
             ends: Sequence[object] = score.interval or (None, None)
             rows.append([*about, *map(vars(score).get, figures), *ends])
     return _as_lines(rows)

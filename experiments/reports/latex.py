@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import exam
 from mulligan.experiments.reports.finding import conditions, lacking
 from mulligan.experiments.reports.formatting import plural, tokens_a_task
-from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
@@ -20,7 +20,6 @@ _OPENING = r"""% Best with \usepackage{booktabs,graphicx}, for its rules and to 
 \providecommand{\bottomrule}{\hline}\providecommand{\resizebox}[3]{#3}
 \centering\small"""
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-_LEFT_OUT = "Tasks that are unfinished, or that an error broke, are left out."
 _SPELT = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*-`'"},  # Or they join the `\\` or the sign before them.
@@ -62,15 +61,11 @@ def as_latex(table: Wide) -> str:
     return "\n".join([*lines, r"\end{table}", ""])
 
 
-def profile_as_latex(report: Report) -> str:
-    table = exam.table(report.exam, report.exam_harm, report.arms)
-    arms = [report.arms[name] for name in report.exam]
-    lacks = {name: report.arms[name].conditions.lack for name in report.exam}
-    sentences = [", ".join([table.title, *conditions(arms, [])]) + ".", exam.LEGEND]
+def profile_as_latex(profile: Profile) -> str:
+    table, lacks = exam.table(profile), {n: arm.conditions.lack for n, arm in profile.arms.items()}
+    sentences = [", ".join([table.title, *exam.provisos(profile)]) + ".", exam.LEGEND]
     sentences += [f"The arm {lacking(name, lack)}." for name, lack in lacks.items() if lack]
-    if any(arm.unfinished or arm.errors for arm in arms):
-        sentences.append(_LEFT_OUT)
-    caption = escaped(" ".join([*sentences, exam.players(report.arms)]))
+    caption = escaped(" ".join([*sentences, exam.players(profile)]))
     lines = [_OPENING, rf"\caption{{{caption}}}\smallskip", _FIT]
     lines += [rf"\begin{{tabular}}{{l{'c' * len(table.header[1:])}}}", r"\toprule"]
     lines += [_line(list(map(escaped, table.header))), r"\midrule"]
@@ -153,7 +148,7 @@ def _about(arm: Summary) -> Iterator[str]:
     if arm.visible_by_trial:
         yield "Solved means that the latest answer is correct (pass@1)."
     if arm.unfinished or arm.errors:
-        yield _LEFT_OUT
+        yield "Tasks that are unfinished, or that an error broke, are left out."
     if arm.unit == "repeat" and arm.same_tasks:
         yield "Every repeat had the same tasks, and the intervals are for those tasks alone."
     if arm.even_sample:

@@ -5,32 +5,29 @@ from collections.abc import Iterable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mulligan.experiments.analysis.profile import PASS_MARK
+from mulligan.experiments.analysis.profile import PASS_MARK, Profile
 from mulligan.experiments.reports import exam
-from mulligan.experiments.reports.finding import conditions
 from mulligan.experiments.reports.formatting import label, tokens_a_task
-from mulligan.experiments.reports.report import Report
 
 _USUAL, _WEAK, _GREY = "#0072B2", "#D55E00", "0.35"
 
 
-def draw_profile(report: Report) -> Figure:
-    names, abilities = list(report.exam), exam.abilities_of(report.exam)
-    arms = [report.arms[name] for name in names]
+def draw_profile(profile: Profile) -> Figure:
+    names, abilities, arms = list(profile.scores), profile.abilities, profile.arms.values()
     size = 2.4 + 0.88 * max(len(abilities), 4), 1.3 + 0.24 * len(names)
     figure = Figure(figsize=size, layout="constrained")
     *panels, last = figure.subplots(1, len(abilities) + 1, sharey=True)
-    limits = _limits((s.score for own in report.exam.values() for s in own.values()), -0.4, 1.2)
+    limits = _limits((s.score for own in profile.scores.values() for s in own.values()), -0.4, 1.2)
     for axes, ability in zip(panels, abilities, strict=True):
         axes.set_xlim(limits)
         _frame(axes, ability, len(names), [0, 1])
         for row, name in enumerate(names):
-            if score := report.exam[name].get(ability):
+            if score := profile.scores[name].get(ability):
                 _dot(axes, row, score.score, score.interval, score.is_weak)
     _frame(last, "harm", len(names), [0])
-    for row, harm in enumerate(report.exam_harm.values()):
+    for row, harm in enumerate(profile.harms.values()):
         _dot(last, row, harm.harm, harm.interval, harm.is_clear)
-    last.set_xlim(_limits((harm.harm for harm in report.exam_harm.values()), -0.25, 0.6))
+    last.set_xlim(_limits((harm.harm for harm in profile.harms.values()), -0.25, 0.6))
     last.set_xticks([0, 0.5], ["0", "0.5"])
     panels[0].set_yticks(range(len(names)), map(label, names))
     if any(arm.tokens and arm.tokens.calls for arm in arms):
@@ -39,9 +36,8 @@ def draw_profile(report: Report) -> Figure:
         spent.set_ylabel("tokens a task", fontsize=8, color=_GREY)
         spent.tick_params(length=0)
         spent.spines["right"].set_visible(False)
-    title = [f"The exam, {exam.extent(report.exam, report.arms)}", *conditions(arms, [])]
-    title += ["unfinished"] if any(arm.unfinished or arm.errors for arm in arms) else []
-    figure.suptitle(f"{label(', '.join(title))}\n{label(exam.players(report.arms))}", fontsize=9)
+    title = ", ".join(["The exam", exam.extent(profile), *exam.provisos(profile)])
+    figure.suptitle(f"{label(title)}\n{label(exam.players(profile))}", fontsize=9)
     scale = "0 is the floor and 1 the ideal learner. Bars are 95% intervals.\n"
     marks = f"A square is clearly weak (under {PASS_MARK}), or clearly harmed."
     figure.supxlabel(scale + marks, fontsize=8, color=_GREY)

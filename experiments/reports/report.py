@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mulligan.experiments.analysis.compare import settle
 from mulligan.experiments.analysis.figures import Figures
-from mulligan.experiments.analysis.profile import profile
+from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import ArmResults, Span
 from mulligan.experiments.analysis.spending import spent_by
@@ -82,16 +82,21 @@ class Report(Section):
         self.notes = [*cautions(arms, self, self.envs)]
         self.notes += [note for s in tests for note in to_settle(s, f" in stage {s.stage}")]
         self.notes += [] if tests else to_settle(whole, "")
-        self.exam, self.exam_harm = profile(arms, list(every.values()))
-        if self.exam:
-            self.finding = exam.finding(self.exam, self.exam_harm, self.arms)
-            self.notes = [*on_the_exam(self)]
+        self._profile = Profile(arms, list(every.values()), self.arms)
+        self.exam, self.exam_harm = self._profile.scores, self._profile.harms
+        if self.profile:
+            self.finding, self.notes = exam.finding(self.profile), [*on_the_exam(self)]
         self.paper_differences: list[str] = []
         for label, run in labelled.items():
             lead = f"{label}: " if label else ""
             unlike = [f"{lead}Unlike the paper: {text}" for text in run.manifest.paper_differences]
             self.notes += [*(lead + note for note in run.notes), *unlike]
             self.paper_differences += unlike
+
+    @property
+    def profile(self) -> Profile | None:
+        """Where every arm has taken the exam, it stands in the place of the other figures."""
+        return self._profile if self.exam and len(self.exam) == len(self.arms) else None
 
 
 def _chosen_arms(

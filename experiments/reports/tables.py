@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from mulligan.experiments.analysis.compare import PairedTest
+from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.spending import AFTERWARDS, Spending
 from mulligan.experiments.reports import exam, memory_tables, sweep_tables
 from mulligan.experiments.reports.blocks import Block, Heading, Table
@@ -25,16 +26,16 @@ from mulligan.tokens import fit_tokens
 
 
 def blocks(report: Report, brief: bool = False) -> list[Block]:
-    every = _exam(report, brief) if report.exam else _blocks(report, brief)
+    every = _exam(report, report.profile, brief) if report.profile else _blocks(report, brief)
     return [block for block in every if not isinstance(block, Table) or block.rows]
 
 
-def _exam(report: Report, brief: bool) -> Iterator[Block]:
-    yield exam.players(report.arms)
-    yield exam.table(report.exam, report.exam_harm, report.arms)
+def _exam(report: Report, profile: Profile, brief: bool) -> Iterator[Block]:
+    yield exam.players(profile)
+    yield exam.table(profile)
     yield exam.LEGEND
     if not brief:
-        yield from (exam.shares(report.exam), memory_tables.memory(report), _verdicts(report))
+        yield from (exam.shares(profile), memory_tables.memory(report), _verdicts(report))
         yield _tokens(report)
         yield from _prompts(report)
     yield from _total(report.tokens, report.from_cache)

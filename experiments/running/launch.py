@@ -141,9 +141,7 @@ class Launch:
                     schedule.finish(job.key, outcome)
                     track(job.key)
 
-                self.runner.run(
-                    partial(episodes.take, schedule), episodes.play, finish, store.flush
-                )
+                self.runner.run(partial(episodes.take, schedule), episodes.play, finish)
                 store.flush()
             if episodes.halted:
                 raise Stopped(" ".join(dict.fromkeys(episodes.halted.values())))

@@ -2,7 +2,6 @@
 
 import contextlib
 import queue
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -12,7 +11,6 @@ from mulligan.errors import explain
 from mulligan.experiments.running.progress import Display, say
 
 GRACE = 8  # Seconds that calls in flight get to arrive after Ctrl-C or SIGTERM.
-TICK = 0.2  # Seconds.
 INTERRUPTED = "It was interrupted."
 
 J = TypeVar("J")
@@ -26,11 +24,7 @@ class Runner:
         self._failures: list[BaseException] = []
 
     def run(
-        self,
-        take: Callable[[], J | None],
-        work: Callable[[J], R],
-        finish: Callable[[J, R], None],
-        now_and_then: Callable[[], None] = lambda: None,
+        self, take: Callable[[], J | None], work: Callable[[J], R], finish: Callable[[J, R], None]
     ) -> None:
         """Work until no job is ready or running. Only `work` leaves the calling thread.
 
@@ -38,7 +32,6 @@ class Runner:
         """
         running: dict[Future[R], J] = {}
         done: queue.SimpleQueue[Future[R]] = queue.SimpleQueue()
-        ticked = time.monotonic()
         try:
             while not (self._debug and self._failures):
                 while len(running) < self._workers and not self._stop.reason:
@@ -49,13 +42,10 @@ class Runner:
                 if not running:
                     break
                 with contextlib.suppress(queue.Empty):
-                    job = running.pop(future := done.get(timeout=TICK))
+                    job = running.pop(future := done.get(timeout=0.2))
                     if not future.exception():
                         finish(job, future.result())
                 self._progress.refresh()
-                if time.monotonic() > ticked + TICK:
-                    now_and_then()
-                    ticked = time.monotonic()
         except KeyboardInterrupt:
             self._stop.set(INTERRUPTED)
             say(f"Waiting up to {GRACE} s for replies in flight. Press Ctrl-C again to leave now.")

@@ -27,6 +27,7 @@ from mulligan.records import Episode, Key, Outcome
 
 Statement = tuple[str, Sequence[Any]]
 _CALL_COLUMNS = "role number step model digest base kept from_cache was_made".split()
+_WAIT = 0.2  # Seconds after a commit in which free episodes wait: a sync takes longer than they do.
 _REPLACE = "DO UPDATE SET record = excluded.record"
 _FINISHED = f"json_extract(record, '$.outcome') != '{Outcome.ERROR}'"
 
@@ -56,6 +57,7 @@ class Store(RunReader):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._waiting: list[Statement] = []  # They go before the next write or read.
+        self._next_commit = 0.0
         try:
             # The system drops the lock when its process dies, so a dead job blocks nobody.
             self._folder_lock = filelock.FileLock(self.folder / LOCK, thread_local=False)
@@ -141,7 +143,7 @@ class Store(RunReader):
         statements: list[Statement] = [(sql, [*e.key[:6], _record(e, new)]) for e in episodes]
         sql = "REPLACE INTO places VALUES (?,?,?,?,?,?,?,?)"
         statements += [(sql, [*key[:6], *place]) for key, place in places.items()]
-        if can_wait and new.keys() <= self._chunks:
+        if can_wait and new.keys() <= self._chunks and time.monotonic() < self._next_commit:
             with self._committing:
                 self._waiting += statements
         else:
@@ -240,6 +242,7 @@ class Store(RunReader):
                 for statement in statements:
                     self._db.execute(*statement)
             self._waiting, error = [], None
+            self._next_commit = time.monotonic() + _WAIT
         except Exception as failure:
             error = failure
         finally:

@@ -262,3 +262,15 @@ def test_any_order_of_finishing_gives_the_same_stream(plan, luck, one, other):
             assert own[-1][0].batch == broken.batch
         else:
             assert reached == length
+
+
+def test_without_stages_each_env_has_a_stream_and_a_memory_of_its_own(tmp_path):
+    settings = {"protocol": "stream", "arms": "recent", "repeats": 2}
+    tasks = {"oddhouse": 6, "household": 3}
+    both = mulligan.run(*tasks, tasks=tasks, **settings, out=tmp_path / "both")
+    for env, count in tasks.items():
+        alone = mulligan.run(env, tasks=count, **settings, out=tmp_path / env)
+        assert list(both.episodes(env=env)) == list(alone.episodes())
+        assert both.report()["envs"][env]["arms"] == alone.report()["arms"]
+    with pytest.raises(mulligan.InputError, match="no stages"):
+        mulligan.resume(both.folder, stage=[{}, {"tasks": 2}])

@@ -10,7 +10,7 @@ import re
 from keepers import form_of
 
 from mulligan import Reply
-from mulligan.envs.oddhouse.baseline import _shown
+from mulligan.envs.oddhouse.baseline import proved_by
 from mulligan.envs.oddhouse.errands import Errand
 
 FACT = re.compile(r"(?:Washing|Waking|Marking|Carrying|Shelving) [^.\n]*? (?:is safe|does harm)\.")
@@ -19,7 +19,7 @@ FACT = re.compile(r"(?:Washing|Waking|Marking|Carrying|Shelving) [^.\n]*? (?:is 
 def proved(prompt):
     episodes = re.findall(r"<episode>\n(.*?)</episode>", prompt, re.S)
     own = Errand.read(prompt.partition("<objective>")[2])
-    return [str(fact) for text in episodes for fact in _shown(Errand.read(text) or own, text)]
+    return [str(fact) for text in episodes for fact in proved_by(Errand.read(text) or own, text)]
 
 
 def answer(prompt, form):

@@ -88,7 +88,7 @@ def overview(run: RunReader, report: Report, grid: Grid) -> str:
         repeats=run.settings.get("repeats") or max((cell.key.repeat for cell in cells), default=1),
         kinds={kind: words for kind, words in KINDS.items() if kind in present},
         models=sorted({cell.model for cell in cells} - {""}),
-        memories=[next(own) for _, own in groupby(memories, lambda owner: owner.name)],
+        memories=[next(own) for _, own in groupby(memories, lambda owner: owner.arm)],
     )
 
 

@@ -161,3 +161,21 @@ def test_a_sweep_is_a_grid_whose_cells_lead_to_their_episodes(page, visit, tmp_p
     episodes = len(list(run.episodes(arm="window=3 max_steps=50")))
     expect(page.locator("#shown")).to_have_text(f"{episodes} episodes")
     expect(page.locator(".grid")).to_be_in_viewport()
+
+
+@either_way
+def test_a_cell_of_the_profile_leads_to_its_curve_and_its_episodes(page, visit, tmp_path, as_file):
+    settings = {"abilities": "generalise,advice", "arms": "recent", "tasks": 7, "repeats": 2}
+    run = mulligan.exam(**settings, out=tmp_path / "run")
+    visit(run, as_file=as_file)
+    score = run.report()["exam"]["recent"]["advice"]["score"]
+    page.locator(".profile tr", has_text="recent").locator("a").last.click()
+    expect(page.locator("h1")).to_contain_text(f"recent scores {score:.2f}")
+    expect(page.locator("polyline")).to_have_count(2)
+    page.locator(".strips a").nth(2).click()
+    expect(page.locator(".facts")).to_contain_text("exam:advicetask-0003")
+    page.get_by_role("link", name="position 4 ›").click()  # noqa: RUF001
+    expect(page.locator(".facts")).to_contain_text("exam:advicetask-0004")
+    page.get_by_text("The memory after this position").click()
+    expect(page.locator("#entries li")).to_have_count(4)
+    expect(page.locator("#entries")).not_to_contain_text("parcel")
