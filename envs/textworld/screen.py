@@ -13,7 +13,8 @@ _COUNTERS = re.compile(r"<(score|moves)>.*?</\1>|, in \d+ turns?(?=\.)", re.DOTA
 _LAST_QUESTION = re.compile(
     r"^.*\brestart\b.*\brestore\b.*\b(?:quit|end this session)\b[^.]*(?:\?|\):)\s*\Z", re.I | re.M
 )
-_VICTORY = re.compile(r"^ *\*{3,} *(?:The End|You have won|You win)[.!]? *\*{3,} *$", re.I | re.M)
+_VICTORY = re.compile(r"^ *\*{3,} *(?:You have won|You win)[.!]? *\*{3,} *$", re.I | re.M)
+_THE_END = re.compile(r"^ *\*{3,} *The End[.!]? *\*{3,} *$", re.I | re.M)
 _DEFEAT = re.compile(r"^ *\*{3,} *You lost! *\*{3,} *$", re.MULTILINE)
 _DEATH = re.compile(r"\*{3,} *You (?:have )?(?:died|lost|are dead)[.!]? *\*{3,}", re.IGNORECASE)
 
@@ -39,8 +40,9 @@ def read_screen(raw: str, textworld: bool) -> Screen:
             score = int("".join(scores[-1]))
         text = _COUNTERS.sub("", _EVENT.sub("", _BANNER.sub("", text)))
     text, asked = _LAST_QUESTION.subn("", text)
-    won = bool(_VICTORY.search(text))
+    ended = bool(_THE_END.search(text))  # Only TextWorld keeps those words for a win.
+    won = bool(_VICTORY.search(text)) or (ended and textworld)
     lines = (line.strip() for line in text.splitlines())
-    over = bool(asked or won or _DEFEAT.search(text))
+    over = bool(asked or won or ended or _DEFEAT.search(text))
     lost = bool(_DEATH.search(text))
     return Screen("\n".join(filter(None, lines)), over, won, lost, events, score)

@@ -16,7 +16,8 @@ class MemoryFigures:
         repeats = range(1, arm.settings["repeats"] + 1)
         positions = [stage.positions for stage in arm.stages.values()]
         end = positions[-1][-1] if positions else None
-        streams = {arm.run.manifest.stream_of(env) for env in envs if arm.record.entries_of}
+        own = arm.planned.keys() & envs if arm.record.entries_of else ()
+        streams = set(map(arm.run.manifest.stream_of, own))
         held = [entries_at(arm.run, arm.name, n, end, env) for n in repeats for env in streams]
         bad_replies = sum(
             key.env in envs and (not positions or any(key.position in p for p in positions))

@@ -54,7 +54,7 @@ class Harm:
         self.harm, self.tasks = mean(cell.value for cell in cells), len(cells)
         self.interval: list[float] | None = None
         if arm is not control and len({cell.repeat for cell in cells}) > 1:
-            self.interval = Repeats(cells).test()[0]
+            self.interval = [min(max(end, -1), 1) for end in Repeats(cells).test()[0]]
 
     @property
     def is_clear(self) -> bool:

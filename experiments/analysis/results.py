@@ -171,9 +171,10 @@ class ArmResults:
         return (pair for repeats in tasks.values() for pair in repeats.items())
 
     def positions(self, envs: Sequence[str]) -> list[range]:
-        """Of each stage. An env that has a stream to itself may end before the others do."""
+        """Of each stage. Of envs with streams of their own, only those that all of them have."""
         if self.run.manifest.envs_apart:
-            return [range(1, max(len(self.planned.get(env, ())) for env in envs) + 1)]
+            lengths = (len(self.planned[env]) for env in envs if env in self.planned)
+            return [range(1, min(lengths, default=0) + 1)]
         return [stage.positions for stage in self.stages.values()]
 
     def in_stage(self, stage: int) -> "ArmResults":

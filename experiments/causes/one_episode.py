@@ -88,12 +88,11 @@ class OfEpisode(Result):
         parent = self._parent
         place = f", repeat {parent.repeat}" if parent.repeat > 1 else ""
         place += f", position {parent.position}" if parent.position else ""
-        wrong = ", but not correct" if parent.won and not parent.solved else ""
         player = f"{BASELINE} (not a model)" if self.player == BASELINE else self.player
         other = "" if self.as_ == parent.arm else f", with the lessons of {self.as_}"
         return (
             f"{parent.env} {parent.task}, {parent.arm}{place}, trial {parent.trial}: "
-            f"{parent.outcome}{wrong} after {plural(len(parent.steps), 'step')}.\n"
+            f"{_ending(parent)} after {plural(len(parent.steps), 'step')}.\n"
             f"Forks are played by: {player}{other}."
         )
 
@@ -145,7 +144,7 @@ class Forked(OfEpisode, Won):
         rows = []
         for time, fork in enumerate(self.episodes[:MOST_LISTED], 1):
             own = "; ".join(step.action for step in fork.steps[fork.replayed :])
-            rows.append([str(time), str(fork.outcome), shorten(own, 90), str(len(fork.steps))])
+            rows.append([str(time), _ending(fork), shorten(own, 90), str(len(fork.steps))])
         first = f" (the first {MOST_LISTED})" if self.times > MOST_LISTED else ""
         title = f"Forks after {plural(self.step, 'copied step')}{first}"
         yield Table(title, ["time", "verdict", "then played", "steps"], rows, labels=3)
@@ -155,3 +154,8 @@ class Forked(OfEpisode, Won):
             yield "Note: Nothing was changed, so time 1, with the parent's seeds, is no new try."
         share, interval = percent(self.wins / self.times), span(self.interval)
         yield f"Won {self.wins} of {self.times}: {share} (95% interval {interval})."
+
+
+def _ending(episode: Episode) -> str:
+    truth = ", but correct" if episode.solved else ", but not correct"
+    return f"{episode.outcome}{truth if episode.solved != episode.won else ''}"

@@ -19,6 +19,7 @@ from mulligan.experiments.config.credentials import require_no_credentials
 from mulligan.experiments.config.merging import require_one_spelling, respell
 from mulligan.experiments.config.parts import parts_of, split_names
 from mulligan.experiments.config.settings import PART, PATH, names_with
+from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, read_toml, require_shallow
 
 Given = Mapping[str, Any]
@@ -34,20 +35,23 @@ def read_settings(file: str | Path, beside: Given) -> dict[str, Any]:
     return _with_games(given, folder, beside.get("envs"))
 
 
-def _with_named_memories(given: dict[str, Any]) -> dict[str, Any]:
-    """A memory class among the `arms` stands for an arm of its name."""
-    listed = given.get("arms")
+def _with_named_memories(given: dict[str, Any], beside: Given) -> dict[str, Any]:
+    """A memory class among the `arms` stands for an arm of its name, which may have a table."""
+    listed, defined = given.get("arms"), given.get("arm", {})
     listed = [name.strip() for name in listed.split(",")] if isinstance(listed, str) else listed
     names, tables = _listed(listed), dict[str, Any]()
-    for place, use in enumerate(names):
+    for place, use in enumerate(names if isinstance(defined, Mapping) else ()):
         if inspect.isclass(use) or (isinstance(use, str) and re.search(r"\.py(:\w+)?$", use)):
             name = use.rpartition(":")[2] if isinstance(use, str) else use.__name__
             names[place] = name = f"own {name}" if name in ARMS else name
-            if tables.setdefault(name, {"memory": use}) != {"memory": use}:
-                raise InputError(f"Two of the arms have a class named {name}. Rename one.")
-    if not tables or not isinstance(defined := given.get("arm", {}), Mapping):
-        return given
-    return given | {"arms": [name for name in names if name], "arm": {**defined, **tables}}
+            table = defined.get(name, beside.get("arm", {}).get(name))
+            table = respell(table) if isinstance(table, Mapping) else {}
+            if name in tables:
+                raise InputError(f"Two of the arms have a class named {name}. Keep one.")
+            tables[name] = table | {"memory": as_table(table.get("memory", {})) | {"use": use}}
+    return (
+        given | {"arms": [*filter(None, names)], "arm": {**defined, **tables}} if tables else given
+    )
 
 
 def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
@@ -80,7 +84,7 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
 
     require_shallow(dict(given), "A setting")
     require_no_credentials(given)
-    require_one_spelling(given := _with_named_memories(respell(given)))
+    require_one_spelling(given := _with_named_memories(respell(given), beside))
     _everywhere(beside, note_part)
     given = _everywhere(_everywhere(given, anchor_setting), anchor_table)
     if isinstance(stages := given.get("stage"), Mapping | list | tuple):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from mulligan.agents.protocols import View
 from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.built_in_arms import IDEAL
 from mulligan.experiments.config.relevance import reads, unread
 from mulligan.experiments.config.settings import NEUTRAL, Settings, names_with
 from mulligan.experiments.config.values import as_table
@@ -45,6 +46,11 @@ def require_effect(plan: Plan) -> None:
             raise InputError(
                 "The exam gives one try at each task, since most show their answer as they end. "
                 "Give --trials 1, and no passes."
+            )
+        if arm.cell.arm == IDEAL and plan.is_exam and arm.batch > 1:
+            raise InputError(
+                "A task of the exam may rest on the one just before it, so none could be learnt "
+                "in a batch. Drop --batch; the abilities and repeats are played at once anyway."
             )
         for other in plan.arms:
             if {arm.cell.arm, other.cell.arm} & plan.settings.arm.keys():

@@ -17,6 +17,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     labels: int = 1  # The leading columns that hold words; the rest hold figures.
+    splits: bool = False  # A narrow terminal prints its columns in several tables.
 
 
 Block = Heading | Table | str

@@ -1,11 +1,12 @@
 """The exam's profile in words and tables."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from mulligan.experiments.analysis.profile import PASS_MARK, Profile, Score
 from mulligan.experiments.reports.blocks import Table
 from mulligan.experiments.reports.finding import conditions, lacking, listed
-from mulligan.experiments.reports.formatting import count, or_dash, percent, plural, tokens_a_task
+from mulligan.experiments.reports.formatting import percent, plural, tokens_a_task
 from mulligan.records import BASELINE
 
 LEGEND = (
@@ -25,7 +26,7 @@ def finding(profile: Profile) -> str:
     clauses = list(filter(None, said))
     if not any(score.interval for name in examined for score in profile.scores[name].values()):
         is_one = any(arm.repeats == 1 for arm in profile.arms.values())
-        why = "one repeat gives no interval" if is_one else "too few tasks have been scored"
+        why = "one repeat gives no interval" if is_one else "there is no score to go by"
         clauses.append(f"{why}, so no arm can be called weak or good")
     elif rest := [name for name, clause in zip(examined, said, strict=True) if not clause]:
         clauses.append(f"no weakness is clear in {listed(rest, 'or')}")
@@ -52,7 +53,26 @@ def _some(abilities: list[str], every: Mapping[str, Score]) -> str:
 def provisos(profile: Profile) -> list[str]:
     arms = list(profile.arms.values())
     is_partial = any(arm.unfinished or arm.errors for arm in arms)
-    return [*conditions(arms, []), *(["on the tasks finished so far"] if is_partial else [])]
+    said = [*conditions(arms, []), *(["on the tasks finished so far"] if is_partial else [])]
+    if retried := [n for n, arm in profile.arms.items() if arm.stream and arm.stream.retries]:
+        said.append(
+            f"with more tries to learn from in {listed(retried)} than the ideal learner had"
+        )
+    return said
+
+
+def unscored(profile: Profile) -> Iterator[str]:
+    cells = (cell for own in profile.scores.values() for cell in own.items())
+    if flat := dict.fromkeys(name for name, score in cells if score.tasks and score.score is None):
+        where = listed([*flat])
+        yield f"There is no score on {where}, where the ideal learner is hardly above the floor."
+
+
+def row_name(profile: Profile, name: str) -> str:
+    """With its level, where they differ."""
+    levels = {n: {score.level for score in own.values()} for n, own in profile.scores.items()}
+    differs = any(own != levels[name] for own in levels.values()) and None not in levels[name]
+    return f"{name} (level {listed(sorted(map(str, levels[name])))})" if differs else name
 
 
 def players(profile: Profile) -> str:
@@ -85,20 +105,23 @@ def table(profile: Profile) -> Table:
     for name, own in profile.scores.items():
         cells = {a: figure(s.score, s.interval, "*" if s.is_weak else "") for a, s in own.items()}
         harm, spent = profile.harms[name], tokens_a_task(profile.arms[name].tokens)
-        rows.append([name, *(cells.get(ability, "-") for ability in profile.abilities)])
+        rows.append(
+            [row_name(profile, name), *(cells.get(ability, "-") for ability in profile.abilities)]
+        )
         rows[-1] += [figure(harm.harm, harm.interval), *([spent] if is_priced else [])]
     header = ["arm", *profile.abilities, "harm", *(["tokens\na task"] if is_priced else [])]
-    return Table(f"The exam, {extent(profile)}", header, rows)
+    return Table(f"The exam, {extent(profile)}", header, rows, splits=True)
 
 
 def shares(profile: Profile) -> Table:
     """What the scores are made of."""
-    abilities, scores = profile.abilities, profile.scores
-    first = [next(own[a] for own in scores.values() if a in own) for a in abilities]
-    rows = [
-        [name, *(or_dash(percent, own[a].share if a in own else None) for a in abilities)]
-        for name, own in scores.items()
-    ]
-    rows.append(["(the floor)", *(or_dash(percent, score.floor) for score in first)])
-    rows.append(["(tasks)", *(count(score.tasks) for score in first)])
-    return Table("Scored tasks won", ["arm", *abilities], rows)
+    rows = []
+    for name, own in profile.scores.items():
+        cells = {a: f"{percent(s.share)} of {s.tasks:,}" for a, s in own.items() if s.tasks}
+        rows.append([row_name(profile, name), *(cells.get(a, "-") for a in profile.abilities)])
+    floors: dict[str, set[float]] = defaultdict(set)
+    for ability, score in (cell for own in profile.scores.values() for cell in own.items()):
+        floors[ability] |= {round(score.floor, 6)} if score.floor is not None else set()
+    said = (" or ".join(map(percent, sorted(floors[a]))) or "-" for a in profile.abilities)
+    rows.append(["(the floor)", *said])
+    return Table("Scored tasks won", ["arm", *profile.abilities], rows, splits=True)

@@ -29,7 +29,7 @@ def draw_profile(profile: Profile) -> Figure:
         _dot(last, row, harm.harm, harm.interval, harm.is_clear)
     last.set_xlim(_limits((harm.harm for harm in profile.harms.values()), -0.25, 0.6))
     last.set_xticks([0, 0.5], ["0", "0.5"])
-    panels[0].set_yticks(range(len(names)), map(label, names))
+    panels[0].set_yticks(range(len(names)), [label(exam.row_name(profile, n)) for n in names])
     if any(arm.tokens and arm.tokens.calls for arm in arms):
         spent = last.secondary_yaxis("right")
         spent.set_yticks(range(len(names)), [tokens_a_task(arm.tokens) for arm in arms])

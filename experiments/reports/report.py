@@ -82,10 +82,12 @@ class Report(Section):
         self.notes = [*cautions(arms, self, self.envs)]
         self.notes += [note for s in tests for note in to_settle(s, f" in stage {s.stage}")]
         self.notes += [] if tests else to_settle(whole, "")
+        self._envs_apart = any(run.manifest.envs_apart for run in runs)
         self._profile = Profile(arms, list(every.values()), self.arms)
         self.exam, self.exam_harm = self._profile.scores, self._profile.harms
         if self.profile:
-            self.finding, self.notes = exam.finding(self.profile), [*on_the_exam(self)]
+            self.finding = exam.finding(self.profile)
+            self.notes = [*exam.unscored(self.profile), *on_the_exam(self)]
         self.paper_differences: list[str] = []
         for label, run in labelled.items():
             lead = f"{label}: " if label else ""

@@ -49,6 +49,7 @@ def _blocks(report: Report, brief: bool) -> Iterator[Block]:
     several = len(report.envs) > 1
     for env, section in report.envs.items() if several else ():
         yield Heading(env)
+        yield from [memory_tables.curve(section)] if report._envs_apart and not brief else []
         yield from _results(section) if brief else _section(section)
         yield from [] if brief else [section.finding]
     for stage in report.stages:

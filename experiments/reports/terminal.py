@@ -1,6 +1,7 @@
 """Reports in the terminal. Outside text is never read as markup."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 import rich.box
 import rich.console
@@ -30,20 +31,35 @@ def print_blocks(parts: Iterable[Block]) -> None:
         if isinstance(part, Heading):
             console.print(_text(f"== {part.text} ==", "bold"))
         elif isinstance(part, Table):
-            console.print(_text(part.title, "bold"), _grid(part), sep="\n")
+            console.print(_text(part.title, "bold"), *_grids(part, console), sep="\n")
         else:
             console.print(_text(part), soft_wrap=not console.is_terminal)
 
 
-def _grid(table: Table) -> rich.table.Table:
+def _grids(table: Table, console: rich.console.Console) -> list[rich.table.Table]:
+    """In the fewest parts that fit, each with the labels."""
+    labels, figures = range(table.labels), range(table.labels, len(table.header))
+    unlimited = console.options.update(width=10_000)
+    for size in (
+        math.ceil(len(figures) / parts) for parts in range(1, len(figures) + 1) if table.splits
+    ):
+        kept = [[*labels, *figures[n : n + size]] for n in range(0, len(figures), size)]
+        grids = [_grid(table, columns) for columns in kept]
+        if all(console.measure(g, options=unlimited).maximum <= console.width for g in grids):
+            return grids
+    return [_grid(table, range(len(table.header)))]
+
+
+def _grid(table: Table, columns: Sequence[int]) -> rich.table.Table:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     grid.collapse_padding, grid.header_style = True, ""
-    for number, name in enumerate(table.header):
+    for number in columns:
+        name = table.header[number]
         is_label = number < table.labels
         # Folded, never cut: an ellipsis in a figure would make it another figure.
         grid.add_column(_text(name), justify="left" if is_label else "right", overflow="fold")
     for row in table.rows:
-        grid.add_row(*map(_text, row))
+        grid.add_row(*(_text(row[number]) for number in columns if number < len(row)))
     return grid
 
 

@@ -11,7 +11,7 @@ from examinees import RULES, Learning, leads, quoted
 from mulligan import InputError
 from mulligan.envs.catalog import ABILITIES
 from mulligan.envs.check import check_env
-from mulligan.envs.exam import Exam
+from mulligan.envs.exam import Exam, World
 from mulligan.envs.ideal.learner import Learner
 from mulligan.envs.oddhouse import Oddhouse
 from mulligan.envs.registry import make_env
@@ -226,6 +226,34 @@ def test_gymnasium_makes_each_world():
 def test_bad_options_are_named(options, said):
     with pytest.raises(InputError, match=said):
         make_env("exam", options)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        ({"scene": "The next cove is {}"}, "some text before and after"),
+        ({"scene": "A {} and a {}."}, "one {}"),
+        ({"dial": (1, 2)}, "each level"),
+        ({"doubt": 30}, "from 0 to under 1"),
+        ({"commands": ["go"]}, "two commands"),
+        ({"commands": ['say "hi"', "go"]}, "double quote"),
+        ({"deal": lambda self, rng: ["Auk"] * 99}, "a list of words"),
+        ({"deal": lambda self, rng: [["Mr. Auk"]] * 99}, "cannot be told"),
+        ({"deal": lambda self, rng: [["Auk"]]}, "as many tasks"),
+        ({"deal": lambda self, rng: [[str(random.getrandbits(30))]] * 99}, "its rng alone"),
+        ({"deal": lambda self, rng: [["Auk", "Dab"]] * 99, "witness": None}, "one secret"),
+        ({"hypotheses": lambda self, secret: [["a"], ["b"]]}, "a tuple or text"),
+        ({"hypotheses": lambda self, secret: "abcd"[: self.setting]}, "differ between levels"),
+        ({"doubt": property(lambda self: self.setting / 10)}, "differ between levels"),
+        ({"changes": lambda self, rule: {"swim": 1}}, "only to its hypotheses"),
+    ],
+)
+def test_a_world_that_could_not_be_scored_is_refused(mistake, said):
+    sound = {"rules": "Guess.", "scene": "Here is {}.", "commands": "ab", "dial": (2, 3, 4)}
+    sound["deal"] = lambda self, rng: [["Auk"]] * 99
+    assert type("Mine", (World,), sound)().reset()[1]["floor"] == 0.5
+    with pytest.raises(InputError, match=re.escape(said)):
+        type("Mine", (World,), sound | mistake)().reset()
 
 
 @pytest.mark.slow

@@ -12,6 +12,9 @@ from lab import exported
 
 import mulligan
 from mulligan.envs.catalog import ABILITIES
+from mulligan.experiments.reports.exam import table as profile_table
+from mulligan.experiments.reports.report import Report
+from mulligan.experiments.reports.terminal import print_blocks
 
 MANUAL = (Path(__file__).parents[2] / "docs/exam.md").read_text(encoding="utf-8")
 TIDES = re.search(r'(?s)title="tides.py"\n(.*?)```', MANUAL)[1]
@@ -53,14 +56,14 @@ def small(tmp_path_factory):
 @pytest.mark.slow
 def test_the_plain_command_finds_each_planted_defect(cli):
     printed = cli("exam", "--seed=400", "--out=run").stdout
-    exam = json.loads(cli("report", "run", "--json").stdout)["exam"]
+    profile = json.loads(cli("report", "run", "--json").stdout)["exam"]
     assert "With scripted learners (no model)" in printed
     for ability in ABILITIES:
-        scores = {name: each["score"] for name, each in exam[f"lacks-{ability}"].items()}
+        scores = {name: each["score"] for name, each in profile[f"lacks-{ability}"].items()}
         assert scores[ability] <= 0.6 and sum(score >= 0.8 for score in scores.values()) >= 5
         assert f"lacks-{ability} is clearly weak at {ability}" in printed
-        assert exam["ideal"][ability]["score"] == 1
-        assert abs(exam["no-memory"][ability]["score"]) < 0.3
+        assert profile["ideal"][ability]["score"] == 1
+        assert abs(profile["no-memory"][ability]["score"]) < 0.3
 
 
 def test_a_score_is_the_lead_over_the_floor_as_a_share_of_the_ideal_learners(small):
@@ -196,6 +199,7 @@ def test_a_memory_and_a_world_of_ones_own(cli, tmp_path):
         (["--level=4"], "equal to 3"),
         (["--level=1", "-o", "level=3"], "twice"),
         (["--trials=2"], "one try at each task"),
+        (["--batch=4"], "Drop --batch"),
         (["--protocol=trials"], "one stream for each ability"),
         (["--arms=lacks-nois"], "lacks-noise"),
         (["--arms=mine.py"], "Name the memory's class"),
@@ -205,6 +209,40 @@ def test_a_memory_and_a_world_of_ones_own(cli, tmp_path):
 def test_what_is_no_exam_is_refused(cli, tmp_path, flags, said):
     assert said in cli("exam", *flags, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_listed_class_keeps_its_table(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(LEDGER)
+    (tmp_path / "s.toml").write_text("[arm.Ledger]\nwindow_tokens = 20\ntrials = 2")
+    flags = "--arms=mine.py:Ledger", "--abilities=advice", "--repeats=1", "--tasks=5", "--out=run"
+    assert "more tries to learn from in Ledger" in cli("exam", "s.toml", *flags).stdout
+    assert mulligan.load(tmp_path / "run").arms["Ledger"]["window_tokens"] == 20
+
+
+def test_a_report_of_two_exams_keeps_each_ones_figures(small, cli, tmp_path):
+    settings = {"abilities": "advice", "arms": "recent", "level": 1, "repeats": 1}
+    other = mulligan.exam(**settings, out=tmp_path / "other")
+    both = json.loads(cli("report", small.folder, other.folder, "--json").stdout)
+    for name, run in (("run", small), ("other", other)):
+        alone = run.report()
+        assert both["exam"][f"{name}/recent"] == alone["exam"]["recent"]
+        assert both["arms"][f"{name}/recent"]["memory"] == alone["arms"]["recent"]["memory"]
+    assert "other/recent (level 1)" in cli("report", small.folder, other.folder).stdout
+
+
+def test_a_narrow_terminal_splits_the_profile_and_no_figure(small, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "30")
+    print_blocks([table := profile_table(Report([small]).profile)])
+    printed = capsys.readouterr().out.split()
+    assert printed.count("lacks-noise") > 1
+    assert all(word in printed for row in table.rows for cell in row for word in cell.split())
+
+
+def test_where_no_learner_could_win_there_is_no_score(tmp_path):
+    run = mulligan.exam(abilities="blame", arms="ideal", max_steps=2, out=tmp_path / "r", repeats=1)
+    assert run.report()["exam"]["ideal"]["blame"]["score"] is None
+    assert "There is no score on blame" in run.report()["notes"][0]
 
 
 def test_a_built_in_learner_keeps_its_defect():

@@ -29,6 +29,7 @@ After going to the Pit: end the story saying "You have died".
 The Barrow is east of the Ledge.
 After going to the Barrow: say "You have mastered the first part of the trilogy.";
 	end the story saying "Farewell".
+The Heath is west of the Ledge. After going to the Heath: end the story.
 """
 
 
@@ -185,6 +186,12 @@ def test_win_text_says_what_a_win_is(games, game, win_text, moves, ended, won):
         env.reset()
         *_, (_, reward, terminated, _, info) = map(env.step, moves)
     assert (terminated, info["won"], reward) == (ended, won, won)
+
+
+def test_the_end_of_an_unknown_story_is_no_win(env):
+    env.reset(options={"task": "cave"})
+    with pytest.raises(InputError, match=r"The End.*win_text"):
+        env.step("west")
 
 
 def test_an_ending_that_cannot_be_read_is_no_loss(games, lab):
