@@ -49,9 +49,9 @@ def _with_named_memories(given: dict[str, Any], beside: Given) -> dict[str, Any]
             if name in tables:
                 raise InputError(f"Two of the arms have a class named {name}. Keep one.")
             tables[name] = table | {"memory": as_table(table.get("memory", {})) | {"use": use}}
-    return (
-        given | {"arms": [*filter(None, names)], "arm": {**defined, **tables}} if tables else given
-    )
+    if not tables:
+        return given
+    return given | {"arms": [*filter(None, names)], "arm": {**defined, **tables}}
 
 
 def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:

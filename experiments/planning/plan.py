@@ -65,8 +65,8 @@ class Plan:
         return [arm for arm in self.arms if arm.name not in self.played]
 
     @cached_property
-    def parts(self) -> dict[str | None, "Plan"]:
-        """One for each of an arm's memories in a repeat: by its env, or None for all envs."""
+    def streams(self) -> dict[str | None, "Plan"]:
+        """The plan of each env that has a memory to itself, or under None that of all envs."""
         if not self.envs_apart:
             return {None: self}
         [stage] = self.stages
@@ -74,7 +74,7 @@ class Plan:
             env: replace(self, stages=[stage.only(env)], envs_apart=False) for env in stage.envs
         }
 
-    def part_of(self, key: Key) -> str | None:
+    def stream_of(self, key: Key) -> str | None:
         return key.env if self.envs_apart else None
 
     @cached_property

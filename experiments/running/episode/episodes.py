@@ -34,10 +34,10 @@ class Episodes:
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
         self._useless = UselessReplies(self._arms, self._stored)
         self._memories: dict[tuple[str, int, str | None] | Key, ArmMemory] = {
-            (arm.name, repeat, part): self._new_memory(arm, repeat, part)
+            (arm.name, repeat, stream): self._new_memory(arm, repeat, stream)
             for arm in plan.arms
             for repeat in range(1, plan.settings.repeats + 1)
-            for part in plan.parts
+            for stream in plan.streams
             if not _has_one_for_each_task(arm)
         }
         self._lock = threading.Lock()
@@ -68,7 +68,7 @@ class Episodes:
     def play(self, job: Job) -> str:
         """Gives the outcome, as the schedule must take it."""
         arm = self._arms[job.key.arm]
-        shared = arm.name, job.key.repeat, self._plan.part_of(job.key)
+        shared = arm.name, job.key.repeat, self._plan.stream_of(job.key)
         owner = job.key.series if _has_one_for_each_task(arm) else shared
         if owner not in self._memories:
             self._memories[owner] = self._new_memory(arm, job.key.repeat, None)
@@ -93,9 +93,9 @@ class Episodes:
             self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
         return str(Outcome.ERROR if batch.held else episode.outcome)
 
-    def _new_memory(self, arm: Arm, repeat: int, part: str | None) -> ArmMemory:
-        models, heard, plan = self._player.models, self._useless.hear, self._plan.parts[part]
-        streams = len(self._plan.parts)
+    def _new_memory(self, arm: Arm, repeat: int, stream: str | None) -> ArmMemory:
+        models, heard, plan = self._player.models, self._useless.hear, self._plan.streams[stream]
+        streams = len(self._plan.streams)
         return ArmMemory(plan, arm, repeat, models, self._ledger, self._donated, heard, streams)
 
     def _batch(self, job: Job, memory: ArmMemory) -> Batch:

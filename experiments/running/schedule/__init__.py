@@ -47,12 +47,12 @@ class Schedule:
         self._ready: list[tuple[tuple[int, ...], Job]] = []
         self._waiting: dict[Key, list[Key]] = defaultdict(list)  # By what they wait for.
         self._open: dict[Key, _Batch] = {}
-        # Only trials read what these hold, and their plan has one part.
+        # Only trials read what these hold, and trials keep all envs in one plan.
         self._ranks: dict[int, dict[Task, int]] = {}
         self._donors: dict[int, Donors] = {}
         protocol = PROTOCOLS[plan.settings.protocol]
-        for repeat, part in product(range(1, plan.settings.repeats + 1), plan.parts.values()):
-            order = part.order(repeat)
+        for repeat, stream in product(range(1, plan.settings.repeats + 1), plan.streams.values()):
+            order = stream.order(repeat)
             self._ranks[repeat] = {task: rank for rank, task in enumerate(order, 1)}
             self._donors[repeat] = Donors(plan, repeat, order, objectives, self._outcomes)
             for arm in plan.arms:
@@ -60,7 +60,7 @@ class Schedule:
                     Key(*task, arm.name, repeat, 1, position if plan.is_stream else 0)
                     for position, task in enumerate(order, 1)
                 ]
-                for lane in protocol(part, arm, firsts):
+                for lane in protocol(stream, arm, firsts):
                     self._begin(lane, next(lane), 1)
 
     def take(self) -> Job | None:
