@@ -59,7 +59,10 @@ class Move:
 
 
 class Actor(Protocol):
-    def act(self, view: View) -> Move | str: ...
+    """If it has `end_episode(episode)`, that is shown the finished episode."""
+
+    def act(self, view: View) -> Move | str | Verdict:
+        """With a verdict, it gives up."""
 
 
 class Evaluator(Protocol):
@@ -85,6 +88,8 @@ class Request:
     temperature: float | None = None  # For this call, in place of the run's.
     tools: Sequence[Tool] = ()
     tool_choice: str | dict[str, Any] | None = None
+    # If it came through the proxy: its client's further fields, as Chat Completions names them.
+    relayed: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,10 @@ def act_and_evaluate(
     while episode.outcome is None:
         admissible = info.get("admissible") if show_admissible else None
         move = actor.act(replace(start, history=tuple(history), admissible=admissible))
+        if isinstance(move, Verdict):  # It gives up.
+            is_spent = move.outcome == Outcome.OUT_OF_STEPS
+            episode.end(move if is_spent else replace(move, outcome=Outcome.LOST))
+            break
         info = take_step(env, episode, _as_move(move), info)
         if episode.outcome is None:
             stuck = _heed(evaluator.evaluate(without_secrets(episode)), episode)

@@ -1,4 +1,4 @@
-"""The built-in memories, and their prompts. Each but the window is also an arm of its name."""
+"""The built-in memories, and their prompts. Most are also arms of their names."""
 
 from collections import Counter
 from pathlib import Path
@@ -26,7 +26,12 @@ BUILT_IN = {
     "ace": "methods.ace:ACE",
     "reasoningbank": "methods.reasoningbank:ReasoningBank",
     "memrl": "methods.memrl:MemRL",
+    "mem0": "methods.mem0:Mem0",
+    "folder": "folder:Folder",
+    "task-folders": "folder:TaskFolders",
 }
+FOLDERS = {"stream": "folder", "trials": "task-folders"}  # An outside agent's, by protocol.
+NO_ARMS = ("window", *FOLDERS.values())
 
 
 def load_prompts(folder: str | None = None) -> Prompts:

@@ -44,6 +44,7 @@ VARIABLES = {
     "distil": f"{_EPISODE} earlier",
     "example": f"{_ENDED} thoughts",
     **dict.fromkeys(["attempt", "judge"], _ENDED),
+    "agent": f"{_TASK} whole intro steps admissible steps_left over won failed reason",
 }
 IN_PLAY = tuple(VARIABLES)[: tuple(VARIABLES).index("reflector")]  # These affect a first trial.
 _AGAIN = (
@@ -55,6 +56,7 @@ _SAMPLES: dict[str, Any] = {
     **dict.fromkeys(["lessons", "admissible", "rejected", "invented", "earlier"], ("text",)),
     "asked_forms": (),
     **dict.fromkeys(["max_steps", "left_out", "reask", "words", "length", "replayed"], 1),
+    "steps_left": 1,
     **dict.fromkeys(["won", "json", "multiline", "general", "objective_in_intro"], False),
     "style": "react",
     "steps": _STEPS,

@@ -17,6 +17,7 @@ from pathlib import Path
 from mulligan.inputs import InputError
 
 PROCESSES, SCRATCH_MB = 64, 64
+_NOBODY = 65534
 
 # Not all of /usr, since containers keep the user's project in /usr/src.
 _SYSTEM = """/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/lib
@@ -61,10 +62,7 @@ class NoSandbox(InputError):
 @functools.cache
 def confined_python(python: str) -> tuple[str, ...]:
     """The command that starts that interpreter confined, once it has been seen not to get out."""
-    asked = _run(python, "-I", "-c", _LIST_FILES)
-    if asked.returncode or not asked.stdout.endswith("]\n"):
-        raise InputError(f"{python} is not a Python that works. {asked.stderr[-300:]}".strip())
-    files = json.loads(asked.stdout.splitlines()[-1])
+    files = files_of_python(python)
     command = (*prefix(files), files[0])
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
         port = str(server.getsockname()[1])
@@ -74,8 +72,27 @@ def confined_python(python: str) -> tuple[str, ...]:
     return command
 
 
-def prefix(readable: Iterable[str]) -> list[str]:
-    """It passes on the environment that it is started with, so start it with no secrets there."""
+def files_of_python(python: str) -> list[str]:
+    """The interpreter, and then all else that it needs."""
+    asked = _run(python, "-I", "-c", _LIST_FILES)
+    if asked.returncode or not asked.stdout.endswith("]\n"):
+        raise InputError(f"{python} is not a Python that works. {asked.stderr[-300:]}".strip())
+    return list(json.loads(asked.stdout.splitlines()[-1]))
+
+
+def hand_over(folder: Path) -> None:
+    """So that a confined program can write there."""
+    for path in [folder, *folder.rglob("*")] if os.geteuid() == 0 else ():
+        os.chown(path, _NOBODY, _NOBODY)
+
+
+def prefix(
+    readable: Iterable[str], more: Iterable[str] = (), processes: int = PROCESSES
+) -> list[str]:
+    """It passes on the environment that it is started with, so start it with no secrets there.
+
+    `more` are further words for bubblewrap.
+    """
     paths = {path for path in map(Path, [*_SYSTEM, *readable]) if os.access(path, os.F_OK)}
     real = sorted({str(path.resolve()) for path in paths})
     if sys.platform == "darwin":
@@ -84,8 +101,8 @@ def prefix(readable: Iterable[str]) -> list[str]:
         return [_program("sandbox-exec"), "-p", profile]
     words = [bwrap := _program("bwrap"), "--die-with-parent", "--new-session"]
     words += ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
-    words += ["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--chdir", "/tmp"]
-    if "--size" in _run(bwrap, "--help").stdout:  # An older one cannot bound them, so gives none.
+    words += ["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", *(more or ["--chdir", "/tmp"])]
+    if "--size" in _help_of(bwrap):  # An older one cannot bound them, so gives none.
         for folder in ("/tmp", "/dev/shm"):
             words += ["--perms", "1777", "--size", str(SCRATCH_MB << 20), "--tmpfs", folder]
     for path in real:
@@ -96,9 +113,14 @@ def prefix(readable: Iterable[str]) -> list[str]:
     words += ["--remount-ro", "/dev", "--remount-ro", "/"]
     if os.geteuid() == 0:  # No limit on processes binds root, in any namespace, so become nobody.
         words += ["--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
-        words += ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        words += ["setpriv", f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--clear-groups"]
     # In a user namespace with no ids, it is counted by itself, and can make no more namespaces.
-    return [*words, "unshare", "--user", "prlimit", f"--nproc={PROCESSES}"]
+    return [*words, "unshare", "--user", "prlimit", f"--nproc={processes}"]
+
+
+@functools.cache
+def _help_of(program: str) -> str:
+    return _run(program, "--help").stdout
 
 
 def _program(name: str) -> str:

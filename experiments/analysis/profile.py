@@ -8,6 +8,7 @@ from mulligan.experiments.analysis.stats import mean
 from mulligan.experiments.analysis.streams import curve_of
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.config.built_in_arms import IDEAL, NO_MEMORY
+from mulligan.experiments.config.values import as_table
 from mulligan.records import USUAL_LEVEL, ExamTask
 
 PASS_MARK = 0.8  # An arm is clearly weak, or clearly good, where its whole interval is on one side.
@@ -75,7 +76,8 @@ class Profile:
         for name, arm in arms.items():
             peers = [each for each in every if each.run is arm.run and arm.is_beside(each, "arm")]
             ideal = next((each for each in peers if _listed_as(each) == IDEAL), None)
-            controls = (each for each in peers if _listed_as(each) == NO_MEMORY)
+            controls = [each for each in peers if _listed_as(each) == NO_MEMORY]
+            controls += [each for each in peers if each.record.recalls == "nothing"]
             control = next((each for each in controls if _player(each) == _player(arm)), None)
             if ideal and (tested := _abilities(ideal)):
                 self.scores[name] = {a: Score(arm, e, ideal, control) for e, a in tested.items()}
@@ -99,7 +101,7 @@ def _listed_as(arm: ArmResults) -> str:
 
 
 def _player(arm: ArmResults) -> list[object]:
-    return [arm.models, arm.settings.get("actor")]
+    return [arm.models, as_table(arm.settings.get("actor")) | {"keep": None}]
 
 
 def _pairs(arm: ArmResults, other: ArmResults, envs: Sequence[str], kind: str) -> list[Pair]:

@@ -11,7 +11,7 @@ from mulligan.experiments.analysis.fair_sample import keep_fair_sample
 from mulligan.experiments.analysis.results import Account, ArmResults, Game, Series, Span
 from mulligan.experiments.analysis.secrets import mark_repeated
 from mulligan.experiments.planning.envs import spellings
-from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.calls import UNSEEN, Spend
 from mulligan.experiments.store.conditions import Conditions
 from mulligan.experiments.store.manifest import ArmRecord, Manifest, StageRecord
 from mulligan.experiments.store.reader import RunReader
@@ -54,6 +54,7 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
                 arm.sample = next(e for e in episodes if e.trial == marks[-1].trial)
                 helpful |= {name} if marks[-1].next_won else set()
             for episode in episodes:
+                _charge(arm, episode.key, dict.fromkeys(arm.record.unmetered, UNSEEN))
                 if episode.shared_from:
                     paid = spend.get(episode.paid_by, {})
                     _charge(arm, episode.key, {r: paid[r] for r in paid if r in PLAYING_ROLES})

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.stats import ratio
-from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.calls import UNSEEN, Spend
 from mulligan.experiments.store.reader import RunReader
 
 AFTERWARDS = "forks"  # The role under which a report puts calls that are no part of any arm.
@@ -54,6 +54,6 @@ def spent_by(runs: Sequence[RunReader], from_cache: bool) -> Spending | None:
     if not any(run.manifest.settings for run in runs):
         return None
     spends = (pair for run in runs for pair in run.spend(from_cache).items())
-    return Spending(
-        (AFTERWARDS if key.fork else role, roles[role]) for key, roles in spends for role in roles
-    )
+    seen = [(AFTERWARDS if key.fork else r, roles[r]) for key, roles in spends for r in roles]
+    arms = (arm for run in runs for arm in run.manifest.arms.values() if not from_cache)
+    return Spending([*seen, *((role, UNSEEN) for arm in arms for role in arm.unmetered)])

@@ -117,6 +117,7 @@ class Summary:
         self.wins_by_position = wins_by_position(arm, envs, last) if arm.stages else None
         self.stream = StreamFigures(arm, envs, last) if arm.stages else None
         self.memory = memory_figures(arm, envs)
+        self.unmetered = list(arm.record.unmetered)
         self.secrets: SecretFigures | None = None  # Set by `Figures`, as they rest on other arms.
 
     @property

@@ -83,7 +83,7 @@ def _learns(arm: ArmResults) -> bool:
 
 def _cannot_vary(arm: ArmResults) -> bool:
     """Its retries only repeat trial 1, and so are no measure of luck."""
-    asks_a_model = any(account.role == Role.ACTOR for account in arm.spend)
+    asks_a_model = any(a.role == Role.ACTOR and spend.calls for a, spend in arm.spend.items())
     is_greedy = asks_a_model and _parameter(arm, "temperature") == 0
     repeats_itself = is_greedy and arm.record.recalls == "nothing" and arm.settings["trials"] > 1
     return arm.stated.cannot_vary or repeats_itself

@@ -110,7 +110,7 @@ class Forks:
         if played := [e for e in trials if e.trial <= parent.trial and not e.broken]:
             return played[-1].lessons
         known = arm.settings.library in (None, *self._plan.libraries)
-        if not (arm.per_task and known) or arm.traits.donor_task or "model" in arm.memory.asks:
+        if not (arm.per_task and known) or arm.traits.donor_task or arm.memory.calls_model:
             raise InputError(
                 f"The arm {arm.name} has not played {parent.task}, so its lessons are not known. "
                 f"Add it first: mulligan resume {self.store.folder} --arms {arm.name}"
@@ -121,7 +121,8 @@ class Forks:
             )
         models = self._player.models
         memory = ArmMemory(self._plan, arm, parent.repeat, models, self._ledger, lambda _: [])
-        lessons = memory.recall(blank := replace(_unplayed(parent), secrets=parent.secrets))
+        with contextlib.closing(memory):
+            lessons = memory.recall(blank := replace(_unplayed(parent), secrets=parent.secrets))
         if blank.broken:
             raise InputError(blank.reason)
         return lessons

@@ -1,6 +1,7 @@
 """An arm is the run's settings with a few of them replaced, and the parts that those name."""
 
 import contextlib
+import importlib.util
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,11 +14,11 @@ from mulligan.agents.prompts import IN_PLAY, Prompts
 from mulligan.experiments.config.built_in_arms import PLAIN
 from mulligan.experiments.config.endpoints import MODEL_SETTINGS, OPENAI, endpoint_of
 from mulligan.experiments.config.merging import validate
-from mulligan.experiments.config.parts import HANDED, Part, is_own_model, parts_of
+from mulligan.experiments.config.parts import AGENT, HANDED, Part, is_agent, is_own_model, parts_of
 from mulligan.experiments.config.settings import FIRST, PART, SETTINGS, Settings, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError
-from mulligan.memory.catalog import load_prompts
+from mulligan.memory.catalog import FOLDERS, load_prompts
 from mulligan.memory.contract import MOST_TOKENS, Traits
 from mulligan.records import BASELINE, USUAL_STEPS
 
@@ -110,17 +111,41 @@ class Arm:
         """Whose scores these are."""
         if self.actor.use == "rules":
             return BASELINE
-        return ("model" in self.actor.asks and self.model_name(Role.ACTOR)) or self.actor.name
+        model = self.actor.calls_model and self.model_name(Role.ACTOR)
+        if self.is_outside:
+            return f"outside agent on {model}" if model else "outside agent"
+        return model or self.actor.name
+
+    @property
+    def is_outside(self) -> bool:
+        return is_agent(self.actor.use)
+
+    @property
+    def keeps_a_folder(self) -> bool:
+        return self.traits.recalls_from == "folder"
+
+    @property
+    def is_a_product(self) -> bool:
+        """Whether its memory keeps what it knows where the run cannot see it."""
+        return self.memory.uses_proxy or self.memory.takes("folder")
+
+    @property
+    def unmetered(self) -> tuple[str, ...]:
+        """Its parts that may well call a model, in a way that the run cannot see."""
+        own = (part for part in (self.actor, self.memory) if not part.is_built_in)
+        unseen = [p.kind for p in own if not p.calls_model and p.traits.calls_an_episode]
+        has_own_key = self.is_outside and self.actor.own.get("variables")
+        return ("actor", *unseen) if has_own_key else tuple(unseen)
 
     @property
     def plays_with_a_model(self) -> bool:
-        asks = any("model" in part.asks for part in (self.actor, *self.evaluators))
+        asks = any(part.calls_model for part in (self.actor, *self.evaluators))
         return asks and self.model_for(Role.CRITIC) is not None
 
     @cached_property
     def is_free(self) -> bool:
         """Whether only our own rules play and learn in it, so that playing again loses nothing."""
-        asks = any("model" in part.asks for part in self.parts) or self.is_judged
+        asks = any(part.calls_model for part in self.parts) or self.is_judged
         return all(part.is_built_in for part in self.parts) and not (asks or self.settings.person)
 
     @property
@@ -232,7 +257,7 @@ class Arm:
         playing = [self.actor, *self.evaluators, *models]
         asked = {name for part in playing if isinstance(part, Part) for name in part.asks}
         names = {*names_with(FIRST)} - {*names_with(PART)} | asked - {"prompts"}
-        prompts = [self.prompts.texts[name] for name in IN_PLAY]
+        prompts = [self.prompts.texts[name] for name in IN_PLAY + (AGENT,) * self.is_outside]
         return [prompts, playing, {name: value for name, value in self.settings if name in names}]
 
     def check(self) -> None:
@@ -241,6 +266,7 @@ class Arm:
         unmet["new_learner"] = not self.is_ideal
         for part in self.parts:
             handed = {*SETTINGS, *HANDED[part.kind], *part.own}
+            unmet["api_key"] = not part.uses_proxy
             for name in (name for name, required in part.asks.items() if required):
                 if name not in handed or unmet.get(name):
                     raise InputError(
@@ -248,7 +274,8 @@ class Arm:
                         f"default, or a value, as in --set {part.kind}.{name}=VALUE."
                     )
             has_model = part.kind == "model" or self.model_for(Role(part.kind)) is not None
-            if part.asks.get("model") and not has_model:
+            has_model |= part.uses_proxy and bool(self.settings.embedding_model)
+            if (part.asks.get("model") or part.asks.get("api_key")) and not has_model:
                 raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")
         if self.actor.use == "choose" and self.settings.admissible == "hidden":
             raise InputError('The actor choose needs the commands. Drop admissible = "hidden".')
@@ -257,9 +284,25 @@ class Arm:
         if self.is_judged and self.model_for(Role.JUDGE) is None:
             raise InputError('feedback = "model" needs a model to ask. Give --model NAME.')
         ranks = self.has_entries and self.settings.ranker == "embeddings"
-        if (ranks or self.memory.asks.get("embed")) and not self.settings.embedding_model:
+        embeds = ranks or self.memory.asks.get("embed") or self.traits.needs_embeddings
+        if embeds and not self.settings.embedding_model:
             raise InputError(
                 f"The memory {self.memory.name} needs embeddings. Give --embedding-model."
+            )
+        if (package := self.traits.needs_package) and not importlib.util.find_spec(package):
+            raise InputError(f'It needs {package}. In your clone: pip install ".[{package}]"')
+        self._check_folder()
+
+    def _check_folder(self) -> None:
+        if self.keeps_a_folder and not self.is_outside:
+            raise InputError('Only an outside agent has a folder. Give actor = {use = "agent", …}.')
+        if self.keeps_a_folder and self.in_stream and self.batch > 1:
+            raise InputError("Agents in a batch would overwrite each other's files. Drop batch.")
+        is_asked = self.is_outside and as_table(self.cell.replaced.get("actor")).get("keep") is True
+        if is_asked and not self.keeps_a_folder and not self.cell.labels:
+            raise InputError(
+                "With keep = true, an agent's folder is its memory. Drop that, or else its other "
+                "memory, reflector or window."
             )
 
 
@@ -318,6 +361,11 @@ def _with_default_parts(settings: Settings) -> Settings:
             chosen[name] = {"use": use, **value} if value else use
     if as_table(chosen.get("actor", settings.actor))["use"] == "rules":
         chosen["admissible"] = "shown"
+    has_window = as_table(chosen.get("memory", settings.memory))["use"] == "window"
+    has_writer = as_table(settings.reflector).get("use") not in (None, "none") or settings.person
+    if is_agent(settings.actor) and has_window and settings.window and not has_writer:
+        keeps = Part.of("actor", settings.actor).own.get("keep", True)
+        chosen |= {"memory": FOLDERS[settings.protocol]} if keeps else {"window": 0}
     return settings.model_copy(update=chosen)
 
 

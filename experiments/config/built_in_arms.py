@@ -5,10 +5,11 @@ from typing import Any
 
 from mulligan.envs.catalog import ABILITIES
 from mulligan.experiments.config.merging import overlay, respell
-from mulligan.experiments.config.parts import BUILT_IN, Part
+from mulligan.experiments.config.parts import AGENT, BUILT_IN, Part, is_agent
 from mulligan.experiments.config.settings import ARM, Settings, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, unknown
+from mulligan.memory.catalog import NO_ARMS
 
 PLAIN, IDEAL, NO_MEMORY = "reflexion", "ideal", "no-memory"
 DEFECTS = {f"lacks-{ability}": ability for ability in ABILITIES}
@@ -19,7 +20,7 @@ ARMS: dict[str, dict[str, Any]] = {
     "facts": {"reflector": "facts"},
     "no-library": {"library": ""},
     "baseline": {"actor": "rules"},
-    **{name: {"memory": name} for name in BUILT_IN["memory"] if name != "window"},
+    **{name: {"memory": name} for name in BUILT_IN["memory"] if name not in NO_ARMS},
     IDEAL: {"memory": {"use": IDEAL, "lacks": None}, "actor": "rules"},
     **{n: {"memory": {"use": IDEAL, "lacks": a}, "actor": "rules"} for n, a in DEFECTS.items()},
 }
@@ -100,7 +101,7 @@ def _own_arm(run: Settings) -> str:
     """The name of the arm that has the run's memory."""
     memory = Part.of("memory", run.memory)
     if memory.use in (None, "window") or "memory" in run.sweep:
-        return PLAIN
+        return AGENT if is_agent(run.actor) else PLAIN
     if memory.is_built_in:
         return str(memory.use)
     return f"own {memory.name}" if memory.name in ARMS else memory.name

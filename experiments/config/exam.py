@@ -10,6 +10,7 @@ from mulligan.envs.catalog import ABILITIES
 from mulligan.envs.exam import World
 from mulligan.experiments.config.built_in_arms import DEFECTS, IDEAL, NO_MEMORY, PLAIN
 from mulligan.experiments.config.merging import overlay, validate
+from mulligan.experiments.config.parts import is_agent
 from mulligan.experiments.config.paths import anchored, read_settings
 from mulligan.inputs import InputError, trust_code_in_runs, unknown
 
@@ -39,7 +40,9 @@ def exam_settings(
 
 def _usual_arms(given: Mapping[str, Any]) -> list[str]:
     named = {*given, *given.get("sweep", {})}
-    if own := [PLAIN] * ("memory" in named) + list(given.get("arm", {})):
+    if own := [PLAIN] * ("memory" in named or is_agent(given.get("actor"))) + list(
+        given.get("arm", {})
+    ):
         return own
     return ["relevant"] if {"model", "actor"} & named else [IDEAL, *DEFECTS]
 

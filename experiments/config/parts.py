@@ -19,6 +19,7 @@ from mulligan.memory import catalog
 from mulligan.memory.contract import Traits
 
 Kind = Literal["actor", "evaluator", "reflector", "memory", "model"]
+AGENT = "agent"
 
 METHODS: dict[Kind, tuple[str, ...]] = {
     "actor": ("act",),
@@ -36,6 +37,7 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
         "plan": "mulligan.agents.actors.plan:Planner",
         "tools": "mulligan.agents.actors.tools:ToolCaller",
         "rules": "mulligan.agents.baseline:RuleActor",
+        AGENT: "mulligan.experiments.running.outside.agent:Agent",
     },
     "evaluator": {
         "watch": "mulligan.agents.evaluators.progress:Watch",
@@ -56,11 +58,12 @@ BUILT_IN: dict[Kind, dict[str, str | None]] = {
 }
 # What the run hands to a constructor that names it, beside the settings.
 _TO_ALL = {"model", "seed", "prompts"}
+_PROXY = {"base_url", "api_key"}
 HANDED: dict[Kind, set[str]] = {
-    "actor": {*_TO_ALL, "critic", "env_baseline"},
+    "actor": {*_TO_ALL, *_PROXY, "critic", "env_baseline", "agent_host"},
     "evaluator": {*_TO_ALL, "env_patience"},
     "reflector": {*_TO_ALL, "past", "demonstration", "rewinds", "for_other_tasks", "env_baseline"},
-    "memory": {*_TO_ALL, "entries", "embed", "donor", "task_secrets", "new_learner"},
+    "memory": {*_TO_ALL, *_PROXY, *"entries embed folder donor task_secrets new_learner".split()},
     "model": {"seed"},
 }
 
@@ -120,6 +123,8 @@ class Part:
         this kind of part replaces one.
         """
         meant = {*HANDED[self.kind], *(name for name in SETTINGS if is_short(name, self.kind))}
+        free = {name for name, p in self.open_arguments.items() if _is_free(p)}
+        meant -= ({"folder"} - free) | (set() if free >= _PROXY else _PROXY)
         return {
             name: p.default is p.empty
             for name, p in self.open_arguments.items()
@@ -128,7 +133,16 @@ class Part:
 
     def takes(self, name: str) -> bool:
         """Whether it asks the run for this. A default other than None shows another meaning."""
-        return name in self.asks and (self.asks[name] or self.parameters[name].default is None)
+        return name in self.asks and _is_free(self.parameters[name])
+
+    @functools.cached_property
+    def uses_proxy(self) -> bool:
+        return HANDED[self.kind] & self.asks.keys() >= _PROXY or "agent_host" in self.asks
+
+    @functools.cached_property
+    def calls_model(self) -> bool:
+        """Whether it is given a way to call the run's model."""
+        return "model" in self.asks or self.uses_proxy
 
     def accepts(self, key: str) -> bool:
         """Whether its own table may have this key."""
@@ -201,6 +215,10 @@ class Part:
         return convert("setting", f"{self.kind}.{key}", value, named[key].annotation)
 
 
+def is_agent(actor: Any) -> bool:
+    return bool(as_table(actor).get("use") == AGENT)
+
+
 def is_own_model(model: Any) -> bool:
     """Else it is the name of one at an endpoint."""
     use = as_table(model).get("use")
@@ -262,6 +280,10 @@ def _parameters(factory: Any) -> tuple[Parameters, bool]:
         inherited, takes_others = _parameters(above)
         return inherited | named, takes_others
     return named, takes_others
+
+
+def _is_free(parameter: inspect.Parameter) -> bool:
+    return parameter.default is parameter.empty or parameter.default is None
 
 
 def _unwrapped(factory: Any) -> Any:

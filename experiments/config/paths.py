@@ -7,6 +7,7 @@ import contextlib
 import inspect
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from mulligan.envs.catalog import BUILT_IN
 from mulligan.experiments.config.built_in_arms import ARMS
 from mulligan.experiments.config.credentials import require_no_credentials
 from mulligan.experiments.config.merging import require_one_spelling, respell
-from mulligan.experiments.config.parts import parts_of, split_names
+from mulligan.experiments.config.parts import is_agent, parts_of, split_names
 from mulligan.experiments.config.settings import PART, PATH, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, read_toml, require_shallow
@@ -80,6 +81,8 @@ def anchored(given: Given, folder: Path, beside: Given) -> dict[str, Any]:
         uses = [value] if "use" in value else [use for kind, use in named if kind == name]
         paths = _paths(lambda use: (part.parameters for part in parts_of(name, use)), uses)
         own = {k: _argument(item, paths[k], folder) for k, item in value.items() if k in paths}
+        if name == "actor" and "command" in value and any(map(is_agent, uses)):
+            own["command"] = _anchor_command(value["command"], folder)
         return value | own | ({"use": anchor_table(name, value["use"])} if "use" in value else {})
 
     require_shallow(dict(given), "A setting")
@@ -168,6 +171,22 @@ def _anchor_envs(envs: Any, folder: Path) -> list[Any]:
 def _anchor_class(reference: str, folder: Path) -> str:
     source, _, name = reference.strip().rpartition(":")
     return f"{_absolute(source, folder)}:{name}" if source.endswith(".py") else reference
+
+
+def _anchor_command(command: Any, folder: Path) -> Any:
+    """An agent works in a folder of its own, so a word that names a file becomes a whole path."""
+    if isinstance(command, str):
+        try:
+            command = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"Cannot read the agent's command: {error}.") from None
+    words = [str(word) for word in _listed(command)]
+    for place, word in enumerate(words):
+        is_program = not place and "/" not in word  # It is found on the PATH.
+        with contextlib.suppress(OSError, ValueError, RuntimeError):  # It may be a long prompt.
+            if not is_program and Path(path := _absolute(word, folder)).is_file():
+                words[place] = path
+    return words
 
 
 def _argument(value: Any, annotation: Any, folder: Path) -> Any:

@@ -18,7 +18,7 @@ def reads(arm: Arm, name: str) -> bool:
     at_work = [part for part in arm.parts if reflects or part is not arm.reflector]
     if any(name in part.asks and not part.is_built_in for part in at_work):
         return True
-    thinks = any("model" in part.asks for part in (arm.reflector, arm.memory) if part in at_work)
+    thinks = any(part.calls_model for part in (arm.reflector, arm.memory) if part in at_work)
     thinks |= arm.is_judged or arm.settings.learn
     match name:
         case "window_tokens":
@@ -38,9 +38,11 @@ def reads(arm: Arm, name: str) -> bool:
         case _ if name.startswith("reflector_"):
             return thinks
         case _ if name == "ranker" or name.endswith("_memory") or name.startswith("embedding_"):
-            return arm.has_entries or arm.memory.takes("embed")
+            return (
+                arm.has_entries or arm.memory.takes("embed") or any(p.uses_proxy for p in at_work)
+            )
         case _ if SETTINGS[name].group == "model":
-            return thinks or any({"model", "critic"} & part.asks.keys() for part in at_work)
+            return thinks or any(part.calls_model or "critic" in part.asks for part in at_work)
         case _ if is_short(name, SETTINGS[name].group):
             return any(name in part.asks for part in at_work)
     return True

@@ -95,6 +95,7 @@ class Settings(BaseModel):
         {}, "Play each arm at every combination of these.", ROUTE | MERGED, "KEY=A,B"
     )
     seed: int = _run(0, "Seeds the sample of tasks and every choice.", HEADER, "N")
+    salt: Location = _run(None, "Seeds worlds that an outside agent cannot guess.", NEUTRAL)
     repeats: int = _run(
         1, "Play everything this many times, with new seeds.", RESUME | HEADER, ge=1, le=1000
     )
@@ -163,7 +164,7 @@ class Settings(BaseModel):
 
     actor: PartValue = _actor(
         None,
-        "react, act, choose, cot, plan, tools or file.py:Class.",
+        "react, act, choose, cot, plan, tools, agent or file.py:Class.",
         PLAY | PART | HEADER,
         "NAME",
     )

@@ -10,6 +10,7 @@ from mulligan.experiments.config.merging import PRESETS, validate
 from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
 from mulligan.experiments.config.storing import flattened, storable
 from mulligan.experiments.planning.plan import Plan
+from mulligan.experiments.planning.worlds import UNGUESSABLE
 from mulligan.memory.library import MAX_LEARNT
 from mulligan.records import BASELINE
 
@@ -73,6 +74,9 @@ def warnings(plan: Plan) -> Iterator[str]:
             yield from stage.envs[env].left_out
             if isinstance(asked := table.get("tasks", settings.tasks), int) and len(ids) < asked:
                 yield f"{env} has only {len(ids)} tasks{new}, fewer than the {asked} asked for."
+    named = [s.world for stage in plan.stages for s in stage.envs.values() if s.world is not None]
+    if any(arm.is_outside for arm in plan.arms) and min(named, default=UNGUESSABLE) < UNGUESSABLE:
+        yield "The option world names a small number, which an outside agent could find by trying."
     if unused := set(settings.arm) - {arm.cell.arm for arm in plan.arms}:
         yield f"Defined but not listed in arms, so not run: {', '.join(sorted(unused))}."
     defaults = validate({"protocol": settings.protocol, "preset": settings.preset})
@@ -95,8 +99,7 @@ def warnings(plan: Plan) -> Iterator[str]:
 
 def _about_arm(arm: Arm) -> Iterator[str]:
     settings = arm.settings
-    metered = "model" in arm.actor.asks
-    if metered and settings.temperature == 0:
+    if arm.actor.calls_model and settings.temperature == 0:
         if arm.recalls_nothing and settings.trials > 1:
             yield (
                 f"The arm {arm.name} cannot vary: at temperature 0 it repeats trial 1, so it does "
@@ -104,8 +107,6 @@ def _about_arm(arm: Arm) -> Iterator[str]:
             )
         if settings.repeats > 1 and not arm.in_stream:
             yield "At temperature 0 repeats cannot vary, except by the server's own noise."
-    if not metered and arm.player != BASELINE:
-        yield f"{arm.player} does not ask for the run's model, so no call of its own is metered."
 
 
 def paper_differences(plan: Plan) -> list[str]:

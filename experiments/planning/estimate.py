@@ -73,6 +73,8 @@ def estimate(plan: Plan) -> dict[str, Any]:
         assumed += [
             "A memory across tasks is taken to gain by every episode. Embeddings are not counted."
         ]
+    if unseen := [a.name for a in plan.arms if a.actor.uses_proxy or a.unmetered]:
+        assumed += [f"Not counted: the calls that {', '.join(unseen)} will make by itself."]
     if plan.settings.cache:
         assumed += ["Every call is counted, though those that the cache holds will cost nothing."]
     return {
@@ -130,9 +132,9 @@ def _estimate(
             is_read = trial or not arm.lessons_are_for_retries or stage.passes > 1
             lessons = playing * bool(is_read) * (1 + settings.check_lessons)
             rows.append(_row(arm, Role.REFLECTOR, lessons, whole, _lesson(arm)))
-        if learns and "model" in arm.memory.asks:
+        if learns and arm.memory.calls_model:
             asked = playing * arm.traits.calls_an_episode
-            rows.append(_row(arm, Role.MEMORY, asked, whole, LESSON))
+            rows.append(_row(arm, Role.MEMORY, asked, whole + arm.traits.own_prompt_tokens, LESSON))
     return tuple(sum(row[column] for row in rows) for column in range(4))
 
 

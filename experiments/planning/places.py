@@ -28,6 +28,7 @@ def paths_of(plan: Plan) -> list[str]:
         paths |= {*user_code.module_digests(registry.definition(spec.name))}
     for part in (part for part in parts if not part.is_built_in):
         paths |= {*user_code.module_digests(part.use), str(user_code.named_file(part.use))}
+    paths |= set(map(str, user_code.agents_files(plan.arms)))
     return sorted(path for path in paths if Path(path).is_absolute())
 
 

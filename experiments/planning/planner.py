@@ -1,6 +1,5 @@
 """Turns settings into the envs, tasks and arms of a run, refusing what is wrong before any call."""
 
-import itertools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.built_in_arms import PLAIN, with_arms_listed
 from mulligan.experiments.config.endpoints import ALL_MODELS
 from mulligan.experiments.config.merging import overlay, validate
-from mulligan.experiments.config.parts import BUILT_IN, Part
+from mulligan.experiments.config.parts import BUILT_IN, Part, is_agent
 from mulligan.experiments.config.paths import anchored, read_settings
 from mulligan.experiments.config.settings import Settings
 from mulligan.experiments.config.sweep import make_arms
@@ -20,6 +19,7 @@ from mulligan.experiments.planning.plan import Plan, all_tasks
 from mulligan.experiments.planning.refusals import require_compatible, require_effect
 from mulligan.experiments.planning.stages import Stage, make_stages, require_playable
 from mulligan.experiments.planning.tasks import MetInFiles, require_unmet, takes_a_world
+from mulligan.experiments.planning.worlds import own_salt, worlds_of
 from mulligan.experiments.store.manifest import Manifest
 from mulligan.inputs import InputError, trust_code_in_runs
 from mulligan.memory.files import SavedMemory, library_and_tasks, read_memory
@@ -46,8 +46,10 @@ def plan_run(envs: Any = None, *more_envs: Any, **flags: Any) -> Plan:
     if not (given.get("envs") or given.get("stage")):
         given = _first_run(given)
     given["base_url"] = given.get("base_url") or _address_from_environment(given)
-    settings = with_arms_listed(validate(given))
-    return make_plan(settings, make_arms(settings), Manifest())
+    arms = make_arms(settings := with_arms_listed(validate(given)))
+    if any(arm.is_outside for arm in arms) and not settings.salt:
+        arms = make_arms(settings := settings.model_copy(update={"salt": own_salt(settings.seed)}))
+    return make_plan(settings, arms, Manifest())
 
 
 def make_plan(
@@ -90,7 +92,7 @@ def make_plan(
     for path in {arm.settings.demonstrations or "" for arm in arms} - {"", *shown}:
         shown[path] = _read_demonstrations(path, all_tasks(stages))
     files = libraries, memories, shown, met
-    worlds, played_arms = _worlds(settings, stages, before.worlds), frozenset(before.arms)
+    worlds, played_arms = worlds_of(settings, stages, before.worlds), frozenset(before.arms)
     is_apart = settings.protocol == "stream" and not settings.stage and len(envs) > 1
     if before.envs_apart and before.stages and not is_apart:
         raise InputError("Each env of this run has a stream of its own, so it can have no stages.")
@@ -113,7 +115,7 @@ def _in_learnt_world(spec: EnvSpec, memories: dict[str, SavedMemory]) -> EnvSpec
 def _first_run(given: dict[str, Any]) -> dict[str, Any]:
     own_arms = list(given.get("arm", {}))
     if given.get("protocol") == "stream":
-        first = PLAIN if given.get("memory") else "relevant"
+        first = PLAIN if given.get("memory") or is_agent(given.get("actor")) else "relevant"
         return overlay(_FIRST_STREAM | {"arms": [first, "no-memory", "told", *own_arms]}, given)
     tasks = {env: count for env, count in _FIRST_TASKS.items() if registry.is_available(env)}
     arms = [PLAIN, "retry", "told", *own_arms]
@@ -173,13 +175,6 @@ def _can_read(memory: Part, writer: str) -> bool:
         return not memory.is_built_in
     other = Part("memory", writer).found
     return issubclass(memory.found, other) or issubclass(other, memory.found)
-
-
-def _worlds(settings: Settings, stages: list[Stage], kept: list[int]) -> list[int]:
-    """Worlds that a stage names are skipped, so that it is another world in every repeat."""
-    taken = {*kept, *(spec.world for stage in stages for spec in stage.envs.values())}
-    free = (world for world in itertools.count(1000 * settings.seed + 1) if world not in taken)
-    return list(itertools.islice(itertools.chain(kept, free), settings.repeats))
 
 
 def _address_from_environment(given: dict[str, Any]) -> str | None:

@@ -24,7 +24,7 @@ from mulligan.experiments.store.upgrade import changed_rules
 from mulligan.inputs import InputError
 from mulligan.memory.catalog import load_prompts
 
-_PACKAGES = "mulligan gymnasium textworld jericho scienceworld gem-llm textarena".split()
+_PACKAGES = "mulligan gymnasium textworld jericho scienceworld gem-llm textarena mem0ai".split()
 
 
 def describe(plan: Plan, started: Started) -> Manifest:
@@ -94,6 +94,7 @@ def _arm_record(plan: Plan, arm: Arm, whole_run: dict[str, Any]) -> ArmRecord:
         is_told=arm.is_told,
         recalls=arm.recalls,
         dropped=arm.dropped,
+        unmetered=arm.unmetered,
     )
 
 
@@ -103,7 +104,7 @@ def _portable(stage: dict[str, Any]) -> Any:
 
 
 def _sources(plan: Plan) -> dict[str, str]:
-    digests = {}
+    digests = {str(f): user_code.file_digest(f) for f in user_code.agents_files(plan.arms)}
     parts = {id(p.use): p.use for arm in plan.arms for p in arm.parts if not p.is_built_in}
     for use in parts.values():
         if digest := user_code.source_digest(use):
@@ -118,6 +119,7 @@ def _files(plan: Plan) -> dict[str, dict[str, str]]:
     """Behind the paths that the user's own envs and parts take. Ours have fingerprints."""
     envs = [spec for spec, _ in plan.games if spec.name not in BUILT_IN]
     parts = [part for arm in plan.arms for part in arm.parts if not part.is_built_in]
+    parts += [arm.actor for arm in plan.arms if arm.is_outside]
     paths = set(user_code.paths_taken(envs, parts))
     return {path: user_code.file_digests(Path(path)) for path in sorted(paths)}
 

@@ -18,6 +18,8 @@ def require_compatible(settings: Settings, arms: list[Arm]) -> None:
         raise InputError("learn needs a file to learn into. Give --library FILE.toml.")
     if settings.cluster and any(arm.settings.person for arm in arms):
         raise InputError("A person cannot answer on a cluster's workers. Drop --cluster.")
+    if settings.cluster and any(arm.is_outside for arm in arms):
+        raise InputError("An outside agent is started on this machine. Drop --cluster.")
     donors = {arm.name for arm in arms if not arm.traits.donor_task}
     for arm in (arm for arm in arms if arm.traits.donor_task):
         if arm.in_stream and arm.traits.donor_task == "other":
@@ -40,6 +42,11 @@ def require_effect(plan: Plan) -> None:
             raise InputError(
                 f"The arm {arm.name} reasons about a world's hidden rules, and {env.label} states "
                 "none. Drop that arm, or play only oddhouse or the exam."
+            )
+        if arm.is_outside and not plan.settings.salt and any(s.has_worlds for s, _ in plan.games):
+            raise InputError(
+                f"The worlds of this run are small numbers, which the agent of {arm.name} could "
+                "find by trying them. Start a new run that has that arm."
             )
         tries = max(arm.settings.trials, *(stage.passes for stage in plan.stages))
         if arm.is_ideal and tries > 1 and any(env.is_exam for env in plan.envs.values()):

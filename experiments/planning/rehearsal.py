@@ -96,7 +96,7 @@ def limit_of(arm: Arm, view: View) -> int:
 def rehearse(plan: Plan, arm: Arm, views: list[View]) -> Rehearsal | None:
     """None unless the actor asks the run's model."""
     settings, asked = arm.settings, list[list[Message]]()
-    if settings.model is None or "model" not in arm.actor.asks:
+    if settings.model is None or "model" not in arm.actor.asks or arm.actor.uses_proxy:
         return None
 
     def stand_in(prompt: str | Sequence[Message], schema: Any = None, **how: Any) -> str:

@@ -12,7 +12,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from typing import Any
 from mulligan.arguments import is_path
 from mulligan.envs import registry
 from mulligan.errors import NOT_USERS, is_installed
+from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.store.schema import FILE
@@ -31,7 +32,7 @@ _MOST_READ = 64 << 20  # Of a larger file, such as a model's weights, the rest c
 def source_digest(use: Any) -> str | None:
     """Of a part's file, or of its definition where it is not named by file."""
     if file := named_file(use):
-        return _file_digest(file)
+        return file_digest(file)
     source = _source(_definition(use))
     return _digest(source.encode()) if source else None
 
@@ -39,15 +40,30 @@ def source_digest(use: Any) -> str | None:
 def module_digests(use: Any, with_own: bool = True) -> dict[str, str]:
     """Of each of the user's own modules that a part or env rests on, however indirectly."""
     named, definition = named_file(use), _definition(use)
-    found: set[Path] = set()
-    waiting = [named] if named else list(_modules_of(definition, set()))
+    found = _with_imports([named] if named else list(_modules_of(definition, set())), sys.path)
     own = named or (None if with_own else getattr(inspect.getmodule(definition), "__file__", None))
+    return {str(f): file_digest(f) for f in sorted(found) if not own or f != Path(own).resolve()}
+
+
+def command_files(command: Sequence[str]) -> list[Path]:
+    """The user's own that an outside agent's command names, and the modules that those import."""
+    words = command if command[0].endswith((".py", ".js", ".sh")) else command[1:]
+    named = [Path(word) for word in words if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
+    return sorted({*named, *_with_imports([*named], [str(f.resolve().parent) for f in named])})
+
+
+def agents_files(arms: Iterable[Arm]) -> list[Path]:
+    return [f for arm in arms if arm.is_outside for f in command_files(arm.actor.own["command"])]
+
+
+def _with_imports(waiting: list[Path], path: list[str]) -> set[Path]:
+    found: set[Path] = set()
     while waiting:
         if (file := waiting.pop().resolve()) not in found and file.is_file():
             found.add(file)
             if file.suffix == ".py":
-                waiting += _imports(file.read_bytes(), file.parent)
-    return {str(f): _file_digest(f) for f in sorted(found) if not own or f != Path(own).resolve()}
+                waiting += _imports(file.read_bytes(), file.parent, path)
+    return found
 
 
 def argument_digests(use: Any, objects: Mapping[str, Any]) -> dict[str, str | None]:
@@ -142,10 +158,10 @@ def _modules_of(definition: Any, seen: set[int]) -> Iterator[Path]:
     used = [vars(module)[word] for word in re.findall(r"\w+", source) if word in vars(module)]
     for thing in [*used, *getattr(definition, "__bases__", ())]:
         yield from _modules_of(thing, seen)
-    yield from _imports(textwrap.dedent(source), Path.cwd())
+    yield from _imports(textwrap.dedent(source), Path.cwd(), sys.path)
 
 
-def _imports(source: str | bytes, folder: Path) -> Iterator[Path]:
+def _imports(source: str | bytes, folder: Path, roots: list[str]) -> Iterator[Path]:
     """Read from the text, so that an import inside a function counts before it has run."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
@@ -153,9 +169,9 @@ def _imports(source: str | bytes, folder: Path) -> Iterator[Path]:
         return
     for node in nodes:
         if isinstance(node, ast.Import):
-            yield from (file for alias in node.names for file in _files(alias.name, sys.path))
+            yield from (file for alias in node.names for file in _files(alias.name, roots))
         elif isinstance(node, ast.ImportFrom):
-            path = [str(folder.joinpath(*[".."] * (node.level - 1)))] if node.level else sys.path
+            path = [str(folder.joinpath(*[".."] * (node.level - 1)))] if node.level else roots
             for alias in node.names:
                 yield from _files(f"{node.module or ''}.{alias.name}".lstrip("."), path)
 
@@ -174,7 +190,7 @@ def _is_users(module: str, file: str) -> bool:
     return bool(file) and module.split(".")[0] not in NOT_USERS and not is_installed(file)
 
 
-def _file_digest(file: Path) -> str:
+def file_digest(file: Path) -> str:
     return _digest(file.read_bytes().replace(b"\r\n", b"\n"))
 
 

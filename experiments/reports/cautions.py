@@ -71,6 +71,11 @@ def _wanted(c: Comparison, needed: int) -> str:
 
 def _memories(whole: Figures) -> Iterator[str]:
     figures = whole.arms
+    if unseen := [f"the {r} of {name}" for name, arm in figures.items() for r in arm.unmetered]:
+        yield (
+            f"The cost of {', '.join(unseen)} is unknown, since its calls need not go through the "
+            "run. Have a part ask for `model` or the proxy, or declare calls_an_episode = 0."
+        )
     for name, arm in figures.items():
         if arm.stream and (retries := arm.stream.retries):
             yield (

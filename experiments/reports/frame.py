@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from mulligan.agents.models.roles import PLAYING_ROLES
-from mulligan.experiments.store.calls import Spend
+from mulligan.experiments.store.calls import UNSEEN, Spend
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError
 from mulligan.records import Episode, Key
@@ -28,7 +28,7 @@ def frame_of(run: RunReader) -> "pandas.DataFrame":
     except ImportError:
         raise InputError("frame() needs pandas: pip install 'mulligan[pandas]'") from None
     spend = run.spend() if run.manifest.settings else None
-    rows = [_row(e) | ({} if spend is None else _used(e, spend)) for e in run.episodes()]
+    rows = [_row(e) | ({} if spend is None else _used(e, spend, run)) for e in run.episodes()]
     return pandas.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 
 
@@ -51,11 +51,11 @@ def _row(episode: Episode) -> dict[str, Any]:
     }
 
 
-def _used(episode: Episode, spend: dict[Key, dict[str, Spend]]) -> dict[str, Any]:
+def _used(episode: Episode, spend: dict[Key, dict[str, Spend]], run: RunReader) -> dict[str, Any]:
     """As in a report, a shared first trial counts in each arm."""
     shared = spend.get(episode.paid_by, {}) if episode.shared_from else {}
     parts = [*spend.get(episode.key, {}).values(), *(shared.get(r, Spend()) for r in PLAYING_ROLES)]
-    used = sum(parts, Spend())
+    used = sum(parts, UNSEEN if run.manifest.arms[episode.arm].unmetered else Spend())
     tokens = {"input_tokens": used.input, "output_tokens": used.output}
     tokens = {} if used.unknown_tokens else tokens
     return {"calls": used.calls, **tokens, "cost": None if used.unknown_cost else used.cost}

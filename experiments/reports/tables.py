@@ -234,7 +234,7 @@ def _total(paid: Spending | None, cached: Spending | None) -> Iterator[str]:
     if paid is None:
         yield "Tokens: unknown for imported episodes."
     elif not paid.calls:
-        yield "Tokens: 0. No model was called."
+        yield "Tokens: unknown." if paid.total is None else "Tokens: 0. No model was called."
     else:
         yield (
             f"Tokens paid for: {tokens(paid)}; calls: {paid.calls:,}; cost: {cost(paid)}. A shared "

@@ -26,7 +26,7 @@ from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.episode.cluster import ClusterPlayer
 from mulligan.experiments.running.episode.episodes import Episodes
 from mulligan.experiments.running.episode.player import Player
-from mulligan.experiments.running.preflight import start_tasks
+from mulligan.experiments.running.preflight import check_agents, start_tasks
 from mulligan.experiments.running.runner import INTERRUPTED, Runner
 from mulligan.experiments.running.schedule import Job
 from mulligan.experiments.running.tracker import Tracker, tracking
@@ -44,7 +44,7 @@ def start(plan: Plan, on_episode: Tracker | None) -> Path:
     if folder:
         require_free(folder)
     with launched(plan, on_episode) as launch:
-        started = launch.start_tasks()
+        started = launch.start_tasks(folder or Path("runs"))
         folder = folder or _new_folder()
         name = f"{folder.resolve().name}-{os.urandom(3).hex()}"
         manifest = replace(provenance.describe(plan, started), id=name, ending=Ending("unfinished"))
@@ -61,7 +61,7 @@ def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker |
         if before.ending.state == "unfinished" and own_envs and not plan.settings.isolate:
             launch.ledger.say("This run was killed. If its env crashed the process, add --isolate.")
         launch.trust_addresses(store)
-        now = provenance.describe(plan, started := launch.start_tasks())
+        now = provenance.describe(plan, started := launch.start_tasks(store.folder))
         changed = provenance.changes(store, plan, now) if store.has_results() else []
         # Code that has been mended is no change if it would have played all the same so far.
         if changed and before.ending.has_errors and not verify(store, plan, exactly=True).different:
@@ -77,7 +77,7 @@ def resume(plan: Plan, store: Store, accept_changes: bool, on_episode: Tracker |
             store.add_note(note)
         now, has_changed = provenance.carried_over(before, now), before.has_changed or bool(changed)
         store.save(replace(now, has_changed=has_changed, ending=Ending("unfinished")))
-        launch.play(store, started)
+        launch.play(store, started, accept_changes)
 
 
 @contextlib.contextmanager
@@ -97,14 +97,15 @@ class Launch:
     def __init__(self, plan: Plan, on_episode: Tracker | None) -> None:
         if not (on_episode is None or callable(on_episode)):
             raise InputError("on_episode takes a function of one episode, as in on_episode=print.")
-        self._on_episode = on_episode
+        self._on_episode, self._unconfined = on_episode, list[str]()
         self.plan, settings, self.stop = plan, plan.settings, StopSignal()
         self.ledger = RunLedger(settings, self.stop)
         player = partial(ClusterPlayer, settings.cluster) if settings.cluster else Player
         self.player = player(self.stop, self.ledger)
         self.runner = Runner(plan.workers, self.stop, self.ledger.progress, settings.debug)
 
-    def start_tasks(self) -> Started:
+    def start_tasks(self, folder: Path) -> Started:
+        self._unconfined = check_agents(self.plan, folder)
         for line in caveats.summary(self.plan):
             self.ledger.say(line)
         return start_tasks(self.plan, self.runner, self.player, self.ledger)
@@ -117,7 +118,7 @@ class Launch:
             if str(arm.settings[spec.setting]) in answered:
                 self.player.models.addresses[spec.url].has_answered = True
 
-    def play(self, store: Store, started: Started) -> None:
+    def play(self, store: Store, started: Started, accept_changes: bool = False) -> None:
         """Play what is missing, and record in the run whether it is now complete."""
         plan, ledger = self.plan, self.ledger
         total = sum(stage.length for stage in plan.stages) * len(plan.arms) * plan.settings.repeats
@@ -128,11 +129,12 @@ class Launch:
             settings = storing.as_toml(places.respelt(store.settings, store.manifest.paths))
             store.write_file(storing.FILE, settings.encode(errors="backslashreplace"))
             ledger.past.read(store, plan.arms)
-            for warning in caveats.warnings(plan):
+            for warning in (*caveats.warnings(plan), *self._unconfined):
                 ledger.note(warning)
             episodes = Episodes(plan, started, store, self.player, ledger)
-            schedule = episodes.schedule()
+            schedule, episodes.accepts_changes = episodes.schedule(), accept_changes
             with (
+                episodes.with_memories(),
                 tracking(self._on_episode, store, ledger, plan.settings.debug) as track,
                 ledger.progress.counting(total, bar),
             ):

@@ -1,5 +1,7 @@
 """Starts every task once, so that a bad game is found before anything is paid for."""
 
+from pathlib import Path
+
 from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
@@ -46,6 +48,16 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
     _require_same_games(plan, episodes)
     require_fitting_envs(plan, starts)
     return dict(zip(((spec.title, task) for spec, task in games), episodes, strict=True))
+
+
+def check_agents(plan: Plan, run: Path) -> list[str]:
+    """Gives a note on each outside agent that will not be confined."""
+    agents = {arm.name: arm.actor.build({}) for arm in plan.arms if arm.is_outside}
+    return [
+        f"The agent of {name} had all the user's rights, and so could read the answers. {why}"
+        for name, agent in agents.items()
+        if (why := agent.check(run))
+    ]
 
 
 def _prepare(plan: Plan) -> None:

@@ -41,7 +41,15 @@ def verify_folder(folder: Path, trust: bool) -> Verification:
         copy.save(replace(found_again(run.manifest, run.folder), paths={}))
         if not copy.manifest.settings:
             raise InputError(f"{folder} holds imported episodes, which have no game to play.")
-        return verify(copy, plan_resume(copy, {"trust": trust}, False))
+        plan = plan_resume(copy, {"trust": trust}, False)
+        if not trust and any(
+            a.is_outside and not a.actor.own.get("sandbox", True) for a in plan.arms
+        ):
+            raise InputError(
+                f"{folder} would start its agent outside the sandbox. Read the command in its "
+                "settings.toml, and if you trust it, add --trust."
+            )
+        return verify(copy, plan)
 
 
 def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
@@ -69,7 +77,8 @@ def verify(run: RunReader, plan: Plan, exactly: bool = False) -> Verification:
             schedule.finish(job.key, outcome)
             order[job.key] = None
 
-        runner.run(take, episodes.play, finish)
+        with episodes.with_memories():
+            runner.run(take, episodes.play, finish)
         found = {
             key: next(_differences(then, copy.episode(key)), "")
             for key in [*order, *sorted(stored - {*order})]

@@ -123,3 +123,6 @@ class Spend:
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+
+UNSEEN = Spend(unknown_tokens=1, unknown_cached=1, unknown_cost=1)  # Of a part's own client.

@@ -41,6 +41,7 @@ class ArmRecord:
     is_told: bool = False
     recalls: Recalls | None = None  # None if not known.
     dropped: tuple[str, ...] = ()  # Parameters of the user's that it was played without.
+    unmetered: tuple[str, ...] = ()  # The roles whose calls, if they made any, the run did not see.
 
     @property
     def saved_memory(self) -> str:

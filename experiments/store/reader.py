@@ -222,6 +222,8 @@ class RunReader:
         if isinstance(record["lessons"], str):
             lessons, record["recalled"] = json.loads(self._unpacked(record["lessons"].encode()))
             record["lessons"] = list(map(sys.intern, lessons))  # Many episodes hold the same.
+        if isinstance(record.get("edits"), str):
+            record["edits"] = json.loads(self._unpacked(record["edits"].encode()))
         return Episode.from_dict(record)
 
     def _unpacked(self, stored: str | bytes) -> str:

@@ -267,6 +267,8 @@ def _record(episode: Episode, new: dict[str, str]) -> str:
     """What a memory gave it is mostly what the episode before was given."""
     packed = chunks.pack(json.dumps([episode.lessons, episode.recalled]), new)
     apart = {} if isinstance(packed, str) else {"lessons": packed.decode(), "recalled": []}
+    if isinstance(edits := chunks.pack(json.dumps(episode.edits), new), bytes):
+        apart["edits"] = edits.decode()
     return json.dumps(episode.to_dict() | apart)
 
 

@@ -11,7 +11,7 @@ from mulligan.agents.protocols import Actor, Ask, Message, Move, View
 from mulligan.memory.entries import Entry
 from mulligan.memory.methods.base import ModelMemory
 from mulligan.memory.note_tools import Folder, WithTools
-from mulligan.records import Episode
+from mulligan.records import Episode, Verdict
 
 HEADING = (
     "You keep files of notes, which are all that lasts from one task to the next. Your tools "
@@ -83,7 +83,10 @@ class _Equipped:
     def __init__(self, actor: Actor, lessons: list[str], folder: Folder, episode: Episode) -> None:
         self._actor, self._lessons, self._folder, self._episode = actor, lessons, folder, episode
 
-    def act(self, view: View) -> Move | str:
+    def act(self, view: View) -> Move | str | Verdict:
         move = self._actor.act(replace(view, lessons=self._lessons, latest_is_last=False))
         self._episode.edits, self._episode.dropped = self._folder.edits, self._folder.dropped
         return move
+
+    def end_episode(self, episode: Episode) -> None:
+        getattr(self._actor, "end_episode", lambda episode: None)(episode)

@@ -132,6 +132,17 @@ def trust_code_in_runs(trusted: bool) -> None:
     os.environ[_TRUSTED] = "1" if trusted else ""
 
 
+def require_trusted(code: str | Path) -> None:
+    given = Path(os.path.normpath(Path(code).expanduser().absolute()))  # A link may lead out.
+    folders = *given.parents, *Path(code).expanduser().resolve().parents
+    in_run = next((folder for folder in folders if (folder / "run.sqlite").exists()), None)
+    if in_run and not os.environ.get(_TRUSTED):
+        raise InputError(
+            f"{code} lies inside the run {in_run}, and runs get passed around. Read it, and if "
+            "you trust it, add --trust."
+        )
+
+
 def load_object(reference: str) -> Any:
     """The object that `file.py:Name` or `package.module:Name` stands for."""
     source, _, name = reference.rpartition(":")
@@ -150,13 +161,7 @@ def _import_file(source: str) -> Any:
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"Cannot read {source}: no such file.")
-    given = Path(os.path.normpath(Path(source).expanduser().absolute()))  # A link may lead out.
-    in_run = next((f for f in (*given.parents, *path.parents) if (f / "run.sqlite").exists()), None)
-    if in_run and not os.environ.get(_TRUSTED):
-        raise InputError(
-            f"{source} lies inside the run {in_run}, and runs get passed around. Read it, and if "
-            "you trust it, add --trust."
-        )
+    require_trusted(source)
     # Named by content too, so that a file edited since its first import is read again.
     name = "mulligan_user_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
     with _import_lock:

@@ -21,7 +21,7 @@ class ChatCompletions:
         return {"messages": list(messages), **tools}
 
     def optional(self, request: Request) -> dict[str, Any]:
-        fields: dict[str, Any] = {"seed": request.seed}
+        fields: dict[str, Any] = {"seed": request.seed, **(request.relayed or {})}
         if request.stop:
             fields["stop"] = list(request.stop)
         if request.schema:

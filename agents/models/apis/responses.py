@@ -19,7 +19,9 @@ class Responses:
         return {"input": items, "store": False, **({"tools": tools} if tools else {})}
 
     def optional(self, request: Request) -> dict[str, Any]:
-        fields: dict[str, Any] = {}
+        fields = dict(request.relayed or {})
+        if form := fields.pop("response_format", None):
+            fields["text"] = {"format": {"type": form.get("type"), **form.get("json_schema", {})}}
         if request.schema:
             schema = {"name": "move", "strict": True, "schema": request.schema}
             fields["text"] = {"format": {"type": "json_schema", **schema}}
@@ -58,7 +60,7 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
     content, calls = message.get("content"), message.get("tool_calls") or []
     if isinstance(content, list):
         kind = "output_text" if message["role"] == "assistant" else "input_text"
-        content = [part | {"type": kind} if part["type"] == "text" else part for part in content]
+        content = [_part(part, kind) for part in content]
     if message["role"] == "tool":
         call_id = message["tool_call_id"]
         yield {"type": "function_call_output", "call_id": call_id, "output": content}
@@ -68,6 +70,12 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
         yield {"type": "message", "role": message["role"], "content": content}
     for call in calls:
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+
+
+def _part(part: dict[str, Any], kind: str) -> dict[str, Any]:
+    if part["type"] == "image_url":
+        return {"type": "input_image", "image_url": at(part, "image_url", "url")}
+    return part | {"type": kind} if part["type"] == "text" else part
 
 
 def _flat(tool: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +30,13 @@ from mulligan.seeds import seed_for
 
 Record = Callable[..., None]  # Stores an attempt.
 Fetch = Callable[[Record], Attempt]
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+# Dates, times and random ids. The first class of signs makes the search quick.
+_OF_THE_MOMENT = re.compile(
+    r"(?=[0-9a-fA-Z])(?:[0-9a-f][0-9a-f:./T_+-]{7,}|\d\d?:\d\d(?: ?[AP]M)?"
+    rf"|\d\d? {_MONTH},? \d{{4}}|{_MONTH} +\d\d?(?:[a-z]{{2}})?(?:,? \d{{4}})?"
+    r"|(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b)"
+)
 
 
 class NotOnRecord(BaseException):
@@ -43,16 +51,18 @@ class Journal:
     ) -> None:
         self._episode, self._seed, self._ledger, self._draw = episode, seed, ledger, draw
         self._answers = {(c.role, c.number, c.digest): c.reply for c in replayable(earlier)}
+        self._by_digest = {(role, digest): r for (role, _, digest), r in self._answers.items()}
         self._by_number = {(role, n): reply for (role, n, _), reply in self._answers.items()}
         self._broken = [call for call in earlier if call.reply.fault]
         self._count: Counter[str] = Counter()
+        self._times: Counter[str] = Counter()  # That the proxy has been asked the same.
         self._copied: list[Call] | None = None
         self._recording = threading.Lock()  # Each record rests on its role's last one.
         self._last_asked: dict[str, tuple[str, str]] = {}  # Its digest and its JSON.
         self._last_sent: dict[str, str] = {}
         self._peak: dict[str, Seen] = {}  # Its longest prompt that was read whole.
 
-    def seed(self, role: Role, *number: int) -> int:
+    def seed(self, role: Role, *number: object) -> int:
         """The same in every arm, so that arms differ only by what they are told."""
         env, task, _, repeat, trial, position, _ = self._episode.key
         place = filter(None, [position, self._draw > 1 and f"draw {self._draw}"])
@@ -94,14 +104,19 @@ class Journal:
         messages = as_messages(prompt)
         typed = [t if "type" in t else {"type": "function", "function": t} for t in tools or ()]
         request = Request(messages, 0, stop, schema, temperature, typed, tool_choice)
+        reply = self.reply(role, source, request)
+        if tools:
+            return Answer.of(reply)
+        return str(reply.message.get("content") or "") if reply.message else reply.text
+
+    def reply(self, role: Role, source: Source, request: Request) -> Reply:
+        """A whole one. Several threads may ask at once."""
         reply = self._reply(role, source, request) if self._copied is None else self._copy(role)
         if reply.fault == Fault.CONTEXT_FULL:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
         if reply.fault:
             raise BadReply(f"The model gave no whole reply in {MOST_USELESS} tries.")
-        if tools:
-            return Answer.of(reply)
-        return str(reply.message.get("content") or "") if reply.message else reply.text
+        return reply
 
     def _copy(self, role: Role) -> Reply:
         assert self._copied is not None
@@ -111,21 +126,31 @@ class Journal:
         raise NotOnRecord
 
     def _reply(self, role: Role, source: Source, request: Request) -> Reply:
-        self._count[role] += 1
-        number = self._count[role]
-        request = replace(request, seed=self.seed(role, number))
+        # A client of the proxy may call in any order, and tell the time. So its call goes by what
+        # it asks, less that, and by how often it has asked so.
+        is_relayed = request.relayed is not None
+        gist = _digest(_OF_THE_MOMENT.sub("", source.describe(request))) if is_relayed else ""
+        with self._recording:
+            self._count[role] += 1
+            self._times[gist] += 1
+            number, gist = self._count[role], gist and f"{gist} {self._times[gist]}"
+        request = replace(request, seed=self.seed(role, gist or number))
         asked = source.describe(request)
-        digest = hashlib.sha256(asked.encode()).hexdigest()[:32]
+        digest = _digest(gist or asked)
         key, past, size = self._episode.key, self._ledger.past, size_of(request)
+        by_number = past.goes_by_number(key, role)
+        by_number &= not is_relayed or past.is_closed(key, role) or self._ledger.is_offline
+        if is_relayed and (reply := self._by_digest.get((role, digest))) and source.is_sound(reply):
+            return reply
         if (reply := self._answers.get((role, number, digest))) and source.is_sound(reply):
             self._last_asked[role] = digest, asked
-        elif past.goes_by_number(key, role) and (role, number) in self._by_number:
+        elif by_number and (role, number) in self._by_number:
             return self._by_number[role, number]
         elif self._ledger.is_offline or past.is_closed(key, role):
             raise BadRequest(f"The {role}'s request {number} has no reply on record.")
         else:
             record = partial(self._record, role, number, source, request, digest, asked)
-            with past.twin(key, role, digest) as reply:
+            with contextlib.nullcontext() if is_relayed else past.twin(key, role, digest) as reply:
                 if reply and source.is_sound(reply):
                     record(Attempt(reply), from_cache=True)
                 else:
@@ -171,13 +196,14 @@ class Journal:
     ) -> Attempt:
         last = Attempt(Reply(""))
         # Only a conversation that grows shows by its counts that it has been cut.
-        before = self._peak.get(role) if len(request.messages) > 2 else None
+        grows = len(request.messages) > 2 and request.relayed is None
+        before = self._peak.get(role) if grows else None
 
         def send(seeds_spent: int) -> Attempt:
             nonlocal last
             with self._ledger.admit(role):
                 last = source.server.attempt(replace(request, seed=request.seed ^ seeds_spent))
-                record(last := source.checked(last, size, before))
+                record(last := source.checked(last, request, size, before))
             if last.reply.fault == Fault.DOUBTED:
                 seen = Seen(size, last.reply.usage.input or 0)
                 return replace(last, error=probes.settle(seen, request, source.context, probe))
@@ -240,6 +266,10 @@ class Journal:
         kept = common_length(self._last_sent.get(role, ""), sent)
         self._last_sent[role] = sent
         return Wire(kept, sent[kept:], attempt.status, attempt.received)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def replayable(calls: Sequence[Call]) -> list[Call]:

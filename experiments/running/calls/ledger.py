@@ -23,6 +23,7 @@ class Ledger(Protocol):
     """Where a worker reports to."""
 
     past: Past
+    log: RunLog
     is_offline: bool  # No model may be asked.
 
     def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:

@@ -32,7 +32,7 @@ class Source:
     def describe(self, request: Request) -> str:
         """All that was asked for, as JSON."""
         asked = {"messages": request.messages, "model": self.name, "seed": request.seed}
-        asked |= self.fields
+        asked |= (request.relayed or {}) | self.fields
         asked |= {} if request.temperature is None else {"temperature": request.temperature}
         more = {name: getattr(request, name) for name in ("stop", "schema", "tools", "tool_choice")}
         return json.dumps(asked | {name: value for name, value in more.items() if value})
@@ -45,9 +45,14 @@ class Source:
         self.vector_size = self.vector_size or (max(sizes) if len(sizes) == 1 else 0)
         return sizes == {self.vector_size}
 
-    def checked(self, attempt: Attempt, size: int, before: Seen | None) -> Attempt:
+    def checked(
+        self, attempt: Attempt, request: Request, size: int, before: Seen | None
+    ) -> Attempt:
         """With the faults that no server admits to. `before` is of the same conversation."""
         reply = attempt.reply
+        is_blank = reply.fault == Fault.NO_ANSWER and reply.usage.input and not reply.text.strip()
+        if is_blank and request.relayed is not None:  # An agent's last turn often is.
+            attempt = replace(attempt, reply=(reply := replace(reply, fault=None)))
         if attempt.context:
             self.context.learn(attempt.context, cuts=not attempt.error)
         if not self.is_sound(reply):

@@ -76,7 +76,7 @@ class Copier:
         self._branch, self._journal = branch, journal
         self._actor, self._evaluator = actor, evaluator
 
-    def act(self, view: View) -> Move | str:
+    def act(self, view: View) -> Move | str | Verdict:
         branch, taken = self._branch, len(view.history)
         view = replace(view, rewound=True) if taken in branch.rewound_at else view
         if taken == branch.steps and branch.action is not None:

@@ -15,6 +15,7 @@ from mulligan.errors import explain
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.calls.past import Past
 from mulligan.experiments.running.episode.player import Assignment, Player
+from mulligan.experiments.running.run_log import RunLog
 from mulligan.experiments.store.calls import Call
 from mulligan.inputs import InputError
 from mulligan.records import Episode, Key, Lesson
@@ -79,7 +80,7 @@ class _WorkerLedger:
     def __init__(self) -> None:
         self.calls: dict[Key, list[Call]] = {}
         self.notes: set[str] = set()
-        self.past, self.is_offline = Past(), False
+        self.past, self.log, self.is_offline = Past(), RunLog(), False
 
     def admit(self, role: Role) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()

@@ -2,19 +2,21 @@
 
 import contextlib
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
-from mulligan.agents.models.faults import REFUSED, Broken, ContextFull
+from mulligan.agents.models.faults import REFUSED, Broken, ContextFull, Stopped
 from mulligan.agents.models.roles import Role
 from mulligan.experiments import loop
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.planning.plan import Plan, Started
 from mulligan.experiments.running.calls.journal import Journal
 from mulligan.experiments.running.calls.ledger import RunLedger
+from mulligan.experiments.running.episode.batch import Batch
 from mulligan.experiments.running.episode.branch import Branch
-from mulligan.experiments.running.episode.memories import ArmMemory, Batch
+from mulligan.experiments.running.episode.memories import ArmMemory
 from mulligan.experiments.running.episode.player import Assignment, Player, break_off
 from mulligan.experiments.running.episode.useless import UselessReplies
 from mulligan.experiments.running.schedule import Job, Schedule
@@ -33,13 +35,7 @@ class Episodes:
         self._arms = {arm.name: arm for arm in plan.arms}
         self._stored = store.finished_keys()  # Errors are not among them, so they are played again.
         self._useless = UselessReplies(self._arms, self._stored)
-        self._memories: dict[tuple[str, int, str | None] | Key, ArmMemory] = {
-            (arm.name, repeat, stream): self._new_memory(arm, repeat, stream)
-            for arm in plan.arms
-            for repeat in range(1, plan.settings.repeats + 1)
-            for stream in plan.streams
-            if not _has_one_for_each_task(arm)
-        }
+        self._memories: dict[tuple[str, int, str | None] | Key, ArmMemory] = {}
         self._lock = threading.Lock()
         self._batches: dict[Key, Batch] = {}  # By the keys in them that have yet to begin.
         self._donors: dict[Key, Key | None] = {}
@@ -47,6 +43,21 @@ class Episodes:
         self._never_played: set[Key] = set()  # Their errors are their own arm's, and not shared.
         self.broken: set[Key] = set()  # Since this launch.
         self.halted: dict[str, str] = {}  # Why an arm has episodes left, by its name.
+        self.accepts_changes = False
+
+    @contextlib.contextmanager
+    def with_memories(self) -> Iterator[None]:
+        plan = self._plan
+        shared = (arm for arm in plan.arms if not _has_one_for_each_task(arm))
+        try:
+            for arm, repeat, stream in product(
+                shared, range(1, plan.settings.repeats + 1), plan.streams
+            ):
+                self._memories[arm.name, repeat, stream] = self._new_memory(arm, repeat, stream)
+            yield
+        finally:
+            for memory in list(self._memories.values()):
+                memory.close()
 
     def schedule(self, *first: Collection[Key]) -> Schedule:
         objectives = {e.key.env_task: e.objective for e in reversed(self._started.values())}
@@ -88,7 +99,7 @@ class Episodes:
             self.halted[arm.name] = batch.failure
         last = self._plan.is_last(arm, job.key, episode.outcome)
         if last and _has_one_for_each_task(arm):
-            del self._memories[owner]
+            self._memories.pop(owner).close()
         if not self._ledger.is_offline:
             self._ledger.progress.finished(episode, last, fresh=job.key not in self._stored)
         return str(Outcome.ERROR if batch.held else episode.outcome)
@@ -122,7 +133,10 @@ class Episodes:
 
     def _play(self, arm: Arm, job: Job, memory: ArmMemory, episode: Episode) -> Episode:
         if job.key in self._stored:
-            return self._read(job.key)
+            stored = self._read(job.key)
+            if arm.is_a_product and not self._store.manifest.has_changed:
+                self._require_same_recall(stored, episode)
+            return stored
         episode.shared_memory = self._shares_a_memory(arm, episode)
         if episode.broken:
             self._never_played.add(job.key)
@@ -141,6 +155,20 @@ class Episodes:
         stated = self._player.models.small_context(arm) or episode.context
         episode.context = self._ledger.past.contexts.get(job.key, stated)
         return episode
+
+    def _require_same_recall(self, then: Episode, now: Episode) -> None:
+        """What a full context cut from it is no difference."""
+        if not now.broken and (then.lessons == now.lessons or then.dropped > now.dropped):
+            return
+        how = now.reason or "It recalls something else."
+        said = f"The memory of {then.arm} was rebuilt, and is not as it was for {then.key}. {how}"
+        if not self.accepts_changes:
+            raise Stopped(
+                f"{said} Have it keep all in its `folder`, and draw nothing from the clock or by "
+                "chance. Or add --accept-changes to go on with this one; the report will say so."
+            )
+        self._store.save(replace(self._store.manifest, has_changed=True))
+        self._ledger.note(f"Changed while the run was under way: what {then.arm} recalls.")
 
     def _played(
         self, arm: Arm, memory: ArmMemory, episode: Episode, branch: Branch | None
@@ -241,4 +269,4 @@ class Episodes:
 
 def _has_one_for_each_task(arm: Arm) -> bool:
     """A memory is called by one thread at a time, and tasks must not queue for its model calls."""
-    return arm.per_task and "model" in arm.memory.asks and not arm.in_stream
+    return arm.per_task and arm.memory.calls_model and not arm.in_stream

@@ -5,9 +5,12 @@ import copy
 import itertools
 import json
 import math
+import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from mulligan.agents.models.context import context_for, recall_limit
 from mulligan.agents.models.faults import REFUSED, BadReply, Stopped
@@ -29,6 +32,9 @@ from mulligan.memory.recalled import Item, ranked, within
 from mulligan.records import Episode, Key
 from mulligan.seeds import seed_for
 from mulligan.tokens import tokens_in
+
+if TYPE_CHECKING:
+    from mulligan.experiments.running.outside.proxy import Proxy
 
 TEXTS_A_CALL = 32  # The least that common embedding servers take at once.
 FEWEST_TOKENS = 64  # Lessons shorter than this are not what fills a context.
@@ -76,11 +82,30 @@ class ArmMemory:
             "task_secrets": self._task_secrets if arm.is_told else None,
             "new_learner": self._new_learner if arm.is_ideal else None,
         }
-        self._memory = arm.memory.build(offered)
+        self._opened = contextlib.ExitStack()
+        self._proxy = self._new_proxy() if arm.memory.uses_proxy else None
+        if arm.memory.takes("folder"):
+            folder = tempfile.TemporaryDirectory(prefix="mulligan-", ignore_cleanup_errors=True)
+            offered["folder"] = Path(self._opened.enter_context(folder))
+        offered |= self._proxy.handed(self._opened) if self._proxy else {}
+        try:
+            self._memory = arm.memory.build(offered)
+        except BaseException:
+            self._opened.close()
+            raise
         self._entries.begin_turn("", frozen=bool(arm.frozen_memory))
         users = sum(other.memory.found is self._memory for other in plan.arms)
         if users * plan.settings.repeats * streams > 1:  # It was handed over as an object.
             self._memory = copy.deepcopy(self._memory)
+
+    def close(self) -> None:
+        """An object that was handed over is its owner's to close."""
+        with self._opened, self._lock:
+            try:
+                if hasattr(self._memory, "close") and not self._arm.memory.is_shared:
+                    self._memory.close()
+            except (Exception, Stopped) as error:  # All its work is stored by now.
+                self._ledger.log.error(f"The memory of {self._arm.name} failed to close", error)
 
     def recall(self, episode: Episode) -> list[str]:
         def failed(why: str) -> None:
@@ -94,6 +119,7 @@ class ArmMemory:
             room = recall_limit(arm.most_recalled, self._context)
             if arm.is_equipped:  # The limit is on what it reads, and not on what it is handed.
                 room, episode.context = MOST_TOKENS, self._context
+            room = sys.maxsize if arm.keeps_a_folder else room
             episode.dropped = self._entries.dropped
             items += within(room, ranked(said, self._entries, arm.traits.drops_oldest), episode)
         self._given[episode.key] = items
@@ -103,7 +129,9 @@ class ArmMemory:
         """Halve what an episode may be given, unless that is too little to fill a context."""
         arm, key = self._arm, episode.key
         room = recall_limit(arm.most_recalled, episode.context) if arm.is_equipped else math.inf
-        if (tokens := int(min(tokens_in(episode.lessons), room)) // 2) < FEWEST_TOKENS:
+        if (
+            tokens := int(min(tokens_in(episode.lessons), room)) // 2
+        ) < FEWEST_TOKENS or arm.keeps_a_folder:
             return False
         if not arm.per_task:  # So that later episodes need not find it out again.
             episode.context = context_for(tokens)
@@ -169,8 +197,10 @@ class ArmMemory:
             self._episode = episode
             frozen = episode.frozen or bool(self._arm.frozen_memory)
             self._entries.begin_turn(_origin(episode.key), frozen)
+            proxy = self._proxy
             try:
-                yield
+                with proxy.billing(self._journal(episode)) if proxy else contextlib.nullcontext():
+                    yield
             except BadReply:
                 self._entries.note_bad_reply()
             except REFUSED:
@@ -221,48 +251,23 @@ class ArmMemory:
         """A model, billed to the episode that is being recalled for or remembered."""
         if (episode := self._episode) is None:
             raise Stopped("A memory may call a model in recall() and remember() only.")
-        if episode.key not in self._journals:
-            calls = self._ledger.earlier_calls(episode.key)
-            self._journals[episode.key] = Journal(
-                episode, self._arm.settings.seed, calls, self._ledger
-            )
-        ask = self._journals[episode.key].asker(self._models, self._arm, role)
+        ask = self._journal(episode).asker(self._models, self._arm, role)
         assert ask
         return ask
+
+    def _journal(self, episode: Episode) -> Journal:
+        if episode.key not in self._journals:
+            calls, seed = self._ledger.earlier_calls(episode.key), self._arm.settings.seed
+            self._journals[episode.key] = Journal(episode, seed, calls, self._ledger)
+        return self._journals[episode.key]
+
+    def _new_proxy(self) -> "Proxy":
+        from mulligan.experiments.running.outside.proxy import Proxy  # Few runs need a server.
+
+        return Proxy(self._models, self._arm, Role.MEMORY, self._ledger)
 
 
 def _origin(key: Key) -> str:
     place = f", position {key.position}" if key.position else ""
     trial = f", trial {key.trial}" if key.trial > 1 or not place else ""
     return f"{key.env} {key.task}{place}{trial}"
-
-
-class Batch:
-    """Episodes that are played at once. Whichever comes first, their memory sees them in order."""
-
-    def __init__(self, memory: ArmMemory, episodes: Sequence[Episode], waits: bool) -> None:
-        self.episodes = {episode.key: episode for episode in episodes}
-        self.waits = waits  # For an episode that broke.
-        self.held = False  # Its lane stops here, and learns none of it before a resume.
-        self.failure: str | None = None  # Its memory's.
-        self._memory, self._unasked = memory, iter(episodes)
-        self._recalling, self._finishing = threading.Lock(), threading.Lock()
-        self._recalled: dict[Key, list[str]] = {}
-        self._finished: dict[Key, Episode] = {}
-
-    def recall(self, episode: Episode) -> list[str]:
-        with self._recalling:
-            while episode.key not in self._recalled:
-                if (first := next(self._unasked, None)) is None:
-                    raise Stopped("The memory failed.")  # In another thread, which says how.
-                self._recalled[first.key] = [] if first.broken else self._memory.recall(first)
-        return self._recalled[episode.key]
-
-    def remember(self, episode: Episode) -> None:
-        with self._finishing:
-            self._finished[episode.key] = episode
-            self.held |= episode.broken and self.waits
-            if len(self._finished) == len(self.episodes) and not self.held:
-                failures = (self._memory.remember(self._finished[key]) for key in self.episodes)
-                self.failure = next(filter(None, failures), None)
-                self.held = bool(self.failure)

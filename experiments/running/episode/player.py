@@ -1,6 +1,7 @@
 """Builds an arm's parts and plays with them, in this process or in one of a cluster's."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -63,7 +64,7 @@ class Player:
         arm, episode, branch = given.arm, given.episode, given.branch
         draw = branch.draw if branch else 1
         journal = Journal(episode, arm.settings.seed, given.calls, self._ledger, draw)
-        with self._envs.borrow(given.env, arm.settings) as env:
+        with self._envs.borrow(given.env, arm.settings) as env, ExitStack() as stack:
             self._stop.check()
             info = loop.begin(env, episode)
             if not (arm.settings.max_steps or episode.fork):
@@ -72,7 +73,9 @@ class Player:
                 episode.max_steps = self._limits[task]
             offered = self._offer(given, arm.actor, journal)
             offered["critic"] = journal.asker(self.models, arm, Role.CRITIC)
+            offered |= self._proxy(given, journal, stack) if arm.actor.uses_proxy else {}
             evaluator, actor = self.evaluator(given, journal), _actor(arm, offered, episode)
+            end_episode = getattr(actor, "end_episode", None)
             if branch:
                 branch.check(episode)
                 episode.replayed = branch.steps
@@ -82,6 +85,8 @@ class Player:
                 env, actor, evaluator, episode, info, show_admissible=shown, watch=watch
             )
             episode.unmet = [] if episode.won else list(env.get_wrapper_attr("unmet")())
+            if end_episode:
+                end_episode(as_seen(episode, arm.settings.feedback))
         return episode
 
     def reflect(self, given: Assignment) -> Lesson:
@@ -120,6 +125,15 @@ class Player:
             "env_patience": given.env.patience,
             "env_baseline": given.env.baseline if "env_baseline" in part.asks else None,
         }
+
+    def _proxy(self, given: Assignment, journal: Journal, stack: ExitStack) -> dict[str, Any]:
+        from mulligan.experiments.running.outside.agent import Host
+        from mulligan.experiments.running.outside.proxy import Proxy
+
+        proxy, arm = Proxy(self.models, given.arm, Role.ACTOR, self._ledger), given.arm
+        stack.enter_context(proxy.billing(journal))
+        host = Host(given.episode, arm.keeps_a_folder, proxy, self._ledger, self._stop, stack)
+        return {"agent_host": host} if arm.is_outside else proxy.handed(stack)
 
     def _watch(self, branch: Branch | None, episode: Episode) -> None:
         if branch:
