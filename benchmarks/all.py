@@ -6,12 +6,8 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
-NOT_BENCHMARKS = {
-    "all",
-    "data_folder",
-    "reference_player",
-    "small_model",
-}  # That one needs a server.
+# Helpers, and one that needs a model's server.
+NOT_BENCHMARKS = {"all", "data_folder", "reference_player", "small_model"}
 NAMES = sorted({file.stem for file in HERE.glob("*.py")} - NOT_BENCHMARKS)
 
 

@@ -1,20 +1,17 @@
 """A LangChain agent, with a tool of its own, as the actor.
 
-mulligan run household --actor langchain_actor.py:LangChainActor
+mulligan run household --actor langchain_actor.py:LangChainActor --model NAME
 
-It talks to its endpoint itself ($OPENAI_BASE_URL, $OPENAI_API_KEY, $AGENT_MODEL), so Mulligan
-neither meters nor replays its calls. llamaindex_actor.py shows how to route them through the run.
+Its own client is pointed at the run's proxy, so its calls are counted, and replayed on resume.
 """
-
-import os
 
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 
 
 class LangChainActor:
-    def __init__(self):
-        self.llm = ChatOpenAI(model=os.environ["AGENT_MODEL"])
+    def __init__(self, base_url, api_key):
+        self.llm = ChatOpenAI(base_url=base_url, api_key=api_key)
         self.messages = []
 
     def act(self, view):

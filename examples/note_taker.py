@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agents.mcp import MCPServerStreamableHttp
 
-from agents import Agent, Runner, function_tool, set_tracing_disabled
+from agents import Agent, RunConfig, Runner, function_tool, set_tracing_disabled
 
 NOTES = Path("notes.md")  # The working folder is all that lasts from one episode to the next.
 BRIEF = """You play one episode of a text game. First read your notes and look at the game.
@@ -35,7 +35,8 @@ async def main():
         agent = Agent(
             "player", instructions=BRIEF, tools=[read_notes, add_note], mcp_servers=[game]
         )
-        await Runner.run(agent, "Play.", max_turns=None)
+        lenient = RunConfig(tool_not_found_behavior="return_error_to_model")
+        await Runner.run(agent, "Play.", max_turns=None, run_config=lenient)
 
 
 asyncio.run(main())

@@ -39,11 +39,12 @@ def fork_server():
 
 
 @pytest.fixture(autouse=True)
-def no_outside_endpoint(monkeypatch):
+def no_outside_endpoint(monkeypatch, tmp_path_factory):
     """A developer's own key and address must never reach a test."""
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("ALFWORLD_DATA", raising=False)
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture(scope="session")

@@ -39,8 +39,8 @@ class World(Rules, TextEnv):
     def task_type(self, task: str) -> str:
         return type_of(self, self.tasks.index(task)).value
 
-    def reset(self, **how: Any) -> tuple[str, Info]:
-        opening, info = super().reset(**how)
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[str, Info]:
+        opening, info = super().reset(seed=seed, options=options)
         return opening, info | {"exam": self.ability}
 
     def start(self, task: str) -> Scene:

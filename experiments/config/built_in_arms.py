@@ -93,7 +93,7 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
     else:  # Where it is the run's own memory, it keeps that one's table.
         takes_the_runs = as_table(run.memory).get("use") == built_in.get("memory") != "window"
     if takes_the_runs:
-        del built_in["memory"]
+        built_in.pop("memory", None)
     return overlay(built_in, table)
 
 

@@ -24,6 +24,7 @@ from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError, read_toml, require_shallow
 
 Given = Mapping[str, Any]
+_MEMORY_FILE = re.compile(r"(?![^/]*=).*\.py(:\w+)?", re.DOTALL)  # With "=", it is a sweep's arm.
 
 
 def read_settings(file: str | Path, beside: Given) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def _with_named_memories(given: dict[str, Any], beside: Given) -> dict[str, Any]
     listed = [name.strip() for name in listed.split(",")] if isinstance(listed, str) else listed
     names, tables = _listed(listed), dict[str, Any]()
     for place, use in enumerate(names if isinstance(defined, Mapping) else ()):
-        if inspect.isclass(use) or (isinstance(use, str) and re.search(r"\.py(:\w+)?$", use)):
+        if inspect.isclass(use) or (isinstance(use, str) and _MEMORY_FILE.fullmatch(use)):
             name = use.rpartition(":")[2] if isinstance(use, str) else use.__name__
             names[place] = name = f"own {name}" if name in ARMS else name
             table = defined.get(name, beside.get("arm", {}).get(name))

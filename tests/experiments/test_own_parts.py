@@ -129,17 +129,11 @@ def test_the_example_where_a_lesson_mends_a_function(lab):
     assert first.steps[0].action in submission and "the left side was 7" in submission
 
 
-def test_a_langchain_agent_gains_trials_and_lessons(lab, monkeypatch):
+def test_a_langchain_agent_gains_trials_and_lessons(lab):
     pytest.importorskip("langchain_openai")
-    for name, value in {
-        "OPENAI_BASE_URL": lab.server.url,
-        "OPENAI_API_KEY": "k",
-        "AGENT_MODEL": "lc",
-    }.items():
-        monkeypatch.setenv(name, value)
 
     def script(request):
-        if request["model"] != "lc":
+        if "tools" not in request:
             return learner(request)
         if request["messages"][-1]["role"] != "tool":
             call = {"name": "list_commands", "arguments": "{}"}
@@ -149,7 +143,7 @@ def test_a_langchain_agent_gains_trials_and_lessons(lab, monkeypatch):
 
     run = lab.run(script, tasks="attic", actor=f"{EXAMPLES}/langchain_actor.py:LangChainActor")
     assert [episode.steps[0].action for episode in run.episodes()] == ["open blue", "open red"]
-    assert "no call of its own is metered" in run.notes[0]
+    assert run.report()["tokens"]["calls"] == len(lab.requests)
 
 
 @pytest.mark.slow

@@ -43,6 +43,7 @@ def main():
             exec(code)
     while "The episode is over" not in seen:
         listed = re.findall(r"<commands>\n(.*?)\n</commands>", seen, re.S)[-1].split("\n")
+        listed = [command for command in listed if command.startswith("open")] or listed
         command = ask(notes + seen) if "asks" in HABITS else listed[notes.count("\n") % len(listed)]
         seen = tool("act", command=command.rpartition("Action: ")[2])
     print("Last seen:", seen, tool("act", command="once more"))

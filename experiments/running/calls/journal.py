@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +19,7 @@ from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool, as_messages
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
+from mulligan.experiments.running.calls.gist import gist_of
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.calls.source import Source, size_of
@@ -30,13 +30,6 @@ from mulligan.seeds import seed_for
 
 Record = Callable[..., None]  # Stores an attempt.
 Fetch = Callable[[Record], Attempt]
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
-# Dates, times and random ids. The first class of signs makes the search quick.
-_OF_THE_MOMENT = re.compile(
-    r"(?=[0-9a-fA-Z])(?:[0-9a-f][0-9a-f:./T_+-]{7,}|\d\d?:\d\d(?: ?[AP]M)?"
-    rf"|\d\d? {_MONTH},? \d{{4}}|{_MONTH} +\d\d?(?:[a-z]{{2}})?(?:,? \d{{4}})?"
-    r"|(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b)"
-)
 
 
 class NotOnRecord(BaseException):
@@ -126,10 +119,8 @@ class Journal:
         raise NotOnRecord
 
     def _reply(self, role: Role, source: Source, request: Request) -> Reply:
-        # A client of the proxy may call in any order, and tell the time. So its call goes by what
-        # it asks, less that, and by how often it has asked so.
         is_relayed = request.relayed is not None
-        gist = _digest(_OF_THE_MOMENT.sub("", source.describe(request))) if is_relayed else ""
+        gist = _digest(gist_of(request, source)) if is_relayed else ""
         with self._recording:
             self._count[role] += 1
             self._times[gist] += 1

@@ -77,13 +77,13 @@ def _installation(program: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def workplace() -> Iterator[Path]:
     """An empty working folder, with an empty home beside it. Its name says nothing."""
-    with tempfile.TemporaryDirectory(
-        prefix=secrets.token_hex(8), ignore_cleanup_errors=True
-    ) as top:
-        place = Path(top, "agent").resolve()
+    (top := Path(tempfile.gettempdir(), secrets.token_hex(16)).resolve()).mkdir(0o700)
+    try:
         for name in ("folder", "home"):
-            (place / name).mkdir(parents=True)
-        yield place / "folder"
+            (top / "agent" / name).mkdir(parents=True)
+        yield top / "agent" / "folder"
+    finally:
+        shutil.rmtree(top, ignore_errors=True)
 
 
 class Process:
