@@ -10,14 +10,14 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-SUPPORT = Path(__file__).parent.parent / "tests/support"
-sys.path.insert(0, str(SUPPORT))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
 
 import psutil
 from endpoint import Endpoint
 
 import mulligan
 
+SUPPORT = Path(__file__).parent.parent / "tests/support"
 CALLS, AGENTS = 1000, 64
 SERVER = """from endpoint import Endpoint
 with Endpoint(lambda request: "Fine.", keep=False) as server:
@@ -62,8 +62,8 @@ def proxy(folder):
         for size in (4_000, 40_000):
             plain, relayed = (cpu_a_call(folder, url, way, size) for way in ("model", "relayed"))
             print(
-                f"A prompt of {size:,} bytes takes {plain:.1f} ms of CPU through `model`. The proxy "
-                f"adds {relayed - plain:.1f} ms, which makes {relayed / plain:.1f} times as much."
+                f"A prompt of {size:,} bytes takes {plain:.1f} ms of CPU through `model`. The "
+                f"proxy adds {relayed - plain:.1f} ms, making {relayed / plain:.1f} times as much."
             )
         server.communicate("\n")
 
@@ -86,7 +86,8 @@ def agents(folder):
     whole = sum(len(episode.steps) == 5 and not episode.broken for episode in run.episodes())
     print(
         f"{all_there.parties * (not all_there.broken)} agents were in a call at once, and {whole} "
-        f"played to the end, in {time.monotonic() - began:.0f} s. Mulligan held {memory[0] >> 20} MB."
+        f"played to the end, in {time.monotonic() - began:.0f} s. "
+        f"Mulligan held {memory[0] >> 20} MB."
     )
 
 

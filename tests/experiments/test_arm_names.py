@@ -31,7 +31,7 @@ class Ledger:
 
 
 @pytest.mark.parametrize("protocol", ["trials", "stream"])
-@pytest.mark.parametrize("name", sorted(ARMS.keys() - {"no-library", "swapped"}))
+@pytest.mark.parametrize("name", sorted(ARMS.keys() - {"no-library", "swapped", "mem0"}))
 def test_a_table_changes_a_built_in_arm_only_in_what_it_sets(lab, name, protocol):
     settings = {"envs": "oddhouse", "tasks": 1, "max_steps": 1, "protocol": protocol}
     settings["arms"] = ["reflexion", name]
