@@ -65,6 +65,14 @@ def among(texts: Iterable[str]) -> Files:
     return {name: text for name, text in named if not {"/", ".."} & {*PurePosixPath(name).parts}}
 
 
+def readable(text: str) -> str:
+    """Any text as a person is shown it, which for a binary file is its size."""
+    if (heading := _HEADING.match(text)) and heading[2]:
+        size = len(re.sub(r"[\s=]", "", text[heading.end() :])) * 3 // 4
+        return f"{heading[0].strip()} {size:,} bytes"
+    return text
+
+
 def edits(before: Files, after: Files) -> list[dict[str, str]]:
     """One that is gone has no text."""
     changed = (name for name in before | after if before.get(name) != after.get(name))

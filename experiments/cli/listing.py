@@ -11,6 +11,7 @@ from mulligan.experiments.store.selection import only
 from mulligan.inputs import InputError, printable, unknown
 from mulligan.memory.entries import Entry
 from mulligan.memory.files import memory_as_toml, read_library
+from mulligan.memory.folder import readable
 from mulligan.memory.learnt import name_of
 from mulligan.memory.library import sources, uses
 from mulligan.records import Episode
@@ -44,7 +45,7 @@ def list_run(
         for entry in entries:
             counters = "".join(f"; {key} {round(n, 3)}" for key, n in entry.counters.items())
             source = f"{entry.kind or 'entry'} {entry.id}, from {entry.origin or 'a file'}"
-            _print(entry.text, source + counters)
+            _print(readable(entry.text), source + counters)
         print(printable(f"{_count(entries)} in {place}"))
 
 

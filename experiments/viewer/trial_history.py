@@ -9,6 +9,7 @@ from mulligan.experiments.analysis import audit
 from mulligan.experiments.reports.formatting import percent, plural
 from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.experiments.viewer.graphs.situations import departure
+from mulligan.memory.folder import readable
 from mulligan.records import Episode, Step
 from mulligan.tokens import shorten
 
@@ -76,7 +77,7 @@ def _window(given: list[str], written: list[Episode]) -> list[tuple[int | None, 
     left, window = list(written), list[tuple[int | None, str]]()
     for text in reversed(given):
         source = next((n for n in reversed(range(len(left))) if left[n].lesson == text), None)
-        window.insert(0, (None if source is None else left.pop(source).trial, text))
+        window.insert(0, (None if source is None else left.pop(source).trial, readable(text)))
     return window
 
 

@@ -58,6 +58,12 @@ def test_its_folder_is_carried_along_a_stream_and_frozen_with_a_stage(lab, cli):
     assert not lab.requests
 
 
+def test_a_binary_file_is_shown_by_its_size(lab, cli):
+    actor = agent("=>Path('store.db').write_bytes(bytes(range(250)) * 5)")
+    run = lab.run(envs="oddhouse", **STREAM, actor=actor, arms="agent", tasks=1, max_steps=1)
+    assert 'binary file "store.db": 1,250 bytes' in cli("lessons", run.folder).stdout
+
+
 def test_each_task_has_a_folder_for_its_trials(lab):
     run = lab.run(actor=agent(), tasks=2, arms="reflexion,retry", trials=3)
     played = [(e.trial, e.outcome, notes_of(e)) for e in run.episodes(arm="agent")]

@@ -159,4 +159,4 @@ def _gist(text: str, place: str) -> str:
         here = re.escape(place)
         naming_it = rf"^The {here} is | (?:from|using|with|to|in|in/on) the {here}\b.*"
         sentence = re.sub(naming_it, "", sentence)
-    return re.sub(r"^You (?!are)|\b(?:[Tt]he|an?|(?<=, )and) ", "", sentence)
+    return re.sub(r"^You (?!are)|^that |\b(?:[Tt]he|an?|(?<=, )and) ", "", sentence)

@@ -12,6 +12,7 @@ from mulligan.experiments.viewer.captions import MARKS, standing, verdict
 from mulligan.experiments.viewer.web.addresses import address
 from mulligan.inputs import InputError, printable
 from mulligan.memory.entries import Change
+from mulligan.memory.folder import readable
 from mulligan.records import Episode, Key
 
 
@@ -78,7 +79,7 @@ def memory_history(run: RunReader, owner: Owner, holds: Callable[[Key], bool]) -
 
 
 def _shown(change: Change, turn: int, position: int, episode: int | None) -> Change:
-    texts = {name: printable(change[name]) for name in ("text", "kind", "origin") if name in change}
+    texts = {n: printable(readable(change[n])) for n in ("text", "kind", "origin") if n in change}
     counts = change.get("counters", {})
     counters = {name: f"{n:.3g}" if n % 1 else f"{n:.0f}" for name, n in counts.items()}
     when = {"turn": turn, "at": position, "by": episode}
