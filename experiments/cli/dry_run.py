@@ -16,6 +16,8 @@ def lines_of(dry_run: dict[str, Any]) -> Iterator[str]:
         yield "\n--- estimate ---"
         yield from (line for estimate in dry_run["estimates"] for line in _cost(estimate))
         yield from dry_run["assumed"]
+    elif dry_run["assumed"]:
+        yield f"\nThere is no prompt or cost to estimate. {dry_run['assumed'][0]}"
     else:
         yield "\nThe actor calls no model, so there is no prompt and no cost to estimate."
     if not dry_run["detectable"]:

@@ -35,9 +35,9 @@ def list_run(
     memories = _memories(run, arm, repeat, at)
     streams = _streams(run, env)
     episodes = (e for e in run.episodes(arm=arm, env=env, repeat=repeat) if e.arm not in memories)
-    written = [e for e in episodes if e.lesson and _is_by(e, at)]
-    for e in written:
-        _print(e.lesson or "", f"from {e.key}, by {e.lesson_author or '?'}")
+    written = [each for e in episodes if _is_by(e, at) for each in _written_in(run, e)]
+    for text, source in written:
+        _print(text, source)
     if written or not memories:
         print(plural(len(written), "lesson"))
     for name, stream in product(memories, streams):
@@ -72,6 +72,14 @@ def save_memory(
     )
     outputs.write(out, text.encode(errors="replace"))
     print(printable(f"Wrote {out}: {_count(entries)} of {place}."))
+
+
+def _written_in(run: RunReader, episode: Episode) -> list[tuple[str, str]]:
+    """Its lesson, and the files that an outside agent wrote for the task's next trial."""
+    texts = [(episode.lesson, episode.lesson_author or "?")]
+    if run.manifest.arms[episode.arm].recalls == "at retries":
+        texts += [(readable(edit["text"]), "the agent") for edit in episode.edits]
+    return [(text, f"from {episode.key}, by {author}") for text, author in texts if text]
 
 
 def _memories(

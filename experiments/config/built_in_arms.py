@@ -43,6 +43,8 @@ def with_arms_listed(run: Settings) -> Settings:
     is_window = own == PLAIN and "memory" not in run.sweep
     if run.protocol == "stream" and is_window and not (run.arms or run.arm):
         listed = ["relevant", "no-memory"]  # A window carries nothing to the next task.
+    elif run.protocol == "stream" and is_window and _never_retries(run):
+        listed = [*dict.fromkeys([*run.arm, NO_MEMORY])]
     # In a sweep, reflexion at one combination is named by its levels alone.
     levels = tuple(f"{factor}=" for factor in run.sweep)
     plain = [name for name in listed if name == PLAIN or name.startswith(levels)]
@@ -57,6 +59,12 @@ def with_arms_listed(run: Settings) -> Settings:
         listed, plain = [renamed.get(name, name) for name in listed], []
     donor = own if run.donor_arm == PLAIN and not plain else run.donor_arm
     return run.model_copy(update={"arms": listed, "donor_arm": donor})
+
+
+def _never_retries(run: Settings) -> bool:
+    """Whether `reflexion` would be there unasked, with no task that it could recall for."""
+    is_unasked = not (run.arms or run.sweep or PLAIN in run.arm)
+    return is_unasked and bool(run.window) and run.trials == 1 and not run.stage
 
 
 def known_arms(run: Settings) -> list[str]:

@@ -73,14 +73,15 @@ def estimate(plan: Plan) -> dict[str, Any]:
         assumed += [
             "A memory across tasks is taken to gain by every episode. Embeddings are not counted."
         ]
-    if unseen := [a.name for a in plan.arms if a.actor.uses_proxy or a.unmetered]:
-        assumed += [f"Not counted: the calls that {', '.join(unseen)} will make by itself."]
+    unseen = ", ".join(a.name for a in plan.arms if a.actor.uses_proxy or a.unmetered)
+    by_itself = [f"Not counted: the calls that {unseen} will make by itself."] if unseen else []
+    assumed += by_itself
     if plan.settings.cache:
         assumed += ["Every call is counted, though those that the cache holds will cost nothing."]
     return {
         "prompt": asking[0][3].first_prompt if asking else None,
         "estimates": estimates,
-        "assumed": assumed,
+        "assumed": assumed if asking else by_itself,
     }
 
 

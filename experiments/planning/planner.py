@@ -165,6 +165,8 @@ def _memories(arms: list[Arm], kept: dict[str, SavedMemory]) -> dict[str, SavedM
         raise InputError(
             f"No arm has a memory that can take the entries of {unread.pop()}. Add the arm that "
             "saved them, as in --arms relevant,no-memory."
+            + " An agent takes a saved folder only in a stream."
+            * any(a.is_outside for a in arms)
         )
     return memories
 

@@ -76,6 +76,13 @@ def require_effect(plan: Plan) -> None:
             "The setting memory would have no effect, since each arm has its own. Set it in an "
             "arm's table, or list reflexion in arms, whose place it then takes."
         )
+    for kind in ("actor", "evaluator", "reflector") if arms else ():
+        is_replaced = all(as_table(arm.cell.replaced.get(kind)).get("use") for arm in arms)
+        if is_replaced and (keys := as_table(getattr(settings, kind)).keys() - {"use"}):
+            raise InputError(
+                f"The setting {kind}.{min(keys)} would have no effect, since each arm names its "
+                f"own {kind}. Set it in the arm's table."
+            )
 
 
 def _require_something_to_recall(plan: Plan, arm: Arm) -> None:

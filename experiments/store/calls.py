@@ -62,17 +62,23 @@ class Exchange:
     from_cache: bool = False  # Then nothing was sent, and nothing paid.
 
 
-def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
-    """Puts requests and bodies together again, given the calls of one episode in order."""
-    asked, bodies = {"": ""}, defaultdict[str, str](str)
+def requests_of(calls: Iterable[Call]) -> Iterator[tuple[Call, str]]:
+    """Puts each request together again, given the calls of one episode in order."""
+    asked = {"": ""}
     for call in calls:
         asked[call.digest] = asked[call.base][: call.kept] + call.tail
-        about = call.role, call.step, call.model, json.loads(asked[call.digest]), call.reply
+        yield call, asked[call.digest]
+
+
+def exchanges_of(calls: Iterable[Call]) -> Iterator[Exchange]:
+    bodies = defaultdict[str, str](str)
+    for call, asked in requests_of(calls):
+        about = call.role, call.step, call.model, json.loads(asked), call.reply
         if wire := call.wire:
             bodies[call.role] = bodies[call.role][: wire.kept] + wire.tail
             sent = json.loads(bodies[call.role])
             if sent.get("messages", ()) is None:
-                sent["messages"] = json.loads(asked[call.digest])["messages"]
+                sent["messages"] = json.loads(asked)["messages"]
             yield Exchange(*about, sent, wire.status, wire.received)
         elif call.was_made:
             yield Exchange(*about, from_cache=call.from_cache)

@@ -64,11 +64,12 @@ def test_a_binary_file_is_shown_by_its_size(lab, cli):
     assert 'binary file "store.db": 1,250 bytes' in cli("lessons", run.folder).stdout
 
 
-def test_each_task_has_a_folder_for_its_trials(lab):
+def test_each_task_has_a_folder_for_its_trials(lab, cli):
     run = lab.run(actor=agent(), tasks=2, arms="reflexion,retry", trials=3)
     played = [(e.trial, e.outcome, notes_of(e)) for e in run.episodes(arm="agent")]
     assert played == [(1, "lost", []), (2, "lost", [["lost"]]), (3, "won", [["lost"] * 2])] * 2
     assert [e.outcome for e in run.episodes(arm="retry")] == ["lost"] * 6
+    assert "6 lessons" in cli("lessons", run.folder, "--arm", "agent").stdout
 
 
 def test_it_is_told_the_rules_and_the_ending_and_nothing_that_names_the_run(lab, monkeypatch):
@@ -109,16 +110,17 @@ def test_the_evaluator_stops_it(lab):
     ("habit", "outcome", "reason"),
     [
         ("1 / 0", "error", "status 1. ZeroDivisionError"),
-        ("time.sleep(600)", "error", "after its 2 s"),
+        ("raise ExceptionGroup('', [KeyError(7)])", "error", "status 1. KeyError: 7"),
+        ("time.sleep(600)", "error", "in 2 s (--timeout)"),
         ("NOTES.write_bytes(bytes(17 << 20)); sys.exit()", "error", "may hold 16 MB"),
         ("sys.exit()", "lost", "quit before"),
         ("[ask('Again?') for _ in range(999)]", "out_of_steps", "all its 110 calls"),
     ],
 )
 def test_one_that_fails_costs_one_episode(lab, cli, habit, outcome, reason):
-    seconds = 2 if "sleep" in habit else 60
-    actor = agent(f"attic=>print('My last words'); {habit}", seconds=seconds)
-    run = lab.run(lambda request: "No.", actor=actor, tasks="attic,cellar", trials=1, max_steps=1)
+    settings = {"timeout": 2 if "sleep" in habit else 60, "trials": 1, "max_steps": 1}
+    actor = agent(f"attic=>print('My last words'); {habit}")
+    run = lab.run(lambda request: "No.", actor=actor, tasks="attic,cellar", **settings)
     attic, cellar = run.episodes()
     assert (attic.outcome, len(cellar.steps)) == (outcome, 1) and reason in attic.reason
     assert "\n    My last words" in log_of(run)
@@ -126,8 +128,26 @@ def test_one_that_fails_costs_one_episode(lab, cli, habit, outcome, reason):
 
 
 def test_waiting_for_the_model_is_not_its_time(lab):
-    lab.server.latency = 2.5
-    assert not lab.once(lambda request: "open red", actor=agent("asks", seconds=2)).broken
+    lab.server.latency = 0.8
+    assert not lab.once(str, actor=agent("=>list(map(ask, 'abc'))"), timeout=2).broken
+
+
+def test_a_resume_can_give_it_more_time(lab):
+    settings = STREAM | {"arm": {"slow": {"actor": agent("cellar=>time.sleep(1.5)")}}}
+    run = lab.run(str, **settings, tasks="attic,cellar", max_steps=1, timeout=1)
+    assert list(run.arms) == ["slow", "no-memory"] and any(e.broken for e in run.episodes())
+    assert [e.broken for e in lab.resume(run, timeout=60).episodes(arm="slow")] == [False] * 2
+
+
+def test_one_that_never_plays_is_pointed_out(lab):
+    run = lab.run(actor={"use": "agent", "command": ["true"]}, tasks=1, trials=1)
+    assert "quit before it called look or act" in str(run.notes)
+
+
+def test_a_dry_run_does_not_call_it_free(lab, cli, tmp_path):
+    (tmp_path / "a.toml").write_text('envs = ["oddhouse"]\nactor = {use="agent", command=["true"]}')
+    said = cli("run", tmp_path / "a.toml", "--model=m", "--base-url", lab.server.url, "--dry-run")
+    assert "Not counted: the calls that agent will make" in said.stdout
 
 
 @pytest.mark.slow

@@ -233,6 +233,49 @@ def test_after_a_kill_on_another_day_only_calls_in_flight_are_repeated(lab, monk
     assert 0 < len(lab.requests) - 2 * calls <= 2
 
 
+def test_calls_that_differ_only_by_a_date_get_their_own_replies_in_any_order(lab):
+    days = ["4 May 2031", "5 May 2031", "6 May 2031"]
+
+    class Dated(Diary):
+        def remember(self, episode):
+            said = {day: self.client.responses.create(input=day).output_text for day in days}
+            self.file.write_text(str(sorted(said.items())))
+
+    settings = STREAM | {"memory": Dated, "arms": ["Dated"], "max_steps": 1}
+    run = lab.run(lambda request: f"Action: {request['seed']}", **settings, budget_calls=6)
+    days.reverse()
+    assert not lab.resume(run, budget_calls=100, memory=Dated).stopped
+
+
+def test_a_client_that_gives_up_and_asks_again_pays_once(lab):
+    def use(client):
+        impatient = client.with_options(timeout=0.3, max_retries=9)
+        return impatient.chat.completions.create(model="m", messages=HELLO)
+
+    lab.server.latency = 0.6
+    as_actor(lab, use, lambda request: "Fine.")
+    assert len(lab.requests) == 1
+
+
+def test_a_memory_that_works_in_the_background_holds_only_its_own_stream(lab):
+    made = []
+
+    class Busy(Diary):
+        def recall(self, episode):
+            made.append(self)
+            return ["A note."]
+
+    def script(request):  # While the actor waits, it is not the memory's turn.
+        with contextlib.suppress(openai.BadRequestError):
+            made and made.pop().client.responses.create(input="Late")
+        return products.model(request)
+
+    settings = STREAM | {"memory": Busy, "arms": ["Busy", "no-memory"], "workers": 1}
+    run = lab.run(script, **settings, max_steps=1, tasks=2)
+    assert "memory of Busy called the proxy out of its turn" in run.stopped
+    assert len(list(run.episodes(arm="no-memory"))) == 2
+
+
 def test_a_memory_is_closed_and_its_folder_removed(lab):
     folders, closed = [], []
 

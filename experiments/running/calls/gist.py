@@ -4,24 +4,67 @@ A client may call in any order, and its prompts may tell the time. So a call is 
 by what it asks, less all that could differ on another day, and by how often that has been asked.
 """
 
+import hashlib
+import itertools
+import json
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from mulligan.agents.protocols import Request
 from mulligan.experiments.running.calls.source import Source
+from mulligan.experiments.store.calls import Call, requests_of
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_WEEKDAY = re.compile(r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b")
 _OF_THE_MOMENT = [
     re.compile(r"[0-9a-f][0-9a-f:./T_+-]{7,}"),  # Dates, long numbers and random ids.
     re.compile(rf"\d(?:\d?:\d\d(?: ?[AP]M)?|\d? {_MONTH},? \d{{4}})"),
     re.compile(rf"{_MONTH} +\d\d?(?:[a-z]{{2}})?(?:,? \d{{4}})?"),
-    re.compile(r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b"),
 ]
 # Tools report their own timings and ids. The call before a result says well enough which it is.
 _FIGURES = str.maketrans("", "", "0123456789abcdef. ")
+_AT_ONCE = 64  # More calls than one client can have in flight.
 
 
-def gist_of(request: Request, source: Source) -> str:
+class Gists:
+    """Names each call of an episode. A call is stored under the digest of its name."""
+
+    def __init__(self, earlier: Sequence[Call]) -> None:
+        self._earlier, self._taken = earlier, set[str]()
+
+    def name(self, request: Request, source: Source) -> str:
+        """Of stored calls with its gist, one that asked the very same goes first."""
+        gist = digest_of(_gist_of(request, source))
+
+        def free() -> Iterator[str]:
+            names = (f"{gist} {times}" for times in itertools.count(1))
+            return (name for name in names if name not in self._taken)
+
+        same = self._stored.get(_unseeded(source.describe(request))) if self._earlier else None
+        exact = (n for n in itertools.islice(free(), _AT_ONCE) if same and digest_of(n) in same)
+        self._taken.add(name := next(itertools.chain(exact, free())))
+        return name
+
+    @cached_property
+    def _stored(self) -> dict[str, set[str]]:
+        digests = defaultdict(set)
+        for call, asked in requests_of(self._earlier):
+            digests[_unseeded(asked)].add(call.digest)
+        return digests
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _unseeded(asked: str) -> str:
+    return digest_of(json.dumps(json.loads(asked) | {"seed": None}))
+
+
+def _gist_of(request: Request, source: Source) -> str:
     messages = [
         each | {"content": _timeless(str(each["content"])).translate(_FIGURES)}
         if each["role"] == "tool"
@@ -32,6 +75,12 @@ def gist_of(request: Request, source: Source) -> str:
 
 
 def _timeless(text: str) -> str:
+    text = _WEEKDAY.sub(_unless_in_a_date, text)
     for pattern in _OF_THE_MOMENT:
         text = pattern.sub("", text)
     return text
+
+
+def _unless_in_a_date(day: re.Match[str]) -> str:
+    around = day.string[max(day.start() - 4, 0) : day.end() + 14]
+    return "" if any(map(str.isdigit, around)) else day[0]

@@ -1,7 +1,6 @@
 """Every outside answer passes through here: seeded, stored as it arrives, replayed on resume."""
 
 import contextlib
-import hashlib
 import json
 import threading
 from collections import Counter
@@ -19,7 +18,7 @@ from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool, as_messages
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
-from mulligan.experiments.running.calls.gist import gist_of
+from mulligan.experiments.running.calls.gist import Gists, digest_of
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.calls.source import Source, size_of
@@ -48,7 +47,7 @@ class Journal:
         self._by_number = {(role, n): reply for (role, n, _), reply in self._answers.items()}
         self._broken = [call for call in earlier if call.reply.fault]
         self._count: Counter[str] = Counter()
-        self._times: Counter[str] = Counter()  # That the proxy has been asked the same.
+        self._gists = Gists(earlier)
         self._copied: list[Call] | None = None
         self._recording = threading.Lock()  # Each record rests on its role's last one.
         self._last_asked: dict[str, tuple[str, str]] = {}  # Its digest and its JSON.
@@ -120,14 +119,12 @@ class Journal:
 
     def _reply(self, role: Role, source: Source, request: Request) -> Reply:
         is_relayed = request.relayed is not None
-        gist = _digest(gist_of(request, source)) if is_relayed else ""
         with self._recording:
             self._count[role] += 1
-            self._times[gist] += 1
-            number, gist = self._count[role], gist and f"{gist} {self._times[gist]}"
+            number, gist = self._count[role], is_relayed and self._gists.name(request, source)
         request = replace(request, seed=self.seed(role, gist or number))
         asked = source.describe(request)
-        digest = _digest(gist or asked)
+        digest = digest_of(gist or asked)
         key, past, size = self._episode.key, self._ledger.past, size_of(request)
         by_number = past.goes_by_number(key, role)
         by_number &= not is_relayed or past.is_closed(key, role) or self._ledger.is_offline
@@ -257,10 +254,6 @@ class Journal:
         kept = common_length(self._last_sent.get(role, ""), sent)
         self._last_sent[role] = sent
         return Wire(kept, sent[kept:], attempt.status, attempt.received)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def replayable(calls: Sequence[Call]) -> list[Call]:

@@ -23,7 +23,6 @@ from mulligan.experiments.running.outside import program
 from mulligan.inputs import InputError
 from mulligan.memory import folder as files
 from mulligan.records import Episode, Outcome, Verdict
-from mulligan.tokens import shorten
 
 if TYPE_CHECKING:
     from mulligan.experiments.running.outside.proxy import Proxy
@@ -46,9 +45,9 @@ class Host(NamedTuple):
 class Agent:
     agent_host: Host
     prompts: Prompts
+    timeout: float  # The run's setting, so that a resume can raise it.
     command: Annotated[list[str], Field(min_length=1)]
     keep: bool = True  # Its arm reads this, and gets the memory `folder`.
-    seconds: Annotated[float, Field(gt=0, le=86_400)] = 300
     reads: Sequence[Path] = ()
     variables: Sequence[str] = ()
     sandbox: bool = True
@@ -56,6 +55,7 @@ class Agent:
     _process: program.Process | None = field(default=None, init=False)
     _waiting: Future[str] | None = field(default=None, init=False)  # For the result of its move.
     _seen: int = field(default=0, init=False)  # The steps that it knows of.
+    _has_called: bool = field(default=False, init=False)
     _left: Verdict | None = field(default=None, init=False)  # Why it plays no further.
 
     def check(self, run: Path) -> str | None:
@@ -88,8 +88,8 @@ class Agent:
         view = replace(view, lessons=self._lessons)
         if self._waiting:
             self._waiting.set_result(self._shown(view, ended, self._seen))
-        self._waiting = None
-        while call := self._next_call():
+        self._waiting, deadline = None, self.agent_host.proxy.clock() + self.timeout
+        while call := self._next_call(deadline):
             if call.command and not ended:
                 self._waiting, self._seen = call.result, len(view.history)
                 return str(call.command)
@@ -114,15 +114,15 @@ class Agent:
             reason=ended.reason if ended else "",
         )
 
-    def _next_call(self) -> Any:
+    def _next_call(self, deadline: float) -> Any:
         """None once it has left."""
         host = self.agent_host
         assert self._process
         while not self._left:
             host.stop.check()
             host.proxy.check()
-            if host.proxy.clock() > self._deadline:
-                raise Broken(f"The agent had not exited after its {self.seconds:g} s (seconds).")
+            if host.proxy.clock() > deadline:
+                raise Broken(f"The agent did not move or exit in {self.timeout:g} s (--timeout).")
             if host.proxy.is_spent:
                 self._process.end()
                 reason = f"The agent made all its {host.proxy.most_calls:,} calls to the model."
@@ -130,12 +130,18 @@ class Agent:
                 break
             with contextlib.suppress(queue.Empty):
                 if call := self._calls.get(timeout=0.1):
+                    self._has_called = True
                     return call
                 if host.proxy.is_spent:
                     continue
-                if status := self._process.end():
-                    last = shorten(self._process.output.rpartition("\n")[2], 300)
+                status, last = self._process.end(), self._process.last_words
+                if status:
                     raise Broken(f"The agent exited with status {status}. {last}".strip())
+                if not self._has_called:
+                    host.ledger.note(
+                        f"The agent of {host.episode.arm} at times quit before it called look or "
+                        "act, which counts as a loss. Its output is in run.log."
+                    )
                 self._left = Verdict(Outcome.LOST, "The agent quit before the episode was over.")
         return None
 
@@ -156,7 +162,6 @@ class Agent:
         address = host.stack.enter_context(serving(app, self._process.listener))
         host.stack.callback(self._end, self._process)
         host.proxy.most_calls = CALLS + CALLS_A_STEP * view.max_steps
-        self._deadline = host.proxy.clock() + self.seconds
         given = {"OPENAI_BASE_URL": f"{address}/v1", "OPENAI_API_KEY": host.proxy.api_key}
         self._process.start(command, given | {"MULLIGAN_MCP_URL": address + path}, self.variables)
 

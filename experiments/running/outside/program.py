@@ -20,6 +20,7 @@ from mulligan.agents.models.faults import Broken
 from mulligan.envs.process import confinement
 from mulligan.experiments.planning.user_code import command_files
 from mulligan.inputs import InputError, require_trusted
+from mulligan.tokens import shorten
 
 PROCESSES = 1024  # With their threads.
 _PYTHON = os.path.realpath(sys.executable)
@@ -58,7 +59,8 @@ def located(command: tuple[str, ...], reads: tuple[Path, ...]) -> tuple[list[str
         require_trusted(file)
     if re.fullmatch(r"python[\d.]*", Path(program).name):  # It may be a version manager's shim.
         program = confinement.files_of_python(program)[0]
-    programs = Path(program), Path(program).with_name("python3"), Path(_PYTHON)
+    pythons = Path(program).with_name("python3"), shutil.which("python3"), _PYTHON  # For scripts.
+    programs = map(Path, filter(None, [program, *pythons]))
     installed = [path for each in programs for path in _installation(each)]
     return [program, *command[1:]], [*files, *reads, *installed]
 
@@ -138,6 +140,12 @@ class Process:
     def output(self) -> str:
         """The end of it."""
         return b"".join(self._lines.copy()).decode(errors="replace").strip()
+
+    @property
+    def last_words(self) -> str:
+        """Its last line that is no mere rule, as those of a group of exceptions are."""
+        lines = (line.strip(" |") for line in reversed(self.output.splitlines()))
+        return shorten(next((line for line in lines if any(map(str.isalpha, line))), ""), 300)
 
     def _read(self, ended: Callable[[], None]) -> None:
         assert self._process.stdout

@@ -1,5 +1,6 @@
 """An OpenAI-compatible address for one client, whose calls go through an episode's journal."""
 
+import asyncio
 import base64
 import contextlib
 import json
@@ -21,7 +22,7 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route
 
-from mulligan.agents.models.faults import REFUSED, BadReply, ContextFull, Stopped
+from mulligan.agents.models.faults import REFUSED, BadReply, Broken, ContextFull
 from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import Message, Reply, Request
 from mulligan.experiments.config.arms import Arm
@@ -54,6 +55,7 @@ class Proxy:
         self._failure: BaseException | None = None  # Its client cannot go on.
         self._refusal: Exception | None = None  # Of the last prompt, by the model.
         self._said: dict[str, Message] = {}  # The model's own tool calls, by `_calls_in`.
+        self._abandoned: dict[bytes, asyncio.Task[Response]] = {}  # By the request's body.
         self.routes = [
             self._route("/v1/chat/completions", "POST", partial(self._complete, chat_api)),
             self._route("/v1/responses", "POST", partial(self._complete, responses_api)),
@@ -70,7 +72,7 @@ class Proxy:
     @contextlib.contextmanager
     def billing(self, journal: Journal) -> Iterator[None]:
         """A client may swallow a fault or wrap it in its own, so here it is raised as it was."""
-        self._journal, self._refusal, self._said = journal, None, {}
+        self._journal, self._refusal, self._said, self._abandoned = journal, None, {}, {}
         try:
             yield
         except Exception as error:
@@ -109,7 +111,21 @@ class Proxy:
                     body += piece
                     if len(body) > MOST_MB << 20:
                         raise _Refusal(f"A request may have up to {MOST_MB} MB.", 413)
-                return await run_in_threadpool(answer, bytes(body))
+            except _Refusal as refusal:
+                return refusal.response
+            # A client that loses patience and asks again gets the same call, as it would on replay.
+            sent = bytes(body)
+            call = self._abandoned.pop(sent, None) or asyncio.create_task(answered(sent))
+            hung_up = asyncio.ensure_future(request.receive())
+            await asyncio.wait([call, hung_up], return_when=asyncio.FIRST_COMPLETED)
+            if hung_up.cancel():
+                return call.result()
+            self._abandoned[sent] = call
+            return Response()
+
+        async def answered(sent: bytes) -> Response:
+            try:
+                return await run_in_threadpool(answer, sent)
             except _Refusal as refusal:
                 return refusal.response
 
@@ -191,9 +207,17 @@ class Proxy:
         except (*REFUSED, BadReply) as refusal:
             code = "context_length_exceeded" if isinstance(refusal, ContextFull) else None
             raise _Refusal(str(refusal), code=code) from None
-        except BaseException as failure:  # Its words may name the run.
-            is_late = isinstance(failure, Stopped) and not self._journal
-            raise _Refusal(str(failure) if is_late else "The model cannot be asked.") from None
+        except BaseException:  # Its words may name the run.
+            raise _Refusal("The model cannot be asked.") from None
+
+    def _out_of_turn(self) -> Broken:
+        said = (
+            f"The {self._role} of {self._arm.name} called the proxy out of its turn, and got no "
+            "answer. Have it finish its work before its methods return, and not in the background."
+        )
+        if self._role == Role.MEMORY:  # It may have no next turn, at which to fail.
+            self._ledger.note(said)
+        return Broken(said)
 
     @contextlib.contextmanager
     def _counted(self) -> Iterator[Journal]:
@@ -204,7 +228,7 @@ class Proxy:
         try:
             self.check()
             if not journal:
-                raise Stopped("A memory may call a model in recall() and remember() only.")
+                raise self._out_of_turn()
             yield journal
         except (*REFUSED, BadReply) as refusal:
             self._refusal = refusal
