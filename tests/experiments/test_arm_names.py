@@ -22,6 +22,10 @@ def played(run, arm):
     return [e.to_dict() | {"arm": "", "shared_from": None} for e in run.episodes(arm=arm)]
 
 
+# Secrets, another arm, embeddings or an outside agent.
+NEED_MORE = {"told", "ideal", "swapped", "placebo", "mem0", "folder", "task-folders"}
+
+
 class Ledger:
     def recall(self, episode):
         return ["From the ledger."]
@@ -57,7 +61,7 @@ def test_a_table_cannot_make_a_built_in_name_mean_another_arm(lab, arm):
 
 
 @pytest.mark.parametrize("protocol", ["trials", "stream"])
-@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"window", "told", "swapped", "placebo"}))
+@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"window"} - NEED_MORE))
 @pytest.mark.slow
 def test_every_spelling_of_a_memory_plays_alike(lab, name, protocol):
     settings = HALLS | {"protocol": protocol, "trials": 1 if protocol == "stream" else 2}

@@ -21,7 +21,7 @@ _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = re.compile(r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?\b")
 _OF_THE_MOMENT = [
     re.compile(r"[0-9a-f][0-9a-f:./T_+-]{7,}"),  # Dates, long numbers and random ids.
-    re.compile(rf"\d(?:\d?:\d\d(?: ?[AP]M)?|\d? {_MONTH},? \d{{4}})"),
+    re.compile(rf"[0-9](?:\d?:\d\d(?: ?[AP]M)?|\d? {_MONTH},? \d{{4}})"),
     re.compile(rf"{_MONTH} +\d\d?(?:[a-z]{{2}})?(?:,? \d{{4}})?"),
 ]
 # Tools report their own timings and ids. The call before a result says well enough which it is.
