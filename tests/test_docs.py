@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import forked
 import pytest
 from endpoint import Endpoint
 
@@ -20,23 +22,29 @@ def runnable(page):
     return [block for block in blocks if block[1] or block[0] in RUNNERS]
 
 
+def run_block(language, code, folder, is_installed):
+    """Plain commands are forked, which saves the second that each takes to start."""
+    lines = code.replace("\\\n", "").splitlines()
+    if is_installed or not all(re.fullmatch(r"mulligan [^|<>$&;*`]*", line) for line in lines):
+        command = [*RUNNERS[language], code]
+        return [subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)]
+    return [forked.run(shlex.split(line, comments=True)[1:], folder) for line in lines]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
-def test_commands_and_examples_run(page, tmp_path):
+def test_commands_and_examples_run(page, tmp_path, monkeypatch):
     if any("textworld" in code for *_, code in runnable(page)):
         pytest.importorskip("textworld")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     with Endpoint() as server:
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        environment = os.environ | {"OPENAI_BASE_URL": server.url, "PATH": path}
-        for language, file, code in runnable(page):
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        for number, (language, file, code) in enumerate(runnable(page)):
             if file:
                 (tmp_path / file).write_text(code, encoding="utf-8")
                 continue
-            command = [*RUNNERS[language], code]
-            done = subprocess.run(
-                command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True
-            )
-            assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+            for done in run_block(language, code, tmp_path, (page.name, number) == ("guide.md", 0)):
+                assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -133,8 +133,8 @@ def test_waiting_for_the_model_is_not_its_time(lab):
 
 
 def test_a_resume_can_give_it_more_time(lab):
-    settings = STREAM | {"arm": {"slow": {"actor": agent("cellar=>time.sleep(1.5)")}}}
-    run = lab.run(str, **settings, tasks="attic,cellar", max_steps=1, timeout=1)
+    settings = STREAM | {"arm": {"slow": {"actor": agent("cellar=>time.sleep(3)")}}}
+    run = lab.run(str, **settings, tasks="attic,cellar", max_steps=1, timeout=2)
     assert list(run.arms) == ["slow", "no-memory"] and any(e.broken for e in run.episodes())
     assert [e.broken for e in lab.resume(run, timeout=60).episodes(arm="slow")] == [False] * 2
 

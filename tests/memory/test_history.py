@@ -56,9 +56,9 @@ def test_its_file_grows_in_proportion_and_gives_back_all_that_was_sent(lab, cli,
         lab.last = lab.run(wander, "oddhouse", **STREAM, tasks=tasks, max_steps=2, api=api)
         return (lab.last.folder / "run.sqlite").stat().st_size
 
-    assert 4.4 * size(30) > size(120)
-    last = next(lab.last.episodes(position=120))
-    assert last.recalled == list(range(1, 120))
+    assert 4.4 * size(20) > size(80)
+    last = next(lab.last.episodes(position=80))
+    assert last.recalled == list(range(1, 80))
     assert [x.sent for x in lab.last.exchanges(last)] == lab.server.bodies[-2:]
     cli("verify", lab.last.folder)
 

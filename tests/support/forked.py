@@ -1,6 +1,6 @@
 """The command in a process of its own, forked from one that has done the slow imports.
 
-The manual's examples and the tests of signals start the installed program instead.
+The guide's first example and a few other tests start the installed program instead.
 """
 
 import multiprocessing.forkserver
@@ -28,13 +28,14 @@ def start():
     multiprocessing.forkserver.ensure_running()
 
 
-def run(arguments, cwd, input):
+def run(arguments, cwd, input="", started=lambda pid: None):
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("in", "out", "err")]
         for file, text in zip(files, [input, "", ""], strict=True):
             file.write_text(text)
         process = _forks.Process(target=_main, args=[arguments, cwd, dict(os.environ), files])
         process.start()
+        started(process.pid)
         process.join()
         said = [file.read_text() for file in files[1:]]
     return subprocess.CompletedProcess(arguments, process.exitcode, *said)

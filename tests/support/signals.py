@@ -1,9 +1,13 @@
-"""The installed command, signalled in mid-run."""
+"""The command, signalled in mid-run."""
 
+import os
+import queue
 import subprocess
 import sys
 import threading
 from pathlib import Path
+
+import forked
 
 COMMAND = Path(sys.executable).with_name("mulligan")
 
@@ -19,12 +23,11 @@ def signalled_after(server, calls, number, *arguments):
     def signalling(request):
         with once:
             if len(server.requests) >= seen + calls and not sent:
-                sent.append(process.send_signal(number))
+                sent.append(os.kill(pid.get(), number))
         return script(request)
 
-    once, sent, server.script = threading.Lock(), [], signalling
-    process = spawn(*arguments, stderr=subprocess.PIPE, text=True)
-    said = process.communicate()[1]
+    once, sent, pid, server.script = threading.Lock(), [], queue.Queue(), signalling
+    done = forked.run(list(map(str, arguments)), Path.cwd(), started=pid.put)
     server.script = script
-    assert "Traceback" not in said
-    return process.returncode, said
+    assert "Traceback" not in done.stderr
+    return done.returncode, done.stderr
