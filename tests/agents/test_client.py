@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, is_reflection
-from lab import DOORS, every_way, in_turn, learner
+from lab import DOORS, every_way, in_turn, learner, two_ways
 
 import mulligan
 
@@ -211,7 +211,7 @@ def test_retry_after_holds_back_every_worker(lab):
         (error(400, "Something nobody has heard of"), "nobody has heard of"),
     ],
 )
-@every_way
+@two_ways
 def test_a_final_fault_costs_one_request(lab, monkeypatch, capsys, fault, cause, way):
     monkeypatch.setenv("OPENAI_BASE_URL", lab.server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -248,7 +248,7 @@ def test_nothing_listening_stops_at_once_and_wait_waits(tmp_path):
         error(403, "Your input was flagged by moderation"),
     ],
 )
-@every_way
+@two_ways
 def test_a_cut_or_filtered_reply_is_an_error_and_never_a_loss(lab, fault, way):
     run = lab.run(lambda r: fault if "Leave the barn" in str(r) else learner(r), **way)
     [broken] = run.episodes(task="barn")

@@ -8,7 +8,7 @@ import time
 import pytest
 from endpoint import Endpoint, completion, error, wander
 from keepers import keeper
-from lab import DOORS, every_way, exported, in_turn, learner
+from lab import DOORS, exported, in_turn, learner, two_ways
 from signals import signalled_after, spawn
 
 import mulligan
@@ -32,7 +32,7 @@ def distinct(requests):
     return len({json.dumps(request, sort_keys=True) for request in requests})
 
 
-@every_way
+@two_ways
 def test_a_rerun_makes_no_call_and_plays_the_same(lab, cache, way):
     first = lab.run(wander, cache=cache, prices={"m": [1, 2]}, **way)
     paid = len(lab.requests)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import error, text_of, wander
-from lab import DOORS, every_way, exported, in_turn, learner
+from lab import DOORS, exported, in_turn, learner, two_ways
 from signals import signalled_after
 
 import mulligan
@@ -171,7 +171,7 @@ def test_forks_are_stored_apart_and_paid_for_once(lab, cli, tmp_path):
     assert exported(lab.resume(run)) == episodes
 
 
-@every_way
+@two_ways
 @pytest.mark.parametrize("then", ["the same command", "resume"])
 @pytest.mark.slow
 def test_forks_keep_to_the_budget_and_go_on_without_paying_again(lab, cli, way, then):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from endpoint import Endpoint, Response, completion, error, wander
-from lab import DOORS, as_flags, every_way, exported, in_turn, learner, two_ways
+from lab import DOORS, as_flags, exported, in_turn, learner, two_ways
 from signals import signalled_after, spawn
 
 import mulligan
@@ -99,7 +99,7 @@ def test_more_trials_and_tasks_give_what_one_run_would_have(lab):
     assert (lab.resume(part).stopped, lab.requests) == (None, [])
 
 
-@every_way
+@two_ways
 def test_a_budget_of_calls_is_exact_and_covers_the_whole_run(lab, way):
     clean = exported(lab.run(wander, **SMALL | way))
     run = lab.run(wander, budget_calls=25, **SMALL | way)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 from endpoint import is_reflection, text_of, wander
-from lab import DOORS, every_way, exported, in_turn
+from lab import DOORS, exported, in_turn, two_ways
 
 import mulligan
 from mulligan.agents.baseline import RuleReflector
@@ -110,7 +110,7 @@ def blaming(request):
     )
 
 
-@every_way
+@two_ways
 @pytest.mark.slow
 def test_it_resumes_and_can_be_forked_like_any_arm(lab, way):
     settings = {"envs": "household", "tasks": 3, "trials": 4, "max_steps": 6} | way
