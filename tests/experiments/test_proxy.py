@@ -242,9 +242,30 @@ def test_calls_that_differ_only_by_a_date_get_their_own_replies_in_any_order(lab
             self.file.write_text(str(sorted(said.items())))
 
     settings = STREAM | {"memory": Dated, "arms": ["Dated"], "max_steps": 1}
-    run = lab.run(lambda request: f"Action: {request['seed']}", **settings, budget_calls=6)
+    run = lab.run(lambda request: f"Action: {request['seed']}", **settings, budget_calls=5)
     days.reverse()
     assert not lab.resume(run, budget_calls=100, memory=Dated).stopped
+
+
+@pytest.mark.parametrize(("stored", "order"), [(1, "654"), (2, "645"), (2, "654")])
+def test_a_reply_that_went_to_a_like_call_is_never_learnt_from(lab, stored, order):
+    days, learnt = [f"{day} May 2031" for day in "456"], []
+
+    class Dated(Diary):
+        def remember(self, episode):
+            learnt.append({d: self.client.responses.create(input=d).output_text for d in days})
+
+    def echo(request):
+        return said if (said := request["messages"][-1]["content"]) in days else "Action: wait"
+
+    settings = STREAM | {"memory": Dated, "arms": ["Dated"], "max_steps": 1, "workers": 1}
+    run = lab.run(echo, **settings, budget_calls=1 + stored)  # It stops between two days.
+    days[:] = [f"{day} May 2031" for day in order]
+    assert "in another order" in lab.resume(run, budget_calls=100, memory=Dated).stopped
+    assert not learnt
+    assert not lab.resume(run, memory=Dated).stopped
+    assert learnt == [{day: day for day in days}] * 4
+    assert len(lab.requests) == 3 * (1 + len(days))  # The first task was all replayed.
 
 
 def test_a_client_that_gives_up_and_asks_again_pays_once(lab):

@@ -9,7 +9,7 @@ import itertools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -29,11 +29,19 @@ _FIGURES = str.maketrans("", "", "0123456789abcdef. ")
 _AT_ONCE = 64  # More calls than one client can have in flight.
 
 
+class Swapped(Exception):
+    """The call `misled` was given a like call's stored reply, and now that call has come too."""
+
+    def __init__(self, misled: Request) -> None:
+        self.misled = misled
+
+
 class Gists:
     """Names each call of an episode. A call is stored under the digest of its name."""
 
     def __init__(self, earlier: Sequence[Call]) -> None:
         self._earlier, self._taken = earlier, set[str]()
+        self._guessed: dict[str, Request] = {}  # Who was given each digest by gist alone.
 
     def name(self, request: Request, source: Source) -> str:
         """Of stored calls with its gist, one that asked the very same goes first."""
@@ -43,9 +51,19 @@ class Gists:
             names = (f"{gist} {times}" for times in itertools.count(1))
             return (name for name in names if name not in self._taken)
 
+        def free_among(digests: Container[str]) -> Iterator[str]:
+            return (n for n in itertools.islice(free(), _AT_ONCE) if digest_of(n) in digests)
+
         same = self._stored.get(_unseeded(source.describe(request))) if self._earlier else None
-        exact = (n for n in itertools.islice(free(), _AT_ONCE) if same and digest_of(n) in same)
-        self._taken.add(name := next(itertools.chain(exact, free())))
+        if not (name := same and next(free_among(same), None)):
+            if same and (given := same & self._guessed.keys()):
+                # Asked again, the misled call must find no stored reply left to take.
+                self._taken |= {*free_among({call.digest for call in self._earlier})}
+                raise Swapped(self._guessed.pop(given.pop()))
+            name = next(free())
+            if self._earlier:
+                self._guessed[digest_of(name)] = request
+        self._taken.add(name)
         return name
 
     @cached_property

@@ -12,13 +12,13 @@ from typing import Any
 from mulligan.agents.models import probes
 from mulligan.agents.models.attempt import Attempt
 from mulligan.agents.models.context import Seen
-from mulligan.agents.models.faults import FREE, BadReply, BadRequest, ContextFull, Fault
+from mulligan.agents.models.faults import FREE, BadReply, BadRequest, Broken, ContextFull, Fault
 from mulligan.agents.models.retries import MOST_USELESS
 from mulligan.agents.models.roles import PLAYING_ROLES, Role
 from mulligan.agents.protocols import Answer, Ask, Message, Reply, Request, Tool, as_messages
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.running.calls.cache import Kept, key_of
-from mulligan.experiments.running.calls.gist import Gists, digest_of
+from mulligan.experiments.running.calls.gist import Gists, Swapped, digest_of
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.calls.models import Models
 from mulligan.experiments.running.calls.source import Source, size_of
@@ -103,7 +103,14 @@ class Journal:
 
     def reply(self, role: Role, source: Source, request: Request) -> Reply:
         """A whole one. Several threads may ask at once."""
-        reply = self._reply(role, source, request) if self._copied is None else self._copy(role)
+        try:
+            reply = self._reply(role, source, request) if self._copied is None else self._copy(role)
+        except Swapped as swap:
+            self._reply(role, source, swap.misled)  # With both stored, a resume tells them apart.
+            raise Broken(
+                "Two calls to the proxy differ only in dates or ids, and came in another order "
+                "than before, so one got the other's reply. A resume gives each its own."
+            ) from None
         if reply.fault == Fault.CONTEXT_FULL:
             raise ContextFull(f"The {role}'s prompt does not fit the context. {reply.text}")
         if reply.fault:
