@@ -42,7 +42,9 @@ def games(tmp_path_factory):
         options.path = str(folder / name)
         textworld.generator.compile_game(game, options)
 
-    maker = textworld.GameMaker()
+    seeded = textworld.GameOptions()
+    seeded.seeds = 1  # Some wordings have an apostrophe that the game prints as a quotation mark.
+    maker = textworld.GameMaker(seeded)
     hall, shed = maker.new_room("hall"), maker.new_room("shed")
     maker.connect(hall.east, shed.west)
     maker.set_player(hall)
