@@ -55,15 +55,14 @@ class Gists:
             return (n for n in itertools.islice(free(), _AT_ONCE) if digest_of(n) in digests)
 
         same = self._stored.get(_unseeded(source.describe(request))) if self._earlier else None
-        if not (name := same and next(free_among(same), None)):
-            if same and (given := same & self._guessed.keys()):
-                # Asked again, the misled call must find no stored reply left to take.
-                self._taken |= {*free_among({call.digest for call in self._earlier})}
-                raise Swapped(self._guessed.pop(given.pop()))
-            name = next(free())
-            if self._earlier:
-                self._guessed[digest_of(name)] = request
-        self._taken.add(name)
+        exact = next(free_among(same), None) if same else None
+        if same and not exact and (given := same & self._guessed.keys()):
+            # Asked again, the misled call must find no stored reply left to take.
+            self._taken |= {*free_among({call.digest for call in self._earlier})}
+            raise Swapped(self._guessed.pop(given.pop()))
+        self._taken.add(name := exact or next(free()))
+        if self._earlier and not exact:
+            self._guessed[digest_of(name)] = request
         return name
 
     @cached_property
