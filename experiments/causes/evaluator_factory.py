@@ -10,8 +10,9 @@ from typing import Any
 from mulligan.agents.models.faults import Stopped, StopSignal
 from mulligan.agents.protocols import Evaluator
 from mulligan.errors import PlainError, explain
-from mulligan.experiments.config.arms import Cell, make_arm
+from mulligan.experiments.config.arms import Cell
 from mulligan.experiments.config.built_in_arms import PLAIN
+from mulligan.experiments.config.making import make_arm
 from mulligan.experiments.config.merging import validate
 from mulligan.experiments.config.paths import anchored
 from mulligan.experiments.planning.envs import EnvSpec

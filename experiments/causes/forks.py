@@ -9,7 +9,8 @@ from typing import Any
 
 from mulligan.agents.models.faults import Stopped
 from mulligan.agents.prompts import IN_PLAY
-from mulligan.experiments.config.arms import Arm, make_arm
+from mulligan.experiments.config.arms import Arm
+from mulligan.experiments.config.making import make_arm
 from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.sweep import Sweep
 from mulligan.experiments.planning import provenance

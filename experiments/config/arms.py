@@ -1,9 +1,7 @@
 """An arm is the run's settings with a few of them replaced, and the parts that those name."""
 
-import contextlib
-import importlib.util
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,9 +10,8 @@ from mulligan.agents.models.context import recall_limit
 from mulligan.agents.models.roles import Role
 from mulligan.agents.prompts import IN_PLAY, Prompts
 from mulligan.experiments.config.built_in_arms import PLAIN
-from mulligan.experiments.config.endpoints import MODEL_SETTINGS, OPENAI, endpoint_of
-from mulligan.experiments.config.merging import validate
-from mulligan.experiments.config.parts import AGENT, HANDED, Part, is_agent, is_own_model, parts_of
+from mulligan.experiments.config.endpoints import MODEL_SETTINGS, endpoint_of
+from mulligan.experiments.config.parts import AGENT, Part, is_agent, is_own_model, parts_of
 from mulligan.experiments.config.settings import FIRST, PART, SETTINGS, Settings, names_with
 from mulligan.experiments.config.values import as_table
 from mulligan.inputs import InputError
@@ -259,91 +256,6 @@ class Arm:
         names = {*names_with(FIRST)} - {*names_with(PART)} | asked - {"prompts"}
         prompts = [self.prompts.texts[name] for name in IN_PLAY + (AGENT,) * self.is_outside]
         return [prompts, playing, {name: value for name, value in self.settings if name in names}]
-
-    def check(self) -> None:
-        """Refuse an arm whose parts could not be built."""
-        unmet = {"donor": not self.traits.donor_task, "task_secrets": not self.is_told}
-        unmet["new_learner"] = not self.is_ideal
-        for part in self.parts:
-            handed = {*SETTINGS, *HANDED[part.kind], *part.own}
-            unmet["api_key"] = not part.uses_proxy
-            for name in (name for name, required in part.asks.items() if required):
-                if name not in handed or unmet.get(name):
-                    raise InputError(
-                        f"{part.name}() asks for {name!r}, which a run does not have. Give it a "
-                        f"default, or a value, as in --set {part.kind}.{name}=VALUE."
-                    )
-            has_model = part.kind == "model" or self.model_for(Role(part.kind)) is not None
-            has_model |= part.uses_proxy and bool(self.settings.embedding_model)
-            if (part.asks.get("model") or part.asks.get("api_key")) and not has_model:
-                raise InputError(f"The {part.kind} {part.name} needs a model. Give --model NAME.")
-        if self.actor.use == "choose" and self.settings.admissible == "hidden":
-            raise InputError('The actor choose needs the commands. Drop admissible = "hidden".')
-        if self.frozen_memory and self.settings.initial_memory:
-            raise InputError("Give frozen_memory or initial_memory, and not both.")
-        if self.is_judged and self.model_for(Role.JUDGE) is None:
-            raise InputError('feedback = "model" needs a model to ask. Give --model NAME.')
-        ranks = self.has_entries and self.settings.ranker == "embeddings"
-        embeds = ranks or self.memory.asks.get("embed") or self.traits.needs_embeddings
-        if embeds and not self.settings.embedding_model:
-            raise InputError(
-                f"The memory {self.memory.name} needs embeddings. Give --embedding-model."
-            )
-        if (package := self.traits.needs_package) and not importlib.util.find_spec(package):
-            raise InputError(f'It needs {package}. In your clone: pip install ".[{package}]"')
-        self._check_folder()
-
-    def _check_folder(self) -> None:
-        if self.keeps_a_folder and not self.is_outside:
-            raise InputError('Only an outside agent has a folder. Give actor = {use = "agent", …}.')
-        if self.keeps_a_folder and self.in_stream and self.batch > 1:
-            raise InputError("Agents in a batch would overwrite each other's files. Drop batch.")
-        is_asked = self.is_outside and as_table(self.cell.replaced.get("actor")).get("keep") is True
-        if is_asked and not self.keeps_a_folder and not self.cell.labels:
-            raise InputError(
-                "With keep = true, an agent's folder is its memory. Drop that, or else its other "
-                "memory, reflector or window."
-            )
-
-
-def make_arm(cell: Cell, run: Settings, prompts: Mapping[str, str] = {}) -> Arm:
-    arm = unchecked_arm(cell, run, prompts)
-    with blaming(cell, run):
-        arm.check()
-        for part in (part for part in arm.parts if part.is_built_in):
-            if of_run := part.table.keys() & SETTINGS:
-                raise InputError(f"Set {min(of_run)} for the run or the arm, not for {part.use}.")
-    return arm
-
-
-def unchecked_arm(cell: Cell, run: Settings, prompts: Mapping[str, str] = {}) -> Arm:
-    """Its parts are found, but may yet lack what their constructors need."""
-    with blaming(cell, run):
-        arm = Arm.of(cell, settings_of(cell, run), prompts)
-    needs = {name: value for name, value in arm.needs.items() if name not in cell.replaced}
-    return replace(arm, settings=arm.settings.model_copy(update=needs), home=home_of(run))
-
-
-def home_of(run: Settings) -> str:
-    return run.base_url or OPENAI
-
-
-def settings_of(cell: Cell, run: Settings) -> Settings:
-    """The run's key is only for the run's own address."""
-    has_model = run.model is not None or "model" in run.sweep
-    is_elsewhere = has_model and cell.replaced.get("base_url", run.base_url) != run.base_url
-    return validate(({"api_key_env": None} if is_elsewhere else {}) | cell.replaced, base=dict(run))
-
-
-@contextlib.contextmanager
-def blaming(cell: Cell, run: Settings) -> Iterator[None]:
-    """Name the arm in an error, unless the setting at fault can only be the whole run's."""
-    try:
-        yield
-    except InputError as error:
-        if cell.arm in run.arm or cell.labels:
-            raise InputError(f"In the arm {cell.name}: {error}") from error.__cause__
-        raise
 
 
 def _with_default_parts(settings: Settings) -> Settings:

@@ -8,9 +8,10 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from mulligan.experiments.config.arms import Arm, Cell, make_arm, unchecked_arm
+from mulligan.experiments.config.arms import Arm, Cell
 from mulligan.experiments.config.built_in_arms import PLAIN, known_arms, own_settings
 from mulligan.experiments.config.endpoints import ALL_MODELS
+from mulligan.experiments.config.making import make_arm, unchecked_arm
 from mulligan.experiments.config.merging import is_spelt_otherwise, respell
 from mulligan.experiments.config.parts import split_names
 from mulligan.experiments.config.relevance import parts_named_by, reads, unread

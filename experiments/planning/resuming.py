@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mulligan.envs.base import WIN_OPTIONS
-from mulligan.experiments.config.arms import Arm, Cell, blaming, home_of, make_arm, settings_of
+from mulligan.experiments.config.arms import Arm, Cell
 from mulligan.experiments.config.built_in_arms import with_arms_listed
 from mulligan.experiments.config.endpoints import ALL_MODELS
+from mulligan.experiments.config.making import blaming, check_arm, home_of, make_arm, settings_of
 from mulligan.experiments.config.merging import overlay, respell, swept, validate
 from mulligan.experiments.config.parts import is_own_model
 from mulligan.experiments.config.paths import anchored
@@ -145,7 +146,7 @@ def _as_recorded(
         settings = validate(dict(now) | kept)
         edited = {} if keep_prompts else load_prompts(settings.prompts).texts
         arm = Arm.of(cell, settings, record.prompts | edited)  # Forks' names rest on their order.
-        arm.check()
+        check_arm(arm)
     return replace(arm, dropped=record.dropped, home=home_of(run))
 
 
