@@ -163,17 +163,22 @@ def _modules_of(definition: Any, seen: set[int]) -> Iterator[Path]:
 
 def _imports(source: str | bytes, folder: Path, roots: list[str]) -> Iterator[Path]:
     """Read from the text, so that an import inside a function counts before it has run."""
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return
-    for node in nodes:
+    for node in _import_statements(source):
         if isinstance(node, ast.Import):
             yield from (file for alias in node.names for file in _files(alias.name, roots))
-        elif isinstance(node, ast.ImportFrom):
+        else:
             path = [str(folder.joinpath(*[".."] * (node.level - 1)))] if node.level else roots
             for alias in node.names:
                 yield from _files(f"{node.module or ''}.{alias.name}".lstrip("."), path)
+
+
+@functools.lru_cache(maxsize=1024)  # The parts of every arm tend to rest on the same files.
+def _import_statements(source: str | bytes) -> list[ast.Import | ast.ImportFrom]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):
+        return []
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def _files(module: str, path: list[str]) -> Iterator[Path]:
