@@ -47,6 +47,13 @@ def no_outside_endpoint(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp()))
 
 
+@pytest.fixture
+def agents_on_any_system(monkeypatch):
+    """Only Linux confines an outside agent, and the tests' own are harmless."""
+    if sys.platform != "linux":
+        monkeypatch.setenv("MULLIGAN_SANDBOX", "none")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Third-party games and traces, which are not part of the repository."""

@@ -54,9 +54,9 @@ def check_agents(plan: Plan, run: Path) -> list[str]:
     """Gives a note on each outside agent that will not be confined."""
     agents = {arm.name: arm.actor.build({}) for arm in plan.arms if arm.is_outside}
     return [
-        f"In the arm {name}, the agent has all the user's rights, so it can read the answers. {why}"
+        f"In the arm {name}, the agent has all the user's rights, so it can read the answers."
         for name, agent in agents.items()
-        if (why := agent.check(run))
+        if not agent.check(run)
     ]
 
 

@@ -18,13 +18,15 @@ from lab import DOORS, exported
 from signals import signalled_after
 
 import mulligan
-from mulligan.experiments.running.outside.program import unconfined_because
 from mulligan.memory import folder
 
 pytest.importorskip("mcp")
 SCRIPT = str(Path(products.__file__).with_name("outside_agent.py"))
 STREAM = {"protocol": "stream", "trials": 1}
-confined = pytest.mark.skipif(bool(unconfined_because(True)), reason="needs bubblewrap")
+confined = pytest.mark.skipif(
+    sys.platform != "linux" or "MULLIGAN_SANDBOX" in os.environ, reason="needs bubblewrap"
+)
+pytestmark = pytest.mark.usefixtures("agents_on_any_system")
 
 
 def agent(*habits, **settings):
@@ -193,6 +195,22 @@ os.symlink({str(secret)!r}, "link")"""
     assert [edit["name"] for edit in episode.edits] == ["notes.txt"]
     with pytest.raises(mulligan.InputError, match="would hold the answers"):
         lab.once(str, actor=agent(reads=[tmp_path]))
+
+
+def test_with_no_sandbox_it_starts_only_if_asked(cli, tmp_path, monkeypatch):
+    mark = tmp_path / "started"
+    command = json.dumps([sys.executable, "-c", f"open({str(mark)!r}, 'w')"])
+    (tmp_path / "a.toml").write_text(f'actor = {{ use = "agent", command = {command} }}')
+    run = "run", "a.toml", "oddhouse", "--tasks", 1, "--trials", 1, "--out"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("MULLIGAN_SANDBOX", "none")
+    cli(*run, "asked")
+    assert "has all the user's rights" in " ".join(cli("report", "asked").stdout.split())
+    mark.unlink()
+    monkeypatch.delenv("MULLIGAN_SANDBOX")
+    for refused in ((*run, "unasked"), ("verify", "asked")):
+        assert "MULLIGAN_SANDBOX=none" in cli(*refused, status=2).stderr
+    assert not mark.exists() and not (tmp_path / "unasked").exists()
 
 
 def test_a_command_is_found_from_its_settings_file_and_a_change_is_noticed(lab, tmp_path):

@@ -62,7 +62,7 @@ def test_mem0(lab, cli, monkeypatch):
     assert len(episode.lessons) == 3
 
 
-def test_an_agent_of_the_agents_sdk(lab, monkeypatch):
+def test_an_agent_of_the_agents_sdk(lab, monkeypatch, agents_on_any_system):
     pytest.importorskip("mcp")
     if not any(Path(folder, "agents", "mcp").is_dir() for folder in sys.path):
         pytest.skip("needs the group frameworks")

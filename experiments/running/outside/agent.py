@@ -58,8 +58,8 @@ class Agent:
     _has_called: bool = field(default=False, init=False)
     _left: Verdict | None = field(default=None, init=False)  # Why it plays no further.
 
-    def check(self, run: Path) -> str | None:
-        """Refuses what could not play, or not fairly. Gives the reason if it is not confined."""
+    def check(self, run: Path) -> bool:
+        """Refuses what could not play, or not fairly. Says whether it will be confined."""
         if not importlib.util.find_spec("mcp"):
             raise InputError('An outside agent needs MCP. In your clone: pip install ".[mcp]"')
         if unset := [name for name in self.variables if name not in os.environ]:
@@ -70,7 +70,7 @@ class Agent:
                     f"The agent may read {path}, and the run in there would hold the answers. "
                     "List less in its `reads`, or give --out a folder elsewhere."
                 )
-        return program.unconfined_because(self.sandbox)
+        return program.is_confined(self.sandbox)
 
     def act(self, view: View) -> str | Verdict:
         return self._next_command(view, None) or self._left or ""
@@ -155,7 +155,7 @@ class Agent:
         self._folder = host.stack.enter_context(program.workplace())
         files.write(self._folder, self._files)
         command, readable = program.located(tuple(self.command), tuple(self.reads))
-        confined = None if program.unconfined_because(self.sandbox) else readable
+        confined = readable if program.is_confined(self.sandbox) else None
         self._calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._process = program.Process(self._folder, confined, lambda: self._calls.put(None))
         app = game_app(path := f"/{secrets.token_hex(16)}/mcp", self._calls, host.proxy.routes)

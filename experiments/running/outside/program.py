@@ -28,21 +28,19 @@ _INSIDE = Path("/agent")
 _PASSED_ON = ("PATH", "LANG", "LC_ALL", "TZ")
 
 
-def unconfined_because(sandbox: bool) -> str | None:
+def is_confined(sandbox: bool) -> bool:
+    """False only where the user has said so. Otherwise a machine with no sandbox is refused."""
     if not sandbox or os.environ.get("MULLIGAN_SANDBOX", "").strip() == "none":
-        return "Its sandbox is switched off."
-    return _lack_of_sandbox()
-
-
-@functools.cache
-def _lack_of_sandbox() -> str | None:
-    if sys.platform != "linux":
-        return "Only Linux has a sandbox for agents."
+        return False
     try:
+        if sys.platform != "linux":
+            raise confinement.NoSandbox("only Linux has one for agents")
         confinement.confined_python(sys.executable)
     except confinement.NoSandbox as error:
-        return str(error)
-    return None
+        raise InputError(
+            f"{error} To run the agent with all your rights instead, set MULLIGAN_SANDBOX=none."
+        ) from None
+    return True
 
 
 @functools.cache
