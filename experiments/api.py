@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mulligan.experiments.reports.blocks import as_data
+from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.store.selection import pick_memory
+from mulligan.memory.entries import Entry
 from mulligan.records import Episode, draw_episodes_with
 
 if TYPE_CHECKING:
@@ -57,18 +60,24 @@ class Run(RunReader):
         self,
         task: str | Episode | None = None,
         *,
-        times: int = 8,
+        times: int | None = None,
+        sample: int | None = None,
         as_arm: str | None = None,
         dry_run: bool = False,
         accept_changes: bool = False,
         **more: Any,
     ) -> dict[str, Any]:
-        """The step that lost an episode, or the lessons that won it, as `mulligan why --json`."""
-        from mulligan.experiments.causes.why import Explanation
+        """The causes of a stream's losses, or what decided one task, as `mulligan why --json`."""
+        from mulligan.experiments.causes.why import explain
 
-        with (result := Explanation()).forking(self, task, as_arm, accept_changes, more):
-            result.find(times, dry_run)
+        result = explain(self, task, times, sample, as_arm, dry_run, accept_changes, more)
         return dict(as_data(result))
+
+    def entries(
+        self, arm: str, position: int | None = None, *, repeat: int = 1, env: str | None = None
+    ) -> list[Entry]:
+        """What the arm's memory held after that position, or else at the end."""
+        return list(entries_at(self, *pick_memory(self, arm, repeat, position, env)))
 
     def _repr_html_(self) -> str:
         from mulligan.experiments.viewer.web.notebook import run_html

@@ -27,7 +27,7 @@ from mulligan.experiments.config.settings import Settings
 
 PROMISED = Path(__file__).with_name("promised")
 RUN_NAMES = {"settings", "arms", "tasks", "notes", "stopped", "episodes", "exchanges", "report"}
-RUN_NAMES |= {"fork", "forks", "why", "frame"}
+RUN_NAMES |= {"fork", "forks", "why", "frame", "entries"}
 
 
 def surface():

@@ -2,12 +2,11 @@
 
 import contextlib
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from mulligan.envs.exam import wording
-from mulligan.envs.ideal.learner import Learner, hypotheses
-from mulligan.envs.ideal.theory import Question
+from mulligan.envs.ideal.learner import Learner
 
 
 class Examinee:
@@ -32,21 +31,11 @@ class Examinee:
         asked = world.questions(view.intro)
         if len(guess := wording.commands_after(wording.GUESS, lessons)) == len(asked):
             return guess
-        if not (seen := wording.tasks_in(lessons)) and (told := _told(world, asked, lessons)):
-            return told
+        seen = wording.tasks_in(lessons)
+        rest = lessons[sum(map(len, seen)) :].strip()
+        told = [world.stated(question, rest) if rest else None for question in asked]
         for text in seen:
             with contextlib.suppress(ValueError, LookupError):  # A memory may have garbled it.
                 learner.learn(text)
-        return learner.choose(world.questions(view.intro, learner.past), self._rng)
-
-
-def _told(world: Any, questions: Sequence[Question], lessons: str) -> list[str]:
-    """The answers, if the lessons state the rule of each."""
-    answers = []
-    for question in questions if lessons else ():
-        rules = hypotheses(world, question.secret)
-        stated = next((rule for rule in rules if world.sentence(rule, question) in lessons), None)
-        if stated is None:
-            return []
-        answers.append(world.answer(stated, question))
-    return answers
+        guesses = learner.choose(world.questions(view.intro, learner.past), self._rng)
+        return [answer or guess for answer, guess in zip(told, guesses, strict=True)]

@@ -123,6 +123,12 @@ class Rules(Theory):
             fit = (1 - self.doubt, self.doubt / others) if self.witness or is_right else (0, 1)
             yield Clue(group, tuple(said[question] for question in group), *fit)
 
+    def stated(self, question: Question, text: str) -> str | None:
+        for rule in hypotheses(self, question.secret):
+            if self.sentence(rule, question) in text:
+                return self.answer(rule, question)
+        return None
+
     def advice(self, questions: Sequence[Question], answers: Sequence[str]) -> list[str]:
         return [wording.line(wording.GUESS, answers)]
 

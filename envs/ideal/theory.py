@@ -45,6 +45,10 @@ class Theory:
     def clues(self, text: str, questions: Sequence[Question]) -> Iterable[Clue]:
         raise NotImplementedError
 
+    def stated(self, question: Question, text: str) -> str | None:
+        """The answer, if the text has the env's sentence for the secret that decides it."""
+        return None
+
     def advice(self, questions: Sequence[Question], answers: Sequence[str]) -> list[str]:
         """Lessons that make the env's rule-based player give these answers."""
         raise NotImplementedError

@@ -28,6 +28,10 @@ class HouseRules(Theory):
         for secret, way, safe in proved_by(Errand.read(text), text):
             yield Clue((_question(secret),), (way.name,), safe, not safe)
 
+    def stated(self, question: Question, text: str) -> str | None:
+        [secret] = question.cue
+        return next((way.name for way in secret.sort.ways if secret.rule(way) in text), None)
+
     def advice(self, questions: Sequence[Question], answers: Sequence[str]) -> list[str]:
         pairs = zip((question.cue[0] for question in questions), answers, strict=True)
         return [s.rule(way) for s, name in pairs for way in s.sort.ways if way.name == name]

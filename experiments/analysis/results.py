@@ -70,10 +70,11 @@ class Played:
         self.from_library, self.was_told = general > 0, len(episode.lessons) > general
         self.recalled, self.dropped = tokens_in(episode.lessons), episode.dropped
         self.mistakes: set[Mistake] = {
-            (episode.env, episode.secrets.get(s.broke, s.broke), s.mistake or s.sent or s.action)
-            for s in chosen
-            if s.broke and not episode.broken
+            (episode.env, episode.secrets.get(step.broke, step.broke), step.how_broken)
+            for step in chosen
+            if step.broke and not episode.broken
         }
+        self.repeated: set[Mistake] = set()  # Those that its memory had been shown before.
 
 
 class Series:
@@ -90,7 +91,6 @@ class Series:
         self.was_met = False  # Its memory had learnt on it already.
         self.counts_to = math.inf  # The last trial whose figures may rest on it.
         self.counts_from = 1  # The first. An import may lack the early ones.
-        self.repeated = 0  # Mistakes that its memory had been shown before.
 
     @property
     def broken(self) -> bool:

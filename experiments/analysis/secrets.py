@@ -1,11 +1,14 @@
 """What secrets let a report say: the floor, the ceiling, and how many mistakes were made again."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from mulligan.experiments.analysis.results import ArmResults, Mistake, Played, Series
 from mulligan.experiments.analysis.stats import mean, ratio
+from mulligan.records import Key
+
+MOST_HABITS, MOST_EPISODES = 5, 20  # That are listed: of an arm, and of each of those.
 
 
 @dataclass
@@ -16,13 +19,49 @@ class Bounds:
     worlds: dict[str, list[int | str]]
 
 
+class Habit:
+    """A secret that an arm broke in the same way more than once in a repeat."""
+
+    def __init__(self, env: str, secret: str, episodes: list[tuple[Key, Played]]) -> None:
+        def count(mistakes: Iterable[set[Mistake]]) -> int:
+            return sum(mistake[:2] == (env, secret) for own in mistakes for mistake in own)
+
+        self.env, self.secret = env, secret
+        self.breaks = count(trial.mistakes for _, trial in episodes)
+        self.repeated = count(trial.repeated for _, trial in episodes)
+        keys = sorted((key for key, _ in episodes), key=lambda k: (k.repeat, k.position, k))
+        self.episodes = [key.stated() for key in keys[:MOST_EPISODES]]
+
+
 class SecretFigures:
-    def __init__(self, arm: ArmResults, every: list[Series], ceiling: float | None) -> None:
+    def __init__(self, arm: ArmResults, envs: Sequence[str], ceiling: float | None) -> None:
         self.share_of_way: float | None = None  # From the floor to the ceiling.
         self.ceiling = ceiling
-        self.breaks = sum(len(trial.mistakes) for series in every for trial in series.trials)
-        self.repeated = repeated = None if arm.is_frozen else sum(s.repeated for s in every)
-        self.repeated_share = None if repeated is None else ratio(repeated, self.breaks)
+        trials = [trial for _, series in arm.every(envs) for trial in series.trials]
+        self.breaks = sum(len(trial.mistakes) for trial in trials)
+        self.repeated = None if arm.is_frozen else sum(len(trial.repeated) for trial in trials)
+        self.repeated_share = None if self.repeated is None else ratio(self.repeated, self.breaks)
+        self.kept_breaking = _habits(arm, envs)
+
+
+def _habits(arm: ArmResults, envs: Sequence[str]) -> list[Habit]:
+    """The worst first."""
+    broken: dict[tuple[str, str], dict[int, list[tuple[Key, Played]]]] = {}
+    for repeat, series in arm.every(envs):
+        for trial in series.trials:
+            key = Key(*series.game.task, arm.name, repeat, trial.number, series.position)
+            for secret in {mistake[:2] for mistake in trial.mistakes}:
+                broken.setdefault(secret, defaultdict(list))[repeat].append((key, trial))
+    habits = []
+    for secret, repeats in broken.items():
+        if again := [each for own in repeats.values() if _has_twice(secret, own) for each in own]:
+            habits.append(Habit(*secret, again))
+    return sorted(habits, key=lambda h: (-h.breaks, -h.repeated, h.env, h.secret))[:MOST_HABITS]
+
+
+def _has_twice(secret: tuple[str, str], episodes: list[tuple[Key, Played]]) -> bool:
+    made = [mistake for _, trial in episodes for mistake in trial.mistakes if mistake[:2] == secret]
+    return len(set(made)) < len(made)
 
 
 def floor_and_ceiling(
@@ -41,7 +80,7 @@ def floor_and_ceiling(
 
     floors: list[float | None] = []
     worlds: dict[str, set[int | str]] = defaultdict(set)
-    figures = {name: SecretFigures(a, every[name], ceiling_of(a)[1]) for name, a in arms.items()}
+    figures = {name: SecretFigures(a, envs, ceiling_of(a)[1]) for name, a in arms.items()}
     for name, arm in arms.items():
         trials = arm.trials(envs)
         floors += (own := [s.floor for s in every[name] if s.solved_by(trials) is not None])
@@ -60,7 +99,7 @@ def floor_and_ceiling(
 
 
 def mark_repeated(arm: ArmResults) -> None:
-    """Count, in each series, the mistakes of which the arm's memory had been shown the like."""
+    """Mark, in each episode, the mistakes of which the arm's memory had been shown the like."""
     batches: dict[tuple[int, ...], list[tuple[Series, Played]]] = defaultdict(list)
     for number, (repeat, series) in enumerate(arm.every()):
         memory = 0 if arm.stages or arm.record.across_tasks else number
@@ -68,7 +107,7 @@ def mark_repeated(arm: ArmResults) -> None:
             batches[repeat, memory, trial.batch, trial.number].append((series, trial))
     made: dict[tuple[int, ...], set[Mistake]] = defaultdict(set)
     for (repeat, memory, *_), batch in sorted(batches.items(), key=lambda item: item[0]):
-        for series, trial in batch:
-            series.repeated += len(made[repeat, memory] & trial.mistakes)
+        for _, trial in batch:
+            trial.repeated = made[repeat, memory] & trial.mistakes
         shown = (trial.mistakes for series, trial in batch if not series.frozen)
         made[repeat, memory].update(*shown)

@@ -2,13 +2,15 @@
 
 import contextlib
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from numbers import Integral
+from typing import Any, TypeVar
 
-from mulligan.agents.models.faults import Stopped
+from mulligan.agents.models.faults import ContextFull, Stopped
 from mulligan.agents.prompts import IN_PLAY
+from mulligan.envs.ideal.theory import Theory
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.making import make_arm
 from mulligan.experiments.config.parts import Part
@@ -23,14 +25,19 @@ from mulligan.experiments.running.episode.player import Assignment, break_off
 from mulligan.experiments.running.launch import Launch, launched
 from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED
+from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.forks import Fork, digest
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.status import more_budget
 from mulligan.experiments.store.writer import Store
 from mulligan.inputs import InputError
-from mulligan.records import Episode
+from mulligan.records import BASELINE, Episode
 
 GROWTH = {"trials", "tasks", "repeats", "arms", "arm", "sweep", "stage", "learn"}
+MOST_TIMES = 1000
+
+J = TypeVar("J")
+R = TypeVar("R")
 
 
 class Result:
@@ -89,20 +96,24 @@ class Forks:
     def __init__(self, launch: Launch, store: Store, accept_changes: bool) -> None:
         self._plan, self.store, self._accept_changes = launch.plan, store, accept_changes
         self._runner, self._player, self._ledger = launch.runner, launch.player, launch.ledger
-        self._arms = {arm.name: arm for arm in launch.plan.arms}
+        self.arms = {arm.name: arm for arm in launch.plan.arms}
 
     def player_of(self, parent: Episode, name: str | None) -> Arm:
         """An arm of the run or else, with the run's settings, one that it could have had."""
         settings = self._plan.settings
-        if name is None or (name in self._arms and not settings.sweep):
-            return self._arms[name or parent.arm]
-        cell = Sweep(settings).beside(name, self._arms[parent.arm].cell)
-        if cell.name not in self._arms:
+        if name is None or (name in self.arms and not settings.sweep):
+            return self.arms[name or parent.arm]
+        cell = Sweep(settings).beside(name, self.arms[parent.arm].cell)
+        if cell.name not in self.arms:
             folder = cell.replaced.get("prompts", settings.prompts)
             same = (a.prompts.texts for a in self._plan.arms if a.settings.prompts == folder)
             own = "prompts" in settings.arm.get(cell.arm, {})
-            self._arms[cell.name] = make_arm(cell, settings, {} if own else next(same, {}))
-        return self._arms[cell.name]
+            self.arms[cell.name] = make_arm(cell, settings, {} if own else next(same, {}))
+        return self.arms[cell.name]
+
+    def theory_of(self, episode: Episode) -> Theory | None:
+        theory = self._plan.env_of(episode.key).theory
+        return theory(episode.instructions) if theory else None
 
     def lessons_of(self, parent: Episode, name: str | None) -> list[str]:
         """What that arm was given for the same trial, or for its last if it stopped sooner."""
@@ -157,7 +168,7 @@ class Forks:
 
     def _version(self, fork: Fork, started: Started) -> str:
         """Of all that sways its play. It is part of stored forks' names, so its form must stay."""
-        arm = self._arms[fork.arm or fork.parent.arm]
+        arm = self.arms[fork.arm or fork.parent.arm]
         now = provenance.describe(replace(self._plan, arms=[arm]), started)
         own, table = now.arms[arm.name], now.settings["arm"].get(arm.cell.arm)
         arguments = {f"the env {e}": env.arguments for e, env in now.envs.items() if env.arguments}
@@ -178,30 +189,56 @@ class Forks:
     def unfinished(self, forks: Sequence[Fork]) -> list[Fork]:
         return [f for f in forks if not (played := self.store.episode(f.key)) or played.broken]
 
-    def _play_all(self, forks: list[Fork]) -> None:
-        self._keep_asked(forks)
+    def each(self, work: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
+        """Does the jobs side by side. Each may call `play_one`, as often as it must."""
+
+        def counted(job: J) -> R:
+            result = work(job)
+            self._ledger.progress.advance()
+            return result
+
         self._ledger.attach(self.store)
         self._ledger.keeps_notes = False  # They would pass for notes on the run's arms.
+        with self._ledger.progress.counting(len(jobs), not self._plan.settings.verbose):
+            return self._runner.map(counted, jobs)
+
+    def play_one(self, fork: Fork) -> Episode | None:
+        """None if the model's context cannot hold its lessons."""
+        if self.unfinished([fork]) and not self._play(fork):
+            return None
+        played = self.store.episode(fork.key)
+        if played and played.broken:
+            raise Stopped(f"A fork broke: {played.reason}")
+        return played
+
+    def _play_all(self, forks: list[Fork]) -> None:
+        self._keep_asked(forks, self.store.manifest.forks_asked)
         try:
-            with self._ledger.progress.counting(len(forks), not self._plan.settings.verbose):
-                self._runner.map(self._play, forks)
+            self.each(self._play, forks)
         except InputError:  # A resume would only be refused again.
             self._keep_asked([])
             raise
         self._keep_asked([])
 
-    def _keep_asked(self, forks: list[Fork]) -> None:
-        self.store.save(replace(self.store.manifest, forks_asked=forks))
+    def _keep_asked(self, forks: list[Fork], dropped: Sequence[Fork] = ()) -> None:
+        manifest = self.store.manifest
+        left = self.unfinished([*{f.key: f for f in [*manifest.forks_dropped, *dropped]}.values()])
+        self.store.save(replace(manifest, forks_asked=forks, forks_dropped=left))
 
-    def _play(self, fork: Fork) -> None:
-        given = self._assignment(fork)
+    def _play(self, fork: Fork) -> bool:
+        """Gives whether the context had room for it."""
+        given, had_room = self._assignment(fork), True
         with self._ledger.catching(fork.key, partial(break_off, given.episode)):
             try:
                 self._player.play(given)
             except NotTheSame as fault:
                 raise InputError(str(fault)) from None
+            except ContextFull:
+                had_room = False
+                raise
         self.store.add_forks([(given.episode, fork.parameters)])
-        self._ledger.progress.finished(given.episode, last=True, fresh=True)
+        self._ledger.progress.finished(given.episode, last=False, fresh=True)
+        return had_room
 
     def _assignment(self, fork: Fork) -> Assignment:
         parent = self.store.episode(fork.parent)
@@ -213,7 +250,7 @@ class Forks:
         else:
             episode.lessons = fork.lessons
         # It is the parent's game, whoever plays on.
-        game: dict[str, Any] = {"strict": self._arms[parent.arm].settings.strict}
+        game: dict[str, Any] = {"strict": self.arms[parent.arm].settings.strict}
         arm = replace(arm, settings=arm.settings.model_copy(update=game))
         arm = replace(arm, evaluators=[Part("evaluator", "none")]) if fork.uncut else arm
         if fork.arm:
@@ -223,6 +260,27 @@ class Forks:
         branch = replace(branch, action=fork.action, draw=fork.draw)
         calls = self.store.calls(fork.key)
         return Assignment(arm, self._plan.env_of(fork.parent), episode, calls, branch=branch)
+
+
+def check_times(times: object) -> int:
+    if not (isinstance(times, Integral) and 1 <= int(times) <= MOST_TIMES):
+        raise InputError(f"--times is a whole number from 1 to {MOST_TIMES:,}, not {times!r}.")
+    return int(times)
+
+
+def calls_no_model(arm: Arm, forks: int) -> str:
+    unmetered = " of the run's. Any call of the actor's own is not metered"
+    return f"calls no model{unmetered if forks and arm.player != BASELINE else ''}"
+
+
+def priced(paid: Spend, times: float, longer: float = 1, with_cost: bool = True) -> str:
+    """So many times what was paid, with prompts that are `longer` by that factor."""
+    sums = [f"{paid.calls * times:,.0f} calls"]
+    if not paid.unknown_tokens:
+        sums.append(f"{paid.tokens * times * longer:,.0f} tokens")
+    if with_cost and not paid.unknown_cost:
+        sums.append(f"a cost of {paid.cost * times * longer:,.4f}")
+    return ", ".join(sums)
 
 
 def _unplayed(parent: Episode) -> Episode:

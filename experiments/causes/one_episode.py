@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from mulligan.experiments.analysis.stats import wilson
-from mulligan.experiments.causes.forks import Forks, Result, forking
+from mulligan.experiments.causes.forks import Forks, Result, check_times, forking
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import percent, plural, span
@@ -18,7 +18,7 @@ from mulligan.inputs import InputError
 from mulligan.records import BASELINE, Episode
 from mulligan.tokens import shorten
 
-MOST_TIMES, MOST_LISTED = 1000, 20
+MOST_LISTED = 20
 
 
 class Won:
@@ -78,11 +78,9 @@ class OfEpisode(Result):
     def _asked(
         self, times: int, step: int, lessons: list[str], action: str | None = None, first: int = 1
     ) -> list[Fork]:
-        if not (isinstance(times, Integral) and 1 <= times <= MOST_TIMES):
-            raise InputError(f"--times is a whole number from 1 to {MOST_TIMES:,}, not {times!r}.")
         own = None if lessons == self._parent.lessons else lessons
         fork = replace(self._plain, steps=int(step), lessons=own, action=action)
-        return [replace(fork, draw=first + number) for number in range(times)]
+        return [replace(fork, draw=first + number) for number in range(check_times(times))]
 
     def heading(self) -> str:
         parent = self._parent

@@ -21,7 +21,7 @@ COMMANDS = {
     "view": ("pictures:view", "Browse a run, or save it as one page."),
     "show": ("reading:show", "Print a task's trials and lessons."),
     "graph": ("pictures:graph", "Draw episodes as action graphs."),
-    "why": ("causes:why", "Find the step that lost an episode, or the lessons that won it."),
+    "why": ("causes:why", "Say why a memory lost, or which step or lesson decided an episode."),
     "fork": ("causes:fork", "Copy an episode's first steps, change one thing, and play on."),
     "lessons": ("reading:lessons", "List the lessons of a library or a run."),
     "export": ("exchange:export", "Write a run's episodes as JSON Lines."),

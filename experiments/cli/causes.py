@@ -8,9 +8,10 @@ import typer
 
 from mulligan.experiments.causes.forks import Result, forking
 from mulligan.experiments.causes.judge import Judgement
+from mulligan.experiments.causes.losses import SAMPLE
 from mulligan.experiments.causes.one_episode import Forked
 from mulligan.experiments.causes.play_on import CostOfCuts
-from mulligan.experiments.causes.why import Explanation
+from mulligan.experiments.causes.why import explain
 from mulligan.experiments.cli.flags import given, leaving_when_interrupted, with_flags
 from mulligan.experiments.cli.options import (
     AcceptChanges,
@@ -63,20 +64,22 @@ def why(
     folder: RunFolder,
     task: TaskOption = None,
     trial: int | None = TRIAL,
-    times: int = option("N", "The forks at each point.", 8),
+    sample: int | None = option("N", f"The losses to try by forks. Default: {SAMPLE}."),
+    times: int | None = option("N", "The forks at each point, or the most in one test of a loss."),
     as_arm: str | None = AS_ARM,
     dry_run: bool = switch("--dry-run", "Only say what it may cost."),
     accept_changes: AcceptChanges = False,
     as_json: bool = switch("--json", "Print the result as JSON."),
     **flags: Any,
 ) -> None:
-    """Find the step that lost an episode, or the lessons that won it.
+    """Sort a stream's losses by their causes.
 
-    A setting that is not given is the run's own.
+    With --task or --position, find the step that lost that episode, or the lessons that won it. A
+    setting that is not given is the run's own.
     """
-    run, more, result = RunReader(folder), given(flags) | {"trial": trial}, Explanation()
-    with leaving_when_interrupted(), result.forking(run, task, as_arm, accept_changes, more):
-        result.find(times, dry_run)
+    run, more = RunReader(folder), given(flags) | {"trial": trial}
+    with leaving_when_interrupted():
+        result = explain(run, task, times, sample, as_arm, dry_run, accept_changes, more)
     if as_json or not dry_run:
         _conclude(result, as_json)
 

@@ -7,8 +7,8 @@ from mulligan import outputs
 from mulligan.experiments.reports.formatting import plural
 from mulligan.experiments.store.history import entries_at
 from mulligan.experiments.store.reader import RunReader
-from mulligan.experiments.store.selection import only
-from mulligan.inputs import InputError, printable, unknown
+from mulligan.experiments.store.selection import arms_with_entries, pick_memory, streams_of
+from mulligan.inputs import InputError, printable
 from mulligan.memory.entries import Entry
 from mulligan.memory.files import memory_as_toml, read_library
 from mulligan.memory.folder import readable
@@ -32,8 +32,8 @@ def list_run(
     run: RunReader, arm: str | None, env: str | None, repeat: int | None, at: int | None
 ) -> None:
     """The entries of each memory that has them, and the lessons that the other arms wrote."""
-    memories = _memories(run, arm, repeat, at)
-    streams = _streams(run, env)
+    memories = arms_with_entries(run, arm, repeat, at)
+    streams = streams_of(run, env)
     episodes = (e for e in run.episodes(arm=arm, env=env, repeat=repeat) if e.arm not in memories)
     written = [each for e in episodes if _is_by(e, at) for each in _written_in(run, e)]
     for text, source in written:
@@ -53,10 +53,7 @@ def save_memory(
     run: RunReader, arm: str | None, env: str | None, repeat: int | None, at: int | None, out: Path
 ) -> None:
     outputs.require_new(out)
-    if not (memories := _memories(run, arm, repeat, at)):
-        raise InputError(f"{arm or run.folder} has no memory of entries, so there is none to save.")
-    name, repeat = only("arm", memories), repeat or 1
-    stream = only("env", [each or "" for each in _streams(run, env)]) or None
+    name, repeat, _, stream = pick_memory(run, arm, repeat, at, env)
     entries, place = _held(run, name, stream, repeat, at)
     if not entries:
         raise InputError(f"There are no entries in {place}, so there is nothing to save.")
@@ -68,7 +65,7 @@ def save_memory(
             worlds, tasks = [], []  # It has learnt nothing here.
         worlds, tasks = [*given.worlds, *worlds], sorted({*given.met, *tasks})
     text = memory_as_toml(
-        entries, memory=memories[name], worlds=[*dict.fromkeys(worlds)], tasks=tasks
+        entries, memory=str(record.entries_of), worlds=[*dict.fromkeys(worlds)], tasks=tasks
     )
     outputs.write(out, text.encode(errors="replace"))
     print(printable(f"Wrote {out}: {_count(entries)} of {place}."))
@@ -80,30 +77,6 @@ def _written_in(run: RunReader, episode: Episode) -> list[tuple[str, str]]:
     if run.manifest.arms[episode.arm].recalls == "at retries":
         texts += [(readable(edit["text"]), "the agent") for edit in episode.edits]
     return [(text, f"from {episode.key}, by {author}") for text, author in texts if text]
-
-
-def _memories(
-    run: RunReader, arm: str | None, repeat: int | None, at: int | None
-) -> dict[str, str]:
-    """The chosen arms that have entries, each with its memory's name."""
-    keys = run.keys()
-    if arm is not None and arm not in run.arms:
-        raise unknown("arm", arm, run.arms)
-    if repeat is not None and repeat not in (repeats := {key.repeat for key in keys}):
-        raise unknown("repeat", str(repeat), map(str, repeats))
-    last = max((key.position for key in keys), default=0)
-    if at is not None and (at > last or not last):
-        reached = f"has got to position {last}" if last else "has played no stream"
-        raise InputError(f"{run.folder} {reached}, so there is no --at {at}.")
-    kinds = {name: record.entries_of for name, record in run.manifest.arms.items()}
-    return {name: kind for name, kind in kinds.items() if kind and arm in (None, name)}
-
-
-def _streams(run: RunReader, env: str | None) -> list[str | None]:
-    """The chosen envs that have a memory to themselves, or None for the one that all share."""
-    if env is not None and env not in run.tasks:
-        raise unknown("env", env, run.tasks)
-    return list(dict.fromkeys(map(run.manifest.stream_of, [env] if env else run.tasks)))
 
 
 def _held(

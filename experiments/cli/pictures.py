@@ -13,8 +13,6 @@ from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_keys, find_trials, pick_trials
 from mulligan.inputs import InputError, printable, unknown
 
-DEFAULT_LIMIT = 200
-
 
 @with_filters("arm", "env", "repeat")
 def view(
@@ -22,7 +20,7 @@ def view(
     port: int | None = option("N", "Default: 8765, or any free port.", min=0, max=65535),
     out: Path | None = option("FILE.html", "Write one file that opens offline, not serve."),
     task: list[str] | None = option("ID", "Only this task, prefix or glob. May be repeated."),
-    limit: int | None = option("N", f"Most episodes saved. Default: {DEFAULT_LIMIT}.", min=1),
+    limit: int | None = option("N", "Most episodes saved. Default: 2,000.", min=1),
     **which: Any,
 ) -> None:
     """Browse a run's results, tasks and episodes. With --out, save them as one file."""
@@ -43,7 +41,7 @@ def view(
         raise InputError(f"--out takes a file that ends in .html, not {out}.")
     from mulligan.experiments.viewer.web.offline_page import saved_page, within
 
-    held = within(find_keys(run, task or [], **which), limit or DEFAULT_LIMIT)
+    held = within(run, find_keys(run, task or [], **which), limit)
     with typer.progressbar(length=len(held), label="Drawing", file=sys.stderr) as progress:
         page = saved_page(run, held, progress.update)
     outputs.write(out.expanduser(), page.encode())

@@ -51,9 +51,9 @@ def show(
     **which: Any,
 ) -> None:
     """Print a task's trials, and how each lesson differs from the last."""
-    episodes = find_trials(RunReader(folder), task, **which)
+    episodes = find_trials(run := RunReader(folder), task, **which)
     wanted = pick_trials(episodes, [] if trial is None else [trial])
-    show_trials(episodes, [episode.trial for episode in wanted], steps or trial is not None)
+    show_trials(run, episodes, [episode.trial for episode in wanted], steps or trial is not None)
 
 
 @with_filters("arm", "env", "repeat")

@@ -1,8 +1,10 @@
 """Counts, shares and p-values as text."""
 
 import math
+import shlex
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from mulligan.experiments.analysis.compare import PairedTest
 from mulligan.experiments.analysis.spending import ArmSpending, Sums
@@ -76,3 +78,10 @@ def p_value(p: float | None) -> str:
     if 0.0495 <= p < 0.0505:  # Rounding must not hide which side of 0.05 it is on.
         return f"{p:.4f}"
     return f"{p:.2g}" if p >= 0.001 else f"{max(p, 1e-300):.0e}".replace("e-0", "e-")
+
+
+def show_command(run: object, key: dict[str, Any]) -> str:
+    """The one that prints an episode, given its key's fields."""
+    names = "arm env repeat position trial" if "position" in key else "arm env task repeat trial"
+    flags = (f"--{name}={key[name]}" for name in names.split())
+    return shlex.join(["mulligan", "show", str(run), *flags])

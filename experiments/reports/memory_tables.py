@@ -1,9 +1,22 @@
 """A report's tables about streams, memories and secrets. One without rows is left out."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from mulligan.experiments.analysis.figures import Figures
+from mulligan.experiments.analysis.secrets import Habit
+from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import charts
-from mulligan.experiments.reports.blocks import Table
-from mulligan.experiments.reports.formatting import amount, count, or_dash, percent, span
+from mulligan.experiments.reports.blocks import Block, Table
+from mulligan.experiments.reports.formatting import (
+    amount,
+    count,
+    or_dash,
+    percent,
+    show_command,
+    span,
+)
+from mulligan.experiments.reports.report import Report
 
 MOST_BANDS = 3  # With more arms than this, a row has no room for their intervals.
 
@@ -51,6 +64,42 @@ def secrets(section: Figures) -> Table:
         rows.append([name, *shares, count(own.breaks), again])
     header, *rows = rows if several else ([name, *rest] for name, _, *rest in rows)
     return Table(title, header, rows)
+
+
+def habits(section: Figures, runs: list[str]) -> Iterator[Block]:
+    found = [(n, habit) for n, arm in section.arms.items() for habit in kept_breaking(arm)[:3]]
+    rows = [
+        [n, h.secret, _places(h.episodes), count(h.breaks), count(h.repeated)] for n, h in found
+    ]
+    header = ["arm", "secret", "episodes", "breaks", "repeated mistakes"]
+    yield Table("Secrets that each arm kept breaking", header, rows, labels=3)
+    if found and len(runs) == 1:
+        yield f"To open an episode: {show_command(runs[0], found[0][1].episodes[-1])}"
+
+
+def kept_breaking(arm: Summary) -> list[Habit]:
+    return arm.secrets.kept_breaking if arm.secrets else []
+
+
+def _places(episodes: list[dict[str, Any]]) -> str:
+    """Those of its first repeat."""
+    first = episodes[0]
+    own = [key for key in episodes if key["repeat"] == first["repeat"]]
+    if "position" in first:
+        listed = ", ".join(str(key["position"]) for key in own[:4])
+        more = ", ..." if len(episodes) > len(own[:4]) else ""
+        return f"repeat {first['repeat']}, positions {listed}{more}"
+    return f"{first['task']}, trial {first['trial']}, ..."
+
+
+def stages(report: Report) -> Table:
+    names = [f"{report.name_of(s)} ({s.from_} to {s.to})" for s in report.stages]
+    rows = [[n, *(_solved(stage.arms.get(n)) for stage in report.stages)] for n in report.arms]
+    return Table("Stages", ["arm", *names], rows)
+
+
+def _solved(arm: Summary | None) -> str:
+    return f"{percent(arm.share)} ({span(arm.interval_by_trial[-1])})" if arm and arm.tasks else "-"
 
 
 def memory(section: Figures) -> Table:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from mulligan.experiments.analysis.compare import settle
 from mulligan.experiments.analysis.figures import Figures
+from mulligan.experiments.analysis.losses import LossFigures
 from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.reading import read_arms
 from mulligan.experiments.analysis.results import ArmResults, Span
 from mulligan.experiments.analysis.spending import spent_by
+from mulligan.experiments.config.sweep import label_of
 from mulligan.experiments.reports import exam
 from mulligan.experiments.reports.cautions import cautions, on_the_exam, to_settle
 from mulligan.experiments.reports.differences import differences
@@ -22,6 +24,7 @@ class Section(Figures):
         super().__init__(arms, envs)
         is_stream = any(arm.stream for arm in self.arms.values())
         self._where = where or ("along the stream" if is_stream else "")
+        self.scope = where or ("over the whole stream" if is_stream else "over all trials")
         self.finding = finding(self, self._where)
 
 
@@ -31,6 +34,8 @@ class StageSection(Section):
     ) -> None:
         self.stage, self.frozen = stage, span.frozen
         self.from_, self.to = span.positions[0], span.positions[-1]
+        manifest = next(arm for arm in arms.values() if stage in arm.stages).run.manifest
+        self.options = manifest.own_options(stage)
         where = f"in the frozen stage {stage}" if span.frozen else f"in stage {stage}"
         super().__init__({name: arm.in_stage(stage) for name, arm in arms.items()}, envs, where)
 
@@ -76,6 +81,13 @@ class Report(Section):
             for stage in tests:
                 stage.finding = finding(stage, stage._where)
         self.finding = " ".join(stage.finding for stage in tests) or self.finding
+        self._tests = tests
+        self.losses = [
+            LossFigures(found, name, ", ".join(sorted(arm.models)))
+            for name, arm in arms.items()
+            for found in arm.run.manifest.losses
+            if found.arm == arm.name
+        ]
         self.tokens, self.from_cache = spent_by(runs, False), spent_by(runs, True)
         samples = (SampleLesson(name, arm.sample) for name, arm in arms.items() if arm.sample)
         self.sample_lesson = next(samples, None)
@@ -95,6 +107,18 @@ class Report(Section):
             self.notes += [*(lead + note for note in run.notes), *unlike]
             self.paper_differences += unlike
 
+    def name_of(self, stage: StageSection) -> str:
+        """With all that sets it apart."""
+        options = (pair for own in stage.options.values() for pair in own.items())
+        envs = [] if len(stage.options) == len(self.envs) else stage.options
+        words = ["frozen"] if stage.frozen else []
+        words += [*envs, *(f"{name}={label_of(value)}" for name, value in options)]
+        return ", ".join(dict.fromkeys([f"Stage {stage.stage}", *words]))
+
+    def headed_by(self, section: Section) -> list[Section]:
+        """The stages that a section's finding is about, if it is not about all, and then itself."""
+        return [*self._tests, self] if section is self else [section]
+
     @property
     def profile(self) -> Profile | None:
         """Where every arm has taken the exam, it stands in the place of the other figures."""
@@ -108,10 +132,18 @@ def _chosen_arms(
     against: str | None,
 ) -> dict[str, ArmResults]:
     only = [arm for name in only for arm in runs[""].arms_named(name)] if "" in runs else only
-    names = [*filter(None, [against]), *(only or arms)]
+    names = [*filter(None, [against or (None if only else _best_known(arms))]), *(only or arms)]
     if strangers := set(names) - set(arms):
         raise unknown("arm", min(strangers), arms)
     return {name: arms[name] for name in names}
+
+
+def _best_known(arms: dict[str, ArmResults]) -> str | None:
+    """An import's first arm may be a stray few episodes. Then the one with most tasks leads."""
+    if not arms or (first := next(iter(arms.values()))).settings:
+        return None
+    most = max(arms, key=lambda name: len(arms[name].series))
+    return most if len(arms[most].series) > 2 * len(first.series) else None
 
 
 def _labelled(runs: Sequence[RunReader]) -> dict[str, RunReader]:

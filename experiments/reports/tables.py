@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mulligan.experiments.analysis.compare import PairedTest
 from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.spending import AFTERWARDS, Spending
-from mulligan.experiments.reports import exam, memory_tables, sweep_tables
+from mulligan.experiments.reports import exam, losses, memory_tables, sweep_tables
 from mulligan.experiments.reports.blocks import Block, Heading, Table
 from mulligan.experiments.reports.formatting import (
     amount,
@@ -37,7 +37,7 @@ def _exam(report: Report, profile: Profile, brief: bool) -> Iterator[Block]:
     if not brief:
         yield from (exam.shares(profile), memory_tables.memory(report), _verdicts(report))
         yield _tokens(report)
-        yield from _prompts(report)
+        yield from (*_mistakes(report), *_prompts(report))
     yield from _total(report.tokens, report.from_cache)
     yield from (f"Note: {note}" for note in report.notes)
     yield report.finding
@@ -53,8 +53,7 @@ def _blocks(report: Report, brief: bool) -> Iterator[Block]:
         yield from _results(section) if brief else _section(section)
         yield from [] if brief else [section.finding]
     for stage in report.stages:
-        frozen = ", frozen" if stage.frozen else ""
-        yield Heading(f"Stage {stage.stage}{frozen} (positions {stage.from_} to {stage.to})")
+        yield Heading(f"{report.name_of(stage)} (positions {stage.from_} to {stage.to})")
         yield from _results(stage)
         if not brief:
             yield from (_comparisons(stage), memory_tables.memory(stage), stage.finding)
@@ -68,7 +67,7 @@ def _blocks(report: Report, brief: bool) -> Iterator[Block]:
             yield _for_each_solved(report)
     else:
         yield from _section(report, by_type=not several)
-        yield from (_differences(report), _part_settings(report))
+        yield from (*_mistakes(report), _differences(report), _part_settings(report))
     yield from _total(report.tokens, report.from_cache)
     yield from _prompts(report)
     if brief and (sample := report.sample_lesson):
@@ -80,6 +79,11 @@ def _blocks(report: Report, brief: bool) -> Iterator[Block]:
     if unlike:
         yield f"Note: The full report lists {len(unlike)} differences from the paper."
     yield report.finding
+
+
+def _mistakes(report: Report) -> Iterator[Block]:
+    yield from memory_tables.habits(report, report.runs)
+    yield from map(losses.table, report.losses)
 
 
 def _results(section: Section) -> list[Table]:

@@ -75,6 +75,10 @@ class Display:
             self._logged = time.monotonic()
             say(f"{counts['done']}/{self._total} tasks done, {', '.join(words)}")
 
+    def advance(self) -> None:
+        with self._lock:
+            self._counts["done"] += 1
+
     def step(self, episode: Episode) -> None:
         if self._verbose:
             step = episode.steps[-1]

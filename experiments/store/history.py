@@ -1,25 +1,48 @@
 """A memory's entries as they were at any point of a run."""
 
+from collections import defaultdict
+from itertools import takewhile
+
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.entries import Entries
+from mulligan.memory.entries import Change, Entries
+from mulligan.records import Key
+
+Turns = list[tuple[Key, list[Change]]]  # What each episode did to a memory, in order.
 
 
 def entries_at(
     run: RunReader, arm: str, repeat: int, position: int | None = None, env: str | None = None
 ) -> Entries:
     """After that position of a stream, or else as they are now. `env` has the memory to itself."""
-    entries = first_entries(run, arm)
     turns = run.changes(arm, repeat, env)
     # The retries of a batch come after its later positions, and may rest on what those added.
     while turns and position is not None and turns[-1][0].position > position:
         turns.pop()
+    return entries_after(run, arm, turns)
+
+
+def entries_after(run: RunReader, arm: str, turns: Turns) -> Entries:
+    """It begins with those of its saved memory, if it has one."""
+    saved = run.manifest.memories.get(run.manifest.arms[arm].saved_memory)
+    entries = Entries(saved.entries if saved else ())
     for _, changes in turns:
         for change in changes:
             entries.apply(change)
     return entries
 
 
-def first_entries(run: RunReader, arm: str) -> Entries:
-    """Those that it began with, from a saved memory."""
-    saved = run.manifest.memories.get(run.manifest.arms[arm].saved_memory)
-    return Entries(saved.entries if saved else ())
+def turns_before(run: RunReader, key: Key) -> Turns:
+    """Those that a memory had taken when it recalled for the episode."""
+    turns = run.changes(key.arm, key.repeat, run.manifest.stream_of(key.env))
+    places = run.places(key.arm, key.repeat)
+    return list(takewhile(lambda turn: places[turn[0]].batch < places[key.parent].batch, turns))
+
+
+def sources_of(turns: Turns) -> dict[int, set[Key]]:
+    """The episodes that each entry came from. One that replaces others comes from theirs too."""
+    sources: dict[int, set[Key]] = defaultdict(set)
+    for key, changes in turns:
+        replaced = [sources.pop(c["id"], set()) for c in changes if c["op"] == "remove"]
+        for change in (change for change in changes if "text" in change):
+            sources[change["id"]].update([key], *replaced)
+    return sources

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, TypeAdapter
 from mulligan.experiments.config.arms import Recalls
 from mulligan.experiments.config.settings import SETTINGS
 from mulligan.experiments.store.forks import Fork
+from mulligan.experiments.store.losses import Loss, SortedLosses
 from mulligan.experiments.store.schema import FORMAT
 from mulligan.memory.entries import Entry
 from mulligan.memory.files import SavedMemory
@@ -128,11 +129,30 @@ class Manifest:
     ending: Ending = field(default_factory=Ending)
     learnt: dict[str, list[Key]] = field(default_factory=dict)  # The wins, by library.
     forks_asked: list[Fork] = field(default_factory=list)  # Until all have been played.
+    forks_dropped: list[Fork] = field(default_factory=list)  # Left unplayed for a later command.
     causes: list[Cause] = field(default_factory=list)  # The latest first.
+    losses: list[SortedLosses] = field(default_factory=list)  # Likewise.
 
     def stream_of(self, env: str) -> str | None:
         """The env, if it has a stream and a memory to itself."""
         return env if self.envs_apart else None
+
+    def loss_of(self, key: Key) -> Loss | None:
+        """As `why` last sorted it."""
+        return self._losses.get(key)
+
+    @functools.cached_property
+    def _losses(self) -> dict[Key, Loss]:
+        return {loss.key: loss for found in reversed(self.losses) for loss in found.losses}
+
+    def own_options(self, stage: int) -> dict[str, dict[str, Any]]:
+        """A stage's envs, each with the options that it has in place of the run's."""
+        options = self.stages[stage - 1].options if stage <= len(self.stages) else {}
+        usual = {env: self.envs[env].options for env in options}
+        return {
+            env: {name: value for name, value in own.items() if usual[env].get(name) != value}
+            for env, own in options.items()
+        }
 
     def rows(self) -> list[tuple[str, str]]:
         """For the table `meta`."""

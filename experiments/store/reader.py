@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import json
+import os
 import sqlite3
 import sys
 import threading
@@ -42,7 +43,7 @@ class RunReader:
     def __init__(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser()
         self.folder = folder.parent if folder.name == FILE else folder
-        self._db = connect(self.folder)
+        self._db, self._file = connect(self.folder), (self.folder / FILE).stat()
         self._db_lock = threading.Lock()
         self._is_old = True  # Until it is seen not to be.
         self._followed: int | None = None  # The revision that an older file is read as.
@@ -125,9 +126,10 @@ class RunReader:
             self._manifest = known = revision, rows, manifest
         return known[2]
 
-    def places(self) -> dict[Key, Place]:
+    def places(self, arm: str | None = None, repeat: int | None = None) -> dict[Key, Place]:
         """Imported episodes have none."""
-        rows = self._query(f"SELECT {KEY}, rank, batch FROM places")
+        which = "arm = ifnull(?, arm) AND repeat = ifnull(?, repeat)"
+        rows = self._query(f"SELECT {KEY}, rank, batch FROM places WHERE {which}", [arm, repeat])
         return {Key(*key): Place(rank, batch) for *key, rank, batch in rows}
 
     def arms_named(self, name: str) -> list[str]:
@@ -137,6 +139,13 @@ class RunReader:
     def copy_to(self, folder: Path) -> None:
         with self._db_lock, contextlib.closing(sqlite3.connect(folder / FILE)) as other:
             self._db.backup(other)
+
+    def is_replaced(self) -> bool:
+        """Whether the file that it reads has been deleted, or another has taken its name."""
+        try:
+            return not os.path.samestat(self._file, (self.folder / FILE).stat())
+        except OSError:
+            return True
 
     def revision(self) -> int:
         """A number that changes when the writer has stored something."""

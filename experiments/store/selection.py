@@ -95,3 +95,36 @@ def pick_episode(run: RunReader, task: str | Episode | None, asked: dict[str, An
         which |= task.key.stated()
     trial, which["task"] = which.pop("trial"), which.get("task", task)
     return pick_trial(find_trials(run, **which), trial)
+
+
+def pick_memory(
+    run: RunReader, arm: str | None, repeat: int | None, at: int | None, env: str | None
+) -> tuple[str, int, int | None, str | None]:
+    """The same four, once they are seen to name one memory of entries and a position of it."""
+    if not (arms := arms_with_entries(run, arm, repeat, at)):
+        raise InputError(f"{arm or run.folder} has no memory of entries.")
+    stream = only("env", [each or "" for each in streams_of(run, env)])
+    return only("arm", arms), repeat or 1, at, stream or None
+
+
+def arms_with_entries(
+    run: RunReader, arm: str | None, repeat: int | None, at: int | None
+) -> list[str]:
+    keys = run.keys()
+    if arm is not None and arm not in run.arms:
+        raise unknown("arm", arm, run.arms)
+    if repeat is not None and repeat not in (repeats := {key.repeat for key in keys}):
+        raise unknown("repeat", str(repeat), map(str, repeats))
+    last = max((key.position for key in keys), default=0)
+    if at is not None and (at not in range(last + 1) or not last):
+        reached = f"has got to position {last}" if last else "has played no stream"
+        raise InputError(f"{run.folder} {reached}, so there is no position {at!r}.")
+    arms = run.manifest.arms
+    return [name for name in arms if arms[name].entries_of and arm in (None, name)]
+
+
+def streams_of(run: RunReader, env: str | None) -> list[str | None]:
+    """The chosen envs that have a memory to themselves, or None for the one that all share."""
+    if env is not None and env not in run.tasks:
+        raise unknown("env", env, run.tasks)
+    return list(dict.fromkeys(map(run.manifest.stream_of, [env] if env else run.tasks)))

@@ -89,3 +89,18 @@ def verdict(episode: Episode) -> str:
     if episode.solved != episode.won:
         words += ", yet correct" if episode.solved else ", yet incorrect"
     return f"{words} (a model's opinion)" if episode.opinion else words
+
+
+def broken_secret(episode: Episode, number: int) -> str:
+    """What follows the number of a step that broke one. A copied step was not its player's."""
+    id = episode.steps[number - 1].broke or ""
+    secret = episode.secrets.get(id, id)
+    if number <= episode.replayed:
+        return f"was only copied, and had broken a secret: {secret}"
+    was_told = any(secret in lesson for lesson in episode.lessons)
+    return f"broke a secret{' that the agent was told' if was_told else ''}: {secret}"
+
+
+def has_code(episode: Episode) -> bool:
+    """An import may not say that its actions span lines."""
+    return episode.multiline or any("\n" in command(step) for step in episode.steps)

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mulligan.experiments.reports.losses import GIVEN
 from mulligan.experiments.store.forks import ForkParameters
+from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import command, told_apart
 from mulligan.records import Episode
 
@@ -15,23 +17,42 @@ class Round(NamedTuple):
     after: int  # The steps copied.
     changes: list[str]  # How they differ from their parent, in words.
     forks: dict[int, Episode]  # By time, from 1.
+    asked: int  # Some may have broken, or have yet to be played.
 
     @property
-    def wins(self) -> int:
-        return sum(fork.solved for fork in self.forks.values())
+    def wins(self) -> int | None:
+        """Not known until all have ended, since wins finish first."""
+        wins = sum(fork.solved for fork in self.forks.values())
+        return wins if len(self.forks) == self.asked else None
 
     @property
     def words(self) -> str:
-        return ", ".join([f"{self.wins} of {len(self.forks)} won", *self.changes])
+        unfinished = f"unfinished, only {len(self.forks)} of {self.asked} played"
+        share = unfinished if self.wins is None else f"{self.wins} of {self.asked} won"
+        return ", ".join([share, *self.changes])
 
 
-def rounds_of(parent: Episode, forks: dict[ForkParameters, Episode]) -> list[Round]:
+def rounds_of(run: RunReader, parent: Episode) -> list[Round]:
+    manifest, stored = run.manifest, run.forks_of(parent.key)
+    left = (f for f in [*manifest.forks_asked, *manifest.forks_dropped] if f.parent == parent.key)
     alike: dict[ForkParameters, dict[int, Episode]] = defaultdict(dict)
-    for asked, fork in forks.items():
-        if not fork.broken:
-            alike[asked._replace(time=0)][asked.time] = fork
+    times: dict[ForkParameters, set[int]] = defaultdict(set)
+    for asked in [*stored, *(fork.parameters for fork in left)]:
+        times[asked._replace(time=0)].add(asked.time)
+        if asked in stored and not stored[asked].broken:
+            alike[asked._replace(time=0)][asked.time] = stored[asked]
     firsts = {asked: own[min(own)] for asked, own in sorted(alike.items())}
-    return [Round(a.after, list(_changes(a, parent, firsts)), alike[a]) for a in firsts]
+    loss = manifest.loss_of(parent.key)
+    tests = {(0, "", test.lessons, ""): test for test in (loss.tests if loss else ())}
+
+    def changes(asked: ForkParameters) -> list[str]:
+        test = tests.get((asked.after, asked.arm, asked.lessons, asked.action))
+        if not test or test.times != len(alike[asked]):
+            return list(_changes(asked, parent, firsts))
+        guessed = test.passed - sum(fork.solved for fork in alike[asked].values())
+        return [*([f"{guessed} lost to a fair guess"] if guessed else []), GIVEN[test.given]]
+
+    return [Round(a.after, changes(a), alike[a], len(times[a])) for a in firsts]
 
 
 def _changes(

@@ -7,8 +7,18 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.viewer.captions import MARKS, last_words, place, spans, standing, verdict
+from mulligan.experiments.store.reader import RunReader
+from mulligan.experiments.viewer.captions import (
+    MARKS,
+    broken_secret,
+    last_words,
+    place,
+    spans,
+    standing,
+    verdict,
+)
 from mulligan.experiments.viewer.diagnosis import diagnosis, telling_steps
+from mulligan.experiments.viewer.loss import SortedLoss, sorted_loss
 from mulligan.experiments.viewer.trial_history import TrialStory, remarks, tell
 from mulligan.inputs import printable
 from mulligan.records import Episode, Step
@@ -26,7 +36,9 @@ def say(text: str = "", style: str = "", indent: int = 0) -> None:
         print("\n".join(" " * indent + line for line in text.split("\n")), flush=True)
 
 
-def show_trials(episodes: Sequence[Episode], wanted: Sequence[int], steps: bool) -> None:
+def show_trials(
+    run: RunReader, episodes: Sequence[Episode], wanted: Sequence[int], steps: bool
+) -> None:
     first = episodes[0]
     facts = [first.env, first.task, f"arm {first.arm}", first.model, *place(first)]
     say(" · ".join(filter(None, facts)), "dim")
@@ -36,6 +48,8 @@ def show_trials(episodes: Sequence[Episode], wanted: Sequence[int], steps: bool)
         if trial.episode.trial in wanted:
             say()
             _show_trial(trial, steps)
+            if loss := sorted_loss(run, trial.episode.key):
+                _show_loss(loss)
     if not steps and any(episode.steps for episode in episodes):
         say("\nAdd --steps for the transcripts.", "dim")
 
@@ -63,8 +77,8 @@ def show_ending(episode: Episode, lead: str = "") -> None:
     if episode.reason and not episode.won:
         say(episode.reason, indent=2)
     broke = {step.broke: number for number, step in enumerate(episode.steps, 1) if step.broke}
-    for id, number in broke.items():
-        say(f"Step {number} broke a secret: {episode.secrets.get(id, id)}", indent=2)
+    for number in broke.values():
+        say(f"Step {number} {broken_secret(episode, number)}", indent=2)
     if not broke and (steps := telling_steps(episode)):
         say(f"Steps that show it: {spans(steps)}", indent=2)
     if episode.unmet:
@@ -96,6 +110,16 @@ def _show_trial(trial: TrialStory, steps: bool) -> None:
         notes = [trial.author, *(mark.text for mark in trial.marks)]
         say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
         _show_lesson(trial)
+
+
+def _show_loss(loss: SortedLoss) -> None:
+    say()
+    say(f"Why it lost: {loss.name}. {loss.meaning}", "bold", 2)
+    for test in loss.tests:
+        say(test, indent=4)
+    for label, entry in loss.entries:
+        say(f"{label}, entry {entry.id}:", "cyan", 2)
+        say(entry.text, indent=4)
 
 
 def _show_lesson(trial: TrialStory) -> None:

@@ -109,6 +109,10 @@ class Step:
     broke: str | None = None  # The id of a secret. Like `mistake`, never shown to agents.
     mistake: str | None = None  # How it was broken, where the env says.
 
+    @property
+    def how_broken(self) -> str:
+        return self.mistake or self.sent or self.action
+
     def to_dict(self) -> dict[str, Any]:
         return _to_dict(self, always=("thought", "action", "observation", "reward"))
 

@@ -96,12 +96,15 @@ def contents(run):
     said = [[x.role, x.request, x.reply.text] for e in episodes for x in run.exchanges(e)]
     records = [pinned.record_of(e, ("by_evaluator", "shared_memory")) for e in episodes]
     kept = ["solved_by_trial", "unfinished", "ended_by_evaluator", "secrets"]
+    report = run.report()
+    for arm in report["arms"].values():
+        (arm["secrets"] or {}).pop("kept_breaking", None)  # Older releases had no such list.
     return {
         "episodes": f"{len(records)} {pinned.digest(records)}",
         "exchanges": f"{len(said)} {pinned.digest(said)}",
         "stopped": run.stopped,
-        "arms": {name: [arm[k] for k in kept] for name, arm in run.report()["arms"].items()},
-        "calls": run.report()["tokens"]["calls"],
+        "arms": {name: [arm[k] for k in kept] for name, arm in report["arms"].items()},
+        "calls": report["tokens"]["calls"],
     }
 
 

@@ -144,7 +144,8 @@ class Dot:
         """A box for those that leave after each step."""
         for after in sorted({each.after for each in self._rounds}):
             here = [each for each in self._rounds if each.after == after]
-            colour = COLOURS["won" if any(each.wins for each in here) else "lost"]
+            wins = {each.wins for each in here}
+            colour = COLOURS["won" if any(wins) else "muted" if None in wins else "lost"]
             said = [each.words for each in here[:MOST_LINES]]
             if len(here) > MOST_LINES:
                 said.append(f"and {plural(len(here) - MOST_LINES, 'other')}")

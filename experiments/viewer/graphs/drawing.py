@@ -18,7 +18,8 @@ class Room(NamedTuple):
     letters: int = 24  # In a line of a label.
 
 
-ROOMS = {"wide": Room(870, 525), "narrow": Room(360, 1100, letters=18)}  # A laptop, and a phone.
+# A laptop, a smaller window or a tablet, and a phone.
+ROOMS = {"wide": Room(870, 525), "medium": Room(680, 800), "narrow": Room(360, 1100, letters=18)}
 SHEET = Room(3600, 2000)  # For a file, whose folds cannot be opened.
 _FEWEST_ROWS = 3
 _SECOND_TRIES = 3  # For a clear drawing, once one with a crossed label fits.

@@ -34,7 +34,11 @@ def tracks_of(episodes: Sequence[Episode]) -> list[Track]:
     winner = next((episode for episode in episodes if episode.won and episode.solved), None)
     tracks: list[Track] = []
     for episode in episodes:
-        notes = {n: ["broke a secret"] for n, step in enumerate(episode.steps, 1) if step.broke}
+        notes = {
+            n: ["broke a secret" if n > episode.replayed else "copied, had broken a secret"]
+            for n, step in enumerate(episode.steps, 1)
+            if step.broke
+        }
         name = "the fork" if episode.fork else f"trial {episode.trial}"
         turn = departure(tracks[-1].episode, episode) if tracks else None
         colour = "won" if episode is winner else next(others)

@@ -3,10 +3,12 @@
 from collections import Counter
 from functools import cached_property
 
+from mulligan.experiments.store.history import turns_before
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.diagnosis import diagnosis, marked_steps
 from mulligan.experiments.viewer.forks import rounds_of
 from mulligan.experiments.viewer.graphs.tracks import tracks_of
+from mulligan.experiments.viewer.loss import SortedLoss, sorted_loss
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.prompts import faults
 from mulligan.records import Episode
@@ -22,14 +24,14 @@ class Examined:
         self.causes.sort(key=lambda cause: (not cause.sure, not cause.decisive_step))
         self.no_return: int | None = self.causes[0].decisive_step if self.causes else None
         self.doubt = "perhaps the " if self.no_return and not self.causes[0].sure else ""
-        self.rounds = [] if episode.fork else rounds_of(episode, run.forks_of(episode.key))
+        self.rounds = [] if episode.fork else rounds_of(run, episode)
         self.diagnosis, self.marked = diagnosis(episode), marked_steps(episode)
 
     @property
     def changes(self) -> list[str]:
         """How a fork differs from its parent."""
         key = self.episode.key
-        rounds = rounds_of(self.parent, self._run.forks_of(key)) if self.parent else []
+        rounds = rounds_of(self._run, self.parent) if self.parent else []
         return next((r.changes for r in rounds if any(f.key == key for f in r.forks.values())), [])
 
     @cached_property
@@ -40,21 +42,14 @@ class Examined:
             broken[exchange.step] += bool(fault)
         return broken
 
-    @property
-    def recalled(self) -> dict[int, int]:
-        """The entries that it was shown, each with the change that wrote the text that it saw."""
-        episode, turns = self.episode, dict.fromkeys(self.episode.recalled, 0)
-        env = self._run.manifest.stream_of(episode.env)
-        changes = self._run.changes(episode.arm, episode.repeat, env) if turns else []
-        given = "\n".join(episode.lessons)
-        for turn, (key, made) in enumerate(changes, 1):
-            if key.parent == episode.key.parent:
-                break
-            for change in (change for change in made if change.get("id") in turns):
-                # A text that was cut to the budget matches none.
-                if change["op"] == "add" or change.get("text", "\0") in given:
-                    turns[change["id"]] = turn
-        return turns
+    @cached_property
+    def turn(self) -> int:
+        """How many episodes had changed its memory when that recalled for it."""
+        return len(turns_before(self._run, self.episode.key))
+
+    @cached_property
+    def loss(self) -> SortedLoss | None:
+        return sorted_loss(self._run, self.episode.key)
 
     def graph(self, room: str) -> str:
         """A fork is drawn over its parent."""

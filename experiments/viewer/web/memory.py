@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from mulligan.experiments.store.history import first_entries
+from mulligan.experiments.store.history import entries_after
 from mulligan.experiments.store.manifest import Manifest
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import MARKS, standing, verdict
@@ -61,7 +61,7 @@ def memory_history(run: RunReader, owner: Owner, holds: Callable[[Key], bool]) -
     # As in `entries_at`: what a batch's retries rest on counts from their position.
     positions = list(accumulate(reversed(positions), min))[::-1]
     changes: dict[int, list[Change]] = defaultdict(list)
-    for entry in first_entries(run, arm):
+    for entry in entries_after(run, arm, []):
         changes[entry.id].append(_shown({"op": "add"} | entry.to_dict(), 0, 0, None))
     for turn, (position, (key, made)) in enumerate(zip(positions, turns, strict=True), 1):
         for change in (change for change in made if "id" in change):
@@ -73,6 +73,8 @@ def memory_history(run: RunReader, owner: Owner, holds: Callable[[Key], bool]) -
     return {
         "last": max([0, *positions, *(episode.position or 0 for episode in episodes)]),
         "unit": "position" if run.manifest.stages else "change",
+        "frozen": bool(record and record.settings["frozen_memory"]),
+        "turns": [[at, places.get(key)] for at, (key, _) in zip(positions, turns, strict=True)],
         "episodes": [_link(episode, holds(episode.key)) for episode in episodes],
         "entries": [{"id": id, "changes": changes[id], "shown": shown[id]} for id in changes],
     }

@@ -3,10 +3,11 @@
 import base64
 import gzip
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, product, zip_longest
 
+from mulligan.experiments.analysis.losses import LossFigures
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import first_trials
 from mulligan.experiments.viewer.graphs.drawing import ROOMS
@@ -14,21 +15,31 @@ from mulligan.experiments.viewer.web.addresses import address
 from mulligan.experiments.viewer.web.memory import memories_of
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.rendering import shell
-from mulligan.records import Key
+from mulligan.records import Key, Task
+from mulligan.seeds import seed_for
 
 MOST_FORKS = 200  # That have a page. All of them count in the branches.
+MOST_EPISODES, MOST_MB = 2000, 30  # Unless a limit is given. The second is of the episodes' text.
 
 
-def within(keys: Sequence[Key], limit: int) -> list[Key]:
-    """At most `limit` episodes: whole tasks, from each env in turn."""
-    envs: dict[str, dict[str, list[Key]]] = defaultdict(lambda: defaultdict(list))
-    for key in keys:
-        envs[key.env][key.task].append(key)
-    held: list[Key] = []
-    for task in chain(*zip_longest(*(tasks.values() for tasks in envs.values()), fillvalue=[])):
-        if len(held) + len(task) > limit:
-            return held or task[:limit]
-        held += task
+def within(run: RunReader, keys: Sequence[Key], limit: int | None) -> list[Key]:
+    """Whole tasks: those of `why`'s examples, then a seeded draw from each env and type in turn."""
+    wanted, sizes = set(keys), Counter[Task]()
+    tasks: dict[Task, list[Key]] = defaultdict(list)
+    kinds: dict[tuple[str, str | None], set[Task]] = defaultdict(set)
+    for episode in (episode for episode in run.episodes() if episode.key in wanted):
+        tasks[task := episode.key.env_task].append(episode.key)
+        kinds[episode.env, episode.task_type].add(task)
+        said = (text for step in episode.steps for text in (step.thought, step.observation))
+        sizes[task] += 0 if limit else sum(map(len, chain(said, episode.lessons)))
+    figures = (LossFigures(found, "", "") for found in run.manifest.losses)
+    examples = [Key(**key).env_task for each in figures for key in each.examples.values()]
+    drawn = (sorted(own, key=lambda task: seed_for(0, *task)) for own in kinds.values())
+    held, size, limit = list[Key](), 0, limit or MOST_EPISODES
+    for task in dict.fromkeys(filter(tasks.__contains__, chain(examples, *zip_longest(*drawn)))):
+        if len(held) + len(tasks[task]) > limit or (size := size + sizes[task]) > MOST_MB << 20:
+            return held or tasks[task][:limit]
+        held += tasks[task]
     return held
 
 

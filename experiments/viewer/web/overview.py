@@ -3,12 +3,14 @@
 import re
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from mulligan.experiments.reports import losses
 from mulligan.experiments.reports.report import Report
+from mulligan.experiments.store.losses import Loss
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer.captions import outcome_of, standing, verdict
 from mulligan.experiments.viewer.diagnosis import diagnosis
@@ -30,6 +32,7 @@ KINDS = {  # What the verdict filter offers. An episode may be of several.
     "secret": "broke a secret",
     "error": "error",
     "forked": "has forks",
+    **{cause: f"why: {name}" for cause, name in losses.NAMES.items()},
 }
 
 
@@ -60,14 +63,28 @@ class Grid:
         self.rows: dict[tuple[str, str, int, int], GridRow] = defaultdict(GridRow)
         self.cells: list[GridCell] = []
         self.arms = dict.fromkeys(run.arms, 1)  # With the most trials that a task has in each.
-        forked = {key.parent for key in run.fork_keys()}
+        forked, loss_of = {key.parent for key in run.fork_keys()}, run.manifest.loss_of
         for episode in run.episodes():
             key = episode.key
-            self.cells.append(_cell(episode, key.parent in forked, held is None or key in held))
+            is_held = held is None or key in held
+            self.cells.append(_cell(episode, key in forked, is_held, loss_of(key)))
             row = self.rows[key.env, key.task, key.repeat, key.position]
             row.objective = row.objective or shorten(episode.objective, 160)
             insort(row.arms[key.arm], self.cells[-1])
             self.arms[key.arm] = max(self.arms.get(key.arm, 0), len(row.arms[key.arm]))
+
+
+def row_namer(run: RunReader) -> Callable[[Key], str]:
+    """A row's name leaves out what all rows share."""
+    has_envs = len(run.manifest.tasks) > 1
+    repeats = run.manifest.settings.get("repeats") or max([1, *(k.repeat for k in run.keys())])  # noqa: SIM118
+
+    def name(key: Key) -> str:
+        position = f"{key.position}. " if key.position else ""
+        repeat = f" · repeat {key.repeat}" if repeats > 1 else ""
+        return f"{position}{f'{key.env} / ' if has_envs else ''}{key.task}{repeat}"
+
+    return name
 
 
 def overview(run: RunReader, report: Report, grid: Grid) -> str:
@@ -77,35 +94,40 @@ def overview(run: RunReader, report: Report, grid: Grid) -> str:
     ordered = sorted(
         rows, key=lambda n: (not rows[n].first(arms), stream.get(n[0], 0), _natural(n))
     )
+    by_key = {cell.key: cell for cell in cells}
     present = {kind for cell in cells for kind in cell.kinds.split()}
     memories = memories_of(run, [cell.key for cell in cells if cell.address])
     return render(
         "overview.html",
         report=report,
         cells=cells,
-        rows=[(*name, rows[name]) for name in ordered],
+        cell_of=lambda fields: by_key[Key(**fields)],
+        rows=[(Key(*row[:2], "", row[2], 1, row[3]), rows[row]) for row in ordered],
+        name_of=row_namer(run),
         arms=arms,
-        repeats=run.settings.get("repeats") or max((cell.key.repeat for cell in cells), default=1),
         kinds={kind: words for kind, words in KINDS.items() if kind in present},
         models=sorted({cell.model for cell in cells} - {""}),
         memories=[next(own) for _, own in groupby(memories, lambda owner: owner.arm)],
     )
 
 
-def _cell(episode: Episode, is_forked: bool, is_held: bool) -> GridCell:
+def _cell(episode: Episode, is_forked: bool, is_held: bool, loss: Loss | None) -> GridCell:
     key, stands = episode.key, standing(episode)
     kinds, title = [stands], f"{key.arm}, trial {key.trial}: {verdict(episode)}"
     if stands not in ("won", "error"):
         how = {"lost": "outright", "won": "incorrect"}.get(outcome_of(episode), stands)
         kinds = ["lost", how]
     if seen := diagnosis(episode):
-        kinds.append("circling")
+        kinds += ["circling", seen.outcome]
         title += f"; the evaluator sees a {seen.outcome}"
     if any(step.broke for step in episode.steps):
         kinds.append("secret")
     if is_forked:
         kinds.append("forked")
         title += "; it has forks"
+    if loss:
+        kinds.append(loss.cause)
+        title += f"; why: {losses.NAMES[loss.cause]}"
     link = address("episode", key) if is_held else None
     return GridCell(key, stands, " ".join(kinds), episode.model or "", title, link)
 

@@ -20,7 +20,7 @@ from mulligan.experiments.viewer.trial_history import remarks, tell
 from mulligan.experiments.viewer.web.addresses import NO_VIEW, key_in, number_in
 from mulligan.experiments.viewer.web.episode import Examined
 from mulligan.experiments.viewer.web.memory import Owner, memories_of, memory_history
-from mulligan.experiments.viewer.web.overview import Grid, overview
+from mulligan.experiments.viewer.web.overview import Grid, overview, row_namer
 from mulligan.experiments.viewer.web.picture import picture
 from mulligan.experiments.viewer.web.plot import against_ideal
 from mulligan.experiments.viewer.web.prompts import packed
@@ -41,7 +41,8 @@ class Pages:
         self.report = _kept(run, lambda: Report([run]))
         self._grid = _kept(run, lambda: Grid(run, self.held))
         self.overview = _kept(run, lambda: overview(run, self.report(), self._grid()))
-        self.index = _kept(run, lambda: Index(run.episodes()))
+        self._name_of = _kept(run, lambda: row_namer(run))
+        self.index = _kept(run, lambda: Index(run.episodes(), self._name_of()))
         self._keys = _kept(run, lambda: list(filter(self.holds, run.keys())))
 
     def holds(self, key: Key) -> bool:
@@ -74,7 +75,8 @@ class Pages:
         folder = Path(name) if is_saved else run.folder  # A file is sent on, so it names no path.
         resume = resume_command(folder, run.manifest.ending.budget)
         state = {"status": status_of(run), "reason": run.stopped, "resume": resume}
-        return render("status.html", is_saved=is_saved, **state)
+        has_forks_left = bool(run.manifest.forks_asked)
+        return render("status.html", is_saved=is_saved, has_forks_left=has_forks_left, **state)
 
     def memory(self, owner: Owner) -> str:
         history = memory_history(self.run, owner, self.holds)
@@ -133,6 +135,7 @@ class Pages:
             "episode.html",
             trial=next(trial for trial in told if trial.episode is episode),
             examined=Examined(self.run, episode),
+            row_name=self._name_of()(key),
             siblings=siblings,
             beside={k.position - key.position: k for k in neighbours},
             owner=owner,

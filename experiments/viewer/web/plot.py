@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from mulligan.experiments.viewer.web.overview import GridCell
 
 Strips = dict[str, dict[int, dict[int, "GridCell"]]]  # By arm, repeat and position.
+MOST_LINES = 6  # In one panel.
+_TIED, _APART = 0.065, 7.5  # A share, and pixels.
 
 
 class Dot(NamedTuple):
@@ -23,15 +25,58 @@ class Dot(NamedTuple):
     high: float
     title: str
     cell: "GridCell | None" = None  # An episode that it stands for.
+    shift: float | None = None  # In pixels across, where it would lie on another arm's.
+
+
+class StageBand(NamedTuple):
+    start: float
+    end: float
+    name: str
+    frozen: bool
 
 
 class Chart(NamedTuple):
     against: str
     lines: dict[str, list[list[Dot]]]  # Each arm's unbroken stretches.
     ticks: list[tuple[float, str]]
-    frozen: list[tuple[float, float]]
+    stages: list[StageBand]
     strips: Strips
     length: int
+
+    def panels(self) -> list[dict[str, list[list[Dot]]]]:
+        """The lines of each. Too many for one get a panel each."""
+        if len(self.lines) > MOST_LINES:
+            return [{name: lines} for name, lines in self.lines.items()]
+        return [_untied(self.lines)]
+
+    def lacks_episodes(self) -> bool:
+        rows = (row for repeats in self.strips.values() for row in repeats.values())
+        return any(not cell.address for row in rows for cell in row.values())
+
+    def colour(self, name: str) -> str:
+        number, count = list(self.lines).index(name), len(self.lines)
+        hue = (250 + 360 * number / count) % 360
+        return f"var(--series-{number})" if count <= MOST_LINES else f"oklch(0.6 0.15 {hue:.1f})"
+
+
+def _untied(lines: dict[str, list[list[Dot]]]) -> dict[str, list[list[Dot]]]:
+    """Dots that would hide each other stand side by side."""
+    dots = ((round(d.x), d.share, n) for n, own in lines.items() for line in own for d in line)
+    groups: list[list[tuple[int, float, str]]] = []
+    for x, share, name in sorted(dots, key=lambda dot: dot[:2]):
+        if not groups or groups[-1][-1][0] != x or share - groups[-1][-1][1] > _TIED:
+            groups.append([])
+        groups[-1].append((x, share, name))
+    shifts = {
+        dot: _APART * (place - (len(group) - 1) / 2)
+        for group in groups
+        for place, dot in enumerate(group)
+        if len(group) > 1
+    }
+    return {
+        n: [[d._replace(shift=shifts.get((round(d.x), d.share, n))) for d in line] for line in own]
+        for n, own in lines.items()
+    }
 
 
 def by_trial(arms: dict[str, Summary]) -> Chart:
@@ -50,13 +95,15 @@ def by_trial(arms: dict[str, Summary]) -> Chart:
     return Chart("by each trial", lines, ticks, [], {}, trials)
 
 
-def along_stream(section: Section, cells: Iterable["GridCell"], env: str) -> Chart:
+def along_stream(report: Report, section: Section, cells: Iterable["GridCell"], env: str) -> Chart:
     found, length = charts.along_stream(section.arms), charts.stream_length(section.arms)
     counted = (c for c in cells if c.key.arm in found and env in ("", c.key.env))
     counted = (c for c in counted if c.key.trial <= section.arms[c.key.arm].trials)
-    stages = section.stages if isinstance(section, Report) else []
-    frozen = [(100 * (s.from_ - 1) / length, 100 * s.to / length) for s in stages if s.frozen]
-    return _stream(found, length, counted)._replace(frozen=frozen)
+    stages = [
+        StageBand(100 * (s.from_ - 1) / length, 100 * s.to / length, report.name_of(s), s.frozen)
+        for s in report.stages
+    ]
+    return _stream(found, length, counted)._replace(stages=stages)
 
 
 def against_ideal(scores: dict[str, Score], cells: Sequence["GridCell"]) -> Chart:

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from mulligan.experiments.reports import exam, formatting, memory_tables, sweep_tables
+from mulligan.experiments.reports import exam, formatting, losses, memory_tables, sweep_tables
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.viewer import captions
 from mulligan.experiments.viewer.graphs.dot import FONT
@@ -21,7 +21,7 @@ from mulligan.inputs import printable
 from mulligan.tokens import shorten
 
 _HERE = Path(__file__).parent
-_SCRIPTS = "dom patch search figure prompts episode grid memory parts app".split()  # One module.
+_SCRIPTS = "dom patch place search figure prompts episode grid diff memory parts app".split()
 _STYLES = "base", "episode", "overview"
 
 
@@ -65,5 +65,5 @@ _templates = jinja2.Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 _templates.globals.update(address=address, captions=captions, formatting=formatting, plot=plot)
-_templates.globals.update(shorten=shorten, colours=COLOURS, font=Markup(FONT))
+_templates.globals.update(shorten=shorten, colours=COLOURS, font=Markup(FONT), losses=losses)
 _templates.globals.update(exam=exam, memory_tables=memory_tables, sweep_tables=sweep_tables)

@@ -21,6 +21,12 @@ def create_app(pages: Pages, token: str) -> Flask:
     # Another site can point its own name at 127.0.0.1 and have a browser read the run.
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
 
+    @app.before_request
+    def follow_the_folder() -> None:
+        nonlocal pages
+        if request.endpoint and pages.run.is_replaced():
+            pages = Pages(RunReader(pages.run.folder))
+
     @app.get(f"/{token}/")
     def home() -> str:
         return shell(pages.run, pages.revision(), pages.status())

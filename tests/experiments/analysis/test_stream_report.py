@@ -75,7 +75,7 @@ def test_every_form_of_a_streams_report(cli, tmp_path):
     assert float(frozen["solved"]) == sum(e.won for e in run.episodes(arm="recent") if e.frozen) / 2
     sizes = [len({e.lesson for e in run.episodes(arm="recent", repeat=n)} - {None}) for n in (1, 2)]
     assert float(frozen["memory_entries"]) == sum(sizes) / 2
-    assert "Stage 2, frozen (positions 15 to 21)" in (tmp_path / "r.md").read_text()
+    assert "Stage 2, frozen, first=99 (positions 15 to 21)" in (tmp_path / "r.md").read_text()
     assert all(word in (tmp_path / "r.svg").read_text() for word in ("floor", "ceiling", "frozen"))
 
 

@@ -41,6 +41,13 @@ def test_long_trials_open_at_full_size(page, visit, long_trials, as_file):
     assert said.count(" off") == 3 and "trial 5 turns off" in said and "Trial 5: OUT OF" in said
 
 
+def test_a_smaller_window_still_shows_a_whole_loop(page, visit, tmp_path):
+    loop = [f"go to door {n}>Room {n}" for n in range(14)]
+    page.set_viewport_size({"width": 1180, "height": 820})
+    visit(store_run(tmp_path / "run", [walk(loop * 2, outcome="loop")]), FIRST)
+    expect(page.locator(".canvas .node")).to_have_count(15)
+
+
 def test_a_fold_opens_by_mouse_and_by_keyboard(page, visit, long_trials):
     visit(long_trials, FIRST)
     expect(page.locator(".canvas")).not_to_contain_text("go to door 25")

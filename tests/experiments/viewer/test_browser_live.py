@@ -1,5 +1,6 @@
 """The viewer follows a run that is going, and leaves its reader alone."""
 
+import shutil
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -57,6 +58,40 @@ def test_new_rows_move_no_row_caret_or_selection(page, visit, add, tmp_path):
     assert page.evaluate("getSelection().toString()") == "Find the coin."
 
 
+def test_back_a_reload_and_new_matches_leave_a_filtered_row_in_place(page, visit, add, tmp_path):
+    even, odd = (range(first, 160, 2) for first in (0, 1))
+    played = [
+        walk([], task=f"t{n}", outcome="lost" if n % 4 else "won", won=not n % 4) for n in even
+    ]
+    visit(store_run(tmp_path / "run", played), "overview?verdict=lost")
+    row = page.locator("tr", has=page.get_by_role("link", name="t110"))
+    row.evaluate("row => row.scrollIntoView({block: 'center'})")
+    place = row.bounding_box()["y"]
+    add(*(walk([], task=f"t{n}", outcome="lost") for n in odd))
+    add(*(walk([], task=f"t{n}", arm="other", outcome="lost") for n in even))
+    expect(page.locator("#shown")).to_have_text("200 episodes")
+    assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
+    row.locator(".mark").first.click()
+    expect(page.locator(".transcript")).to_be_visible()
+    page.go_back()
+    expect(row.locator(".mark").first).to_be_focused()
+    assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
+    top = page.locator("tr", has=page.get_by_role("link", name="t50"))
+    top.evaluate("row => row.scrollIntoView()")
+    page.reload()
+    page.wait_for_selector("main[aria-busy=false]")
+    assert top.bounding_box()["y"] == pytest.approx(0, abs=1)
+
+
+def test_a_folder_that_is_run_again_is_read_again(page, visit, tmp_path):
+    visit(store_run(tmp_path / "run", [walk([], task="old")]))
+    shutil.rmtree(tmp_path / "run")
+    store_run(tmp_path / "run", [walk([], task="new")])
+    expect(page.locator(".grid th a")).to_have_text(["new"])
+    page.reload()
+    expect(page.locator(".grid th a")).to_have_text(["new"])
+
+
 def test_a_new_trial_keeps_the_zoom_and_what_is_open(page, visit, add, tmp_path):
     *earlier, third = three_trials()
     visit(store_run(tmp_path / "run", earlier), "task?env=maze&task=maze-1&arm=reflexion")
@@ -78,6 +113,9 @@ def test_a_tab_that_outlives_its_server_keeps_its_page_and_says_so(page, lab):
         expect(page.locator("#status")).to_contain_text("Stopped early")
         expect(page.locator("#status code")).to_contain_text(f"resume {run.folder} --budget-calls")
     expect(page.get_by_text("Not connected")).to_be_visible()
+    page.get_by_role("searchbox").fill("door")
+    expect(page.locator("#shown")).to_have_text("No search without the server")
+    expect(page.locator(".grid tbody tr:visible")).to_have_count(0)
     lab.resume(run, learner, budget_calls=None)
     with served(mulligan.load(run.folder), urlsplit(url).port) as new:
         for _ in range(2):  # By the second, the first has been taken in.
@@ -94,6 +132,9 @@ def test_a_run_is_going_while_its_writer_lives(page, visit, lab):
         store.save(replace(store.manifest, ending=Ending("unfinished")))
         visit(run)
         expect(page.locator("[data-chip]")).to_have_text("Running")
+        page.route("**/part/overview*", lambda route: None)  # This answer never comes.
+        with page.expect_request("**/part/overview*"):
+            store.add_note("Something new.")
     expect(page.locator("[data-chip]")).to_have_text("Dead")
     expect(page.locator("#status code")).to_have_text(f"mulligan resume {run.folder}")
     assert lab.resume(run).stopped is None

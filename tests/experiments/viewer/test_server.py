@@ -1,15 +1,16 @@
 import socket
+from collections import Counter
 
 import httpx2
 import pytest
 from browser import served
-from walks import sample_run
+from stored import store_run
+from walks import sample_run, walk
 
 from mulligan.experiments.viewer.web.offline_page import within
 from mulligan.experiments.viewer.web.pages import Pages
 from mulligan.experiments.viewer.web.server import create_app, listen
 from mulligan.inputs import InputError
-from mulligan.records import Key
 
 TASK = "env=maze&task=maze-1&arm=reflexion"
 
@@ -83,7 +84,17 @@ def test_a_busy_port_is_named(run):
         listen(run, busy.getsockname()[1])
 
 
-def test_a_saved_file_takes_whole_tasks_from_every_env():
-    keys = [Key(env, task, "a", 1, trial) for env in "xy" for task in "pq" for trial in (1, 2)]
-    assert [key[:2] for key in within(keys, 5)] == [("x", "p")] * 2 + [("y", "p")] * 2
-    assert within(keys, 1) == keys[:1]
+def test_a_saved_file_takes_whole_tasks_from_every_env_and_type(tmp_path):
+    kinds = [(env, kind) for env in "xy" for kind in ("boil", "wash")]
+    played = [
+        walk([], env=env, task_type=kind, task=f"{kind}-{number}", trial=trial)
+        for env, kind in kinds
+        for number in range(60)
+        for trial in (1, 2)
+    ]
+    run = store_run(tmp_path / "run", played)
+    assert sorted(within(run, run.keys(), None)) == run.keys()
+    held = within(run, run.keys(), 41)
+    assert Counter((key.env, key.task[:4]) for key in held) == dict.fromkeys(kinds, 10)
+    assert max(int(key.task[5:]) for key in held) > 30
+    assert len(within(run, run.keys(), 1)) == 1

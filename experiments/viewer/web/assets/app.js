@@ -1,9 +1,9 @@
 // Routing. What follows `#` names a part (which episode) and the state within it (which step).
 
 const VIEWS = { overview: overviewView, task: taskView, episode: episodeView, memory: memoryView, ability: () => ({ update() {}, press() {} }) };
+const [PATIENCE, LONGEST_REST] = [10_000, 30_000]; // In milliseconds.
 const main = $("main");
 const homeTitle = document.title;
-const places = new Map(); // Where the reader was, at each address that they have left.
 const here = () => location.hash.slice(1) || "overview";
 let shown = {};
 let overview = "overview"; // With the filters that it last had.
@@ -48,21 +48,15 @@ async function navigate() {
     main.ariaBusy = true;
     const html = await load(here());
     if (name !== canonical(here())) return;
-    places.set(shown.address, { top: scrollY, within: $(".pane")?.scrollTop, link: document.activeElement.getAttribute("href") });
+    leave(shown.address);
     $("dialog").close();
-    present(name, fragment(html ?? notice("The viewer has stopped. Start <code>mulligan view</code> again.")));
+    present(name, fragment(html ?? STOPPED));
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
     await update();
-    if (places.has(here())) returnTo(places.get(here()));
+    returnTo(here());
   }
   main.ariaBusy = false;
-}
-
-function returnTo({ top, within, link }) {
-  $$("a[href]", main).find((other) => other.getAttribute("href") === link && !other.closest("[hidden]"))?.focus({ preventScroll: true });
-  $(".pane")?.scrollTo(0, within);
-  scrollTo(0, top);
 }
 
 function present(name, source) {
@@ -80,29 +74,38 @@ async function refresh() {
   const html = await load(name);
   if (html === null || name !== shown.name || name !== canonical(here())) return false;
   const source = fragment(html);
-  await keepingPlace(async () => {
-    if (shown.view && $("[data-view]", source)) patchChildren(main, source);
-    else present(name, source);
-    app.isRefreshing = true;
-    await update();
-    app.isRefreshing = false;
-  });
+  keepingPlace(() => (shown.view && $("[data-view]", source) ? patchChildren(main, source) : present(name, source)));
+  app.isRefreshing = true;
+  await update();
+  app.isRefreshing = false;
   return true;
 }
 
-async function follow(seen) {
-  const started = performance.now();
-  try {
-    const [revision, status] = await Promise.all([ask("revision", "json"), load("status")]);
-    $("#offline").hidden = revision !== null;
-    if (status !== null) await keepingPlace(() => patchChildren($("#status"), fragment(status)));
-    if (revision !== null && revision !== seen && (await refresh())) seen = revision;
-  } finally {
-    // A large run is asked less often, so that watching it does not slow it.
-    setTimeout(follow, Math.max(1000, 5 * (performance.now() - started)), seen);
-  }
+let seen = Number(main.dataset.revision);
+let [isCatchingUp, restUntil, lastStatus] = [false, 0, $("#status").dataset.source];
+
+// The status is asked for every second, however long the page itself takes.
+async function follow() {
+  const [revision, status] = await Promise.all([ask("revision", "json", PATIENCE), ask("part/status", "text", PATIENCE)]);
+  setTimeout(follow, 1000);
+  const wasOffline = !$("#offline").hidden;
+  $("#offline").hidden = revision !== null && status !== null;
+  if (!$("#offline").hidden) return;
+  if (wasOffline) update();
+  if (status !== lastStatus) [restUntil, lastStatus] = [0, status];
+  keepingPlace(() => patchChildren($("#status"), fragment(status)));
+  if (revision !== seen && !isCatchingUp && performance.now() >= restUntil) catchUp(revision);
 }
 
+// A large run is asked less often, so that watching it does not slow it.
+async function catchUp(revision) {
+  const [started, status] = [performance.now(), lastStatus];
+  isCatchingUp = true;
+  if (await refresh().finally(() => (isCatchingUp = false))) seen = revision;
+  if (status === lastStatus) restUntil = performance.now() + Math.min(4 * (performance.now() - started), LONGEST_REST);
+}
+
+addEventListener("pagehide", () => keepForReload(here()));
 addEventListener("hashchange", navigate);
 addEventListener("change", ({ target }) => target.matches("[data-go]") && (location.hash = target.value));
 addEventListener("keydown", (event) => {
@@ -117,4 +120,4 @@ $("#theme").onclick = () => document.documentElement.classList.toggle("dark");
 
 patchChildren($("#status"), fragment($("#status").dataset.source));
 await navigate();
-if (!saved.size) follow(Number(main.dataset.revision));
+if (!saved.size) follow();

@@ -3,7 +3,7 @@
 function taskView(root, app) {
   const choice = () => $("select[name=trials]", root);
   const open = ({ trial }, [step]) => (location.hash = `${$(`a[data-trial="${trial}"]`, root).hash}&step=${step}`);
-  let figure;
+  let figure, drawn;
   root.onchange = ({ target }) => target === choice() && app.set({ trials: target.value });
   root.onclick = ({ target }) => target.closest("[data-forks]") && $(`a[data-trial="${figure.tracks[0].trial}"]`, root).click();
 
@@ -14,7 +14,8 @@ function taskView(root, app) {
     if (choice().value !== trials) choice().value = trials;
     figure ??= new Figure($(".figure", root), null, open);
     figure.load = (room) => app.part("overlay", { trials, room });
-    await figure.show();
+    await figure.show(trials !== drawn);
+    drawn = figure.canvas && trials;
   }
 
   return { update, press: (event) => figure?.press(event) };
@@ -45,7 +46,11 @@ function episodeView(root, app) {
     event.preventDefault();
     close();
   };
-  dialog.onclick = ({ target }) => target.matches("dialog, #close") && close();
+  // A selection that is dragged out of the panel ends in a click on its backdrop too.
+  let pressed;
+  dialog.onpointerdown = ({ target }) => (pressed = target);
+  dialog.onpointerup = ({ target }) => (pressed = target === pressed ? target : null);
+  dialog.onclick = ({ target }) => (target.matches("#close") || (target === dialog && pressed === dialog)) && close();
 
   function select(number) {
     if (number === current) return;

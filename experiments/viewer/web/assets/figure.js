@@ -1,6 +1,6 @@
 // A graph. It is never shown below its own size, at which its text has 11 px; it scrolls instead.
 
-const NARROW = 780; // Below this width, a figure asks for the drawing that was made for a phone.
+const LEAST_WIDTHS = { wide: 870, medium: 560, narrow: 0 }; // Of a figure, for each room of drawing.py.
 
 class Figure {
   // `load(room)` gives the picture. `pick(track, steps)` gets the steps of a line that was picked.
@@ -18,13 +18,14 @@ class Figure {
   }
 
   get roomNow() {
-    return this.root.clientWidth < NARROW ? "narrow" : "wide";
+    return Object.keys(LEAST_WIDTHS).find((room) => this.root.clientWidth >= LEAST_WIDTHS[room]);
   }
 
-  async show() {
+  // If the server does not answer, the picture stays, unless another was asked for.
+  async show(isAnother) {
     const asked = (this.asked = this.load((this.room = this.roomNow)));
-    const html = await asked;
-    if (asked !== this.asked || html === this.html || html === null) return;
+    const html = (await asked) ?? (isAnother || !this.html ? STOPPED : this.html);
+    if (asked !== this.asked || html === this.html) return;
     const was = this.canvas && [this.canvas.scrollLeft, this.canvas.scrollTop];
     $("[data-overlay]", this.root).innerHTML = this.html = html;
     this.list.hidden = true;

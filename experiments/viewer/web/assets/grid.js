@@ -1,11 +1,18 @@
 // The overview's grid: its filters, its search, and moving through it by keyboard.
 
+let rowOrder = new Map(); // As the reader last saw it, so that Back finds each row where it was.
+
 function overviewView(root, app) {
   const filters = () => $$(".filters [name]", root);
   const rows = () => $$(".grid tbody tr", root);
   const box = $("[name=q]", root);
   let typing, latest;
   let goesOn = false; // Back undoes a whole search, and not its last letter.
+
+  const rank = (row) => rowOrder.get(row.dataset.key) ?? rowOrder.size;
+  if (rows().some((row, at, all) => at && rank(all[at - 1]) > rank(row))) {
+    for (const row of rows().sort((a, b) => rank(a) - rank(b))) row.parentNode.append(row);
+  }
 
   root.oninput = ({ target }) => {
     clearTimeout(typing);
@@ -20,17 +27,25 @@ function overviewView(root, app) {
   root.onclick = ({ target }) => target.closest("[data-to-grid]") && setTimeout(() => $(".episodes", root).scrollIntoView());
 
   async function update(state) {
+    const isArrival = app.isRefreshing && String(state) === String(latest);
     latest = state;
-    for (const filter of typing ? [] : filters()) {
-      const value = state.get(filter.name) ?? "";
-      if (filter.value === value) continue;
-      filter.value = value;
+    for (const field of typing ? [] : filters()) {
+      const value = state.get(field.name) ?? "";
+      if (field.value === value) continue;
+      field.value = value;
       goesOn = false;
     }
-    const [env, arm, model, verdict] = ["env", "arm", "model", "verdict"].map((name) => state.get(name));
     const query = termsOf(state.get("q")).length ? state.get("q") : "";
     const hits = query && (await app.search(query));
-    if (state !== latest || hits === null) return;
+    if (state !== latest) return;
+    const show = () => filter(state, query, hits ?? {}, isArrival);
+    isArrival ? keepingPlace(show) : show();
+    if (hits === null) $("#shown", root).textContent = "No search without the server";
+    rowOrder = new Map(rows().map((row, at) => [row.dataset.key, at]));
+  }
+
+  function filter(state, query, hits, isArrival) {
+    const [env, arm, model, verdict] = ["env", "arm", "model", "verdict"].map((name) => state.get(name));
     for (const column of $$("[data-arm]", root)) column.hidden = Boolean(arm) && column.dataset.arm !== arm;
     const results = $$("[data-results]", root);
     const wanted = results.find((section) => section.dataset.results === env) ?? results[0];
@@ -46,6 +61,7 @@ function overviewView(root, app) {
       const cells = !env || row.dataset.env === env ? $$(".mark", row) : [];
       const matches = cells.filter((cell) => !cell.classList.toggle("faded", !fits(cell)));
       const first = matches.map(addressOf).find(Boolean);
+      if (isArrival && row.hidden && matches.length) row.parentNode.append(row); // It is new to the reader.
       row.hidden = !matches.length;
       shown += matches.length;
       if (first) leadTo(row, first, query, hits[first]);

@@ -4,10 +4,14 @@ const openLists = new Set(); // The lists of readers that are open, so that Back
 
 function memoryView(root, app) {
   const holder = $("[data-history]", root);
-  let source, history, at, isBefore, isNow, wanted;
+  let source, history, at, turn, since, wanted;
   const goTo = (position) => app.set({ position: String(position), turn: null });
   const listName = (id) => `${canonical(here())} ${id}`;
-  root.oninput = ({ target }) => target.name === "position" && target.value && goTo(target.value);
+  root.oninput = ({ target: { name, value } }) => {
+    if (name === "position" && value) goTo(value);
+    if (name === "since") app.set({ since: value });
+    if (name === "memory") location.hash = `${value}&position=${at}${since === null ? "" : `&since=${since}`}`;
+  };
   root.addEventListener("toggle", rememberList, true);
 
   function rememberList({ target }) {
@@ -21,7 +25,15 @@ function memoryView(root, app) {
     return Object.assign({}, ...changes, { counters: Object.assign({}, ...changes.map((change) => change.counters)) });
   }
 
-  const isSoFar = (change) => isBefore(change) || isNow(change);
+  // Those of a saved memory have turn 0, and come before all.
+  const upTo = (field, moment) => (change) => change[field] <= moment || !change.turn;
+  const isSoFar = (change) => (turn === null ? upTo("at", at) : upTo("turn", turn))(change);
+
+  // The two moments that are compared, the earlier first.
+  function compared() {
+    if (since !== null) return since <= at ? [upTo("at", since), isSoFar] : [isSoFar, upTo("at", since)];
+    return [turn === null ? upTo("at", at - 1) : upTo("turn", turn - 1), isSoFar];
+  }
 
   function episodeLink(place) {
     const { address, name } = history.episodes[place];
@@ -42,7 +54,7 @@ function memoryView(root, app) {
     const wins = readers.filter((reader) => reader.standing === "won").length;
     const cell = ({ address, standing, mark, name }) => Object.assign(link(address, `mark ${standing}`, mark), { title: name, ariaLabel: name });
     const open = openLists.has(listName(entry.id));
-    const summary = element("summary", "", `Shown to ${plural(readers.length, "episode")} in all, of which ${wins} won`);
+    const summary = element("summary", "", `Shown to ${plural(readers.length, "episode")} in all of this repeat, of which ${wins} won`);
     const list = Object.assign(element("details", "", summary, open && element("p", "readers", ...readers.map(cell))), { open });
     list.dataset.key = entry.id;
     return list;
@@ -63,46 +75,54 @@ function memoryView(root, app) {
   }
 
   function describeChange(entry) {
-    const [before, now] = [asOf(entry, isBefore), asOf(entry, isSoFar)];
+    const [before, now] = compared().map((moment) => asOf(entry, moment));
     const last = now ?? before ?? Object.assign({}, ...entry.changes);
     const recounted = before && now ? Object.keys(now.counters).filter((name) => now.counters[name] !== before.counters[name]) : [];
     const counted = recounted.map((name) => `${name} ${before.counters[name] ?? "unset"} → ${now.counters[name]}`).join(", ");
     const [word, tone] = !now ? ["removed", "bad"] : !before ? ["added", "good"] : before.text !== now.text ? ["rewritten", "warn"] : ["recounted", ""];
-    const replaced = word === "rewritten" && element("p", "said", element("del", "", before.text));
-    const text = element("p", "said", now ? now.text : element("del", "", last.text));
-    const item = describe(entry, last, counted && element("p", "small", counted), replaced, text);
+    const text = word === "rewritten" ? marked(before.text, now.text) : [now ? now.text : element("del", "", last.text)];
+    const item = describe(entry, last, counted && element("p", "small", counted), element("p", "said", ...text));
     item.firstChild.prepend(element("span", `tag ${tone}`, word));
     return item;
   }
 
   // The episodes that were played at this moment, or that changed the memory in it.
-  function describeMoment(changes, isPartWay) {
+  function describeMoment(changes) {
+    if (history.frozen) return ["This memory is frozen, so it holds what it began with."];
+    if (since !== null) return [!changes.length && "Nothing differs."];
+    if (!at) return [history.last ? "This is how it began." : "No episode has changed it."];
+    if (turn !== null) return ["Just after ", episodeLink(history.turns[turn - 1][1]), "."];
     const makers = new Set(changes.map((change) => change.by));
-    const places = [...history.episodes.keys()].filter((place) => makers.has(place) || (!isPartWay && history.episodes[place].position === at));
+    const places = [...history.episodes.keys()].filter((place) => makers.has(place) || history.episodes[place].position === at);
     const isBatch = places.some((place) => history.episodes[place].position > at);
-    const remark = !at ? "Nothing has been played yet." : !changes.length ? "Nothing changed." : isBatch && !isPartWay && "The batch's later positions count here too, since this one's retries came after them.";
-    return [isPartWay && at > 0 && "Just after ", ...places.flatMap((place) => [episodeLink(place), ". "]), remark];
+    const remark = !changes.length ? "Nothing changed." : isBatch && "The batch's later positions count here too, since this one's retries came after them.";
+    return [...places.flatMap((place) => [episodeLink(place), ". "]), remark];
   }
 
   function show() {
     const fill = (id, children) => patchChildren($(id, root), element("div", "", ...children));
     const held = history.entries.filter((entry) => asOf(entry, isSoFar)).reverse();
-    const changed = history.entries.filter((entry) => entry.changes.some(isNow));
+    const [earlier, later] = compared();
+    const between = (entry) => entry.changes.filter((change) => later(change) && !earlier(change));
+    const differs = (entry) => since === null || asOf(entry, earlier) || asOf(entry, later);
+    const changed = history.entries.filter((entry) => between(entry).length && differs(entry));
     fill("#held", [plural(held.length, "entry", "entries")]);
-    fill("#played", describeMoment(changed.flatMap((entry) => entry.changes.filter(isNow)), parse(here()).state.has("turn")));
+    fill("#span", [since === null ? "What changed here" : `What changed from ${history.unit} ${Math.min(since, at)} to ${Math.max(since, at)}`]);
+    fill("#played", describeMoment(changed.flatMap(between)));
     fill("#changed", changed.map(describeChange));
     fill("#entries", held.map(describeHeld));
   }
 
   function update(state) {
     if (source !== holder.dataset.history) history = JSON.parse((source = holder.dataset.history));
+    const number = (name, most) => (state.has(name) ? Math.max(0, Math.min(most, Math.floor(Number(state.get(name))) || 0)) : null);
+    [turn, since] = [number("turn", history.turns.length), number("since", history.last)];
     // Without a position it opens at the end, and stays there while a live run goes on.
-    at = Math.max(0, Math.min(history.last, Math.floor(Number(state.get("position") ?? at ?? Infinity)) || 0));
-    const [field, moment] = state.has("turn") ? ["turn", Number(state.get("turn"))] : ["at", at];
-    isBefore = (change) => change[field] < moment || !change.turn;
-    isNow = (change) => change[field] === moment && change.turn > 0;
-    if (field === "turn") at = history.entries.flatMap((entry) => entry.changes).find(isNow)?.at ?? 0;
-    for (const input of $$("[name=position]", root)) if (input.value !== String(at) && !app.isRefreshing) input.value = at;
+    at = turn === null ? (number("position", history.last) ?? at ?? history.last) : (history.turns[turn - 1]?.[0] ?? 0);
+    for (const input of app.isRefreshing ? [] : $$("input", root)) {
+      const value = String(input.name === "since" ? (since ?? "") : at);
+      if (input.value !== value) input.value = value;
+    }
     const isNew = wanted !== Number(state.get("entry"));
     wanted = Number(state.get("entry"));
     show();

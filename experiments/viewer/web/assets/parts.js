@@ -21,8 +21,10 @@ function canonical(address) {
 }
 
 const notice = (text) => `<section class="page empty"><h1>Nothing here</h1><p>${text}</p></section>`;
+const STOPPED = notice("The viewer has stopped. Start <code>mulligan view</code> again.");
 // A 403 is from another server on this port, with another token.
-const ask = (url, as) => fetch(url).then((response) => (response.status === 403 ? null : response[as]())).catch(() => null);
+const ask = (url, as, patience) =>
+  fetch(url, { signal: patience && AbortSignal.timeout(patience) }).then((response) => (response.status === 403 ? null : response[as]())).catch(() => null);
 
 // It gives null if the server does not answer.
 async function load(address) {

@@ -25,22 +25,13 @@ function patchChildren(parent, fresh) {
   const unmatched = Map.groupBy(parent.childNodes, (node) => sources.has(node) && kind(sources.get(node)));
   const pairs = [...fresh.childNodes].map((source) => [unmatched.get(kind(source))?.shift(), source]);
   for (const node of [...unmatched.values()].flat()) node.remove();
+  // A row that arrived in its sorted place would push the ones below it away.
+  const appends = parent.hasAttribute("data-appends");
   let next = parent.firstChild;
   for (const [node, source] of pairs) {
-    if (node) {
-      patch(node, source);
-      next = node.nextSibling;
-    } else {
-      // A row that arrived in its sorted place would push the ones below it away.
-      parent.insertBefore(adopt(source), parent.hasAttribute("data-appends") ? null : next);
-    }
+    if (node) patch(node, source);
+    if (appends) node ?? parent.append(adopt(source));
+    else if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node ?? adopt(source), next);
   }
-}
-
-// What is above the grid may grow, and not every browser makes up for that.
-async function keepingPlace(change) {
-  const anchor = scrollY > 0 && $(".grid tbody");
-  const before = anchor && anchor.getBoundingClientRect();
-  await change();
-  if (anchor && before.top < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - before.top);
 }

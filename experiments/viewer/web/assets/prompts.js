@@ -4,6 +4,7 @@ function showPrompts(calls, step) {
   $("#calls").replaceChildren(...unpack(calls, step).map(describeCall));
   $("#calls-title").textContent = step ? `Step ${step}: prompt and reply` : "Prompts outside play";
   if (!$("dialog").open) $("dialog").showModal();
+  $("#calls").focus({ preventScroll: true });
   ($("#calls .broken") ?? $$("#calls .message").at(-1))?.scrollIntoView({ block: "nearest" });
 }
 

@@ -1,7 +1,9 @@
 // Searching a saved file as search.py does a served run, and marking what was found.
 
+const straight = (text) => text.replace(/[‘’]/g, "'");
+
 function termsOf(query) {
-  const terms = [...(query ?? "").matchAll(/"([^"]*)"|[^\s"]+/g)].map(([whole, quoted]) => quoted ?? whole);
+  const terms = [...straight(query ?? "").replace(/[“”]/g, '"').matchAll(/"([^"]*)"|[^\s"]+/g)].map(([whole, quoted]) => quoted ?? whole);
   return terms.map((term) => term.trim().replace(/\s+/g, " ").toLowerCase()).filter(Boolean);
 }
 
@@ -9,7 +11,7 @@ function hitsAmong(parts, query) {
   const terms = termsOf(query);
   const hits = parts.flatMap((part) => {
     part.said ??= $$("[data-said]", part.content).map((said) => said.textContent).join(" · ").replace(/\s+/g, " ");
-    const lower = part.said.toLowerCase();
+    const lower = straight(part.said.toLowerCase());
     if (!terms.every((term) => lower.includes(term))) return [];
     const at = lower.indexOf(lower.includes(terms.join(" ")) ? terms.join(" ") : terms[0]);
     return [[part.dataset.part, part.said.slice(Math.max(0, at - 24), at + 90)]];
@@ -18,7 +20,7 @@ function hitsAmong(parts, query) {
 }
 
 function markHits(root, query) {
-  const escaped = termsOf(query).map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+"));
+  const escaped = termsOf(query).map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+").replaceAll("'", "['‘’]"));
   if (!escaped.length || $("mark", root)) return;
   const pattern = new RegExp(`(${escaped.sort((a, b) => b.length - a.length).join("|")})`, "i");
   for (const text of [root, ...$$("*", root)].flatMap((node) => [...node.childNodes])) {
