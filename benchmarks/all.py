@@ -1,4 +1,4 @@
-"""Reruns every published figure, one script at a time. Name some to run only those."""
+"""Reruns every published figure and regression check. Name some to run only those."""
 
 import subprocess
 import sys

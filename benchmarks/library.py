@@ -11,7 +11,8 @@ from data_folder import DATA
 
 import mulligan
 from mulligan.experiments.reports.report import Report
-from mulligan.experiments.reports.terminal import print_report
+from mulligan.experiments.reports.tables import blocks
+from mulligan.experiments.reports.terminal import print_blocks
 from mulligan.memory.library import Library
 
 GAMES = DATA / "alfworld"
@@ -26,7 +27,7 @@ def transfer(folder):
         test = mulligan.run(
             "alfworld", options={"data": GAMES}, out=f"{folder}/b", **arms, **common
         )
-    print_report(Report([test]))
+    print_blocks(blocks(Report([test])))
 
 
 def retrieval():

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import mulligan
 from mulligan.experiments.reports.report import Report
-from mulligan.experiments.reports.terminal import print_report
+from mulligan.experiments.reports.tables import blocks
+from mulligan.experiments.reports.terminal import print_blocks
 
 ABILITIES, REPEATS = ("capacity", "generalise"), 6
 SETTINGS = {"protocol": "stream", "options": {"level": 1}, "actor": "choose", "seed": 7}
@@ -21,4 +22,4 @@ if __name__ == "__main__":
         mulligan.run(f"exam:{ability}", **SETTINGS, **server, arms="history,ideal", out=out)
         for repeats in range(2, REPEATS + 1):
             mulligan.resume(out, repeats=repeats)
-        print_report(Report([mulligan.resume(out, arms="told,no-memory")]))
+        print_blocks(blocks(Report([mulligan.resume(out, arms="told,no-memory")])))

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 
 Factory = Callable[..., Any]
 F = TypeVar("F", bound=Factory)
@@ -98,16 +98,16 @@ def is_ours(name: object) -> bool:
 def missing_engine(module: str) -> str | None:
     """What the envs of this module or collection need and this machine lacks, with the fix."""
     if module in COLLECTIONS and not importlib.util.find_spec(module):
-        return f"its games: pip install 'mulligan[{module}]'"
+        return f"its games. {how_to_install(module)}"
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("textworld"):
-        return "TextWorld, built for x86-64 Linux and macOS: pip install 'mulligan[textworld]'"
+        return f"TextWorld, built for x86-64 Linux and macOS. {how_to_install('textworld')}"
     if module == "mulligan.envs.textworld" and not importlib.util.find_spec("jericho"):
         return "Jericho, which is built with make and a C compiler: pip install jericho"
     if module == "mulligan.envs.babyai" and not importlib.util.find_spec("minigrid"):
-        return "its engine: pip install 'mulligan[babyai]'"
+        return f"its engine. {how_to_install('babyai')}"
     if module == "mulligan.envs.scienceworld":
         if not importlib.util.find_spec("scienceworld"):
-            return "its engine: pip install 'mulligan[scienceworld]'"
+            return f"its engine. {how_to_install('scienceworld')}"
         if not shutil.which("java"):
             return "Java, and there is no java on the PATH. Install a Java runtime."
     return None

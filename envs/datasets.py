@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import pydantic
 
 from mulligan.envs.base import short_hash
-from mulligan.inputs import InputError, read_text_or_gzip
+from mulligan.inputs import InputError, how_to_install, read_text_or_gzip
 
 LIMIT_MB = 1024  # HotpotQA's training set is 540 MB.
 _SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
@@ -55,7 +55,7 @@ def _load(path: Path, modified: int, size: int, kind: type[Record]) -> dict[str,
             message = fault["msg"].removeprefix("Value error, ")
             cause = f"{fault['loc'][0]}: {message}" if fault["loc"] else message
             raise InputError(
-                f"{path}, record {number}: {cause}. See docs/benchmark-envs.md for the format."
+                f"{path}, record {number}: {cause}. See docs/envs.md for the format."
             ) from None
         if records.setdefault(record.id, record) is not record:
             raise InputError(f"{path}, record {number}: the id {record.id!r} is used twice.")
@@ -69,7 +69,7 @@ def _rows(path: Path) -> Iterator[Any]:
         import pyarrow.parquet
     except ImportError:
         raise InputError(
-            f"{path} is a Parquet file, which needs: pip install 'mulligan[parquet]'"
+            f"{path} is a Parquet file, which needs pyarrow. {how_to_install('parquet')}"
         ) from None
     size = 0
     try:

@@ -30,6 +30,7 @@ BUILT_IN = {
     "folder": "folder:Folder",
     "task-folders": "folder:TaskFolders",
 }
+PUBLISHED = ("exprag", "expel", "awm", "cheatsheet", "ace", "reasoningbank", "memrl")
 FOLDERS = {"stream": "folder", "trials": "task-folders"}  # An outside agent's, by protocol.
 NO_ARMS = ("window", *FOLDERS.values())
 

@@ -43,7 +43,7 @@ class Traits(BaseModel, frozen=True, defer_build=True):
     recall_tokens: PositiveInt = 2000  # Its own size, where the run sets no `window_tokens`.
     drops_oldest: bool = False  # A limit takes from the start of what it recalls, not the end.
     needs_embeddings: bool = False  # Through the proxy.
-    needs_package: str | None = None  # To import. An extra of the same name installs it.
+    needs_package: str | None = None  # To import.
     # For the estimate of cost: its calls to its model, and how many lessons' worth it recalls.
     calls_an_episode: float = 1  # With 0, it is known to cost nothing.
     own_prompt_tokens: int = 0  # In each, beside the episode.

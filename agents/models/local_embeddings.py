@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from mulligan.agents.protocols import Reply, Request, Usage
-from mulligan.inputs import InputError, read_text
+from mulligan.inputs import InputError, how_to_install, read_text
 
 _FILES = ["*.json", "onnx/model.onnx", "onnx/model.onnx?data"]
 _POOLINGS: dict[str, Callable[[Any], Any]] = {
@@ -27,7 +27,7 @@ class LocalEmbeddings:
             import onnxruntime
             import tokenizers
         except ImportError:
-            raise InputError("A local model needs: pip install 'mulligan[embeddings]'") from None
+            raise InputError(f"A local model needs ONNX. {how_to_install('embeddings')}") from None
         self._folder = folder = _folder(name)
         tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         length = self._config("sentence_bert_config").get("max_seq_length")

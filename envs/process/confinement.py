@@ -49,7 +49,7 @@ if sys.platform == "darwin":
 _HOW_TO_GET_ONE = (
     " Install the package bubblewrap, as with `sudo apt install bubblewrap`. It needs user "
     "namespaces, which Ubuntu 24.04 and Docker forbid until you allow them: see "
-    "docs/benchmark-envs.md."
+    "docs/envs.md."
 )
 
 

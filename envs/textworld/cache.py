@@ -20,7 +20,7 @@ import filelock
 import platformdirs
 
 from mulligan.envs.process.child import Child
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 
 FORMAT = 1  # Raise it whenever maker.py would make or describe a game differently.
 MAKERS = min(os.cpu_count() or 1, 8)
@@ -54,8 +54,8 @@ def version() -> str:
         found = importlib.metadata.version("textworld")
     except importlib.metadata.PackageNotFoundError:
         raise InputError(
-            "This env needs TextWorld, built for x86-64 Linux and macOS: "
-            "pip install 'mulligan[textworld]'"
+            "This env needs TextWorld, built for x86-64 Linux and macOS. "
+            + how_to_install("textworld")
         ) from None
     if tuple(map(int, found.split(".")[:2])) < (1, 8):
         raise InputError(

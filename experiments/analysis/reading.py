@@ -26,7 +26,6 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
     keys, manifest, spend, places = run.keys(), run.manifest, run.spend(), run.places()
     settings, planned = manifest.settings, manifest.tasks if manifest.settings else {}
     arms = {name: ArmResults(run, name, record, planned) for name, record in manifest.arms.items()}
-    helpful: set[str] = set()
     sharing: dict[str, Sharing] = defaultdict(Sharing)
     streams: dict[tuple[str, int], list[tuple[str, Series]]] = defaultdict(list)
     for env, task in dict.fromkeys(key.env_task for key in keys):
@@ -49,10 +48,6 @@ def read_arms(run: RunReader) -> dict[str, ArmResults]:
             else:
                 arm.series.setdefault((env, task), {})[repeat] = series
             arm.models |= {episode.model for episode in episodes if episode.model}
-            marks = series.marks
-            if marks and name not in helpful and (marks[-1].next_won or not arm.sample):
-                arm.sample = next(e for e in episodes if e.trial == marks[-1].trial)
-                helpful |= {name} if marks[-1].next_won else set()
             for episode in episodes:
                 _charge(arm, episode.key, dict.fromkeys(arm.record.unmetered, UNSEEN))
                 if episode.shared_from:

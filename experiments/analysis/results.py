@@ -150,7 +150,6 @@ class ArmResults:
     series: dict[Task, dict[int, Series]] = field(default_factory=dict)
     spend: dict[Account, Spend] = field(default_factory=dict)
     stages: dict[int, Span] = field(default_factory=dict)  # Of a stream.
-    sample: Episode | None = None  # One with a lesson; at best, a lesson that a win followed.
 
     @property
     def settings(self) -> StoredSettings:

@@ -42,11 +42,23 @@ class ArmSpending(Spending):
         by_trial = [sum(n for t, n in due if min(t, trials) <= end) for end in range(1, trials + 1)]
         is_known, repeats = self.total is not None, int(arm.settings["repeats"])
         self.by_trial = [tokens / repeats for tokens in by_trial] if is_known else None
-        self.per_task_at_least = ratio(self.at_least, len(list(arm.every(envs))))
+        self.tasks = len(list(arm.every(envs)))  # In all its repeats.
+        self.per_task_at_least = ratio(self.at_least, self.tasks)
         self.per_task = self.per_task_at_least if is_known else None
         self.per_task_solved_at_least = ratio(self.at_least, solved)
         self.per_task_solved = self.per_task_solved_at_least if is_known else None
         self.calls_per_task_solved = ratio(self.calls, solved)
+
+
+class PerTask:
+    """Of one method, which may have been played in several runs."""
+
+    def __init__(self, arms: Sequence[ArmSpending]) -> None:
+        tasks = sum(arm.tasks for arm in arms)
+        self.at_least = ratio(sum(arm.at_least for arm in arms), tasks)
+        self.tokens = None if any(arm.total is None for arm in arms) else self.at_least
+        cost = ratio(sum(arm.cost_at_least for arm in arms), tasks)
+        self.cost = None if any(arm.cost is None for arm in arms) else cost
 
 
 def spent_by(runs: Sequence[RunReader], from_cache: bool) -> Spending | None:

@@ -10,7 +10,6 @@ from mulligan.experiments.causes.judge import was_cut
 from mulligan.experiments.causes.one_episode import OfEpisode, Won
 from mulligan.experiments.reports.blocks import Block, Table
 from mulligan.experiments.reports.formatting import p_value, plural, span
-from mulligan.experiments.running.progress import say
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.manifest import Cause
 from mulligan.records import Episode
@@ -52,7 +51,7 @@ class Explanation(OfEpisode):
         rounds = of_win if parent.solved else len(parent.steps).bit_length()
         self.times = len(self._asked(times, 0, self._lessons))
         self.most_forks = self.times * rounds
-        say(self._likely_cost())
+        self._forks.say(self._likely_cost())
         if dry_run:
             return
         self.finding = self._of_win() if parent.solved else self._of_loss()

@@ -23,7 +23,6 @@ from mulligan.experiments.running.episode.branch import Branch, NotTheSame
 from mulligan.experiments.running.episode.memories import ArmMemory
 from mulligan.experiments.running.episode.player import Assignment, break_off
 from mulligan.experiments.running.launch import Launch, launched
-from mulligan.experiments.running.progress import say
 from mulligan.experiments.running.runner import INTERRUPTED
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.forks import Fork, digest
@@ -70,7 +69,7 @@ def finish_forks(plan: Plan, store: Store, accept_changes: bool) -> None:
     """Those that the last command left."""
     with _launched(plan, store, accept_changes, Result()) as forks:
         if left := forks.unfinished(store.manifest.forks_asked):
-            say(f"Finishing the forks that were last asked for ({len(left):,}).")
+            forks.say(f"Finishing the forks that were last asked for ({len(left):,}).")
             forks.play(forks.checked(left))
 
 
@@ -87,7 +86,8 @@ def _launched(plan: Plan, store: Store, accept_changes: bool, result: Result) ->
             if budget := more_budget(launch.stop.budget):
                 said += f" It covers the whole run, which has made {calls:,} calls."
                 again += f" with{budget}"
-            launch.ledger.say(f"{said}\nAll that was paid for is stored. To go on, give {again}.")
+            said += f"\nAll that was paid for is stored. To go on, give {again}."
+            launch.ledger.say(said, even_if_quiet=True)
             if isinstance(stop, KeyboardInterrupt):
                 raise
 
@@ -96,6 +96,7 @@ class Forks:
     def __init__(self, launch: Launch, store: Store, accept_changes: bool) -> None:
         self._plan, self.store, self._accept_changes = launch.plan, store, accept_changes
         self._runner, self._player, self._ledger = launch.runner, launch.player, launch.ledger
+        self.say = launch.ledger.say
         self.arms = {arm.name: arm for arm in launch.plan.arms}
 
     def player_of(self, parent: Episode, name: str | None) -> Arm:

@@ -16,7 +16,6 @@ from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.reports import losses as words
 from mulligan.experiments.reports.blocks import Block
 from mulligan.experiments.reports.formatting import plural
-from mulligan.experiments.running.progress import say
 from mulligan.experiments.store.calls import Spend
 from mulligan.experiments.store.forks import Fork
 from mulligan.experiments.store.losses import Loss, SortedLosses
@@ -65,7 +64,7 @@ class WhyLost(Result):
         plain = forks.checked([Fork(each.key, 0) for each in drawn]) if drawn else []
         self.total, self.first_contacts, self.sampled = len(lost), len(first), len(drawn)
         self.most_forks = len(drawn) * MOST_TESTS * self.times
-        say(self._likely_cost(run, arm, inquests))
+        forks.say(self._likely_cost(run, arm, inquests))
         if dry_run:
             return
         tried = forks.each(lambda n: inquests[n].hold(plain[n], self.times), range(len(drawn)))

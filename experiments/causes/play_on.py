@@ -9,7 +9,6 @@ from mulligan.experiments.causes.forks import Forks, Result
 from mulligan.experiments.causes.judge import lets_all_end, played_once, was_cut
 from mulligan.experiments.reports.blocks import Block
 from mulligan.experiments.reports.formatting import count, percent, plural, span
-from mulligan.experiments.running.progress import say
 from mulligan.experiments.store.forks import Fork
 from mulligan.inputs import InputError, unknown
 from mulligan.records import Episode
@@ -32,7 +31,9 @@ class CostOfCuts(Result):
             )
         asked = forks.checked([Fork(e.paid_by, len(e.steps), uncut=True) for e in cut])
         steps = sum((episode.max_steps or 0) - len(episode.steps) for episode in cut)
-        say(f"This plays on {len(cut):,} of the cut episodes, for at most {steps:,} steps in all.")
+        forks.say(
+            f"This plays on {len(cut):,} of the cut episodes, for at most {steps:,} steps in all."
+        )
         self.estimate(episodes, forks.play(asked))
 
     def estimate(self, episodes: Sequence[Episode], forks: Sequence[Episode]) -> None:

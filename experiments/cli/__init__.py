@@ -21,7 +21,7 @@ COMMANDS = {
     "view": ("pictures:view", "Browse a run, or save it as one page."),
     "show": ("reading:show", "Print a task's trials and lessons."),
     "graph": ("pictures:graph", "Draw episodes as action graphs."),
-    "why": ("causes:why", "Say why a memory lost, or which step or lesson decided an episode."),
+    "why": ("causes:why", "Say why a memory failed, or what decided one episode."),
     "fork": ("causes:fork", "Copy an episode's first steps, change one thing, and play on."),
     "lessons": ("reading:lessons", "List the lessons of a library or a run."),
     "export": ("exchange:export", "Write a run's episodes as JSON Lines."),
@@ -63,7 +63,7 @@ class _CommandsInGroups(TyperGroup):
 
 def make_app(asked: list[str]) -> typer.Typer:
     app = typer.Typer(
-        help="Let a frozen model retry text games with lessons from its failures, and test "
+        help="Let a model retry text games with lessons from its failures, and test "
         "whether the lessons were the cause.",
         cls=_CommandsInGroups,
         no_args_is_help=True,

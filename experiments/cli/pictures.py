@@ -41,6 +41,7 @@ def view(
         raise InputError(f"--out takes a file that ends in .html, not {out}.")
     from mulligan.experiments.viewer.web.offline_page import saved_page, within
 
+    outputs.require_replaceable(out.expanduser())
     held = within(run, find_keys(run, task or [], **which), limit)
     with typer.progressbar(length=len(held), label="Drawing", file=sys.stderr) as progress:
         page = saved_page(run, held, progress.update)

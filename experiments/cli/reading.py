@@ -6,11 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from mulligan import outputs
 from mulligan.experiments.cli import listing
 from mulligan.experiments.cli.options import RunFolder, TaskOption, option, switch, with_filters
-from mulligan.experiments.reports.files import as_json, check_endings, write_report
+from mulligan.experiments.reports.files import as_json, check_files, report_as
+from mulligan.experiments.reports.look import Look, size_of
 from mulligan.experiments.reports.report import Report
-from mulligan.experiments.reports.terminal import print_report
+from mulligan.experiments.reports.screen import screen
+from mulligan.experiments.reports.tables import blocks
+from mulligan.experiments.reports.terminal import print_blocks
 from mulligan.experiments.store.reader import RunReader
 from mulligan.experiments.store.selection import find_trials, pick_trials
 from mulligan.experiments.viewer.terminal import show_trials
@@ -23,23 +27,32 @@ def report(
     ],
     arms: str = option("A,B", "Only these arms; the first against each other.", ""),
     against: str | None = option("ARM", "The arm to compare the others with."),
+    full: bool = switch("--full", "Print every table and note."),
     json: bool = switch("--json", "Print the figures as JSON."),
     out: list[Path] | None = option(
-        "FILE", "Write .md, .tex, .csv or .json, or curves: .png, .svg, .pdf. Repeat it for more."
+        "FILE", "Write .md, .tex, .csv or .json, or a figure: .png, .svg, .pdf. Repeat it for more."
     ),
-    by: str | None = option("env|type", "The columns of a .tex table. It makes .csv wide."),
+    by: str | None = option("env|type|model", "The columns of a .tex table. It makes .csv wide."),
+    rename: list[str] | None = option("OLD=NEW", "Rename an arm, env or model there. Repeat it."),
+    title: str | None = option("TEXT", "A figure's title, or the start of a table's caption."),
+    size: str | None = option("WxH", "A figure's size in inches."),
+    figure: str | None = option("curve|cost", "Draw only the curve, or success against cost."),
 ) -> None:
     """Say how many tasks each arm solved, and whether the differences are more than luck."""
-    check_endings(out or [], by)
+    files, look = [f.expanduser() for f in out or []], Look(by, {}, title, size_of(size), figure)
+    check_files(files, look, bool(rename))
     only = [name.strip() for name in arms.split(",") if name.strip()]
     figures = Report([RunReader(run) for run in runs], only, against)
-    for file in out or []:
-        write_report(figures, file.expanduser(), by)
+    look = look.renaming(figures, rename or [])
+    for file, data in {
+        file: report_as(figures, file.suffix.lower(), look) for file in files
+    }.items():
+        outputs.write(file, data)
         print(f"Wrote {printable(str(file))}", file=sys.stderr)
     if json:
         print(as_json(figures), end="")
-    elif not out:
-        print_report(figures)
+    elif full or not out:
+        print_blocks(blocks(figures) if full else screen(figures))
 
 
 @with_filters()

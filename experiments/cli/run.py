@@ -1,6 +1,6 @@
 """`mulligan run`, `exam`, `resume` and `verify`. Their flags are made from the settings."""
 
-import shlex
+import sys
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -55,12 +55,12 @@ def run(
 ) -> None:
     """Run an experiment. With no env, a small one in Oddhouse that needs no model.
 
-    Every setting is also a flag and a TOML key; --help-all lists them.
+    Every setting is also a flag, and may stand in a TOML file; --help-all lists them.
     """
     _start(envs, given(flags, sets), dry_run)
 
 
-@with_flags("arms repeats seed out model base_url actor workers budget_cost".split(), _FLAGS)
+@with_flags("arms repeats seed out model base_url actor workers budget_tokens".split(), _FLAGS)
 def exam(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE.toml]", help="More settings, such as arms.")
@@ -144,11 +144,11 @@ def verify(folder: RunFolder, trust: bool = switch("--trust", SETTINGS["trust"].
 
 def _conclude(run: api.Run) -> None:
     from mulligan.experiments.reports.report import Report
-    from mulligan.experiments.reports.terminal import print_report
+    from mulligan.experiments.reports.screen import screen
+    from mulligan.experiments.reports.terminal import print_blocks
 
     if run.keys():
-        print_report(Report([run]), brief=True)
-        folder = printable(shlex.quote(str(run.folder)))
-        print(f"\nFull report: mulligan report {folder}\nSee each episode: mulligan view {folder}")
+        print(file=sys.stderr)
+        print_blocks(screen(Report([run]), said=run.notes))
     if run.stopped:
         raise typer.Exit(1)

@@ -12,7 +12,7 @@ from mulligan.experiments.config.merging import validate
 from mulligan.experiments.config.parts import HANDED
 from mulligan.experiments.config.settings import SETTINGS, Settings
 from mulligan.experiments.config.values import as_table
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 
 
 def make_arm(cell: Cell, run: Settings, prompts: Mapping[str, str] = {}) -> Arm:
@@ -83,7 +83,7 @@ def check_arm(arm: Arm) -> None:
     if embeds and not arm.settings.embedding_model:
         raise InputError(f"The memory {arm.memory.name} needs embeddings. Give --embedding-model.")
     if (package := arm.traits.needs_package) and not importlib.util.find_spec(package):
-        raise InputError(f'It needs {package}. In your clone: pip install ".[{package}]"')
+        raise InputError(f"It needs {package}. {how_to_install(package)}")
     _check_folder(arm)
 
 

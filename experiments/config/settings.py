@@ -97,11 +97,9 @@ class Settings(BaseModel):
     seed: int = _run(0, "Seeds the sample of tasks and every choice.", HEADER, "N")
     salt: Location = _run(None, "Seeds worlds that an outside agent cannot guess.", NEUTRAL)
     repeats: int = _run(
-        1, "Play everything this many times, with new seeds.", RESUME | HEADER, ge=1, le=1000
+        1, "Play everything this many times, with new seeds.", RESUME | HEADER, "N", ge=1, le=1000
     )
-    preset: Literal["paper"] | None = _run(
-        None, "paper: the Reflexion paper's protocol.", ARM, "NAME"
-    )
+    preset: Literal["paper"] | None = _run(None, "paper: the Reflexion paper's protocol.", ARM)
     out: Location = _run(None, "The run's folder. By default a new one in runs/.", NEUTRAL, "RUN")
 
     model: PartValue = _model(
@@ -114,7 +112,7 @@ class Settings(BaseModel):
         "chat", "The endpoint's API: chat or responses.", PLAY
     )
     api_key_env: Variable = _model(
-        None, "The variable that holds the key for --base-url.", ARM | ROUTE, "NAME"
+        None, "The variable that holds the key for --base-url.", ARM | ROUTE
     )
     temperature: float = _model(0.7, "For every model.", PLAY | SHORT | HEADER, ge=0, le=2)
     output_cap: int = _model(
@@ -124,7 +122,7 @@ class Settings(BaseModel):
         ge=1,
     )
     context: OrNone[int] = _model(
-        None, "The model's context, to cut prompts in time.", PLAY | SHORT | RESUME, ge=256
+        None, "The model's context, to shorten prompts in time.", PLAY | SHORT | RESUME, ge=256
     )
     extra: Extra[Fields] = _model(
         {}, "More fields for every request to the model.", PLAY | SHORT | MERGED
@@ -135,7 +133,7 @@ class Settings(BaseModel):
     )
     wait: bool = _model(False, "Wait up to an hour for a server that is loading or down.", ROUTE)
     reflector_model: PartValue = _model(
-        None, "A model for lessons and memory. By default --model.", ARM | PART, "NAME"
+        None, "A model for lessons and memory. By default --model.", ARM | PART
     )
     reflector_base_url: Address = _model(
         None, "That model's endpoint, if it has its own.", ARM | ROUTE
@@ -201,7 +199,7 @@ class Settings(BaseModel):
         True, "Each lesson keeps what is still true of older ones.", ARM | SHORT
     )
     check_lessons: bool = _reflector(
-        False, "Send an ungrounded or repeated lesson back once.", ARM | SHORT
+        False, "Send an ungrounded or stale lesson back once.", ARM | SHORT
     )
     demonstrations: Location = _reflector(
         None, "Episodes to compare a failure with, by task.", ARM | PATH
@@ -209,10 +207,10 @@ class Settings(BaseModel):
     reflect_on_wins: bool = _reflector(False, "Also write a lesson on what worked.", ARM)
     person: bool = _reflector(False, "You read each failed episode and edit its lesson.", ARM)
     memory: PartValue = _memory(
-        "window", "window, the memory of a built-in arm, or file.py:Class.", ARM | PART
+        "window", "window, the memory of a built-in arm, or file.py:Class.", ARM | PART, "NAME"
     )
     window: int = _memory(
-        3, "Lessons kept for each task; 0 turns them off.", ARM | SHORT | HEADER, "N", ge=0, le=1000
+        3, "Lessons kept for each task; 0 turns them off.", ARM | SHORT | HEADER, ge=0, le=1000
     )
     window_tokens: OrNone[int] = _memory(
         None,
@@ -251,14 +249,19 @@ class Settings(BaseModel):
         None, "A file of replies, so that no call is paid for twice.", ROUTE | PATH, "FILE"
     )
     budget_calls: OrNone[int] = _run(None, "Stop, resumably, after this many calls.", ROUTE, ge=0)
-    budget_tokens: OrNone[int] = _run(None, "Stop, resumably, after this many tokens.", ROUTE, ge=0)
-    budget_cost: OrNone[float] = _run(None, "Stop, resumably, at this cost.", ROUTE, "X", ge=0)
+    budget_tokens: OrNone[int] = _run(
+        None, "Stop, resumably, after this many tokens.", ROUTE, "N", ge=0
+    )
+    budget_cost: OrNone[float] = _run(None, "Stop, resumably, at this cost.", ROUTE, ge=0)
     prices: dict[str, Price] = _run(
         {}, "MODEL=INPUT,OUTPUT[,CACHED[,WRITTEN]], for a million tokens.", ROUTE | MERGED
     )
     trust: bool = _run(False, "Import code that lies inside a run's folder.", ROUTE | ONCE)
-    verbose: bool = _run(False, "Stream every step.", ROUTE, "")
-    debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | ONCE, "")
+    verbose: bool = _run(False, "Print every step.", ROUTE, "")
+    quiet: bool = _run(
+        False, "Print no progress and no notes, but only why a run stops.", ROUTE | ONCE
+    )
+    debug: bool = _run(False, "Stop at the first error, and raise it.", ROUTE | ONCE)
 
 
 class Setting(NamedTuple):

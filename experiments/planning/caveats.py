@@ -7,13 +7,14 @@ from mulligan.agents.models.roles import Role
 from mulligan.experiments.config.arms import Arm
 from mulligan.experiments.config.built_in_arms import IDEAL
 from mulligan.experiments.config.merging import PRESETS, validate
-from mulligan.experiments.config.settings import HEADER, SETTINGS, names_with
+from mulligan.experiments.config.settings import HEADER, SETTINGS, Settings, names_with
 from mulligan.experiments.config.storing import flattened, storable
 from mulligan.experiments.planning.plan import Plan
 from mulligan.experiments.planning.worlds import UNGUESSABLE
 from mulligan.memory.library import MAX_LEARNT
 from mulligan.records import BASELINE
 
+_MOST_LINES = 4  # For the envs of one stage.
 _AS_IN_THE_PAPER = PRESETS["paper"] | {
     "actor": "react",
     "reflector": "model",
@@ -26,8 +27,8 @@ _ALWAYS = (
     "A thought and its action come in one call; in the paper a thought is a turn of its own.",
     "A reply with no action is asked for again; the paper's code sends it to the game.",
     "The reflector's prompt is Mulligan's own, without the paper's two example reflections.",
-    "The cut follows the paper's text, with 30 actions at most. The authors' code cuts at the "
-    "first repeated action (--evaluator repeat) and allows 49 turns, thoughts included.",
+    "The evaluator follows the paper's text, with 30 actions at most. The authors' code stops at "
+    "the first repeated action (--evaluator repeat) and allows 49 turns, thoughts included.",
     "Observations are the engine's own; the authors' code strips the arrival sentence.",
 )
 
@@ -40,28 +41,34 @@ def summary(plan: Plan) -> Iterator[str]:
         how = f", {stage.passes} passes" if stage.passes > 1 else ""
         how += ", frozen" if stage.frozen else ""
         how += ", new ones in each repeat" if any(stage.later) else ""
+        lines = []
         for env, spec in stage.envs.items():
             options = "".join(f", {key}={value}" for key, value in spec.options.items())
             if spec.has_worlds and spec.world is None:
                 is_one = len(plan.worlds) == 1
                 options += f", world={plan.worlds[0]}" if is_one else ", a world for each repeat"
-            yield f"{lead}: {len(stage.tasks[env])} of {env}{options}{how}"
+            lines.append((len(stage.tasks[env]), env, options))
+        if len(lines) > _MOST_LINES and len({options for *_, options in lines}) == 1:
+            lines = [(sum(tasks for tasks, *_ in lines), f"{len(lines)} envs", options)]
+        yield from (f"{lead}: {tasks} of {env}{options}{how}" for tasks, env, options in lines)
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
     rivals = [arm for arm in plan.arms if arm.cell.arm != IDEAL] or plan.arms
     players = dict.fromkeys(arm.player for arm in rivals)
-    yield "Player: " + ", ".join(players)
-    if BASELINE in players:
-        yield "  The baseline is a few fixed rules, not a model. Give --model to use one."
-    settings = rivals[0].settings
-    names = [n for n in names_with(HEADER) if settings.model or SETTINGS[n].group != "model"]
-    shown = flattened({name: storable(getattr(settings, name)) for name in names})
-    shown["workers"] = plan.workers
-    pairs = ", ".join(
-        f"{name}={value}"
-        for name, value in shown.items()
-        if value is not None and name not in plan.settings.sweep
-    )
-    yield textwrap.fill(f"Settings: {pairs}", 79, subsequent_indent="  ", break_on_hyphens=False)
+    hint = " (give --model for a model)" if [*players] == [BASELINE] else ""
+    yield f"Player: {', '.join(players)}{hint}"
+    if pairs := ", ".join(f"{name}={value}" for name, value in _telling(plan.settings).items()):
+        yield textwrap.fill(
+            f"Settings: {pairs}", 79, subsequent_indent="  ", break_on_hyphens=False
+        )
+
+
+def _telling(settings: Settings) -> dict[str, object]:
+    """Those that are not the default, and with a model where it is and how it samples."""
+    usual = validate({"protocol": settings.protocol})
+    always = ("base_url", "temperature") if settings.model else ()
+    chosen = {name: getattr(settings, name) for name in names_with(HEADER)}
+    told = {n: storable(v) for n, v in chosen.items() if n in always or v != getattr(usual, n)}
+    return {n: v for n, v in flattened(told).items() if v is not None and n not in settings.sweep}
 
 
 def warnings(plan: Plan) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """What a report is laid out in, for the terminal and for Markdown, and figures as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mulligan.records import Episode
+
+BARS = "▁▂▃▄▅▆▇█"  # A small curve, from none to all.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,13 @@ class Table:
     rows: list[list[str]]
     labels: int = 1  # The leading columns that hold words; the rest hold figures.
     splits: bool = False  # A narrow terminal prints its columns in several tables.
+
+    def filled(self) -> "Table":
+        """Without the columns that say nothing."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        kept = [n for n, cells in columns if not n or set(cells) - {"", "-", "unknown"}]
+        header, *rows = ([row[n] for n in kept] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows, labels=sum(n < self.labels for n in kept))
 
 
 Block = Heading | Table | str

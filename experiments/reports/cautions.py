@@ -2,25 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 
-from mulligan.experiments.analysis.compare import Comparison
 from mulligan.experiments.analysis.figures import Figures
 from mulligan.experiments.analysis.power import POWER
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.summary import Summary
-from mulligan.experiments.reports.formatting import percent, plural
-from mulligan.records import BASELINE
+from mulligan.experiments.reports.finding import rivals
+from mulligan.experiments.reports.formatting import listed, percent, plural
 
 
 def cautions(
     arms: dict[str, ArmResults], whole: Figures, envs: Mapping[str, Figures]
 ) -> Iterator[str]:
     figures = whole.arms
-    if any(BASELINE in arm.models for arm in figures.values()):
-        yield f"The {BASELINE} played. Its figures say nothing about any language model."
-    yield from _left_out(whole)
-    yield from _units(arms, whole)
-    yield from _memories(whole)
+    yield from (*_memories(whole), *_units(arms))
     told = whole.secrets and whole.secrets.ceiling_arm
     if told and (plain := [env for env, section in envs.items() if not section.secrets]):
         yield f"There are no secrets in {', '.join(plain)}, so {told} is told nothing there."
@@ -41,7 +36,7 @@ def cautions(
 
 def on_the_exam(whole: Figures) -> Iterator[str]:
     """The others are about shares of tasks and their tests, which a profile does not have."""
-    yield from (*_left_out(whole), *_memories(whole), *_repaired(whole))
+    yield from (*left_out(whole), *_memories(whole), *_repaired(whole))
 
 
 def _repaired(whole: Figures) -> Iterator[str]:
@@ -49,24 +44,18 @@ def _repaired(whole: Figures) -> Iterator[str]:
         yield f"Actions repaired before they reached the game: {repaired}. --strict repairs none."
 
 
-def to_settle(section: Figures, where: str) -> Iterator[str]:
-    """For a section that gives the finding."""
-    ceiling = section.secrets and section.secrets.ceiling_arm
-    rivals = [c for c in section.comparisons if c.b != ceiling]
-    if wanted := [_wanted(c, c.to_settle) for c in rivals or section.comparisons if c.to_settle]:
-        rest = f" --json has {len(wanted) - 6} more, as to_settle." if len(wanted) > 6 else ""
-        yield (
-            f"To settle a difference of the size seen{where}, with a chance of {percent(POWER)}, a "
-            f"new run of {section.comparisons[0].a} and one other arm needs about "
-            f"{'; '.join(wanted[:6])}.{rest} Give it another --seed: adding to this run until p is "
-            "small spoils p."
-        )
-
-
-def _wanted(c: Comparison, needed: int) -> str:
-    more = needed - (c.tasks if c.short_of == "task" else c.repeats)
-    than = f"{more:,} more" if more > 0 else "no more"
-    return f"{plural(needed, c.short_of)} ({than}) for {c.b}"
+def to_settle(section: Figures, where: str = "", stages: int = 1) -> str:
+    """For a section that gives the finding, of so many."""
+    compared = [c for c in rivals(section) if not c.withheld]
+    if any(c.interval is None for c in compared):
+        return f"For a test, give --repeats {enough_repeats(len(section.comparisons) * stages)}."
+    if not (wanted := [c for c in compared if c.to_settle]):
+        return ""
+    sizes = [f"{plural(c.to_settle or 0, c.short_of)} against {c.b}" for c in wanted[:3]]
+    return (
+        f"To settle a difference of the size seen{where}, start a new run with another --seed. "
+        f"For a chance of {percent(POWER)}, {wanted[0].a} needs about {listed(sizes)}."
+    )
 
 
 def _memories(whole: Figures) -> Iterator[str]:
@@ -93,7 +82,7 @@ def _memories(whole: Figures) -> Iterator[str]:
         yield f"Replies for a memory that were still in the wrong form, and changed nothing: {bad}."
 
 
-def _left_out(whole: Figures) -> Iterator[str]:
+def left_out(whole: Figures) -> Iterator[str]:
     unfinished = _by_arm({name: arm.unfinished for name, arm in whole.arms.items()})
     if unfinished and any(arm.stream for arm in whole.arms.values()):
         yield (
@@ -121,18 +110,11 @@ def _left_out(whole: Figures) -> Iterator[str]:
             )
 
 
-def _units(arms: dict[str, ArmResults], whole: Figures) -> Iterator[str]:
-    repeats = [arm.repeats for arm in whole.arms.values() if arm.unit == "repeat"]
-    frozen = {n for arm in arms.values() for n, stage in arm.stages.items() if stage.frozen}
-    enough = enough_repeats((len(whole.comparisons) or 1) * (len(frozen) or 1))
-    advice = f" One gives no test. Add --repeats {enough}." if 1 in repeats else ""
-    if any(arm.stages for arm in arms.values()):
-        yield f"In a stream the unit is the repeat, and counts are means over repeats.{advice}"
-        arms = {name: arm for name, arm in arms.items() if not arm.stages}
-    if any(arm.repeats > 1 for name, arm in whole.arms.items() if name in arms):
-        yield "Each task counts by its mean over repeats; errors and unfinished count each repeat."
+def _units(arms: dict[str, ArmResults]) -> Iterator[str]:
+    """In a stream it goes without saying."""
+    arms = {name: arm for name, arm in arms.items() if not arm.stages}
     if shared := [name for name, arm in arms.items() if arm.record.across_tasks]:
-        yield f"Tasks share a memory in {', '.join(shared)}, so the unit is the repeat.{advice}"
+        yield f"Tasks share a memory in {', '.join(shared)}, so the unit is the repeat."
     if unknown := [name for name, arm in arms.items() if arm.record.across_tasks is None]:
         fix = "`mulligan resume` looks, and records it."
         fix = fix if arms[unknown[0]].settings else 'If they do not, import "shared_memory": false.'
@@ -143,13 +125,6 @@ def _units(arms: dict[str, ArmResults], whole: Figures) -> Iterator[str]:
 
 
 def _evaluator(whole: Figures) -> Iterator[str]:
-    ended = [
-        f"{arm.ended_by_evaluator:,} of {arm.episodes:,} in {name}"
-        for name, arm in whole.arms.items()
-        if arm.ended_by_evaluator
-    ]
-    if ended:
-        yield f"Episodes that the evaluator ended: {', '.join(ended)}."
     if watched := [_if_stopped(n, arm) for n, arm in whole.arms.items() if arm.if_stopped.episodes]:
         rest = f"; --json has {len(watched) - 6} more, as if_stopped" if len(watched) > 6 else ""
         yield (

@@ -1,29 +1,38 @@
-"""Tasks solved against trials and tokens, in a row of panels for each env, or along a stream."""
+"""A report as a figure: tasks solved by trial or along a stream, and against what that cost."""
 
 import io
 import itertools
 import math
+import textwrap
 import warnings
+from functools import partial
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from mulligan.experiments.analysis.secrets import Bounds
+from mulligan.experiments.analysis.spending import PerTask
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import charts
-from mulligan.experiments.reports.formatting import label, plural
+from mulligan.experiments.reports.formatting import label, listed, plural
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.profile_figure import draw_profile
 from mulligan.experiments.reports.report import Report, Section
+from mulligan.inputs import InputError
 from mulligan.records import BASELINE
+from mulligan.tokens import shorten
+
+Styles = dict[str, dict[str, Any]]  # By arm.
 
 # Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^DvP"
 _DASHES = ("-", "--", "-.", ":")
+_LOG_FROM = 15  # Costs that lie so many times apart get a log scale.
 _MOST_BANDS = 3  # More shaded intervals than this hide each other.
 _LINE: dict[str, Any] = {"color": "0.35", "linewidth": 0.9, "linestyle": (0, (1, 2))}
 _ASIDE: dict[str, Any] = {"color": "0.35", "fontsize": 8}
@@ -38,20 +47,21 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def draw_curves(report: Report, form: str) -> bytes:
+def draw_figure(report: Report, form: str, look: Look) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        one_trial = all(arm.trials == 1 for arm in report.arms.values())
-        is_stream = any(arm.stream for arm in report.arms.values())
-        draw = _stream if is_stream else _shares if one_trial else _curves
-        figure = draw_profile(report.profile) if report.profile else draw(report)
+        profile = None if look.figure else report.profile
+        figure = draw_profile(profile, look) if profile else _panels(report, look)
+        if look.size:
+            figure.set_size_inches(look.size)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
-        figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches="tight")
+        box = None if look.size else "tight"
+        figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches=box)
     return out.getvalue()
 
 
-def _styles(report: Report) -> dict[str, dict[str, Any]]:
+def _styles(report: Report) -> Styles:
     looks = zip(*map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES)), strict=True)
     return {
         name: {"color": colour, "marker": marker, "linestyle": dash, "markersize": 4}
@@ -60,48 +70,84 @@ def _styles(report: Report) -> dict[str, dict[str, Any]]:
     }
 
 
-def _curves(report: Report) -> Figure:
-    styles, sections = _styles(report), _sections(report)
-    priced = any(charts.by_tokens(section.arms) for section in sections.values())
-    columns = 2 if priced or len(sections) > 1 else 1
-    rows = len(sections) if priced else math.ceil(len(sections) / 2)
-    legend_rows = math.ceil(max(len(styles), 1) / _across(styles, columns))
-    size = (3.4 * columns, 2.5 * rows + 0.2 * legend_rows)
-    figure = Figure(figsize=size, layout="constrained")
-    places = itertools.count(1)
-    for env, section in sections.items():
-        for against in ("trial", "tokens") if priced else ("trial",):
-            axes = figure.add_subplot(rows, columns, next(places))
-            lines = (charts.by_tokens if against == "tokens" else charts.by_trial)(section.arms)
-            _draw(axes, lines, styles, list(section.arms))
-            if against == "tokens":
-                axes.set(xlabel="Tokens spent", xlim=(0, None))
-                axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-            else:
-                axes.set_xlabel("Trial")
-                axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-            for name, share in _bounds(section.secrets).items():
-                axes.axhline(share, clip_on=False, **_LINE)
-                _name_line(axes, name, share)
-            axes.set_title(_title(env, section.arms))
-    _legend(figure, styles, columns)
+def _panels(report: Report, look: Look) -> Figure:
+    """A row for each env, with its curve and, where tokens were spent, success against those."""
+    styles, is_stream = _styles(report), any(arm.stream for arm in report.arms.values())
+    is_apart = report.envs and (not is_stream or (report._envs_apart and not report.stages))
+    sections = report.envs if is_apart else {", ".join(map(look.name, report.envs)): report}
+    is_once = all(arm.trials == 1 for arm in report.arms.values())
+    curve = partial(_stream, report) if is_stream else _shares if is_once else _by_trial
+    cost = partial(_by_cost, report) if is_stream or is_once else _by_tokens
+    is_priced = any(arm.tokens and arm.tokens.total for arm in report.arms.values())
+    if look.figure == "cost" and not is_priced:
+        raise InputError("No arm is known to have spent a token, so there is no cost to draw.")
+    kinds = {"curve": [curve], "cost": [cost], None: [curve, cost] if is_priced else [curve]}
+    panels = [(draw, *each) for each in sections.items() for draw in kinds[look.figure]]
+    columns = min(len(panels), 2)
+    rows, is_wide = (
+        math.ceil(len(panels) / columns),
+        columns > 1 or (curve != _by_trial and look.figure != "cost"),
+    )
+    width = look.size[0] if look.size else 6.8 if is_wide else 3.4
+    labels = {name: label(look.name(name)) for name in styles}
+    across = max(int(width * 14 / (max(map(len, labels.values()), default=0) + 6)), 1)
+    tall = max(2.7, 0.9 + 0.2 * len(styles)) if curve is _shares else 2.7
+    figure = Figure(
+        (width, tall * rows + 0.2 * math.ceil(len(styles) / across)), layout="constrained"
+    )
+    for place, (draw, env, section) in enumerate(panels, 1):
+        draw(axes := figure.add_subplot(rows, columns, place), section, styles, look)
+        if look.title is None or len(sections) > 1:
+            title = _title(look.name(env), section.arms)
+            axes.set_title(textwrap.fill(title, int(width / columns * 14)), pad=16)
+    figure.suptitle(
+        "\n".join(filter(None, [label(look.title or ""), _player(report, look)])), size=9
+    )
+    if any(draw is not _shares for draw, *_ in panels):
+        handles = [Line2D([], [], **style) for style in styles.values()]
+        figure.legend(
+            handles, labels.values(), loc="outside lower center", ncols=across, frameon=False
+        )
     return figure
 
 
-def _legend(figure: Figure, styles: dict[str, Any], columns: int) -> None:
-    handles = [Line2D([], [], **style) for style in styles.values()]
-    labels, across = [label(name) for name in styles], _across(styles, columns)
-    figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+def _by_trial(axes: Axes, section: Section, styles: Styles, look: Look) -> None:
+    _draw(axes, charts.by_trial(section.arms), styles)
+    _draw_bounds(axes, _bounds(section.secrets))
+    axes.set_xlabel("Trial")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _across(styles: dict[str, Any], columns: int) -> int:
-    """How many names fit side by side in the legend, under so many panels."""
-    longest = max(map(len, styles), default=0)
-    return 2 * columns if longest < 16 else columns if longest < 48 else 1
+def _by_tokens(axes: Axes, section: Section, styles: Styles, look: Look) -> None:
+    _draw(axes, charts.by_tokens(section.arms), styles)
+    _draw_bounds(axes, _bounds(section.secrets))
+    axes.set(xlabel="Tokens spent", xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def _sections(report: Report) -> dict[str, Section]:
-    return report.envs or {"": report}
+def _by_cost(report: Report, axes: Axes, section: Section, styles: Styles, look: Look) -> None:
+    """A point for each arm. Its success is that of the finding, and its cost includes learning."""
+    scored = report.headed_by(section)[0]
+    spent = {n: PerTask([a.tokens]) for n, a in section.arms.items() if a.tokens and n in styles}
+    in_money = all(each.cost is not None for each in spent.values())
+    xs = {name: each.cost if in_money else each.tokens for name, each in spent.items()}
+    for name, x in xs.items():
+        if x is not None and (arm := scored.arms.get(name)) and arm.share is not None:
+            axes.plot([x, x], arm.interval_by_trial[-1] or [], color=styles[name]["color"], lw=1)
+            axes.plot(x, arm.share, **styles[name], clip_on=False)
+    _scale(axes, "Tasks solved (bar: 95%)" if scored is section else f"Solved {scored.scope}")
+    _draw_bounds(axes, _bounds(scored.secrets))
+    unknown = [look.name(n) for n in section.arms if n in styles and xs.get(n) is None]
+    lacking = f"\n{label('Unknown for ' + listed(unknown))}" if unknown else ""
+    axes.set_xlabel(f"{'Cost' if in_money else 'Tokens'} a task{lacking}")
+    known = [x for x in xs.values() if x is not None]
+    if known and 0 < _LOG_FROM * min(known) < max(known):
+        axes.set_xscale("log")
+    else:
+        axes.set_xlim(0, None)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_formatter("{x:g}" if in_money else EngFormatter(sep=""))
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _bounds(bounds: Bounds | None) -> dict[str, float]:
@@ -109,85 +155,85 @@ def _bounds(bounds: Bounds | None) -> dict[str, float]:
     return {name: share for name, share in lines.items() if share is not None}
 
 
+def _draw_bounds(axes: Axes, bounds: dict[str, float]) -> None:
+    for name, share in bounds.items():
+        axes.axhline(share, clip_on=False, **_LINE)
+        _name_line(axes, name, share)
+
+
 def _name_line(axes: Axes, name: str, share: float) -> None:
-    axes.text(1.01, share, name, transform=axes.get_yaxis_transform(), va="center", **_ASIDE)
+    axes.text(1.02, share, name, transform=axes.get_yaxis_transform(), va="center", **_ASIDE)
 
 
-def _stream(report: Report) -> Figure:
-    lines = charts.along_stream(report.arms)
-    styles = {name: style for name, style in _styles(report).items() if name in lines}
-    height = 3 + 0.2 * math.ceil(len(styles) / _across(styles, 2))
-    figure = Figure(figsize=(6.8, height), layout="constrained")
-    _draw(axes := figure.add_subplot(), lines, styles, list(styles))
-    longest = max((arm.stream.curve for arm in report.arms.values() if arm.stream), key=len)
+def _stream(report: Report, axes: Axes, section: Section, styles: Styles, look: Look) -> None:
+    _draw(axes, charts.along_stream(section.arms), styles)
+    longest = max((a.stream.curve for a in section.arms.values() if a.stream), key=len, default=[])
     for stretch in longest:
         if stretch.floor is not None:
             axes.plot([stretch.from_ - 0.5, stretch.to + 0.5], [stretch.floor] * 2, **_LINE)
     if longest and longest[-1].floor is not None:
         _name_line(axes, "floor", longest[-1].floor)
-    if (ceiling := _bounds(report.secrets).get("ceiling")) is not None:
-        axes.axhline(ceiling, clip_on=False, **_LINE)
-        _name_line(axes, "ceiling", ceiling)
+    _draw_bounds(axes, {n: at for n, at in _bounds(section.secrets).items() if n == "ceiling"})
     for stage in report.stages:
         start, stop = stage.from_ - 0.5, stage.to + 0.5
         axes.axvspan(start, stop, color="0.94" if stage.frozen else "none", lw=0, zorder=0)
         axes.axvline(start, color="0.6", linewidth=0.5)
-        name = f"stage {stage.stage}{', frozen' if stage.frozen else ''}"
-        _name_above(axes, name, (start + stop) / 2, 1.03)
-    axes.set(xlabel="Position in the stream", xlim=(0.5, charts.stream_length(report.arms) + 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    repeats = plural(max(arm.repeats for arm in report.arms.values()), "repeat")
-    axes.set_title(_title(f"{', '.join(report.envs)}, {repeats}", report.arms), pad=18)
-    _legend(figure, styles, 2)
-    return figure
+        name = report.name_of(stage).partition(", ")[2] or f"stage {stage.stage}"
+        _name_above(axes, shorten(name, 24), (start + stop) / 2)
+    axes.set(xlabel="Position in the stream", xlim=(0.5, charts.stream_length(section.arms) + 0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
-def _name_above(axes: Axes, name: str, x: float, y: float) -> None:
-    axes.text(x, y, name, transform=axes.get_xaxis_transform(), ha="center", **_ASIDE)
+def _name_above(axes: Axes, name: str, x: float) -> None:
+    axes.text(x, 1.03, name, transform=axes.get_xaxis_transform(), ha="center", **_ASIDE)
 
 
-def _draw(axes: Axes, lines: charts.Lines, styles: dict[str, Any], arms: list[str]) -> None:
-    for number, name in enumerate(arms):
-        for points in lines.get(name, []):
+def _draw(axes: Axes, lines: charts.Lines, styles: Styles) -> None:
+    for number, (name, stretches) in enumerate(lines.items()):
+        for points in stretches if name in styles else ():
             x, share, low, high, *_ = zip(*points, strict=True)
             style, order = styles[name], 3 + 1 / (number + 1)
             axes.plot(x, share, **style, linewidth=1.3, clip_on=False, zorder=order)
-            if len(arms) <= _MOST_BANDS or number < 2:
+            if len(lines) <= _MOST_BANDS or number < 2:
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=0)
                 if len(points) == 1:
                     axes.vlines(x, low, high, color=style["color"], alpha=0.4)
-    axes.set(ylim=(0, 1), ylabel="Tasks solved (band: 95%)")
+    _scale(axes, "Tasks solved (band: 95%)")
+
+
+def _scale(axes: Axes, name: str) -> None:
+    axes.set(ylim=(0, 1), ylabel=name)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", linewidth=0.4, alpha=0.5)
 
 
-def _shares(report: Report) -> Figure:
+def _shares(axes: Axes, section: Section, styles: Styles, look: Look) -> None:
     """With one trial there is no curve: each arm gets a point and its interval."""
-    sections = _sections(report)
-    heights = [0.9 + 0.2 * len(section.arms) for section in sections.values()]
-    figure = Figure(figsize=(6.8, sum(heights)), layout="constrained")
-    panels = figure.subplots(len(sections), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, (env, section) in zip(panels, sections.items(), strict=True):
-        arms = {name: arm for name, arm in section.arms.items() if arm.tasks}
-        for row, [[point]] in enumerate(charts.by_trial(arms).values()):
-            axes.plot([point.low, point.high], [row, row], color=_COLOURS[0], linewidth=1.3)
-            axes.plot(point.share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
-        axes.set_yticks(range(len(arms)), [label(name) for name in arms])
-        axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
-        for name, share in _bounds(section.secrets).items():
-            axes.axvline(share, clip_on=False, **_LINE)
-            _name_above(axes, name, share, 1.02)
-        axes.set_title(_title(env, arms), pad=14 if section.secrets else None)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(axis="x", linewidth=0.4, alpha=0.5)
-    return figure
+    arms = {name: arm for name, arm in section.arms.items() if arm.tasks}
+    for row, [[point]] in enumerate(charts.by_trial(arms).values()):
+        axes.plot([point.low, point.high], [row, row], color=_COLOURS[0], linewidth=1.3)
+        axes.plot(point.share, row, "o", color=_COLOURS[0], markersize=4, clip_on=False)
+    axes.set_yticks(range(len(arms)), [label(look.name(name)) for name in arms])
+    axes.set(xlim=(0, 1), ylim=(len(arms) - 0.4, -0.6), xlabel="Tasks solved at trial 1")
+    for name, share in _bounds(section.secrets).items():
+        axes.axvline(share, clip_on=False, **_LINE)
+        _name_above(axes, name, share)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x", linewidth=0.4, alpha=0.5)
 
 
 def _title(env: str, arms: dict[str, Summary]) -> str:
     counts = sorted({n for arm in arms.values() for n in arm.known_by_trial if n}) or [0]
     tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
+    repeats = max((arm.repeats for arm in arms.values()), default=1)
+    tasks += f", {repeats} repeats" if repeats > 1 else ""
     tasks += ", unfinished" if any(arm.unfinished for arm in arms.values()) else ""
-    models = {model for arm in arms.values() for model in arm.models}
-    who = label(*models) if len(models) == 1 else f"{BASELINE} in some arms"
-    title = f"{label(env)}, {tasks}"
-    return f"{title}\n{who}" if len(models) == 1 or BASELINE in models else title
+    return f"{label(env)}, {tasks}"
+
+
+def _player(report: Report, look: Look) -> str:
+    """A title of the user's own takes the place of a model's name, but never of the baseline's."""
+    if BASELINE in (models := report.models):
+        return f"Played by the {BASELINE}{' in some arms' if len(models) > 1 else ''}"
+    is_named = len(models) == 1 and look.title is None
+    return label(f"Played by {look.name(models[0])}") if is_named else ""

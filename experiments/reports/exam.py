@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mulligan.experiments.analysis.profile import PASS_MARK, Profile, Score
 from mulligan.experiments.reports.blocks import Table
-from mulligan.experiments.reports.finding import conditions, lacking, listed
-from mulligan.experiments.reports.formatting import percent, plural, tokens_a_task
+from mulligan.experiments.reports.finding import conditions, lacking
+from mulligan.experiments.reports.formatting import listed, percent, plural, tokens_a_task
 from mulligan.records import BASELINE
 
 LEGEND = (
@@ -14,36 +14,36 @@ LEGEND = (
     f"± gives the 95% interval, and * marks one that is wholly under {PASS_MARK}. Harm is the "
     "share of tasks that state their own answer which an arm lost, less that share with no memory."
 )
+SHORT_LEGEND = f"0 is guessing and 1 the ideal learner. * is clearly under {PASS_MARK}."
+_MOST_WITH_INTERVALS = 4  # Arms on one screen. With more, a last row has the widest intervals.
 _MOST_PRAISED = 3  # With more arms, the finding names only their weaknesses.
 
 
 def finding(profile: Profile) -> str:
     examined = profile.examined or list(profile.scores)
-    by_rules = [name for name in examined if BASELINE in profile.arms[name].models]
-    lead = f"in the exam, with no model in {listed(by_rules)}" if by_rules else "in the exam"
-    lead = "with scripted learners (no model)" if by_rules == examined else lead
     said = [_about(profile, name, len(examined) <= _MOST_PRAISED) for name in examined]
-    clauses = list(filter(None, said))
-    if not any(score.interval for name in examined for score in profile.scores[name].values()):
+    sentences = list(filter(None, said))
+    if not any(score.interval for own in profile.scores.values() for score in own.values()):
         is_one = any(arm.repeats == 1 for arm in profile.arms.values())
         why = "one repeat gives no interval" if is_one else "there is no score to go by"
-        clauses.append(f"{why}, so no arm can be called weak or good")
-    elif rest := [name for name, clause in zip(examined, said, strict=True) if not clause]:
-        clauses.append(f"no weakness is clear in {listed(rest, 'or')}")
-    sentence = ", ".join([lead, *provisos(profile), "; ".join(clauses)])
-    return f"{sentence[0].upper()}{sentence[1:]}."
+        sentences.append(f"{why}, so no arm can be called weak or good.")
+    elif rest := [name for name, each in zip(examined, said, strict=True) if not each]:
+        sentences.append(
+            f"{'No' if sentences else 'no'} weakness is clear in {listed(rest, 'or')}."
+        )
+    return " ".join(["In the exam,", *sentences, *provisos(profile), players(profile)])
 
 
 def _about(profile: Profile, name: str, praise: bool) -> str:
     if lack := profile.arms[name].conditions.lack:
-        return f"{lacking(name, lack)}, so its scores are no test of a memory"
+        return f"{lacking(name, lack)}, so its scores are no test of a memory."
     scores, harm = profile.scores[name], profile.harms[name]
     weak = [ability for ability, score in scores.items() if score.is_weak]
     good = [ability for ability, score in scores.items() if score.is_good and praise]
     said = [f"clearly weak at {_some(weak, scores)}"] if weak else []
     said += [f"clearly good at {_some(good, scores)}"] if good else []
     said += [f"harmful on {percent(harm.harm)} of the stated tasks"] if harm.is_clear else []
-    return f"{name} is {', and '.join(said)}" if said else ""
+    return f"{name} is {', and '.join(said)}." if said else ""
 
 
 def _some(abilities: list[str], every: Mapping[str, Score]) -> str:
@@ -53,11 +53,10 @@ def _some(abilities: list[str], every: Mapping[str, Score]) -> str:
 def provisos(profile: Profile) -> list[str]:
     arms = list(profile.arms.values())
     is_partial = any(arm.unfinished or arm.errors for arm in arms)
-    said = [*conditions(arms, []), *(["on the tasks finished so far"] if is_partial else [])]
+    said = [*conditions(arms, [])]
+    said += ["This rests on the tasks finished so far."] if is_partial else []
     if retried := [n for n, arm in profile.arms.items() if arm.stream and arm.stream.retries]:
-        said.append(
-            f"with more tries to learn from in {listed(retried)} than the ideal learner had"
-        )
+        said.append(f"The ideal learner had fewer tries to learn from than {listed(retried)}.")
     return said
 
 
@@ -68,11 +67,11 @@ def unscored(profile: Profile) -> Iterator[str]:
         yield f"There is no score on {where}, where the ideal learner is hardly above the floor."
 
 
-def row_name(profile: Profile, name: str) -> str:
-    """With its level, where they differ."""
+def level(profile: Profile, name: str) -> str:
+    """To follow an arm's name, where they differ."""
     levels = {n: {score.level for score in own.values()} for n, own in profile.scores.items()}
     differs = any(own != levels[name] for own in levels.values()) and None not in levels[name]
-    return f"{name} (level {listed(sorted(map(str, levels[name])))})" if differs else name
+    return f" (level {listed(sorted(map(str, levels[name])))})" if differs else ""
 
 
 def players(profile: Profile) -> str:
@@ -100,17 +99,26 @@ def figure(value: float | None, interval: Sequence[float] | None, mark: str = ""
     return f"{value:z.2f}{mark}\n±{reach:.2f}" if reach else f"{value:z.2f}{mark}"
 
 
-def table(profile: Profile) -> Table:
+def table(profile: Profile, most: int | None = None) -> Table:
+    """With `most` rows, it is for one screen."""
     rows, is_priced = [], any(arm.tokens and arm.tokens.calls for arm in profile.arms.values())
     for name, own in profile.scores.items():
         cells = {a: figure(s.score, s.interval, "*" if s.is_weak else "") for a, s in own.items()}
         harm, spent = profile.harms[name], tokens_a_task(profile.arms[name].tokens)
         rows.append(
-            [row_name(profile, name), *(cells.get(ability, "-") for ability in profile.abilities)]
+            [
+                name + level(profile, name),
+                *(cells.get(ability, "-") for ability in profile.abilities),
+            ]
         )
         rows[-1] += [figure(harm.harm, harm.interval), *([spent] if is_priced else [])]
     header = ["arm", *profile.abilities, "harm", *(["tokens\na task"] if is_priced else [])]
-    return Table(f"The exam, {extent(profile)}", header, rows, splits=True)
+    some = f", {most} of the {len(rows)} arms" if most and most < len(rows) else ""
+    if most and len(rows := rows[:most]) > _MOST_WITH_INTERVALS:
+        parted = [[cell.partition("\n") for cell in row] for row in rows]
+        _, *reaches = (max(cell[2] for cell in column) for column in zip(*parted, strict=True))
+        rows = [*([cell[0] for cell in row] for row in parted), ["95%, at most", *reaches]]
+    return Table(f"The exam, {extent(profile)}{some}", header, rows, splits=True)
 
 
 def shares(profile: Profile) -> Table:
@@ -118,7 +126,7 @@ def shares(profile: Profile) -> Table:
     rows = []
     for name, own in profile.scores.items():
         cells = {a: f"{percent(s.share)} of {s.tasks:,}" for a, s in own.items() if s.tasks}
-        rows.append([row_name(profile, name), *(cells.get(a, "-") for a in profile.abilities)])
+        rows.append([name + level(profile, name), *(cells.get(a, "-") for a in profile.abilities)])
     floors: dict[str, set[float]] = defaultdict(set)
     for ability, score in (cell for own in profile.scores.values() for cell in own.items()):
         floors[ability] |= {round(score.floor, 6)} if score.floor is not None else set()

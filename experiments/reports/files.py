@@ -12,9 +12,10 @@ from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
 from mulligan.experiments.reports.latex import as_latex, profile_as_latex
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.tables import blocks
-from mulligan.experiments.reports.wide import Wide, wide_table
+from mulligan.experiments.reports.wide import Wide
 from mulligan.inputs import InputError, printable
 
 _PICTURES = (".png", ".svg", ".pdf")
@@ -28,32 +29,36 @@ _COLUMNS = """
 """.split()
 
 
-def check_endings(files: Sequence[Path], by: str | None) -> None:
+def check_files(files: Sequence[Path], look: Look, renames: bool) -> None:
+    """Before any is written."""
+    endings = {file.suffix.lower() for file in files}
     for file in files:
-        if file.suffix.lower() not in (endings := [*_TEXTS, ".tex", *_PICTURES]):
+        if file.suffix.lower() not in (known := [*_TEXTS, ".tex", *_PICTURES]):
             raise InputError(
-                f"Cannot tell what to write to {file}. End its name with one of "
-                f"{', '.join(endings)}."
+                f"Cannot tell what to write to {file}. End its name with one of {', '.join(known)}."
             )
-    if by and not any(file.suffix.lower() in (".tex", ".csv") for file in files):
+        outputs.require_replaceable(file)
+    if look.by and not endings & {".tex", ".csv"}:
         raise InputError("--by is for a table in a file. Add --out table.tex or --out table.csv.")
+    if (look.size or look.figure) and not endings & {*_PICTURES}:
+        raise InputError("--size and --figure are for a figure. Add --out figure.pdf.")
+    if (renames or look.title is not None) and not (look.by or endings & {".tex", *_PICTURES}):
+        raise InputError("--rename and --title are for a table or a figure. Add --out table.tex.")
 
 
-def write_report(report: Report, file: Path, by: str | None = None) -> None:
-    ending = file.suffix.lower()
-    if report.profile and not by and ending in (".tex", ".csv"):
-        data = (profile_as_latex if ending == ".tex" else _profile_as_csv)(report.profile).encode()
-    elif ending == ".tex":
-        data = as_latex(wide_table(report, by)).encode()
-    elif ending == ".csv" and by:
-        data = as_wide_csv(wide_table(report, by)).encode()
-    elif ending in _PICTURES:
-        from mulligan.experiments.reports.curves import draw_curves
+def report_as(report: Report, ending: str, look: Look) -> bytes:
+    profile = None if look.by else report.profile
+    if ending in _PICTURES:
+        from mulligan.experiments.reports.curves import draw_figure
 
-        data = draw_curves(report, ending[1:])
+        return draw_figure(report, ending[1:], look)
+    if ending == ".tex":
+        text = profile_as_latex(profile, look) if profile else as_latex(Wide(report, look.by), look)
+    elif ending == ".csv" and (profile or look.by):
+        text = _profile_as_csv(profile) if profile else as_wide_csv(Wide(report, look.by), look)
     else:
-        data = _TEXTS[ending](report).encode()
-    outputs.write(file, data)
+        text = _TEXTS[ending](report)
+    return text.encode()
 
 
 def as_json(report: Report) -> str:
@@ -61,9 +66,8 @@ def as_json(report: Report) -> str:
 
 
 def as_markdown(report: Report) -> str:
-    *body, finding = blocks(report)
     parts = []
-    for block in [finding, *body]:
+    for block in blocks(report):
         if isinstance(block, Heading):
             parts.append(f"## {_escaped(block.text)}")
         elif isinstance(block, Table):
@@ -121,15 +125,28 @@ def _rows(section: Section) -> Iterator[dict[str, object]]:
             yield row
 
 
-def as_wide_csv(table: Wide) -> str:
-    """Each env or type has four columns: the share, the ends of its interval, and the tasks."""
+def as_wide_csv(table: Wide, look: Look) -> str:
+    """Each column of the paper's table is five here: the share, its interval, the tasks and p."""
     labels = [] if table.labels == ["arm"] else table.labels
     header = ["name" if "arm" in labels else "arm", *labels, "player", "trial", "repeats"]
-    header += [f"{c}{part}" for c in table.columns for part in ("", " low", " high", " tasks")]
-    rows: list[Sequence[object]] = [header]
-    for name, levels, arm, cells, _ in table.rows:
-        about = name, *levels[: len(labels)], ", ".join(arm.models), arm.trials, arm.repeats
-        rows.append([*about, *(figure for cell in cells for figure in cell or [None] * 4)])
+    heads = [": ".join(map(look.name, column.head)) for column in table.columns]
+    header += [head + part for head in heads for part in ("", " low", " high", " tasks", " p")]
+    models = dict.fromkeys(model for row in table.rows for model in row.spent)
+    spent = [f"{look.name(model)}: " if model else "" for model in models]
+    header += [f"{of}{what} a task" for of in spent for what in ("tokens", "cost")]
+    rows: list[list[object]] = [[*header]]
+    for own, arms, cells, used in table.rows:
+        name = next(iter(arms)) if len(arms) == 1 and labels else " ".join(own)
+        players = ", ".join(dict.fromkeys(model for arm in arms.values() for model in arm.models))
+        trials, repeats = (
+            max(getattr(a, key) for a in arms.values()) for key in ("trials", "repeats")
+        )
+        row: list[object] = [*map(look.name, [name, *own[: len(labels)]]), players, trials, repeats]
+        for cell in cells:
+            row += [*cell[:4], cell.test and cell.test.p_holm] if cell else [None] * 5
+        for each in map(used.get, models):
+            row += [each.tokens, each.cost] if each else [None] * 2
+        rows.append(row)
     return _as_lines(rows)
 
 

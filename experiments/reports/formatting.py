@@ -8,6 +8,7 @@ from typing import Any
 
 from mulligan.experiments.analysis.compare import PairedTest
 from mulligan.experiments.analysis.spending import ArmSpending, Sums
+from mulligan.experiments.analysis.summary import Summary
 from mulligan.inputs import printable
 
 
@@ -34,6 +35,27 @@ def tokens_a_task(used: ArmSpending | None) -> str:
 
 def cost(sums: Sums) -> str:
     return amount(sums.cost, sums.cost_at_least, 2 if sums.cost_at_least >= 1 else 4)
+
+
+def cost_a_task(cost: float | None) -> str:
+    """To three digits, however small it is."""
+    if not cost:
+        return "unknown" if cost is None else "0"
+    return f"{cost:,.{max(2 - math.floor(math.log10(cost)), 0)}f}"
+
+
+def share_with(arm: Summary | None) -> str:
+    """Its share solved, with the interval."""
+    return f"{percent(arm.share)} ({span(arm.interval_by_trial[-1])})" if arm and arm.tasks else "-"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(words: list[str], joint: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def or_dash(form: Callable[[float], str], value: float | None) -> str:
@@ -82,6 +104,7 @@ def p_value(p: float | None) -> str:
 
 def show_command(run: object, key: dict[str, Any]) -> str:
     """The one that prints an episode, given its key's fields."""
-    names = "arm env repeat position trial" if "position" in key else "arm env task repeat trial"
-    flags = (f"--{name}={key[name]}" for name in names.split())
-    return shlex.join(["mulligan", "show", str(run), *flags])
+    names = ["arm", "env", "repeat", "position" if "position" in key else "task"]
+    flags = [f"--{name}={key[name]}" for name in names]
+    trial = "--steps" if "position" in key and key["trial"] == 1 else f"--trial={key['trial']}"
+    return shlex.join(["mulligan", "show", str(run), *flags, trial])

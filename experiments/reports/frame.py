@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from mulligan.agents.models.roles import PLAYING_ROLES
 from mulligan.experiments.store.calls import UNSEEN, Spend
 from mulligan.experiments.store.reader import RunReader
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 from mulligan.records import Episode, Key
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def frame_of(run: RunReader) -> "pandas.DataFrame":
     try:
         import pandas
     except ImportError:
-        raise InputError("frame() needs pandas: pip install 'mulligan[pandas]'") from None
+        raise InputError(f"frame() needs pandas. {how_to_install('pandas')}") from None
     spend = run.spend() if run.manifest.settings else None
     rows = [_row(e) | ({} if spend is None else _used(e, spend, run)) for e in run.episodes()]
     return pandas.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)

@@ -1,14 +1,13 @@
 """The wide table and the exam's profile as LaTeX, to be read in with `\\input`."""
 
 import re
-from collections.abc import Iterator
 
 from mulligan.experiments.analysis.profile import Profile
-from mulligan.experiments.analysis.repeats import enough_repeats
-from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import exam
-from mulligan.experiments.reports.finding import conditions, lacking
-from mulligan.experiments.reports.formatting import plural, tokens_a_task
+from mulligan.experiments.reports.caption import caption
+from mulligan.experiments.reports.finding import lacking
+from mulligan.experiments.reports.formatting import amount, cost_a_task
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.wide import Row, Share, Wide
 from mulligan.inputs import printable
 from mulligan.records import BASELINE
@@ -35,46 +34,60 @@ _SPELT = {
 _IN_EVERY_ENGINE = re.compile(r"[ -~±À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 
-def as_latex(table: Wide) -> str:
-    arms = [row.arm for row in table.rows]
-    differ = len({arm.trials for arm in arms}) > 1
-    trials = ["trials"] if differ and "trials" not in table.labels else []
-    priced = ["tokens a task"] if _has_calls(table) else []
-    heads = [*map(escaped, [*table.labels, *trials]), *map(_head, table.columns + priced)]
-    lines = [_OPENING, rf"\caption{{{escaped(_caption(table))}}}\smallskip", _FIT]
-    sides = "l" * len(table.labels + trials) + "c" * len(table.columns + priced)
-    lines.append(rf"\begin{{tabular}}{{{sides}}}")
-    lines += [r"\toprule", _line(heads), r"\midrule"]
-    is_mixed = len({BASELINE in arm.models for arm in arms}) > 1
-    for row in table.rows:
-        labels = [escaped(label) or "--" for label in row.labels]
-        labels[0] += r"$^\dagger$" if is_mixed and BASELINE in row.arm.models else ""
-        labels += [str(row.arm.trials) for _ in trials]
+def as_latex(table: Wide, look: Look) -> str:
+    trials = [{str(arm.trials) for arm in row.arms.values()} for row in table.rows]
+    with_trials = len(set().union(*trials)) > 1 and "trials" not in table.labels
+    labels = [*map(look.name, table.labels), *(["trials"] if with_trials else [])]
+    spent = _spent(table, look)
+    heads = [": ".join(map(look.name, column.head)) for column in table.columns] + [*spent]
+    by_rules = [any(BASELINE in arm.models for arm in row.arms.values()) for row in table.rows]
+    is_mixed = len(set(by_rules)) > 1 and not table.by_model
+    lines = [_line([*map(escaped, labels), *map(_head, heads)]), r"\midrule"]
+    for number, row in enumerate(table.rows):
+        own = [escaped(look.name(label)) or "--" for label in row.labels]
+        own[0] += r"$^\dagger$" if is_mixed and by_rules[number] else ""
+        own += [", ".join(sorted(trials[number]))] if with_trials else []
         shares, intervals = zip(*map(_figures, row.cells), strict=True)
-        spent = [escaped(tokens_a_task(row.tokens)) for _ in priced]
-        lines.append(_line([*labels, *shares, *spent], "-2pt"))
-        lines.append(_line([*[""] * len(labels), *intervals], "2pt"))
+        lines.append(_line([*own, *shares, *(escaped(c[number]) for c in spent.values())], "-2pt"))
+        lines.append(_line([*[""] * len(own), *intervals, *[""] * len(spent)], "2pt"))
     counts = [_tasks(table.rows, column) for column in range(len(table.columns))]
-    lines += [r"\midrule", _line(["tasks", *[""] * (len(table.labels + trials) - 1), *counts])]
-    lines += [r"\bottomrule", r"\end{tabular}}"]
-    lines += [rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}"] if is_mixed else []
-    return "\n".join([*lines, r"\end{table}", ""])
+    lines += [r"\midrule", _line(["tasks", *[""] * (len(labels) - 1), *counts, *[""] * len(spent)])]
+    below = rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}" if is_mixed else ""
+    return _table(caption(table, look), "l" * len(labels) + "c" * len(heads), lines, below)
 
 
-def profile_as_latex(profile: Profile) -> str:
+def profile_as_latex(profile: Profile, look: Look) -> str:
     table, lacks = exam.table(profile), {n: arm.conditions.lack for n, arm in profile.arms.items()}
-    sentences = [", ".join([table.title, *exam.provisos(profile)]) + ".", exam.LEGEND]
-    sentences += [f"The arm {lacking(name, lack)}." for name, lack in lacks.items() if lack]
-    caption = escaped(" ".join([*sentences, exam.players(profile)]))
-    lines = [_OPENING, rf"\caption{{{caption}}}\smallskip", _FIT]
-    lines += [rf"\begin{{tabular}}{{l{'c' * len(table.header[1:])}}}", r"\toprule"]
-    lines += [_line(list(map(escaped, table.header))), r"\midrule"]
-    for name, *cells in table.rows:
+    said = [look.title or "", f"{table.title}.", *exam.provisos(profile), exam.LEGEND]
+    said += [f"The arm {lacking(look.name(n), lack)}." for n, lack in lacks.items() if lack]
+    lines = [_line([escaped(look.name(head)) for head in table.header]), r"\midrule"]
+    for arm, (_, *cells) in zip(profile.scores, table.rows, strict=True):
         figures, _, reaches = zip(*(cell.partition("\n") for cell in cells), strict=True)
         signed = (re.sub(r"-(?=\d)", "$-$", escaped(figure)) for figure in figures)
-        lines.append(_line([escaped(name), *signed], "-2pt"))
+        lines.append(_line([escaped(look.name(arm) + exam.level(profile, arm)), *signed], "-2pt"))
         lines.append(_line(["", *(rf"{{\scriptsize {escaped(r)}}}" for r in reaches)], "2pt"))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
+    return _table(" ".join([*said, exam.players(profile)]), "l" + "c" * len(cells), lines)
+
+
+def _table(caption: str, sides: str, lines: list[str], below: str = "") -> str:
+    opening = [_OPENING, rf"\caption{{{escaped(caption)}}}\smallskip", _FIT]
+    opening += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
+    closing = [r"\bottomrule", r"\end{tabular}}", below, r"\end{table}"]
+    return "".join(f"{line}\n" for line in [*opening, *lines, *closing] if line)
+
+
+def _spent(table: Wide, look: Look) -> dict[str, list[str]]:
+    """Each such column, by its head."""
+    columns = {}
+    for model in dict.fromkeys(model for row in table.rows for model in row.spent):
+        each, of = (
+            [row.spent.get(model) for row in table.rows],
+            f"{look.name(model)}: " if model else "",
+        )
+        columns[f"{of}tokens a task"] = [amount(s.tokens, s.at_least) if s else "-" for s in each]
+        if any(spent and spent.cost is not None for spent in each):
+            columns[f"{of}cost a task"] = [cost_a_task(s.cost) if s else "-" for s in each]
+    return columns
 
 
 def escaped(text: str) -> str:
@@ -103,61 +116,10 @@ def _figures(cell: Share | None) -> tuple[str, str]:
     if cell is None:
         return "--", ""
     share, low, high = (f"{100 * figure:.1f}" for figure in (cell.share, cell.low, cell.high))
-    return share, rf"{{\scriptsize [{low}, {high}]}}"
+    mark = "$^*$" if cell.test and cell.test.significant else ""
+    return share + mark, rf"{{\scriptsize [{low}, {high}]}}"
 
 
 def _tasks(rows: list[Row], column: int) -> str:
     counts = sorted({cell.tasks for row in rows if (cell := row.cells[column])}) or [0]
     return "--".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
-
-
-def _caption(table: Wide) -> str:
-    arms = [row.arm for row in table.rows]
-    trials, repeats = {arm.trials for arm in arms}, {arm.repeats for arm in arms}
-    models = sorted({model for arm in arms for model in arm.models})
-    what = "Tasks solved (%)"
-    what += f" within {plural(max(trials), 'trial')}" if len(trials) == 1 else ""
-    if table.stages:
-        what += " in the frozen stages" if len(table.stages) > 1 else " in the frozen stage"
-    elif any(arm.stream for arm in arms):
-        what += " along the stream"
-    if repeats != {1} and len(repeats) == 1:
-        what += f", as a mean over {max(repeats)} repeats"
-    clauses = [what, "with 95% intervals", *conditions(arms, table.comparisons)]
-    sentences = [", ".join(clauses) + "."]
-    if table.stages and _has_calls(table):
-        sentences.append("Tokens are a mean over the whole stream, learning included.")
-    if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
-        of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
-        sentences.append(f"Where tasks share a memory, an interval speaks for {of}.")
-    lacks = [(row.name, lack) for row in table.rows if (lack := row.arm.conditions.lack)]
-    withheld = (c.withheld for c in table.comparisons if c.withheld)
-    lacks += [(w.arm, w.lack) for w in withheld if w.lack.what in ("variation", "parameter")]
-    sentences += dict.fromkeys(f"The arm {lacking(*lack)}." for lack in lacks)
-    sentences += dict.fromkeys(sentence for arm in arms for sentence in _about(arm))
-    if any(comparison.other_games for comparison in table.comparisons):
-        sentences.append("The arms did not all play the same games.")
-    if models == [BASELINE]:
-        sentences.append(f"Played by the {BASELINE}, not by a model.")
-    elif models and "model" not in table.labels:
-        sentences.append(f"Played by {', '.join(models)}.")
-    return " ".join(sentences)
-
-
-def _about(arm: Summary) -> Iterator[str]:
-    if arm.visible_by_trial:
-        yield "Solved means that the latest answer is correct (pass@1)."
-    if arm.unfinished or arm.errors:
-        yield "Tasks that are unfinished, or that an error broke, are left out."
-    if arm.unit == "repeat" and arm.same_tasks:
-        yield "Every repeat had the same tasks, and the intervals are for those tasks alone."
-    if arm.even_sample:
-        yield "Tasks were drawn evenly over their types, and not in the set's own proportions."
-    if arm.replayed_steps:
-        yield "Some retries began in mid-episode, by rewinding the env."
-    if arm.stream and arm.stream.retries:
-        yield "Some arms had further trials to learn from, which are not scored."
-
-
-def _has_calls(table: Wide) -> bool:
-    return any(row.tokens and row.tokens.calls for row in table.rows)

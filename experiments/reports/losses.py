@@ -14,7 +14,7 @@ MEANINGS = {
     "first_contact": "Nothing that the memory had been shown could have told it.",
     "not_written": "It wins when told the secret, but not with what the memory held about it.",
     "not_recalled": "It wins with entries that the memory held and did not give.",
-    "drowned": "It wins with the right entries alone, but not among the others that it was given.",
+    "drowned": "It wins with the right entries alone and in order, but not as they were given.",
     "player": "It loses even when told the secret.",
     "unknown": "The forks do not settle it, or the memory keeps no entries.",
 }
@@ -22,7 +22,7 @@ ADVICE = {
     "first_contact": "Change nothing in the memory: a longer stream makes these rarer.",
     "not_written": "Change what the memory writes and keeps, so that an entry states the rule.",
     "not_recalled": "Change how entries are found: their keys, the ranker, or how many are given.",
-    "drowned": "Give fewer entries, and drop those that are stale or beside the point.",
+    "drowned": "Give fewer entries with the latest last, and drop those that are stale.",
     "player": "Change the actor, its prompt or its model, since no memory can mend this.",
     "unknown": "Raise --times, or keep what the memory knows in `entries`, where forks can try it.",
 }

@@ -1,19 +1,18 @@
 """A report's tables about streams, memories and secrets. One without rows is left out."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from mulligan.experiments.analysis.figures import Figures
 from mulligan.experiments.analysis.secrets import Habit
 from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.reports import charts
-from mulligan.experiments.reports.blocks import Block, Table
+from mulligan.experiments.reports.blocks import Table
 from mulligan.experiments.reports.formatting import (
     amount,
     count,
     or_dash,
     percent,
-    show_command,
+    share_with,
     span,
 )
 from mulligan.experiments.reports.report import Report
@@ -66,15 +65,15 @@ def secrets(section: Figures) -> Table:
     return Table(title, header, rows)
 
 
-def habits(section: Figures, runs: list[str]) -> Iterator[Block]:
-    found = [(n, habit) for n, arm in section.arms.items() for habit in kept_breaking(arm)[:3]]
+def habits(section: Figures, each: int) -> Table:
+    """The worst of each arm."""
     rows = [
-        [n, h.secret, _places(h.episodes), count(h.breaks), count(h.repeated)] for n, h in found
+        [name, habit.secret, _places(habit.episodes), count(habit.breaks), count(habit.repeated)]
+        for name, arm in section.arms.items()
+        for habit in kept_breaking(arm)[:each]
     ]
     header = ["arm", "secret", "episodes", "breaks", "repeated mistakes"]
-    yield Table("Secrets that each arm kept breaking", header, rows, labels=3)
-    if found and len(runs) == 1:
-        yield f"To open an episode: {show_command(runs[0], found[0][1].episodes[-1])}"
+    return Table("Secrets that each arm kept breaking", header, rows, labels=3)
 
 
 def kept_breaking(arm: Summary) -> list[Habit]:
@@ -94,17 +93,13 @@ def _places(episodes: list[dict[str, Any]]) -> str:
 
 def stages(report: Report) -> Table:
     names = [f"{report.name_of(s)} ({s.from_} to {s.to})" for s in report.stages]
-    rows = [[n, *(_solved(stage.arms.get(n)) for stage in report.stages)] for n in report.arms]
+    rows = [[n, *(share_with(stage.arms.get(n)) for stage in report.stages)] for n in report.arms]
     return Table("Stages", ["arm", *names], rows)
-
-
-def _solved(arm: Summary | None) -> str:
-    return f"{percent(arm.share)} ({span(arm.interval_by_trial[-1])})" if arm and arm.tasks else "-"
 
 
 def memory(section: Figures) -> Table:
     found = {name: arm.memory for name, arm in section.arms.items() if arm.memory}
-    rows = ["arm,entries,size,recall,dropped,spent,bad replies,judged rightly".split(",")]
+    rows = ["arm,entries,size,recall,dropped,spent,bad replies,opinions right".split(",")]
     for name, own in found.items():
         sizes = (or_dash("{:,.0f}".format, size) for size in (own.size, own.recalled, own.dropped))
         spent, judged = amount(own.spent, own.spent_at_least), or_dash(percent, own.judged_rightly)

@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from mulligan.experiments.analysis.profile import PASS_MARK, Profile
 from mulligan.experiments.reports import exam
 from mulligan.experiments.reports.formatting import label, tokens_a_task
+from mulligan.experiments.reports.look import Look
 
 _USUAL, _WEAK, _GREY = "#0072B2", "#D55E00", "0.35"
 
 
-def draw_profile(profile: Profile) -> Figure:
+def draw_profile(profile: Profile, look: Look) -> Figure:
     names, abilities, arms = list(profile.scores), profile.abilities, profile.arms.values()
     size = 2.4 + 0.88 * max(len(abilities), 4), 1.3 + 0.24 * len(names)
     figure = Figure(figsize=size, layout="constrained")
@@ -20,7 +21,7 @@ def draw_profile(profile: Profile) -> Figure:
     limits = _limits((s.score for own in profile.scores.values() for s in own.values()), -0.4, 1.2)
     for axes, ability in zip(panels, abilities, strict=True):
         axes.set_xlim(limits)
-        _frame(axes, ability, len(names), [0, 1])
+        _frame(axes, look.name(ability), len(names), [0, 1])
         for row, name in enumerate(names):
             if score := profile.scores[name].get(ability):
                 _dot(axes, row, score.score, score.interval, score.is_weak)
@@ -29,15 +30,17 @@ def draw_profile(profile: Profile) -> Figure:
         _dot(last, row, harm.harm, harm.interval, harm.is_clear)
     last.set_xlim(_limits((harm.harm for harm in profile.harms.values()), -0.25, 0.6))
     last.set_xticks([0, 0.5], ["0", "0.5"])
-    panels[0].set_yticks(range(len(names)), [label(exam.row_name(profile, n)) for n in names])
+    rows = [label(look.name(name) + exam.level(profile, name)) for name in names]
+    panels[0].set_yticks(range(len(names)), rows)
     if any(arm.tokens and arm.tokens.calls for arm in arms):
         spent = last.secondary_yaxis("right")
         spent.set_yticks(range(len(names)), [tokens_a_task(arm.tokens) for arm in arms])
         spent.set_ylabel("tokens a task", fontsize=8, color=_GREY)
         spent.tick_params(length=0)
         spent.spines["right"].set_visible(False)
-    title = ", ".join(["The exam", exam.extent(profile), *exam.provisos(profile)])
-    figure.suptitle(f"{label(title)}\n{label(exam.players(profile))}", fontsize=9)
+    title = f"The exam, {exam.extent(profile)}" if look.title is None else look.title
+    lines = [title, *exam.provisos(profile), exam.players(profile)]
+    figure.suptitle("\n".join(label(line) for line in lines if line), fontsize=9)
     scale = "0 is the floor and 1 the ideal learner. Bars are 95% intervals.\n"
     marks = f"A square is clearly weak (under {PASS_MARK}), or clearly harmed."
     figure.supxlabel(scale + marks, fontsize=8, color=_GREY)

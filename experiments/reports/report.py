@@ -11,12 +11,11 @@ from mulligan.experiments.analysis.results import ArmResults, Span
 from mulligan.experiments.analysis.spending import spent_by
 from mulligan.experiments.config.sweep import label_of
 from mulligan.experiments.reports import exam
-from mulligan.experiments.reports.cautions import cautions, on_the_exam, to_settle
+from mulligan.experiments.reports.cautions import cautions, left_out, on_the_exam, to_settle
 from mulligan.experiments.reports.differences import differences
 from mulligan.experiments.reports.finding import finding
 from mulligan.experiments.store.reader import RunReader
 from mulligan.inputs import InputError, unknown
-from mulligan.records import Episode
 
 
 class Section(Figures):
@@ -25,7 +24,7 @@ class Section(Figures):
         is_stream = any(arm.stream for arm in self.arms.values())
         self._where = where or ("along the stream" if is_stream else "")
         self.scope = where or ("over the whole stream" if is_stream else "over all trials")
-        self.finding = finding(self, self._where)
+        self.finding = finding([(self, self._where)])
 
 
 class StageSection(Section):
@@ -38,12 +37,6 @@ class StageSection(Section):
         self.options = manifest.own_options(stage)
         where = f"in the frozen stage {stage}" if span.frozen else f"in stage {stage}"
         super().__init__({name: arm.in_stage(stage) for name, arm in arms.items()}, envs, where)
-
-
-class SampleLesson:
-    def __init__(self, arm: str, episode: Episode) -> None:
-        self.env, self.task, self.arm, self.trial = episode.env, episode.task, arm, episode.trial
-        self.position, self.text = episode.position, episode.lesson or ""
 
 
 class Report(Section):
@@ -62,7 +55,7 @@ class Report(Section):
             for label, run in labelled.items()
             for name, arm in read_arms(run).items()
         }
-        arms = _chosen_arms(every, labelled, only, against)
+        arms = _chosen_arms(every, only, against)
         planned = [env for run in runs for env in run.manifest.tasks]
         envs = list(dict.fromkeys(planned + [env for a in arms.values() for env, _ in a.series]))
         self.runs = [str(run.folder) for run in runs]
@@ -79,9 +72,9 @@ class Report(Section):
         if len(tests) > 1:  # They are one finding, and so one family.
             settle([comparison for stage in tests for comparison in stage.comparisons], len(tests))
             for stage in tests:
-                stage.finding = finding(stage, stage._where)
-        self.finding = " ".join(stage.finding for stage in tests) or self.finding
-        self._tests = tests
+                stage.finding = finding([(stage, stage._where)])
+        self.finding = finding([(s, s._where) for s in tests]) or self.finding
+        self._tests, self._results = tests, arms
         self.losses = [
             LossFigures(found, name, ", ".join(sorted(arm.models)))
             for name, arm in arms.items()
@@ -89,11 +82,10 @@ class Report(Section):
             if found.arm == arm.name
         ]
         self.tokens, self.from_cache = spent_by(runs, False), spent_by(runs, True)
-        samples = (SampleLesson(name, arm.sample) for name, arm in arms.items() if arm.sample)
-        self.sample_lesson = next(samples, None)
-        self.notes = [*cautions(arms, self, self.envs)]
-        self.notes += [note for s in tests for note in to_settle(s, f" in stage {s.stage}")]
-        self.notes += [] if tests else to_settle(whole, "")
+        advice = [to_settle(stage, f" in stage {stage.stage}", len(tests)) for stage in tests]
+        advice = advice or [to_settle(whole)]
+        self.notes = [*left_out(self), *dict.fromkeys(filter(None, advice))]
+        self.notes += cautions(arms, self, self.envs)
         self._envs_apart = any(run.manifest.envs_apart for run in runs)
         self._profile = Profile(arms, list(every.values()), self.arms)
         self.exam, self.exam_harm = self._profile.scores, self._profile.harms
@@ -106,6 +98,16 @@ class Report(Section):
             unlike = [f"{lead}Unlike the paper: {text}" for text in run.manifest.paper_differences]
             self.notes += [*(lead + note for note in run.notes), *unlike]
             self.paper_differences += unlike
+
+    @property
+    def results(self) -> dict[str, ArmResults]:
+        return self._results
+
+    def arm_to_explain(self) -> str | None:
+        """The first whose memory has entries, and that has broken a secret in a stream."""
+        keepers = (name for name, arm in self._results.items() if arm.record.entries_of)
+        own = ((name, self.arms[name]) for name in keepers if name in self.arms)
+        return next((n for n, a in own if a.stream and a.secrets and a.secrets.breaks), None)
 
     def name_of(self, stage: StageSection) -> str:
         """With all that sets it apart."""
@@ -127,12 +129,17 @@ class Report(Section):
 
 def _chosen_arms(
     arms: dict[str, ArmResults],
-    runs: dict[str, RunReader],
     only: Sequence[str],
     against: str | None,
 ) -> dict[str, ArmResults]:
-    only = [arm for name in only for arm in runs[""].arms_named(name)] if "" in runs else only
-    names = [*filter(None, [against or (None if only else _best_known(arms))]), *(only or arms)]
+    def meant(name: str) -> list[str]:
+        """A listed arm stands for all of its sweep, and of several runs."""
+        found = [full for full, arm in arms.items() if name in (arm.name, arm.record.listed_as)]
+        return [name] if name in arms and not arms[name].levels else found or [name]
+
+    first = against or (None if only else _best_known(arms))
+    names = [*([first] if first in arms else meant(first) if first else [])]
+    names += [arm for name in only for arm in meant(name)] or arms
     if strangers := set(names) - set(arms):
         raise unknown("arm", min(strangers), arms)
     return {name: arms[name] for name in names}

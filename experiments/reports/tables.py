@@ -15,6 +15,7 @@ from mulligan.experiments.reports.formatting import (
     or_dash,
     p_value,
     percent,
+    show_command,
     span,
     tested,
     tokens,
@@ -25,64 +26,48 @@ from mulligan.records import Outcome
 from mulligan.tokens import fit_tokens
 
 
-def blocks(report: Report, brief: bool = False) -> list[Block]:
-    every = _exam(report, report.profile, brief) if report.profile else _blocks(report, brief)
-    return [block for block in every if not isinstance(block, Table) or block.rows]
+def blocks(report: Report) -> list[Block]:
+    """The full report. The finding comes first."""
+    body = _exam(report, report.profile) if report.profile else _blocks(report)
+    spent = *_total(report.tokens, report.from_cache), *_prompts(report)
+    every = report.finding, *body, *spent, *(f"Note: {note}" for note in report.notes)
+    return [b.filled() if isinstance(b, Table) else b for b in every if _is_said(b)]
 
 
-def _exam(report: Report, profile: Profile, brief: bool) -> Iterator[Block]:
-    yield exam.players(profile)
-    yield exam.table(profile)
-    yield exam.LEGEND
-    if not brief:
-        yield from (exam.shares(profile), memory_tables.memory(report), _verdicts(report))
-        yield _tokens(report)
-        yield from (*_mistakes(report), *_prompts(report))
-    yield from _total(report.tokens, report.from_cache)
-    yield from (f"Note: {note}" for note in report.notes)
-    yield report.finding
+def _is_said(block: Block) -> bool:
+    return not isinstance(block, Table) or len(block.filled().header) > 1
 
 
-def _blocks(report: Report, brief: bool) -> Iterator[Block]:
+def _exam(report: Report, profile: Profile) -> Iterator[Block]:
+    yield from (exam.table(profile), exam.LEGEND, exam.shares(profile))
+    yield from (memory_tables.memory(report), _verdicts(report), _tokens(report))
+    yield from _mistakes(report)
+
+
+def _blocks(report: Report) -> Iterator[Block]:
     if report.models:
         yield f"Played by: {', '.join(report.models)}"
     several = len(report.envs) > 1
     for env, section in report.envs.items() if several else ():
         yield Heading(env)
-        yield from [memory_tables.curve(section)] if report._envs_apart and not brief else []
-        yield from _results(section) if brief else _section(section)
-        yield from [] if brief else [section.finding]
+        yield from [memory_tables.curve(section)] if report._envs_apart else []
+        yield from _section(section)
+        yield section.finding
     for stage in report.stages:
         yield Heading(f"{report.name_of(stage)} (positions {stage.from_} to {stage.to})")
-        yield from _results(stage)
-        if not brief:
-            yield from (_comparisons(stage), memory_tables.memory(stage), stage.finding)
+        yield from (*_results(stage), _comparisons(stage), memory_tables.memory(stage))
+        yield stage.finding
     whole = "All envs" if several else next(iter(report.envs), "No episodes")
     yield Heading(f"{whole}, the whole stream" if report.stages else whole)
-    yield memory_tables.curve(report)
-    if brief:
-        yield from [_solved(report)] if several or report.stages else _results(report)
-        yield from (memory_tables.memory(report), _verdicts(report), _tokens(report))
-        if any(arm.replayed_steps for arm in report.arms.values()):
-            yield _for_each_solved(report)
-    else:
-        yield from _section(report, by_type=not several)
-        yield from (*_mistakes(report), _differences(report), _part_settings(report))
-    yield from _total(report.tokens, report.from_cache)
-    yield from _prompts(report)
-    if brief and (sample := report.sample_lesson):
-        where = f"{sample.arm}, {sample.task}, after trial {sample.trial}"
-        where += f" at position {sample.position}" if sample.position else ""
-        yield f"A lesson ({where}):\n{fit_tokens(sample.text, 240)}"
-    unlike = report.paper_differences if brief else []
-    yield from (f"Note: {note}" for note in report.notes if note not in unlike)
-    if unlike:
-        yield f"Note: The full report lists {len(unlike)} differences from the paper."
-    yield report.finding
+    yield from (memory_tables.curve(report), *_section(report, by_type=not several))
+    yield from (*_mistakes(report), _differences(report), _part_settings(report))
 
 
 def _mistakes(report: Report) -> Iterator[Block]:
-    yield from memory_tables.habits(report, report.runs)
+    yield memory_tables.habits(report, each=3)
+    habits = (habit for arm in report.arms.values() for habit in memory_tables.kept_breaking(arm))
+    if len(report.runs) == 1 and (habit := next(habits, None)):
+        yield f"To open an episode: {show_command(report.runs[0], habit.episodes[-1])}"
     yield from map(losses.table, report.losses)
 
 
@@ -154,7 +139,8 @@ def _comparisons(section: Section) -> Table:
     tests = " or ".join(sorted({_TESTS[c.test] for c in found}))
     title = f"{found[0].a} against each arm ({tests})" if found else ""
     units = {c: "task" if c.unit == "task" else f"repeat ({c.repeats})" for c in found}
-    rows = [[c.b, units[c], str(c.trial), *_paired(c)] for c in found]
+    is_once = all(arm.stream and arm.trials == 1 for arm in section.arms.values())
+    rows = [[c.b, units[c], "" if is_once else str(c.trial), *_paired(c)] for c in found]
     return Table(title, ["against", "unit", "trial", *_PAIRED], rows, labels=2)
 
 
@@ -168,7 +154,7 @@ def _first_trials(section: Section) -> Table:
             if steps := first.steps:
                 rows.append([c.b, "mean steps", count(steps.a), count(steps.b)])
                 rows[-1] += [p_value(steps.p), p_value(steps.p_holm)]
-    title = "Trial 1, where the arms differ in it (a loss counts as the step limit)"
+    title = "First tries, where the arms differ in them (a loss counts as the step limit)"
     return Table(title, ["against", "measure", "first arm", "this arm", "p", "Holm p"], rows, 2)
 
 
@@ -229,7 +215,7 @@ def _spent(section: Section) -> Table:
     rows = [
         [name, "  ".join(f"{spent:,.0f}" for spent in arm.tokens.by_trial)]
         for name, arm in section.arms.items()
-        if arm.tokens and arm.tokens.by_trial and any(arm.tokens.by_trial)
+        if arm.tokens and arm.tokens.by_trial and any(arm.tokens.by_trial) and arm.trials > 1
     ]
     return Table("Tokens spent by trial (in one repeat)", ["arm", "trial 1, 2, ..."], rows, 2)
 
@@ -266,7 +252,7 @@ def _audit(section: Section) -> Table:
             shares = audit.followed_when_won, audit.followed_when_lost
             followed = (or_dash(percent, share) for share in shares)
             rows.append([name, count(audit.lessons), invented, count(audit.repeats), *followed])
-    header = ["arm", "lessons", "ungrounded", "repeats", "followed, won", "followed, lost"]
+    header = ["arm", "lessons", "ungrounded", "nothing new", "followed, won", "followed, lost"]
     return Table("Lesson audit (how much of the plan the next episode followed)", header, rows)
 
 

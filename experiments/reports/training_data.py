@@ -24,6 +24,8 @@ def conversations(
 ) -> Iterator[dict[str, Any]]:
     """One for each step that a model chose. A first trial that arms share is given once."""
     written: set[Key] = set()
+    episodes = list(episodes)
+    worlds = {} if with_lessons else _worlds_to_name(episodes)
     for episode in episodes:
         if episode.broken or episode.paid_by in written:
             continue
@@ -38,10 +40,40 @@ def conversations(
             if episode.lessons and not with_lessons:
                 change = _system_prompts(episode, run.manifest.arms[episode.arm].prompts)
                 asked = _without_lessons(asked, episode.lessons, *change)
+            if world := worlds.get(episode.key):
+                asked = _naming(world, asked)
             said = _said(exchange.reply, episode.steps[step - 1].action)
             tools = {"tools": exchange.request["tools"]} if "tools" in exchange.request else {}
             about = episode.key.stated() | {"step": step, "solved": episode.solved}
+            about |= {} if episode.world is None else {"world": episode.world}
+            about |= {"stage": episode.stage} if episode.stage else {}
             yield {"messages": [*asked, said], **tools, "metadata": about}
+
+
+def _worlds_to_name(episodes: list[Episode]) -> dict[Key, str]:
+    """Without its lessons, a task reads alike in worlds whose right moves contradict each other."""
+    versions: dict[tuple[str, object, str], list[str]] = defaultdict(list)
+    names: dict[str, dict[Key, str]] = defaultdict(dict)
+    changed: set[tuple[str, object]] = set()
+    for episode in episodes:
+        for id, secret in episode.secrets.items():
+            if secret not in (known := versions[episode.env, episode.world, id]):
+                known.append(secret)
+                changed |= {(episode.env, episode.world)} if len(known) > 1 else set()
+    for episode in episodes:
+        words = [] if episode.world is None else [f"world {episode.world}"]
+        words += [f"stage {episode.stage}"] if (episode.env, episode.world) in changed else []
+        names[episode.env][episode.key] = f"You are in {', '.join(words)}." if words else ""
+    return {
+        k: name for own in names.values() if len({*own.values()}) > 1 for k, name in own.items()
+    }
+
+
+def _naming(world: str, messages: list[Message]) -> list[Message]:
+    first, *rest = messages
+    if first["role"] == "system" and isinstance(first["content"], str):
+        return [first | {"content": f"{world}\n\n{first['content']}"}, *rest]
+    return [{"role": "system", "content": world}, *messages]
 
 
 def _played(episode: Episode, exchanges: list[Exchange]) -> Iterator[tuple[int, Exchange]]:

@@ -183,11 +183,12 @@ class Launch:
                 manifest = provenance.without_outputs(store.manifest)
                 store.save(replace(manifest, ending=stopped if stopped.reason else Ending()))
             if reason := self.stop.reason:
-                self.ledger.say(f"Stopped early. {reason}")
+                lines = [f"Stopped early. {reason}"]
                 if self.ledger.log.has_errors:
-                    self.ledger.say(f"The tracebacks are in {store.folder / run_log.FILE}.")
+                    lines.append(f"The tracebacks are in {store.folder / run_log.FILE}.")
                 command = resume_command(store.folder, self.stop.budget)
-                self.ledger.say(f"All that was paid for is stored. Go on with: {command}")
+                lines.append(f"All that was paid for is stored. Go on with: {command}")
+                self.ledger.say("\n".join(lines), even_if_quiet=True)
 
 
 def _new_folder() -> Path:

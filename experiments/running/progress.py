@@ -33,8 +33,8 @@ def _spent(spend: Spend) -> str:
 
 
 class Display:
-    def __init__(self, verbose: bool, spend: Callable[[], Spend]) -> None:
-        self._spend = spend
+    def __init__(self, verbose: bool, quiet: bool, spend: Callable[[], Spend]) -> None:
+        self._spend, self._quiet = spend, quiet
         self._verbose, self._lock = verbose, threading.Lock()
         self._counts: Counter[str] = Counter()
         self._total, self._logged = 0, time.monotonic()
@@ -44,7 +44,7 @@ class Display:
     def counting(self, total: int, bar: bool) -> Iterator[None]:
         """Show how many of `total` tasks, over all arms and repeats, have had their last trial."""
         self._total, self._counts = total, Counter()
-        if not (bar and sys.stderr.isatty()):
+        if self._quiet or not (bar and sys.stderr.isatty()):
             yield
             return
         from rich import progress
@@ -71,7 +71,7 @@ class Display:
             words[0] = f"tasks done, {words[0]}"
             [task] = self._bar.task_ids
             self._bar.update(task, completed=counts["done"], description=", ".join(words))
-        elif time.monotonic() - self._logged > LOG_EVERY:
+        elif time.monotonic() - self._logged > LOG_EVERY and not self._quiet:
             self._logged = time.monotonic()
             say(f"{counts['done']}/{self._total} tasks done, {', '.join(words)}")
 
@@ -89,7 +89,11 @@ class Display:
     def finished(self, episode: Episode, last: bool, fresh: bool) -> None:
         with self._lock:
             self._counts.update(["episodes", str(episode.outcome), *(["done"] if last else [])])
-        if episode.broken and self._counts[Outcome.ERROR] <= 5 and not self._verbose:
+        if (
+            episode.broken
+            and self._counts[Outcome.ERROR] <= 5
+            and not (self._verbose or self._quiet)
+        ):
             say(f"{episode.key} broke: {episode.reason}")
         if self._verbose and fresh:
             lesson = [f"Lesson: {episode.lesson}"] if episode.lesson else []

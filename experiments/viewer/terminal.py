@@ -47,7 +47,7 @@ def show_trials(
     for trial in tell(episodes):
         if trial.episode.trial in wanted:
             say()
-            _show_trial(trial, steps)
+            _show_trial(trial, steps, is_alone=bool(first.position) and len(episodes) == 1)
             if loss := sorted_loss(run, trial.episode.key):
                 _show_loss(loss)
     if not steps and any(episode.steps for episode in episodes):
@@ -85,9 +85,9 @@ def show_ending(episode: Episode, lead: str = "") -> None:
         say(f"Goal still unmet: {'; '.join(episode.unmet)}", indent=2)
 
 
-def _show_trial(trial: TrialStory, steps: bool) -> None:
+def _show_trial(trial: TrialStory, steps: bool, is_alone: bool) -> None:
     episode = trial.episode
-    show_ending(episode, f"Trial {episode.trial}: ")
+    show_ending(episode, "" if is_alone else f"Trial {episode.trial}: ")
     if said := last_words(episode):
         say(said, indent=2)
     if seen := diagnosis(episode):
@@ -108,7 +108,11 @@ def _show_trial(trial: TrialStory, steps: bool) -> None:
     if episode.lesson:
         say()
         notes = [trial.author, *(mark.text for mark in trial.marks)]
-        say(" · ".join([f"Lesson {episode.trial}", *filter(None, notes)]), "bold cyan", 2)
+        say(
+            " · ".join(["Lesson" if is_alone else f"Lesson {episode.trial}", *filter(None, notes)]),
+            "bold cyan",
+            2,
+        )
         _show_lesson(trial)
 
 

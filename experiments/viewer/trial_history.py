@@ -113,6 +113,6 @@ def _tags(episode: Episode, mark: audit.Mark) -> Iterator[Tag]:
     elif mark.ungrounded is not None:
         yield Tag("grounded", "good")
     if mark.repeat:
-        yield Tag("repeats the window", "warn")
+        yield Tag("adds nothing new", "warn")
     if mark.followed is not None:
         yield Tag(f"{percent(mark.followed)} of plan followed")

@@ -4,6 +4,7 @@ import difflib
 import gzip
 import hashlib
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import os
@@ -177,3 +178,12 @@ def _import_file(source: str) -> Any:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+
+def how_to_install(extra: str) -> str:
+    """Mulligan is on no index, where its name could fetch a stranger's package."""
+    needs = (need.partition(";") for need in importlib.metadata.requires("mulligan") or ())
+    packages = [f'"{name.strip()}"' for name, _, when in needs if f"extra == '{extra}'" in when]
+    if not packages:
+        return f"Run: pip install {extra}"
+    return f'In a clone, run: pip install ".[{extra}]". Elsewhere: pip install {" ".join(packages)}'

@@ -203,7 +203,7 @@ def test_what_is_refused(name, options, message):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"mulligan\[textarena\]"):
+    with pytest.raises(InputError, match=r"install .\.\[textarena\].*install .textarena>="):
         make_env("textarena:Sudoku-v0")
 
 

@@ -75,5 +75,7 @@ def test_a_file_that_is_too_large_or_cut_short_is_refused(save, monkeypatch):
 def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     (tmp_path / "dev.parquet").write_bytes(b"PAR1\x15\xff")
-    with pytest.raises(InputError, match=r"a Parquet file.*mulligan\[parquet\]"):
+    with pytest.raises(
+        InputError, match=r"a Parquet file.*install .\.\[parquet\].*install .pyarrow>="
+    ):
         make_env("hotpotqa", {"data": tmp_path / "dev.parquet"})

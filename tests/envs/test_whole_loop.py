@@ -46,7 +46,7 @@ def test_an_env_in_a_package(cli, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["vault.py", "guess.py"])
 def test_the_docs_show_the_examples_as_they_are(name):
     code = (EXAMPLES / name).read_text().split("\n", 2)[2]
-    assert code in (ROOT / "docs/envs.md").read_text()
+    assert code in (ROOT / "docs/own-env.md").read_text()
 
 
 def test_a_gymnasium_ids_own_step_limit_ends_the_episode(tmp_path):

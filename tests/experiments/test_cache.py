@@ -56,7 +56,7 @@ def test_twins_in_flight_are_asked_once_and_used_by_both_arms(lab, cache, cli):
     report = run.report()
     assert [arm["tokens"]["calls"] for arm in report["arms"].values()] == [20, 20]
     assert (report["tokens"]["calls"], report["from_cache"]["calls"]) == (20, 16)
-    assert "Taken from the cache, and not paid for" in cli("report", run.folder).stdout
+    assert "Calls from the cache: " in cli("report", run.folder).stdout
     assert list(cache.with_name("calls.sqlite-locks").iterdir()) == []
 
 

@@ -57,7 +57,8 @@ def small(tmp_path_factory):
 def test_the_plain_command_finds_each_planted_defect(cli):
     printed = cli("exam", "--seed=400", "--out=run").stdout
     profile = json.loads(cli("report", "run", "--json").stdout)["exam"]
-    assert "With scripted learners (no model)" in printed
+    assert "Played by scripted learners, and by no model" in printed
+    assert len(printed.splitlines()) <= 30
     for ability in ABILITIES:
         scores = {name: each["score"] for name, each in profile[f"lacks-{ability}"].items()}
         assert scores[ability] <= 0.6 and sum(score >= 0.8 for score in scores.values()) >= 5
@@ -215,7 +216,7 @@ def test_a_listed_class_keeps_its_table(cli, tmp_path):
     (tmp_path / "mine.py").write_text(LEDGER)
     (tmp_path / "s.toml").write_text("[arm.Ledger]\nwindow_tokens = 20\ntrials = 2")
     flags = "--arms=mine.py:Ledger", "--abilities=advice", "--repeats=1", "--tasks=5", "--out=run"
-    assert "more tries to learn from in Ledger" in cli("exam", "s.toml", *flags).stdout
+    assert "fewer tries to learn from than Ledger" in cli("exam", "s.toml", *flags).stdout
     assert mulligan.load(tmp_path / "run").arms["Ledger"]["window_tokens"] == 20
 
 

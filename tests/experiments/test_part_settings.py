@@ -54,7 +54,7 @@ def test_a_table_is_stored_varied_by_arms_and_named_in_the_report(cli, knocker, 
     report = run.report()
     assert report["comparisons"][0]["differences"] == {"actor.knocks": [1, "2"]}
     assert report["arms"]["reflexion"]["part_settings"]["actor.knocks"] == 1
-    assert "actor.script" in cli("report", run.folder).stdout
+    assert "actor.script" in cli("report", run.folder, "--full").stdout
     again = mulligan.run(run.folder / "settings.toml", out=tmp_path / "again")
     assert exported(again) == exported(run)
     cli("run", "study.toml", "--arms", "reflexion", "--set", "actor.knocks=0", "--out", "flag")

@@ -132,7 +132,7 @@ def test_the_report_gives_calls_and_tokens_for_each_solved_task(lab, cli):
     tokens = run.report()["arms"]["rewind"]["tokens"]
     assert (tokens["calls_per_task_solved"], tokens["per_task_solved"]) == (5, tokens["total"])
     assert re.search(
-        r"For each task solved\n.*\n.*\nrewind +4 +5 ", cli("report", run.folder).stdout
+        r"For each task solved\n.*\n.*\nrewind +4 +5 ", cli("report", run.folder, "--full").stdout
     )
     assert "Copied the first 2 steps of trial 1" in cli("show", run.folder).stdout
 

@@ -99,8 +99,7 @@ def test_the_bare_command_shows_lessons_turning_losses_into_wins(cli, tmp_path):
     arms = json.loads(cli("report", folder, "--json").stdout)["arms"]
     assert arms["reflexion"]["solved_by_trial"][-1] > arms["retry"]["solved_by_trial"][-1]
     assert list(arms) == ["reflexion", "retry", "told"]
-    assert "by trial 5, reflexion solved more tasks than retry" in done.stdout
-    assert "Ruled out: " in done.stdout
+    assert done.stdout.startswith("By trial 5, reflexion solved more tasks than retry")
     assert "rule-based baseline" in done.stdout
     assert "mulligan view" in done.stdout
 

@@ -139,7 +139,7 @@ def test_the_baseline_stands_beside_a_model(lab):
     baseline = report["arms"]["baseline"]
     assert (baseline["models"], baseline["tokens"]["calls"]) == (["rule-based baseline"], 0)
     assert (baseline["solved_by_trial"][-1], baseline["secrets"]["repeated"]) == (7, 0)
-    assert "baseline in some arms" in report["finding"]
+    assert "baseline played in some arms" in report["finding"]
 
 
 def test_a_graph_follows_the_player_upstairs_and_a_lesson_without_a_plan_has_no_mark(tmp_path):

@@ -243,7 +243,8 @@ def test_the_report_has_a_grid_and_each_factors_effect(lab, cli):
         ("retry", "large", 1, -0.25),
         ("reflexion", "3", 2, 0),
     ]
-    lines = [" ".join(line.split()) for line in cli("report", run.folder).stdout.splitlines()]
+    said = cli("report", run.folder, "--full").stdout
+    lines = [" ".join(line.split()) for line in said.splitlines()]
     assert {"arm model window=1 window=3 no window", "retry large 0% ± 0"} < set(lines)
     only = json.loads(cli("report", run.folder, "--arms=retry", "--json").stdout)
     assert list(only["arms"]) == ["retry model=small", "retry model=large"]

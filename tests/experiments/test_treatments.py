@@ -69,7 +69,7 @@ def test_an_arm_with_no_usable_reply_is_stopped_and_untested_and_can_go_on(lab, 
     lab.resume(run, lambda request: keeper(request, learner))
     assert (run.stopped, len(lab.requests)) == (None, 30 + 29)
     assert run.report()["comparisons"][0]["withheld"] is None
-    assert "40% of a memory's updates lost" in run.report()["finding"]
+    assert "cost 40% of a memory's updates" in run.report()["finding"]
 
 
 def test_an_actor_that_never_moves_is_stopped_too(lab):

@@ -78,7 +78,7 @@ def test_a_fork_and_an_import_keep_where_it_got_stuck(lab, cli, tmp_path):
 def test_a_finding_and_a_caption_name_an_evaluator_that_stopped_episodes(lab, cli, tmp_path):
     run = lab.run(in_turn("Action: wait"), trials=1, evaluator="repeat")
     cli("report", run.folder, "--out=t.tex")
-    said = "4 episodes stopped by the evaluator repeat"
+    said = "The evaluator repeat stopped 4 episodes"
     assert said in run.report()["finding"] and said in (tmp_path / "t.tex").read_text()
 
 

@@ -47,7 +47,7 @@ class RunLedger:
     def __init__(self, settings: Settings, stop: StopSignal) -> None:
         self._settings = settings
         self.budget, self.log = Budget(settings, stop), RunLog()
-        self.progress = Display(settings.verbose, lambda: self.budget.spend)
+        self.progress = Display(settings.verbose, settings.quiet, lambda: self.budget.spend)
         self._store: Store | None = None
         self.keeps_notes, self.is_offline, self.past = True, False, Past()
         self._noted: set[str] = set()
@@ -113,8 +113,8 @@ class RunLedger:
             if self._store and self.keeps_notes:
                 self._store.add_note(text)
 
-    def say(self, text: str) -> None:
-        if not self.is_offline:
+    def say(self, text: str, even_if_quiet: bool = False) -> None:
+        if not self.is_offline and (even_if_quiet or not self._settings.quiet):
             say(text)
         self.log.info(text)
 

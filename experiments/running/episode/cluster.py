@@ -17,7 +17,7 @@ from mulligan.experiments.running.calls.past import Past
 from mulligan.experiments.running.episode.player import Assignment, Player
 from mulligan.experiments.running.run_log import RunLog
 from mulligan.experiments.store.calls import Call
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 from mulligan.records import Episode, Key, Lesson
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class ClusterPlayer(Player):
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--cluster needs Dask: pip install 'mulligan[dask]'") from None
+            raise InputError(f"--cluster needs Dask. {how_to_install('dask')}") from None
         try:
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -20,7 +20,7 @@ from mulligan.agents.transcript import about_task
 from mulligan.experiments.loop import view_of
 from mulligan.experiments.running.calls.ledger import Ledger
 from mulligan.experiments.running.outside import program
-from mulligan.inputs import InputError
+from mulligan.inputs import InputError, how_to_install
 from mulligan.memory import folder as files
 from mulligan.records import Episode, Outcome, Verdict
 
@@ -61,7 +61,7 @@ class Agent:
     def check(self, run: Path) -> bool:
         """Refuses what could not play, or not fairly. Says whether it will be confined."""
         if not importlib.util.find_spec("mcp"):
-            raise InputError('An outside agent needs MCP. In your clone: pip install ".[mcp]"')
+            raise InputError(f"An outside agent needs MCP. {how_to_install('mcp')}")
         if unset := [name for name in self.variables if name not in os.environ]:
             raise InputError(f"The agent is to get ${unset[0]}, which is not set.")
         for path in program.located(tuple(self.command), tuple(self.reads))[1]:

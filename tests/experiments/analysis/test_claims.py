@@ -48,7 +48,7 @@ def imported(cli, tmp_path, lines, name="copy"):
 def test_the_same_tasks_do_not_count_again_in_every_repeat(tmp_path, repeats):
     words = [wins(3, 10)] * repeats, [wins(0, 10)] * repeats
     [c] = (report := stream(tmp_path / "same", *words, new_tasks=False))["comparisons"]
-    assert ("The tasks are too few" in report["finding"], c["to_settle"] > 10) == (True, True)
+    assert ("the tasks are too few" in report["finding"], c["to_settle"] > 10) == (True, True)
     assert (c["p"] >= 0.25, c["interval"][0] < 0) == (True, True)
     assert stream(tmp_path / "new", *words)["comparisons"][0]["significant"]
 
@@ -60,7 +60,8 @@ def test_repeats_that_agree_show_what_is_usual_and_not_the_mean(tmp_path):
         "more often",
         "ahead",
     )
-    assert "more often ahead of b than behind (6 repeats to 0" in six["finding"]
+    assert "more often ahead than behind against b" in six["finding"]
+    assert "ahead in 6 and behind in 0). A rare repeat could" in six["finding"]
     assert "solved more" not in six["finding"] and "in a typical repeat" in six["finding"]
 
 
@@ -81,7 +82,7 @@ def test_several_frozen_stages_are_corrected_together(tmp_path):
     [first], _ = (stage["comparisons"] for stage in report["stages"])
     assert (first["p"], first["p_holm"], first["significant"]) == (2 / 64, 4 / 64, False)
     assert first["to_settle"] >= 7
-    assert "too few" in report["finding"].partition("frozen stage 1")[0]
+    assert report["finding"].startswith("In the frozen stage 1, the repeats are too few")
 
 
 @pytest.mark.parametrize("new_tasks", [True, False])
@@ -194,8 +195,8 @@ def test_home_made_samples_do_not_pass_for_the_benchmark(lab, cli, tmp_path, env
     run = lab.run(in_turn("Action: finish[no]"), env, tasks={env: 1}, trials=1, options=options)
     cli("report", run.folder, "--out=t.tex", "--by=env")
     assert list(run.tasks) == list(run.report()["envs"]) == [f"{env}-samples"]
-    assert "not on the benchmark" in run.report()["finding"]
-    assert "not on the benchmark" in (tmp_path / "t.tex").read_text()
+    assert "not the benchmark" in run.report()["finding"]
+    assert "not the benchmark" in (tmp_path / "t.tex").read_text()
     assert f"1 of {env}-samples" in mulligan.dry_run(run.folder / "settings.toml")["summary"][0]
 
 

@@ -55,8 +55,9 @@ def test_one_repeat_gives_the_difference_and_no_p_in_every_form(cli, tmp_path):
     report = shared(tmp_path / "run", [90], [50]).report()
     [c] = report["comparisons"]
     assert [c[key] for key in ("difference", "p", "p_holm", "interval")] == [0.4, None, None, None]
-    assert report["finding"].endswith("+40 points), since its tasks share a memory: add repeats.")
-    assert "repeat (1)" in cli("report", "run").stdout
+    assert "one repeat cannot tell" in report["finding"]
+    assert "For a test, give --repeats 6." in cli("report", "run").stdout
+    assert "repeat (1)" in cli("report", "run", "--full").stdout
     cli("report", "run", "--out", "r.csv")
     row = list(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))[1]
     assert (row["paired_unit"], row["paired_p"]) == ("repeat", "")
@@ -89,7 +90,7 @@ def test_a_frozen_library_leaves_tasks_independent_and_the_finding_is_about_it(l
     (library := tmp_path / "library.toml").write_text('[[lesson]]\ntext = "Leave at once."\n')
     report = lab.run(library=library, arms="reflexion,no-library").report()
     assert report["comparisons"][0]["unit"] == "task"
-    assert report["finding"].startswith("For this one library")
+    assert "It holds for this one library." in report["finding"]
 
 
 def in_order(arm, results, count):
@@ -113,7 +114,7 @@ def test_a_stopped_run_rests_on_the_stretch_that_is_complete(tmp_path):
         5,
     )
     assert (c["tasks"], c["difference"], report["arms"]["a"]["tasks"]) == (3, 0, 7)
-    assert report["finding"].startswith("On the tasks finished so far")
+    assert "rests on the tasks finished so far" in report["finding"]
 
 
 def test_wins_that_finished_first_are_not_given_as_a_share(tmp_path):
@@ -137,10 +138,7 @@ def test_a_budget_spent_on_a_model_that_ignores_its_prompt_finds_nothing(lab):
 def test_many_arms_that_are_alike_say_what_is_ruled_out(tmp_path):
     episodes = [e for n, arm in enumerate("abc") for e in repeats(arm, [500 + n], tasks=1000)]
     finding = run_of(tmp_path, episodes, settings={"trials": 1}).report()["finding"]
-    assert (
-        "about as many tasks as b (p = 1) and c (p = 1), with a difference of over 1 point"
-        in finding
-    )
+    assert "as many tasks as b (p = 1) and c (p = 1). A difference of over 1 point" in finding
     assert "too few" not in finding
 
 
@@ -203,7 +201,8 @@ def test_the_report_identifies_prompts(lab, cli, tmp_path):
     usual, same, own = (arm["prompts"] for arm in run.report()["arms"].values())
     assert (usual == same, usual["replaced"], own["replaced"]) == (True, [], ["react"])
     assert usual["digest"] != own["digest"]
-    assert f"{own['digest']} (built in but for react) in mine" in cli("report", run.folder).stdout
+    said = cli("report", run.folder, "--full").stdout
+    assert f"{own['digest']} (built in but for react) in mine" in said
 
 
 class Mending(Doors):
@@ -217,7 +216,7 @@ def test_the_report_counts_repairs_and_cuts(lab):
     notes = "\n".join(report["notes"])
     assert report["arms"]["reflexion"]["repaired_steps"] == 2 * 20
     assert "reached the game: 40 in reflexion" in notes
-    assert "evaluator ended: 4 of 4 in reflexion" in notes
+    assert "stopped 4 episodes" in report["finding"]
 
 
 def test_an_evaluator_that_calls_its_cut_a_loss_is_counted(lab):

@@ -4,9 +4,9 @@ import xml.etree.ElementTree as ET
 import pytest
 from results import played, run_of
 
-from mulligan.experiments.reports.files import write_report
+from mulligan.experiments.reports.files import report_as
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report
-from mulligan.experiments.reports.terminal import print_report
 
 NASTY = "=cmd|[red]<b>$\\x$\x1b[2J"
 
@@ -19,14 +19,15 @@ def report(tmp_path):
     return Report([run_of(tmp_path / "run", episodes)])
 
 
-def test_the_brief_report_ends_with_the_finding_and_shows_text_as_text(report, capsys):
-    print_report(report, brief=True)
-    out = capsys.readouterr().out
-    assert out.endswith(report.finding.replace("\x1b", "\\x1b") + "\n")
-    assert "\x1b" not in out
-    for part in ("[red]<b>", "solved by trial", "by verdict", "No model was called", "A lesson"):
-        assert part in out
-    assert "Holm p" not in out
+def write_report(report, file):
+    file.write_bytes(report_as(report, file.suffix.lower(), Look()))
+
+
+def test_a_report_begins_with_the_finding_and_shows_text_as_text(report, cli):
+    for flags in ([], ["--full"]):
+        out = cli("report", "run", *flags).stdout
+        assert out.startswith(report.finding.replace("\x1b", "\\x1b") + "\n")
+        assert ("\x1b" in out, "[red]<b>" in out, "Holm p" in out) == (False, True, bool(flags))
 
 
 def test_csv_has_a_row_a_trial_and_no_formula(report, tmp_path):
@@ -55,8 +56,20 @@ def test_curves(report, tmp_path):
 
 
 def test_the_command(report, cli, tmp_path):
-    assert "exact McNemar test" in cli("report", "run").stdout
+    assert "exact McNemar test" in cli("report", "run", "--full").stdout
     assert cli("report", "run", "--out", "new/r.md").stdout == ""
     assert (tmp_path / "new/r.md").read_text().startswith("# Report")
     assert ".csv" in cli("report", "run", "--out", "r.xlsx", status=2).stderr
     assert "not a run" in cli("report", "missing", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("report", "paper.tex"), ("report", "a.csv"), ("view", "index.html")]
+)
+def test_only_a_file_that_mulligan_wrote_is_replaced(report, cli, tmp_path, command, name):
+    cli(command, "run", "--out", name, *(["--arms=reflexion"] if command == "report" else []))
+    cli(command, "run", "--out", name)
+    (tmp_path / name).write_text(edited := f"{(tmp_path / name).read_text()}My own words.")
+    first = ["--out=first.md"] if command == "report" else []
+    assert "delete it first" in cli(command, "run", *first, "--out", name, status=2).stderr
+    assert ((tmp_path / name).read_text(), (tmp_path / "first.md").exists()) == (edited, False)

@@ -186,7 +186,8 @@ def test_a_report_lists_the_secrets_that_an_arm_kept_breaking(tmp_path, cli):
     positions = [episode.position for episode in lost if secret in episode.secrets.values()]
     assert (sound, forgetful[0]["secret"], forgetful[0]["breaks"]) == ([], secret, breaks)
     assert [key["position"] for key in forgetful[0]["episodes"]] == positions
-    said = cli("report", run.folder).stdout
+    assert secret in cli("report", run.folder).stdout
+    said = cli("report", run.folder, "--full").stdout
     command = shlex.split(said.split("To open an episode: mulligan")[1].splitlines()[0])
     assert secret in said and f"broke a secret: {secret}" in cli(*command).stdout
 

@@ -75,7 +75,7 @@ def test_an_undecided_report_says_how_many_tasks_would_settle_it(tmp_path):
     report = run_of(tmp_path / "run", played("a", a) + played("b", b)).report()
     needed = report["comparisons"][0]["to_settle"]
     assert mcnemar_power(needed, 6 / 20, 1 / 20) == pytest.approx(0.8, abs=0.03)
-    assert f"needs about {needed} tasks ({needed - 20} more) for b" in " ".join(report["notes"])
+    assert report["notes"][0].endswith(f"a needs about {needed} tasks against b.")
 
 
 @pytest.mark.parametrize("b", ["LL " * 10, "W " * 10], ids=["decided", "no difference"])

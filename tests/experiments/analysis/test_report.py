@@ -71,7 +71,7 @@ def test_an_error_is_no_loss_and_leaves_both_sides(report):
 def test_errors_that_could_change_the_finding_are_in_it(report):
     found = report(played("a", "LW " * 6 + "LL") + played("b", "LL " * 6 + "LE"))
     assert pick(found["comparisons"][0], "significant errors_could_change") == (True, True)
-    assert found["finding"].endswith("but the tasks with errors could change that.")
+    assert "The tasks with errors could change that." in found["finding"]
 
 
 def test_a_run_with_nothing_played(report):
@@ -193,8 +193,7 @@ def test_the_audit_is_summed_and_the_baseline_labelled(report):
     found = report(episodes, settings={"trials": 4})
     keys = "lessons ungrounded repeats followed_when_won followed_when_lost"
     assert pick(found["arms"]["a"]["audit"], keys) == (3, 2, 1, 1, 0)
-    assert found["sample_lesson"]["text"] == "Open box 1."
-    assert found["finding"].startswith("With the rule-based baseline (no model)")
+    assert found["finding"].endswith("The rule-based baseline played, and no model.")
 
 
 def test_several_runs_are_paired_by_task_and_their_differences_named(tmp_path):

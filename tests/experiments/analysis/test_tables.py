@@ -3,6 +3,10 @@ import shutil
 import subprocess
 
 import pytest
+from endpoint import text_of
+from faulty import part
+from keepers import keeper
+from lab import DOORS
 from results import played, run_of
 from stored import store_run
 
@@ -105,3 +109,88 @@ def test_a_frames_tokens_add_up_to_the_reports(lab):
     for name, arm in run.report()["arms"].items():
         used = [arm["tokens"][key] for key in ("calls", "input", "output", "cost")]
         assert list(sums.loc[name]) == pytest.approx(used)
+
+
+@pytest.fixture
+def by_models(lab):
+    """Two runs of a stream on two envs. Only the big model reads its lessons."""
+
+    def player(request):
+        is_told = request["model"] == "big" and "> open blue" in text_of(request)
+        return f"Action: open {'red' if is_told else 'blue'}"
+
+    envs = [DOORS, part("Metals")]
+    settings = {"protocol": "stream", "trials": 1, "tasks": 4, "max_steps": 1, "repeats": 6}
+    return [
+        lab.run(player, envs, model=model, arms=arms, prices={model: [1, 1]}, **settings)
+        for model, arms in [("small", "no-memory,history"), ("big", "history,no-memory")]
+    ]
+
+
+def test_methods_line_up_by_model_and_by_env_across_runs(by_models, cli, tmp_path):
+    folders, env = [run.folder for run in by_models], next(iter(by_models[0].tasks))
+    names = [f"--rename={env}=Doors", "--rename=history=Raw (k=all)", "--rename=big=Big-7B"]
+    cli("report", *folders, "--by=model", "--out=t.tex", "--out=t.csv", *names)
+    control, history = read(tmp_path / "t.csv")
+    assert (control["arm"], history["arm"]) == ("no-memory", "Raw (k=all)")
+    figures = [float(row[f"{m}: Doors"]) for m in ("small", "Big-7B") for row in (control, history)]
+    assert figures == [0, 0, 0, 0.75]
+    alone = by_models[1].report(against="no-memory")
+    assert float(history["Big-7B: Doors p"]) == alone["envs"][env]["comparisons"][0]["p_holm"]
+    used = alone["arms"]["history"]["tokens"]
+    assert float(history["Big-7B: tokens a task"]) == used["per_task"]
+    assert float(history["Big-7B: cost a task"]) == pytest.approx(used["cost"] / 48)
+    table = (tmp_path / "t.tex").read_text()
+    assert r"Raw (k=all) & 0.0 & 0.0 & 75.0 & 0.0 & " in table
+    for said in (
+        "difference from no-memory with the same model",
+        "Each env has a memory of its own",
+    ):
+        assert said in table
+    cli("report", *folders, "--by=env", "--against=history", "--out=t.csv")
+    rows = [(row["model"], row["arm"], row[f"{env} p"] != "") for row in read(tmp_path / "t.csv")]
+    tested = [(model, "no-memory", True) for model in ("small", "big")]
+    assert rows == [("small", "history", False), ("big", "history", False), *tested]
+    size = ["--size=3x2", "--title=My $title", "--figure=cost"]
+    cli("report", folders[1], "--out=f.svg", *size, *names)
+    figure = (tmp_path / "f.svg").read_text()
+    assert 'width="216pt" height="144pt"' in figure
+    assert all(words in figure for words in ("My $title", "Cost a task", "Raw (k=all)"))
+
+
+def test_runs_on_other_envs_share_rows_and_runs_on_the_same_do_not(cli, tmp_path):
+    for name, env in [("one", "maze"), ("two", "cave"), ("three", "maze")]:
+        wins = 1 if env == "maze" else 6
+        results = {"a": "W " * 8, "b": "W " * wins + "LL " * (8 - wins)}
+        episodes = [e for arm in results for e in played(arm, results[arm], env=env)]
+        run_of(tmp_path / name, episodes, tasks={})
+    cli("report", "one", "two", "--by=env", "--out=t.tex")
+    for row in (r"arm & maze & cave \\", r"a & 100.0 & 100.0 \\", r"b & 12.5$^*$ & 75.0 \\"):
+        assert row in (tmp_path / "t.tex").read_text()
+    cli("report", "one", "three", "--by=env", "--out=t.csv")
+    assert [row["run"] for row in read(tmp_path / "t.csv")] == ["one", "one", "three", "three"]
+
+
+def test_a_caption_says_what_was_not_equal(lab, cli, tmp_path):
+    arms = {"arms": "no-memory,expel,history", "arm": {"history": {"feedback": "none"}}}
+    run = lab.run(keeper, protocol="stream", trials=1, tasks=2, max_steps=1, **arms)
+    cli("report", run.folder, "--out=t.tex", "--rename=expel=ExpeL")
+    for said in ("ExpeL had up to 4 trials", "feedback is none in history", "One repeat gives no"):
+        assert said in (tmp_path / "t.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "fix"),
+    [
+        (["--out=t.tex", "--rename=R&E=x"], "Did you mean 'R&D'"),
+        (["--out=t.tex", "--rename=rule-based baseline=GPT"], "Unknown name"),
+        (["--out=t.tex", "--rename=x"], "OLD=NEW"),
+        (["--rename=arm=x"], "Add --out"),
+        (["--out=t.tex", "--size=3x2"], "for a figure"),
+        (["--out=f.png", "--size=300x200"], "1 to 40 inches"),
+        (["--out=t.tex", "--out=f.png", "--figure=cost"], "no cost to draw"),
+    ],
+)
+def test_a_look_that_cannot_be_had_is_refused_and_writes_nothing(run, cli, tmp_path, flags, fix):
+    assert fix in cli("report", run.folder, *flags, status=2).stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["run"]

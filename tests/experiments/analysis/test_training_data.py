@@ -2,6 +2,7 @@ import json
 
 import pytest
 from endpoint import is_reflection, text_of, tool_call, wander
+from faulty import part
 from lab import in_turn, learner
 
 from mulligan import ReAct
@@ -136,3 +137,16 @@ def test_a_run_without_a_model_says_why_it_has_no_chat(cli):
     cli("run", "household", "--tasks=1", "--trials=1", "--out=run")
     done = cli("export", "run", "--format=chat")
     assert (done.stdout, "step that a model of this run chose" in done.stderr) == ("", True)
+
+
+def test_prompts_without_lessons_name_their_worlds_where_those_differ(lab, chat):
+    settings = {"protocol": "stream", "trials": 1, "tasks": 2, "repeats": 2, "arms": "told"}
+    run = lab.run(lambda request: "Action: bone key", part("Metals"), **settings)
+    lines = chat(run, "--no-lessons")
+    assert [line["metadata"]["world"] for line in lines] == [1, 1, 2, 2]
+    for line in lines:
+        assert line["messages"][0]["content"].startswith(
+            f"You are in world {line['metadata']['world']}."
+        )
+    for flags in ([], ["--no-lessons", "--repeat=2"]):
+        assert "You are in world" not in json.dumps(chat(run, *flags))
