@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import mulligan
-from mulligan.experiments.reports.files import write_report
+from mulligan.experiments.reports.files import report_as
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report
 from mulligan.experiments.viewer.graphs.files import graph_bytes
 from mulligan.experiments.viewer.web.addresses import address
@@ -47,5 +48,6 @@ if __name__ == "__main__":
         ]
         stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
         run = mulligan.run("oddhouse", **stream, repeats=6, out=f"{folder}/stream")
-        write_report(Report([run]), IMAGES / "stream.png")
-        write_report(Report([mulligan.exam(seed=100, out=f"{folder}/exam")]), IMAGES / "exam.png")
+        (IMAGES / "stream.png").write_bytes(report_as(Report([run]), ".png", Look()))
+        run = mulligan.exam(seed=100, out=f"{folder}/exam")
+        (IMAGES / "exam.png").write_bytes(report_as(Report([run]), ".png", Look()))
