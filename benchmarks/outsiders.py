@@ -51,7 +51,7 @@ def cpu_a_call(folder, url, way, size):
             return "look"
 
     one = {"tasks": 1, "trials": 1, "max_steps": 1, "out": folder / f"{way}-{size}"}
-    mulligan.run("oddhouse", actor=Caller, model="m", base_url=url, debug=True, **one)
+    mulligan.run("oddhouse", actor=Caller, model="m", base_url=url, debug=True, quiet=True, **one)
     return used[0]
 
 
@@ -82,7 +82,9 @@ def agents(folder):
     many = {"tasks": AGENTS, "workers": AGENTS, "trials": 1, "max_steps": 5, "out": folder / "many"}
     with Endpoint(script, keep=False) as server:
         began = time.monotonic()
-        run = mulligan.run("oddhouse", actor=actor, model="m", base_url=server.url, **many)
+        run = mulligan.run(
+            "oddhouse", actor=actor, model="m", base_url=server.url, quiet=True, **many
+        )
     whole = sum(len(episode.steps) == 5 and not episode.broken for episode in run.episodes())
     print(
         f"{all_there.parties * (not all_there.broken)} agents were in a call at once, and {whole} "

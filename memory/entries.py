@@ -148,7 +148,8 @@ class Entries:
         changes, self._changes = self._changes, []
         return changes
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: Change) -> Entry | None:
+        """Gives the entry that it removed, if any."""
         op, fields = change["op"], {k: v for k, v in change.items() if k != "op"}
         if op == "add":
             self._put(Entry(**fields))
@@ -159,6 +160,8 @@ class Entries:
         elif op == "remove":
             entry = self._entries.pop(fields["id"])
             self._unlist(entry, ranked=True)
+            return entry
+        return None
 
     def _change(self, change: Change) -> None:
         if not self._frozen:

@@ -92,7 +92,8 @@ class Summary:
         self.evaluator = label_of(arm.settings.get("evaluator")) or None
         self.conditions, self.saved_memory = conditions_of(arm, envs), arm.is_frozen
         self.shares_a_memory, self.even_sample = arm.is_swayed, arm.settings.get("sample") == "even"
-        self.same_tasks = self.repeats > 1 and len({s.game.task for s in every}) <= len(tasks)
+        games = {(series.game.task, series.game.world) for series in every}
+        self.same_tasks = self.repeats > 1 and len(games) <= len(tasks)
         # The share of its episodes from which it could not learn, for want of a usable reply.
         self.unusable = max((bad / asked for asked, bad in arm.replies.values()), default=0)
         self.score = mean(s.trials[:last][-1].score for s in every if s.solved_by(last) is not None)

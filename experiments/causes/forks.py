@@ -17,6 +17,7 @@ from mulligan.experiments.config.parts import Part
 from mulligan.experiments.config.sweep import Sweep
 from mulligan.experiments.planning import provenance
 from mulligan.experiments.planning.plan import Plan, Started
+from mulligan.experiments.planning.refusals import require_a_reader_of_secrets
 from mulligan.experiments.planning.resuming import plan_resume
 from mulligan.experiments.reports.blocks import Block
 from mulligan.experiments.running.episode.branch import Branch, NotTheSame
@@ -116,6 +117,9 @@ class Forks:
         theory = self._plan.env_of(episode.key).theory
         return theory(episode.instructions) if theory else None
 
+    def require_a_reader(self, arm: Arm, episode: Episode) -> None:
+        require_a_reader_of_secrets(arm, self._plan.env_of(episode.key), episode)
+
     def lessons_of(self, parent: Episode, name: str | None) -> list[str]:
         """What that arm was given for the same trial, or for its last if it stopped sooner."""
         arm = self.player_of(parent, name)
@@ -132,6 +136,8 @@ class Forks:
             raise InputError(
                 f"{parent.env} states no secrets, so {arm.name} would be told nothing."
             )
+        if arm.is_told:
+            self.require_a_reader(arm, parent)
         models = self._player.models
         memory = ArmMemory(self._plan, arm, parent.repeat, models, self._ledger, lambda _: [])
         with contextlib.closing(memory):

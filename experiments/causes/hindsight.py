@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mulligan.envs.ideal.learner import Learner
 from mulligan.envs.ideal.theory import Question, Theory
+from mulligan.experiments.store.history import words_of
 from mulligan.records import Episode, Key
 
 ODDS = 4  # A wrong answer is ruled out once the right one is this many times as likely.
@@ -28,6 +29,7 @@ class Shown(NamedTuple):
     secrets: dict[str, str]
     topics: set[Hashable]
     proved: set[str]  # The sentences of the secrets that it broke, or won with.
+    words: set[str]
 
 
 class Hindsight:
@@ -53,7 +55,8 @@ class Hindsight:
         if learner := self._learner(episode):
             topics |= {(env, q.secret) for q in learner.theory.questions(text, learner.past)}
             learner.learn(text)
-        self.shown.append(Shown(episode.key, secrets, topics, proved))
+        words = words_of(" ".join([text, *(step.action for step in episode.steps)]))
+        self.shown.append(Shown(episode.key, secrets, topics, proved, words))
 
     def known(self, episode: Episode) -> dict[str, Known]:
         """By the id of each of the task's secrets."""

@@ -74,7 +74,8 @@ class WhyLost(Result):
         self._figures = LossFigures(found, self.arm, arm.player)
         vars(self).update(vars(self._figures))
         self.finding = words.finding(self._figures)
-        self.advice = {cause: words.ADVICE[cause] for cause in self._figures.examples}
+        removed = self._figures.mostly_removed
+        self.advice = {cause: words.advice(cause, removed) for cause in self._figures.examples}
 
     def blocks(self) -> Iterator[Block]:
         yield self.finding

@@ -1,12 +1,18 @@
 """The tests by forks that put one loss of a stream down to a cause."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from mulligan.agents.models.context import recall_limit
 from mulligan.experiments.causes.forks import Forks
 from mulligan.experiments.causes.hindsight import Hindsight, Known, breaks
 from mulligan.experiments.store.forks import Fork
-from mulligan.experiments.store.history import entries_after, sources_of, turns_before
+from mulligan.experiments.store.history import (
+    entries_after,
+    held_and_removed,
+    sources_of,
+    turns_before,
+)
 from mulligan.experiments.store.losses import ForkTest, Given, Loss, LossCause
 from mulligan.memory.contract import MOST_TOKENS
 from mulligan.memory.entries import Entry
@@ -16,7 +22,7 @@ from mulligan.tokens import how_many_fit
 # Wald's sequential test of a player who knows (95% pass) against one who guesses (55%), with errors
 # of about 5%: a pass adds a point, a failure takes away four, and six either way end it.
 PENALTY, ENOUGH = 4, 6
-MOST_TESTS = 5  # Of one loss.
+MOST_TESTS = 6  # Of one loss.
 FEW = 3  # The likeliest entries are tried first, since the rest could drown them too.
 
 
@@ -53,16 +59,22 @@ class Inquest:
         parent = forks.store.episode(lost.key)
         assert parent
         self._parent, arm = parent, forks.player_of(parent, None)
+        forks.require_a_reader(arm, parent)
         self._has_entries, self._is_in_doubt = arm.has_entries, False
-        entries = self._entries() if arm.has_entries and lost.blamed else []
+        entries, removed = self._entries() if arm.has_entries and lost.blamed else ([], [])
         room = recall_limit(recall_limit(MOST_TOKENS, arm.settings.context), parent.context)
-        self.entries = entries[: how_many_fit((entry.text for entry in entries), room)]
+        self.entries, self._removed = (
+            some[: how_many_fit((entry.text for entry in some), room)]
+            for some in (entries, removed[:FEW])
+        )
         self._all_fit = len(self.entries) == len(entries)
 
     def hold(self, plain: Fork, times: int) -> Loss:
         """`plain` is the fork that changes nothing, and `times` the most in one test."""
         self._plain, self._times = plain, times
         cause, entries = self._cause()
+        if cause == "not_written" and (removed := self._enough("removed", self._removed)):
+            return Loss(self._lost.key, cause, tests=self._tests, removed=[e.id for e in removed])
         recalled = [entry.id for entry in entries if self._was_given(entry)]
         unrecalled = [entry.id for entry in entries if entry.id not in recalled]
         return Loss(self._lost.key, cause, recalled, unrecalled, self._tests)
@@ -116,8 +128,8 @@ class Inquest:
         fair = [id in is_open and not known[id].foresees(how) for id, how in breaks(fork)]
         return fork.solved or (bool(fair) and all(fair))
 
-    def _entries(self) -> list[Entry]:
-        """Those that it held from the episodes which met the secret, the likeliest first."""
+    def _entries(self) -> tuple[list[Entry], list[Entry]]:
+        """Those held and those removed, from episodes which met the secret, the likeliest first."""
         lost, run = self._lost, self._forks.store
         secrets = {id: self._parent.secrets[id] for id in lost.blamed}
         topics = {topic for id in secrets for topic in lost.known[id].topics}
@@ -128,14 +140,20 @@ class Inquest:
             if shown.topics & topics
             and all(shown.secrets.get(id, said) == said for id, said in secrets.items())
         }
-        sources = sources_of(turns := turns_before(run, lost.key))
+        turns = turns_before(run, lost.key)
+        sources = sources_of(turns, {shown.key: shown.words for shown in lost.hindsight.shown})
         saved = {entry.id for entry in entries_after(run, lost.key.arm, [])}
-        ranked = []
-        for entry in entries_after(run, lost.key.arm, turns):
-            ranks = [rank[key] for key in sources[entry.id] if key in rank]
-            if ranks or entry.id in saved:
-                ranked.append((max(ranks, default=(False, -1)), -entry.id, entry))
-        return [entry for *_, entry in sorted(ranked, reverse=True)]
+
+        def ranked(entries: Iterable[Entry]) -> list[Entry]:
+            found = []
+            for entry in entries:
+                ranks = [rank[key] for key in sources[entry.id] if key in rank]
+                if ranks or entry.id in saved:
+                    found.append((max(ranks, default=(False, -1)), -entry.id, entry))
+            return [entry for *_, entry in sorted(found, reverse=True)]
+
+        held, removed = held_and_removed(run, lost.key.arm, turns)
+        return ranked(held), ranked(removed)
 
     def _was_given(self, entry: Entry) -> bool:
         """It may have been reworded, or put into a longer text. A limit cuts only a lone one."""

@@ -50,7 +50,9 @@ def summary(plan: Plan) -> Iterator[str]:
             lines.append((len(stage.tasks[env]), env, options))
         if len(lines) > _MOST_LINES and len({options for *_, options in lines}) == 1:
             lines = [(sum(tasks for tasks, *_ in lines), f"{len(lines)} envs", options)]
-        yield from (f"{lead}: {tasks} of {env}{options}{how}" for tasks, env, options in lines)
+        for tasks, env, options in lines:
+            unit = "" if lead == "Tasks" else " task" if tasks == 1 else " tasks"
+            yield f"{lead}: {tasks}{unit} of {env}{options}{how}"
     yield "Arms: " + ", ".join(arm.name for arm in plan.arms)
     rivals = [arm for arm in plan.arms if arm.cell.arm != IDEAL] or plan.arms
     players = dict.fromkeys(arm.player for arm in rivals)

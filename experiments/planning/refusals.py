@@ -8,6 +8,7 @@ from mulligan.experiments.config.built_in_arms import IDEAL
 from mulligan.experiments.config.relevance import reads, unread
 from mulligan.experiments.config.settings import NEUTRAL, Settings, names_with
 from mulligan.experiments.config.values import as_table
+from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan
 from mulligan.inputs import InputError
 from mulligan.records import Episode
@@ -73,8 +74,9 @@ def require_effect(plan: Plan) -> None:
     is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
     if arms and as_table(settings.memory) not in used and not is_swept:
         raise InputError(
-            "The setting memory would have no effect, since each arm has its own. Set it in an "
-            "arm's table, or list reflexion in arms, whose place it then takes."
+            "The setting memory would have no effect, since each arm has its own. Drop --arms, or "
+            "set it in an arm's table. To give a value to every memory that takes it, use --sweep, "
+            "as in --sweep memory.count=3."
         )
     for kind in ("actor", "evaluator", "reflector") if arms else ():
         is_replaced = all(as_table(arm.cell.replaced.get(kind)).get("use") for arm in arms)
@@ -165,3 +167,11 @@ def require_fitting_envs(plan: Plan, starts: Iterable[tuple[Episode, View]]) -> 
             return
     if objectives:  # Else no task could start, which is reported as such.
         raise InputError(next(iter(lacks.values())))
+
+
+def require_a_reader_of_secrets(arm: Arm, spec: EnvSpec, episode: Episode) -> None:
+    if arm.actor.use == "rules" and episode.secrets and not spec.baseline:
+        raise InputError(
+            f"The rule-based baseline cannot read the secrets of {spec.label}, so telling it one "
+            "would show nothing. Play with --model NAME, or give the env a baseline of its own."
+        )

@@ -1,5 +1,6 @@
 """A table's caption: all that a reviewer would have to know."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,13 @@ from mulligan.experiments.analysis.summary import Summary
 from mulligan.experiments.config.settings import PATH, names_with
 from mulligan.experiments.config.storing import flattened
 from mulligan.experiments.config.sweep import label_of
-from mulligan.experiments.reports.finding import NOT_THE_MEAN, conditions, lacking, worlds_of
+from mulligan.experiments.reports.finding import (
+    NOT_THE_MEAN,
+    TRULY_SOLVED,
+    conditions,
+    lacking,
+    worlds_of,
+)
 from mulligan.experiments.reports.formatting import listed, plural
 from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.wide import Wide
@@ -28,7 +35,8 @@ def caption(table: Wide, look: Look) -> str:
     arms = {name: arm for row in table.rows for name, arm in row.arms.items()}
     results = table.report.results
     names = {name: look.name(results[name].name) for name in arms}
-    said = [look.title or "", *_what(table, list(arms.values()), look), *_marks(table, look)]
+    title = re.sub(r"(?<![.?!:])$", ".", look.title.strip()) if look.title else ""
+    said = [title, *_what(table, list(arms.values()), look), *_marks(table, look)]
     said += conditions(list(arms.values()), table.comparisons)
     lacks = [(name, lack) for name, arm in arms.items() if (lack := arm.conditions.lack)]
     withheld = (c.withheld for c in table.comparisons if c.withheld)
@@ -92,8 +100,11 @@ def _marks(table: Wide, look: Look) -> Iterator[str]:
     )
     if any(column.kind for column in table.columns):
         yield "Single types are not tested."
-    if any(c.significant and c.claim == "more often" for c in tested):
-        yield f"Some marks show only which arm was ahead more often. {NOT_THE_MEAN}"
+    marked = [c for c in tested if c.significant]
+    if weak := [c for c in marked if c.claim == "more often"]:
+        arms = listed([*dict.fromkeys(look.name(table.report.results[c.b].name) for c in weak)])
+        which = "A mark shows" if weak == marked else f"For {arms}, a mark may show"
+        yield f"{which} only who was ahead in more repeats. {NOT_THE_MEAN}"
 
 
 def _about(name: str, arm: Summary, whole: Summary, results: ArmResults) -> Iterator[str]:
@@ -110,7 +121,7 @@ def _about(name: str, arm: Summary, whole: Summary, results: ArmResults) -> Iter
     if arm.replayed_steps:
         yield f"Retries of {name} began in mid-episode, by rewinding the env."
     if arm.visible_by_trial:
-        yield "Solved means that the latest answer is correct (pass@1)."
+        yield TRULY_SOLVED
     if arm.unfinished or arm.errors:
         yield "Tasks that are unfinished, or that an error broke, are left out."
     if arm.unit == "repeat" and arm.same_tasks:

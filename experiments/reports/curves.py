@@ -35,7 +35,8 @@ _DASHES = ("-", "--", "-.", ":")
 _LOG_FROM = 15  # Costs that lie so many times apart get a log scale.
 _MOST_BANDS = 3  # More shaded intervals than this hide each other.
 _LINE: dict[str, Any] = {"color": "0.35", "linewidth": 0.9, "linestyle": (0, (1, 2))}
-_ASIDE: dict[str, Any] = {"color": "0.35", "fontsize": 8}
+_ASIDE: dict[str, Any] = {"color": "0.35", "fontsize": "small"}
+_SMALL: dict[Any, Any] = {"font.size": 7, "axes.titlesize": 7}  # For one column of a paper.
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -48,17 +49,32 @@ STYLE: dict[Any, Any] = {
 
 
 def draw_figure(report: Report, form: str, look: Look) -> bytes:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    is_small = look.size and (look.size[0] < 4.5 or look.size[1] < 2.8)
+    with matplotlib.rc_context(STYLE | (_SMALL if is_small else {})), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         profile = None if look.figure else report.profile
         figure = draw_profile(profile, look) if profile else _panels(report, look)
         if look.size:
             figure.set_size_inches(look.size)
+            _require_room(figure)
         out = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
         box = None if look.size else "tight"
         figure.savefig(out, format=form, dpi=300, metadata=undated, bbox_inches=box)
     return out.getvalue()
+
+
+def _require_room(figure: Figure) -> None:
+    figure.draw_without_rendering()
+    parts = *figure.axes, *figure.legends, *(text for text in figure.texts if text.get_text())
+    boxes = [box for part in parts if (box := part.get_tightbbox())]
+    page, pairs = figure.bbox.padded(2), itertools.combinations(boxes, 2)
+    is_outside = any(not (page.contains(*box.min) and page.contains(*box.max)) for box in boxes)
+    if is_outside or any(a.padded(-1).overlaps(b) for a, b in pairs):
+        raise InputError(
+            f"At this size, the labels of {plural(len(figure.axes), 'panel')} do not fit. Give a "
+            "larger --size, a shorter --title, or shorter names with --rename."
+        )
 
 
 def _styles(report: Report) -> Styles:
@@ -99,9 +115,12 @@ def _panels(report: Report, look: Look) -> Figure:
         draw(axes := figure.add_subplot(rows, columns, place), section, styles, look)
         if look.title is None or len(sections) > 1:
             title = _title(look.name(env), section.arms)
-            axes.set_title(textwrap.fill(title, int(width / columns * 14)), pad=16)
+            pad = 16 if report.stages or draw is _shares else 8  # Names stand over those panels.
+            axes.set_title(textwrap.fill(title, int(width / columns * 12)), pad=pad)
+        if place % 2 == 0 and axes.get_ylabel() == figure.axes[-2].get_ylabel():
+            axes.set_ylabel("")
     figure.suptitle(
-        "\n".join(filter(None, [label(look.title or ""), _player(report, look)])), size=9
+        "\n".join(filter(None, [label(look.title or ""), _player(report, look)])), size="medium"
     )
     if any(draw is not _shares for draw, *_ in panels):
         handles = [Line2D([], [], **style) for style in styles.values()]

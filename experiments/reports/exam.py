@@ -77,7 +77,7 @@ def level(profile: Profile, name: str) -> str:
 def players(profile: Profile) -> str:
     models = sorted({model for arm in profile.arms.values() for model in arm.models} - {BASELINE})
     if not models:
-        return "Played by scripted learners, and by no model."
+        return f"Played by the {BASELINE} and scripted learners, not a model."
     by_rules = [name for name, arm in profile.arms.items() if BASELINE in arm.models]
     but = f", but for {listed(by_rules)}, which no model played" if by_rules else ""
     return f"Played by {listed(models)}{but}."

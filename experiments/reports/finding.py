@@ -31,6 +31,7 @@ _CLAIMS = {  # By the verdict, and whether it is only of being ahead or behind m
     ("behind", True): "was more often behind than ahead against",
 }
 NOT_THE_MEAN = "A rare repeat could still reverse the mean."
+TRULY_SOLVED = "Solved means that the latest answer is correct, whatever the player was told."
 
 
 def finding(sections: Sequence[tuple[Figures, str]]) -> str:
@@ -177,7 +178,8 @@ def _one_comparison(c: Comparison, where: str) -> Iterator[str]:
         return
     if claim := _claim(c):
         typical = _typically([c]) if c.verdict == "alike" else ""
-        yield f"{when}, {c.a} {claim} {c.b}{typical} ({_counts(c)})."
+        solving = "solving " if "often" in claim else ""
+        yield f"{when}, {c.a} {claim} {c.b}{typical} ({solving}{_counts(c)})."
     else:
         unsure = f"the {c.short_of}s are too few to tell whether {c.a} and {c.b} differ"
         yield f"{when}, {unsure} ({_counts(c)})."

@@ -18,20 +18,27 @@ MEANINGS = {
     "player": "It loses even when told the secret.",
     "unknown": "The forks do not settle it, or the memory keeps no entries.",
 }
-ADVICE = {
+_ADVICE = {
     "first_contact": "Change nothing in the memory: a longer stream makes these rarer.",
-    "not_written": "Change what the memory writes and keeps, so that an entry states the rule.",
+    "not_written": "Change what the memory writes, so that an entry states the rule.",
     "not_recalled": "Change how entries are found: their keys, the ranker, or how many are given.",
-    "drowned": "Give fewer entries with the latest last, and drop those that are stale.",
+    "drowned": "Give fewer entries, drop those that are stale, and keep the rest in order.",
     "player": "Change the actor, its prompt or its model, since no memory can mend this.",
     "unknown": "Raise --times, or keep what the memory knows in `entries`, where forks can try it.",
 }
 GIVEN = {
     "recalled": "with only the given entries about the secret",
     "entries": "with the held entries about the secret",
+    "removed": "with entries that the memory had removed",
     "lessons": "with all that it was given",
     "secret": "told the secrets",
 }
+
+
+def advice(cause: str, was_removed: bool) -> str:
+    if cause == "not_written" and was_removed:
+        return "It had written what it needed, and removed it. Keep more, or choose what to drop."
+    return _ADVICE[cause]
 
 
 def scope(figures: LossFigures) -> str:
@@ -55,14 +62,15 @@ def finding(figures: LossFigures) -> str:
     tried = f"the other {rest:,}"
     tried = tried if figures.sampled == rest else f"a sample of {figures.sampled:,} of {tried}"
     found = sorted(filter(counts.get, counts), key=lambda cause: -counts[cause])
-    listed = ", ".join(f"{NAMES[cause]} {counts[cause]:,}" for cause in found)
+    gone = {"not_written": f" ({figures.removed:,} written but removed)"} if figures.removed else {}
+    listed = ", ".join(f"{NAMES[c]} {counts[c]:,}{gone.get(c, '')}" for c in found)
     return f"{lead} Forks sort {tried}: {listed}."
 
 
 def table(figures: LossFigures) -> Table:
     rows = [[NAMES[c], *cells(figures, c)] for c in CAUSES if c in figures.shares]
     title = f"Why {figures.arm} lost ({scope(figures)})"
-    return Table(title, ["cause", "found in", "share of all (95%)"], rows)
+    return Table(title, ["cause", "found in", "share of all losses (95%)"], rows)
 
 
 def cells(figures: LossFigures, cause: str) -> list[str]:
@@ -74,5 +82,5 @@ def cells(figures: LossFigures, cause: str) -> list[str]:
 
 def examples(figures: LossFigures, folder: Path) -> Iterator[str]:
     for cause, key in figures.examples.items():
-        command = show_command(folder, key)
-        yield f"{NAMES[cause].capitalize()}: {MEANINGS[cause]}\n  {ADVICE[cause]}\n  {command}"
+        command, advised = show_command(folder, key), advice(cause, figures.mostly_removed)
+        yield f"{NAMES[cause].capitalize()}: {MEANINGS[cause]}\n  {advised}\n  {command}"

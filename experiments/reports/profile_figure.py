@@ -35,15 +35,15 @@ def draw_profile(profile: Profile, look: Look) -> Figure:
     if any(arm.tokens and arm.tokens.calls for arm in arms):
         spent = last.secondary_yaxis("right")
         spent.set_yticks(range(len(names)), [tokens_a_task(arm.tokens) for arm in arms])
-        spent.set_ylabel("tokens a task", fontsize=8, color=_GREY)
+        spent.set_ylabel("tokens a task", fontsize="small", color=_GREY)
         spent.tick_params(length=0)
         spent.spines["right"].set_visible(False)
     title = f"The exam, {exam.extent(profile)}" if look.title is None else look.title
     lines = [title, *exam.provisos(profile), exam.players(profile)]
-    figure.suptitle("\n".join(label(line) for line in lines if line), fontsize=9)
+    figure.suptitle("\n".join(label(line) for line in lines if line), fontsize="medium")
     scale = "0 is the floor and 1 the ideal learner. Bars are 95% intervals.\n"
     marks = f"A square is clearly weak (under {PASS_MARK}), or clearly harmed."
-    figure.supxlabel(scale + marks, fontsize=8, color=_GREY)
+    figure.supxlabel(scale + marks, fontsize="small", color=_GREY)
     return figure
 
 

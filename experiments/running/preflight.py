@@ -7,7 +7,7 @@ from mulligan.agents.models.roles import Role
 from mulligan.agents.protocols import View
 from mulligan.experiments.planning.envs import EnvSpec
 from mulligan.experiments.planning.plan import Plan, Started
-from mulligan.experiments.planning.refusals import require_fitting_envs
+from mulligan.experiments.planning.refusals import require_a_reader_of_secrets, require_fitting_envs
 from mulligan.experiments.running.calls.cache import Cache
 from mulligan.experiments.running.calls.ledger import RunLedger
 from mulligan.experiments.running.episode.player import Assignment, Player, break_off
@@ -32,6 +32,8 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
             starts.append((episode, view))
             if rules_play:
                 _require_playable(spec, view)
+            for told in (each for each in plan.new_arms if each.is_told):
+                require_a_reader_of_secrets(told, spec, episode)
         return episode
 
     if plan.settings.cache:

@@ -1,10 +1,12 @@
 """A memory's entries as they were at any point of a run."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import takewhile
 
 from mulligan.experiments.store.reader import RunReader
-from mulligan.memory.entries import Change, Entries
+from mulligan.memory.entries import Change, Entries, Entry
 from mulligan.records import Key
 
 Turns = list[tuple[Key, list[Change]]]  # What each episode did to a memory, in order.
@@ -31,6 +33,15 @@ def entries_after(run: RunReader, arm: str, turns: Turns) -> Entries:
     return entries
 
 
+def held_and_removed(run: RunReader, arm: str, turns: Turns) -> tuple[list[Entry], list[Entry]]:
+    """A removed entry is as it was last held."""
+    entries = entries_after(run, arm, [])
+    removed = [
+        gone for _, changes in turns for change in changes if (gone := entries.apply(change))
+    ]
+    return list(entries), removed
+
+
 def turns_before(run: RunReader, key: Key) -> Turns:
     """Those that a memory had taken when it recalled for the episode."""
     turns = run.changes(key.arm, key.repeat, run.manifest.stream_of(key.env))
@@ -38,11 +49,19 @@ def turns_before(run: RunReader, key: Key) -> Turns:
     return list(takewhile(lambda turn: places[turn[0]].batch < places[key.parent].batch, turns))
 
 
-def sources_of(turns: Turns) -> dict[int, set[Key]]:
-    """The episodes that each entry came from. One that replaces others comes from theirs too."""
+def sources_of(turns: Turns, words: Mapping[Key, set[str]]) -> dict[int, set[Key]]:
+    """The episodes that each entry came from. One that replaces others comes from theirs too.
+
+    But if it has only `words` that its own episode showed, it merely pushed the others out.
+    """
     sources: dict[int, set[Key]] = defaultdict(set)
     for key, changes in turns:
-        replaced = [sources.pop(c["id"], set()) for c in changes if c["op"] == "remove"]
+        replaced = [sources[change["id"]] for change in changes if change["op"] == "remove"]
         for change in (change for change in changes if "text" in change):
-            sources[change["id"]].update([key], *replaced)
+            is_record = words_of(change["text"]) <= words.get(key, set())
+            sources[change["id"]].update([key], *([] if is_record else replaced))
     return sources
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))

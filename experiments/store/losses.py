@@ -8,8 +8,8 @@ from mulligan.records import Key
 LossCause = Literal["first_contact", "not_written", "not_recalled", "drowned", "player", "unknown"]
 CAUSES: tuple[LossCause, ...] = get_args(LossCause)
 # What a test's forks get: entries about the secret that the episode was given, or that its memory
-# held, or all that it was given, or the secret itself.
-Given = Literal["recalled", "entries", "lessons", "secret"]
+# held or had removed, or all that it was given, or the secret itself.
+Given = Literal["recalled", "entries", "removed", "lessons", "secret"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Loss:
     recalled: list[int] = field(default_factory=list)
     unrecalled: list[int] = field(default_factory=list)
     tests: list[ForkTest] = field(default_factory=list)
+    removed: list[int] = field(default_factory=list)  # Those no longer held, if it wins with them.
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mulligan.experiments.reports import losses
-from mulligan.experiments.store.history import entries_after, turns_before
+from mulligan.experiments.store.history import held_and_removed, turns_before
 from mulligan.experiments.store.reader import RunReader
 from mulligan.memory.entries import Entry
 from mulligan.memory.folder import readable
@@ -25,12 +25,13 @@ class SortedLoss(NamedTuple):
 def sorted_loss(run: RunReader, key: Key) -> SortedLoss | None:
     if not (loss := run.manifest.loss_of(key)):
         return None
-    held = {entry.id: entry for entry in entries_after(run, key.arm, turns_before(run, key))}
+    kept, removed = held_and_removed(run, key.arm, turns_before(run, key))
+    held = {entry.id: entry for entry in (*kept, *removed)}
     labels = dict.fromkeys(loss.unrecalled, "Held, and not given")
-    labels |= dict.fromkeys(loss.recalled, "Given")
+    labels |= dict.fromkeys(loss.recalled, "Given") | dict.fromkeys(loss.removed, "Removed")
     entries = [(labels[id], held[id].shown_as(readable(held[id].text))) for id in labels]
     tests = [f"{t.passed} of {t.times} forks passed, {losses.GIVEN[t.given]}." for t in loss.tests]
     tests += [_PASSING] if tests else []
     cause, shown = loss.cause, entries[:MOST_ENTRIES]
-    words = losses.NAMES[cause], losses.MEANINGS[cause], losses.ADVICE[cause]
+    words = losses.NAMES[cause], losses.MEANINGS[cause], losses.advice(cause, bool(loss.removed))
     return SortedLoss(*words, tests, shown, len(entries) - len(shown))

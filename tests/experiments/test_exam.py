@@ -57,7 +57,7 @@ def small(tmp_path_factory):
 def test_the_plain_command_finds_each_planted_defect(cli):
     printed = cli("exam", "--seed=400", "--out=run").stdout
     profile = json.loads(cli("report", "run", "--json").stdout)["exam"]
-    assert "Played by scripted learners, and by no model" in printed
+    assert "baseline and scripted learners, not a model" in printed
     assert len(printed.splitlines()) <= 30
     for ability in ABILITIES:
         scores = {name: each["score"] for name, each in profile[f"lacks-{ability}"].items()}

@@ -87,6 +87,10 @@ class Metals(TextEnv):
         return Scene(f"The {action} jams the {self.metal} lock.", lost=True, broke=broke)
 
 
+class PlainMetals(Metals):
+    baseline = None
+
+
 def part(name):
     return f"{Path(__file__)}:{name}"
 

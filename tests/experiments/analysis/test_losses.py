@@ -140,7 +140,7 @@ def test_the_cost_comes_first_and_a_budget_stops_it_with_no_share(lab, cli):
     settings = {"protocol": "stream", "trials": 1, "tasks": 12, "memory": part("NeverRecalls")}
     run = lab.run(locksmith, METALS, **settings)
     said = cli("why", run.folder, "--sample=3", "--dry-run").stderr
-    assert "about 36 forks (at most 240)" in said and "about 36 calls" in said
+    assert "about 36 forks (at most 288)" in said and "about 36 calls" in said
     assert len(lab.requests) == 12
     stopped = run.why(sample=3, budget_calls=20)
     assert (stopped["losses"], len(lab.requests), run.report()["losses"]) == (None, 20, [])
@@ -203,3 +203,43 @@ def test_a_memory_s_entries_at_a_position(tmp_path):
     for position in (-1, 4, "2"):
         with pytest.raises(InputError, match="has got to position 3"):
             run.entries("WritesNothing", position)
+
+
+class KeepsOne(Sound):
+    def remember(self, episode):
+        for entry in self.entries:
+            self.entries.remove(entry)
+        super().remember(episode)
+
+
+def test_an_entry_that_was_written_and_pushed_out_is_shown_as_removed(tmp_path, cli):
+    run = stream(tmp_path, memory=KeepsOne, tasks=30)
+    found = run.why(memory=KeepsOne)
+    assert found["removed"] == found["losses"]["not_written"] > 3
+    assert "Keep more" in found["advice"]["not_written"]
+    assert f"({found['removed']} written but removed)" in found["finding"]
+    position = found["examples"]["not_written"]["position"]
+    [lost] = run.episodes(position=position)
+    story = cli("show", run.folder, "--position", position, "--steps").stdout
+    entries = story.partition("Removed, entry")[2]
+    assert re.findall(r"the (\w+) lock", entries)[0] == lost.objective.split()[2]
+    # The entry that took its place is about another metal, and so is not tried.
+    tried = [text for fork in run.forks() if fork.position == position for text in fork.lessons]
+    assert set(re.findall(r"the (\w+) lock", " ".join(tried))) == {lost.objective.split()[2]}
+
+
+def test_removing_a_useless_entry_is_not_the_fault(tmp_path):
+    found = stream(tmp_path, memory=Evicts).why(memory=Evicts)
+    assert (found["removed"], found["losses"]["not_written"] > 0) == (0, True)
+    assert "what the memory writes" in found["advice"]["not_written"]
+
+
+def test_a_player_that_cannot_read_the_secrets_is_never_told_them(tmp_path):
+    env = part("PlainMetals")
+    with pytest.raises(InputError, match="cannot read the secrets"):
+        stream(tmp_path, env, arms="told,no-memory")
+    run = stream(tmp_path, env, memory=part("NeverRecalls"))
+    lost = next(episode for episode in run.episodes() if not episode.won)
+    for ask in (run.why, lambda: run.fork(lost, step=1, as_arm="told")):
+        with pytest.raises(InputError, match="cannot read the secrets"):
+            ask()

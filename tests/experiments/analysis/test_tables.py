@@ -151,10 +151,10 @@ def test_methods_line_up_by_model_and_by_env_across_runs(by_models, cli, tmp_pat
     rows = [(row["model"], row["arm"], row[f"{env} p"] != "") for row in read(tmp_path / "t.csv")]
     tested = [(model, "no-memory", True) for model in ("small", "big")]
     assert rows == [("small", "history", False), ("big", "history", False), *tested]
-    size = ["--size=3x2", "--title=My $title", "--figure=cost"]
+    size = ["--size=3.5x2", "--title=My $title", "--figure=cost"]
     cli("report", folders[1], "--out=f.svg", *size, *names)
     figure = (tmp_path / "f.svg").read_text()
-    assert 'width="216pt" height="144pt"' in figure
+    assert 'width="252pt" height="144pt"' in figure
     assert all(words in figure for words in ("My $title", "Cost a task", "Raw (k=all)"))
 
 
@@ -187,6 +187,7 @@ def test_a_caption_says_what_was_not_equal(lab, cli, tmp_path):
         (["--out=t.tex", "--rename=x"], "OLD=NEW"),
         (["--rename=arm=x"], "Add --out"),
         (["--out=t.tex", "--size=3x2"], "for a figure"),
+        (["--out=f.png", "--size=1x1"], "do not fit"),
         (["--out=f.png", "--size=300x200"], "1 to 40 inches"),
         (["--out=t.tex", "--out=f.png", "--figure=cost"], "no cost to draw"),
     ],
@@ -194,3 +195,13 @@ def test_a_caption_says_what_was_not_equal(lab, cli, tmp_path):
 def test_a_look_that_cannot_be_had_is_refused_and_writes_nothing(run, cli, tmp_path, flags, fix):
     assert fix in cli("report", run.folder, *flags, status=2).stderr
     assert [file.name for file in tmp_path.iterdir()] == ["run"]
+
+
+@pytest.mark.parametrize(("options", "are_same"), [({}, False), ({"world": 1}, True)])
+def test_tasks_of_other_worlds_are_not_the_same_tasks(cli, tmp_path, options, are_same):
+    settings = {"protocol": "stream", "tasks": 4, "repeats": 2, "options": options}
+    mulligan.run("exam:capacity", **settings, arms="recent,no-memory", out=tmp_path / "run")
+    cli("report", "run", "--out=t.tex", "--title=My title")
+    caption = (tmp_path / "t.tex").read_text()
+    assert ("had the same tasks" in caption) == are_same
+    assert "My title. Tasks solved" in caption
