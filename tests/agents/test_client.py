@@ -167,11 +167,11 @@ def test_an_upstream_cost_counts_where_the_key_is_the_users_own(lab, usage, cost
     assert lab.last.report()["tokens"]["cost"] == cost
 
 
-def test_the_readmes_line_for_ollama_turns_thinking_off(lab, cli):
-    readme = (Path(__file__).parents[2] / "README.md").read_text().replace("\\\n", "")
-    [line] = re.findall(r"^\$ mulligan (.*)# Ollama", readme, re.MULTILINE)
+def test_the_manuals_flag_for_ollama_turns_thinking_off(lab, cli):
+    manual = (Path(__file__).parents[2] / "docs/models.md").read_text()
+    [flag] = re.findall(r"^\| Ollama .*`(--extra .*?)`", manual, re.MULTILINE)
     small = ["--base-url", lab.server.url, "--tasks=1", "--trials=1", "--max-steps=2"]
-    cli(*shlex.split(line), *small)
+    cli("run", "household", "--model=m", *shlex.split(flag), *small)
     assert {request["reasoning_effort"] for request in lab.requests} == {"none"}
 
 
