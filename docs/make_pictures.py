@@ -17,6 +17,10 @@ from browser import CHROMIUM, chromium, served
 IMAGES = Path(__file__).with_name("images")
 
 
+def draw(run, file):
+    file.write_bytes(report_as(Report([run]), file, Look()))
+
+
 def turned_round(run: mulligan.Run, lessons: int) -> list[mulligan.Episode]:
     """The trials of a task that was won after so many lessons."""
     [tasks] = run.tasks.values()
@@ -48,6 +52,6 @@ if __name__ == "__main__":
         ]
         stream = {"protocol": "stream", "stage": stages, "arms": "recent,relevant,no-memory"}
         run = mulligan.run("oddhouse", **stream, repeats=6, out=f"{folder}/stream")
-        (IMAGES / "stream.png").write_bytes(report_as(Report([run]), ".png", Look()))
+        draw(run, IMAGES / "stream.png")
         run = mulligan.exam(seed=100, out=f"{folder}/exam")
-        (IMAGES / "exam.png").write_bytes(report_as(Report([run]), ".png", Look()))
+        draw(run, IMAGES / "exam.png")

@@ -81,6 +81,8 @@ class WhyLost(Result):
         yield self.finding
         yield words.table(self._figures)
         yield from words.examples(self._figures, self._folder)
+        if len(envs := sorted({key.env for key in self._keys})) > 1:
+            yield f"This pools {len(envs)} envs. For one alone, add a flag such as --env {envs[0]}."
 
     def _lost(self, forks: Forks, arm: Arm) -> Iterator[LostEpisode]:
         run, has_secrets = forks.store, False

@@ -44,9 +44,7 @@ def report(
     only = [name.strip() for name in arms.split(",") if name.strip()]
     figures = Report([RunReader(run) for run in runs], only, against)
     look = look.renaming(figures, rename or [])
-    for file, data in {
-        file: report_as(figures, file.suffix.lower(), look) for file in files
-    }.items():
+    for file, data in {file: report_as(figures, file, look) for file in files}.items():
         outputs.write(file, data)
         print(f"Wrote {printable(str(file))}", file=sys.stderr)
     if json:

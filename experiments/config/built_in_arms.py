@@ -102,7 +102,18 @@ def own_settings(name: str, run: Settings) -> dict[str, Any]:
         takes_the_runs = as_table(run.memory).get("use") == built_in.get("memory") != "window"
     if takes_the_runs:
         built_in.pop("memory", None)
-    return overlay(built_in, table)
+    return _with_shared_values(overlay(built_in, table), run)
+
+
+def _with_shared_values(own: dict[str, Any], run: Settings) -> dict[str, Any]:
+    """A run's memory.count, where the run names no memory, is for each memory that takes it."""
+    memory, shared = as_table(own.get("memory")), as_table(run.memory)
+    if not memory.get("use") or shared.get("use") not in (None, "window"):
+        return own
+    part = Part.of("memory", memory)
+    keys = (key for key in shared if key != "use" and f"memory.{key}" not in run.sweep)
+    taken = {key: shared[key] for key in keys if part.accepts(key)}
+    return own | {"memory": taken | memory} if taken else own
 
 
 def _own_arm(run: Settings) -> str:

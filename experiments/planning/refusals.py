@@ -70,14 +70,17 @@ def require_effect(plan: Plan) -> None:
             raise InputError(
                 f"The setting {name} needs a model as the reflector. Give --model NAME."
             )
-    used = [{"use": "window"}, {"use": None}, *(as_table(arm.settings.memory) for arm in arms)]
-    is_swept = any(factor.startswith("memory.") for factor in settings.sweep)
-    if arms and as_table(settings.memory) not in used and not is_swept:
-        raise InputError(
-            "The setting memory would have no effect, since each arm has its own. Drop --arms, or "
-            "set it in an arm's table. To give a value to every memory that takes it, use --sweep, "
-            "as in --sweep memory.count=3."
-        )
+    given, used = as_table(settings.memory), [as_table(arm.settings.memory) for arm in arms]
+    for key, value in given.items() if arms else ():
+        is_default = key == "use" and value in (None, "window")
+        swept = "memory." if key == "use" else f"memory.{key}"
+        is_swept = any(factor.startswith(swept) for factor in settings.sweep)
+        if not (is_default or is_swept or any(key in own and own[key] == value for own in used)):
+            name = "memory" if key == "use" else f"memory.{key}"
+            raise InputError(
+                f"The setting {name} would have no effect, since no arm's memory takes it or each "
+                "has its own. List such a memory in --arms, or set it in an arm's table."
+            )
     for kind in ("actor", "evaluator", "reflector") if arms else ():
         is_replaced = all(as_table(arm.cell.replaced.get(kind)).get("use") for arm in arms)
         if is_replaced and (keys := as_table(getattr(settings, kind)).keys() - {"use"}):

@@ -13,9 +13,9 @@ from mulligan.experiments.config.storing import flattened
 from mulligan.experiments.config.sweep import label_of
 from mulligan.experiments.reports.finding import (
     NOT_THE_MEAN,
-    TRULY_SOLVED,
     conditions,
     lacking,
+    truly_solved,
     worlds_of,
 )
 from mulligan.experiments.reports.formatting import listed, plural
@@ -73,8 +73,9 @@ def _what(table: Wide, arms: list[Summary], look: Look) -> Iterator[str]:
         what += f", as a mean over {listed([*map(str, repeats)], 'or')} repeats"
     yield f"{what}, with 95% intervals."
     if shared := [arm.repeats for arm in arms if arm.shares_a_memory]:
-        of = "a typical repeat" if min(shared) >= enough_repeats() else "only the repeats played"
-        yield f"Where tasks share a memory, an interval speaks for {of}."
+        is_enough = min(shared) >= enough_repeats()
+        of = "cover the median repeat" if is_enough else "are rough, since the repeats are few"
+        yield f"Where tasks share a memory, the intervals are over repeats, and {of}."
     if is_stream and len(report.envs) > 1:
         manifests = (arm.run.manifest for arm in report.results.values())
         are_mixed = any(len(m.tasks) > 1 and not m.envs_apart for m in manifests)
@@ -82,6 +83,7 @@ def _what(table: Wide, arms: list[Summary], look: Look) -> Iterator[str]:
     if report.secrets and (worlds := report.secrets.worlds):
         named = {look.name(env): own for env, own in worlds.items()}
         yield f"The tasks are in {' and in '.join(worlds_of(named))}."
+    yield truly_solved({look.name(env): section for env, section in report.envs.items()})
     if any(row.spent for row in table.rows):
         yield "Tokens are those of all roles in the whole run, learning included."
 
@@ -94,13 +96,13 @@ def _marks(table: Wide, look: Look) -> Iterator[str]:
     reference = ", ".join(map(look.name, table.reference.values()))
     reference += " with the same model" if table.by_model or "model" in table.labels else ""
     units = listed(sorted({c.unit for c in tested}), "or")
+    marked = [c for c in tested if c.significant]
     yield (
-        f"* marks a difference from {reference} (p < 0.05, two-sided, paired by {units}, with "
-        "Holm's correction in each column)."
+        f"{'* marks a' if marked else 'No test found a'} difference from {reference} (p < 0.05, "
+        f"two-sided, paired by {units}, with Holm's correction in each column)."
     )
     if any(column.kind for column in table.columns):
         yield "Single types are not tested."
-    marked = [c for c in tested if c.significant]
     if weak := [c for c in marked if c.claim == "more often"]:
         arms = listed([*dict.fromkeys(look.name(table.report.results[c.b].name) for c in weak)])
         which = "A mark shows" if weak == marked else f"For {arms}, a mark may show"
@@ -120,8 +122,6 @@ def _about(name: str, arm: Summary, whole: Summary, results: ArmResults) -> Iter
         yield f"A limit on size dropped some of what {name} would have recalled."
     if arm.replayed_steps:
         yield f"Retries of {name} began in mid-episode, by rewinding the env."
-    if arm.visible_by_trial:
-        yield TRULY_SOLVED
     if arm.unfinished or arm.errors:
         yield "Tasks that are unfinished, or that an error broke, are left out."
     if arm.unit == "repeat" and arm.same_tasks:

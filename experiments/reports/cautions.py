@@ -7,7 +7,7 @@ from mulligan.experiments.analysis.power import POWER
 from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.summary import Summary
-from mulligan.experiments.reports.finding import TRULY_SOLVED, rivals
+from mulligan.experiments.reports.finding import rivals, truly_solved
 from mulligan.experiments.reports.formatting import listed, percent, plural
 
 
@@ -19,9 +19,9 @@ def cautions(
     told = whole.secrets and whole.secrets.ceiling_arm
     if told and (plain := [env for env, section in envs.items() if not section.secrets]):
         yield f"There are no secrets in {', '.join(plain)}, so {told} is told nothing there."
-    if any(arm.visible_by_trial for arm in figures.values()):
+    if said := truly_solved(envs):
         can_fall = any(arm.trials > 1 for arm in figures.values())
-        yield TRULY_SOLVED + " So a curve can fall." * can_fall
+        yield said + " So a curve can fall." * can_fall
     if any(arm.even_sample for arm in figures.values()):
         yield (
             f"The tasks of {', '.join(envs)} were drawn evenly over their types (sample = even). "

@@ -114,9 +114,9 @@ def _panels(report: Report, look: Look) -> Figure:
     for place, (draw, env, section) in enumerate(panels, 1):
         draw(axes := figure.add_subplot(rows, columns, place), section, styles, look)
         if look.title is None or len(sections) > 1:
-            title = _title(look.name(env), section.arms)
+            title = _title(look.name(env), section.arms, int(width / columns * 13))
             pad = 16 if report.stages or draw is _shares else 8  # Names stand over those panels.
-            axes.set_title(textwrap.fill(title, int(width / columns * 12)), pad=pad)
+            axes.set_title(title, pad=pad)
         if place % 2 == 0 and axes.get_ylabel() == figure.axes[-2].get_ylabel():
             axes.set_ylabel("")
     figure.suptitle(
@@ -187,9 +187,9 @@ def _name_line(axes: Axes, name: str, share: float) -> None:
 def _stream(report: Report, axes: Axes, section: Section, styles: Styles, look: Look) -> None:
     _draw(axes, charts.along_stream(section.arms), styles)
     longest = max((a.stream.curve for a in section.arms.values() if a.stream), key=len, default=[])
-    for stretch in longest:
-        if stretch.floor is not None:
-            axes.plot([stretch.from_ - 0.5, stretch.to + 0.5], [stretch.floor] * 2, **_LINE)
+    edges = [x for stretch in longest for x in (stretch.from_ - 0.5, stretch.to + 0.5)]
+    floors = [math.nan if each.floor is None else each.floor for each in longest for _ in range(2)]
+    axes.plot(edges, floors, **_LINE)
     if longest and longest[-1].floor is not None:
         _name_line(axes, "floor", longest[-1].floor)
     _draw_bounds(axes, {n: at for n, at in _bounds(section.secrets).items() if n == "ceiling"})
@@ -241,13 +241,14 @@ def _shares(axes: Axes, section: Section, styles: Styles, look: Look) -> None:
     axes.grid(axis="x", linewidth=0.4, alpha=0.5)
 
 
-def _title(env: str, arms: dict[str, Summary]) -> str:
+def _title(env: str, arms: dict[str, Summary], room: int) -> str:
     counts = sorted({n for arm in arms.values() for n in arm.known_by_trial if n}) or [0]
     tasks = (f"{counts[0]} to " if len(counts) > 1 else "") + plural(counts[-1], "task")
     repeats = max((arm.repeats for arm in arms.values()), default=1)
     tasks += f", {repeats} repeats" if repeats > 1 else ""
     tasks += ", unfinished" if any(arm.unfinished for arm in arms.values()) else ""
-    return f"{label(env)}, {tasks}"
+    parts = [f"{label(env)}, {tasks}"] if len(env + tasks) < room else [label(env), tasks]
+    return "\n".join(textwrap.fill(part, room + 4) for part in parts)
 
 
 def _player(report: Report, look: Look) -> str:

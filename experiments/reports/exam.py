@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from mulligan.experiments.analysis.profile import PASS_MARK, Profile, Score
+from mulligan.experiments.analysis.repeats import enough_repeats
 from mulligan.experiments.reports.blocks import Table
 from mulligan.experiments.reports.finding import conditions, lacking
 from mulligan.experiments.reports.formatting import listed, percent, plural, tokens_a_task
 from mulligan.records import BASELINE
 
 LEGEND = (
-    "0 is the floor and 1 the ideal learner, which is greedy, so a score may pass 1 by a little. "
-    f"± gives the 95% interval, and * marks one that is wholly under {PASS_MARK}. Harm is the "
-    "share of tasks that state their own answer which an arm lost, less that share with no memory."
+    "0 is the floor and 1 the ideal learner, which can be unlucky, so a score may pass 1. "
+    f"± gives the 95% interval, and * marks one that is wholly under {PASS_MARK}. Some tasks "
+    "state their own answer, and harm is the share of those lost, beyond that with no memory."
 )
 SHORT_LEGEND = f"0 is guessing and 1 the ideal learner. * is clearly under {PASS_MARK}."
 _MOST_WITH_INTERVALS = 4  # Arms on one screen. With more, a last row has the widest intervals.
@@ -28,9 +29,10 @@ def finding(profile: Profile) -> str:
         why = "one repeat gives no interval" if is_one else "there is no score to go by"
         sentences.append(f"{why}, so no arm can be called weak or good.")
     elif rest := [name for name, each in zip(examined, said, strict=True) if not each]:
-        sentences.append(
-            f"{'No' if sentences else 'no'} weakness is clear in {listed(rest, 'or')}."
-        )
+        are_few = min(profile.arms[name].repeats for name in rest) < enough_repeats()
+        hint = ", but so few repeats can show little" if are_few else ""
+        no = "No" if sentences else "no"
+        sentences.append(f"{no} weakness is clear in {listed(rest, 'or')}{hint}.")
     return " ".join(["In the exam,", *sentences, *provisos(profile), players(profile)])
 
 

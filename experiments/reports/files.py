@@ -11,7 +11,7 @@ from mulligan import outputs
 from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
-from mulligan.experiments.reports.latex import as_latex, profile_as_latex
+from mulligan.experiments.reports.latex import as_latex, labelled, profile_as_latex
 from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.tables import blocks
@@ -46,14 +46,15 @@ def check_files(files: Sequence[Path], look: Look, renames: bool) -> None:
         raise InputError("--rename and --title are for a table or a figure. Add --out table.tex.")
 
 
-def report_as(report: Report, ending: str, look: Look) -> bytes:
-    profile = None if look.by else report.profile
+def report_as(report: Report, file: Path, look: Look) -> bytes:
+    profile, ending = None if look.by else report.profile, file.suffix.lower()
     if ending in _PICTURES:
         from mulligan.experiments.reports.curves import draw_figure
 
         return draw_figure(report, ending[1:], look)
     if ending == ".tex":
         text = profile_as_latex(profile, look) if profile else as_latex(Wide(report, look.by), look)
+        text = labelled(text, file.stem)
     elif ending == ".csv" and (profile or look.by):
         text = _profile_as_csv(profile) if profile else as_wide_csv(Wide(report, look.by), look)
     else:

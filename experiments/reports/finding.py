@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mulligan.experiments.analysis.compare import Comparison
 from mulligan.experiments.analysis.figures import Figures
@@ -31,7 +31,6 @@ _CLAIMS = {  # By the verdict, and whether it is only of being ahead or behind m
     ("behind", True): "was more often behind than ahead against",
 }
 NOT_THE_MEAN = "A rare repeat could still reverse the mean."
-TRULY_SOLVED = "Solved means that the latest answer is correct, whatever the player was told."
 
 
 def finding(sections: Sequence[tuple[Figures, str]]) -> str:
@@ -104,6 +103,12 @@ def conditions(arms: Sequence[Summary], compared: Sequence[Comparison]) -> Itera
         yield "It holds for this one saved memory."
     if any(arm.conditions.has_changed for arm in arms):
         yield "A change was made in mid-run."
+
+
+def truly_solved(envs: Mapping[str, Figures]) -> str:
+    own = [env for env, of in envs.items() if any(a.visible_by_trial for a in of.arms.values())]
+    said = "what counts is whether the latest answer was right, and not what the player was told"
+    return f"In {listed(own)}, {said}." if own else ""
 
 
 def lacking(arm: str, lack: Lack) -> str:

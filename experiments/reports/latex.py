@@ -69,6 +69,12 @@ def profile_as_latex(profile: Profile, look: Look) -> str:
     return _table(" ".join([*said, exam.players(profile)]), "l" + "c" * len(cells), lines)
 
 
+def labelled(table: str, name: str) -> str:
+    """So that a paper can refer to it by its file's name."""
+    label = re.sub(r"[^A-Za-z0-9_.-]", "-", name)
+    return table.replace(r"}\smallskip", rf"}}\label{{tab:{label}}}\smallskip", 1)
+
+
 def _table(caption: str, sides: str, lines: list[str], below: str = "") -> str:
     opening = [_OPENING, rf"\caption{{{escaped(caption)}}}\smallskip", _FIT]
     opening += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]

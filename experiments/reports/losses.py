@@ -14,7 +14,7 @@ MEANINGS = {
     "first_contact": "Nothing that the memory had been shown could have told it.",
     "not_written": "It wins when told the secret, but not with what the memory held about it.",
     "not_recalled": "It wins with entries that the memory held and did not give.",
-    "drowned": "It wins with the right entries alone and in order, but not as they were given.",
+    "drowned": "It wins with the right entries alone and oldest first, but not as they were given.",
     "player": "It loses even when told the secret.",
     "unknown": "The forks do not settle it, or the memory keeps no entries.",
 }
@@ -22,12 +22,12 @@ _ADVICE = {
     "first_contact": "Change nothing in the memory: a longer stream makes these rarer.",
     "not_written": "Change what the memory writes, so that an entry states the rule.",
     "not_recalled": "Change how entries are found: their keys, the ranker, or how many are given.",
-    "drowned": "Give fewer entries, drop those that are stale, and keep the rest in order.",
+    "drowned": "Give the oldest first, as entries.fitting does. Then try fewer, and none stale.",
     "player": "Change the actor, its prompt or its model, since no memory can mend this.",
     "unknown": "Raise --times, or keep what the memory knows in `entries`, where forks can try it.",
 }
 GIVEN = {
-    "recalled": "with only the given entries about the secret",
+    "recalled": "with only the given entries about the secret, oldest first",
     "entries": "with the held entries about the secret",
     "removed": "with entries that the memory had removed",
     "lessons": "with all that it was given",
@@ -62,7 +62,7 @@ def finding(figures: LossFigures) -> str:
     tried = f"the other {rest:,}"
     tried = tried if figures.sampled == rest else f"a sample of {figures.sampled:,} of {tried}"
     found = sorted(filter(counts.get, counts), key=lambda cause: -counts[cause])
-    gone = {"not_written": f" ({figures.removed:,} written but removed)"} if figures.removed else {}
+    gone = {"not_written": f" (or not kept, in {figures.removed:,})"} if figures.removed else {}
     listed = ", ".join(f"{NAMES[c]} {counts[c]:,}{gone.get(c, '')}" for c in found)
     return f"{lead} Forks sort {tried}: {listed}."
 

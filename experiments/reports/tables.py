@@ -106,7 +106,8 @@ def _solved(section: Section) -> Table:
         rows.append([label, " ".join(curve), count(arm.tasks), last])
         rows[-1] += [spent[name] for _ in priced] + [count(left_out[name][key]) for key in apart]
         if visible := arm.visible_by_trial:
-            rows.append([f"{name}, visible pass", " ".join(map(count, visible)), rows[-1][2]])
+            by_trial = "" if in_stream else " ".join(map(count, visible))
+            rows.append([f"{name}, visible pass", by_trial, rows[-1][2]])
             rows[-1] += [_share(visible[-1], arm.tasks, None), *[""] * len(priced + apart)]
     if in_stream:
         header = ["arm", "repeat 1, 2, ...", "of", "mean (95%)", *priced, *apart]

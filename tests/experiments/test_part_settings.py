@@ -26,6 +26,17 @@ class Knocker:
         last = self.script.read_text() if self.script else f"window {self.window}"
         return "knock" if len(view.history) < self.knocks else last
 """
+KEEPER = """
+class Keeper:
+    def __init__(self, count: int = 9, word="unset"):
+        self.said = [f"{word} {n}" for n in range(count)]
+
+    def recall(self, episode):
+        return self.said
+
+    def remember(self, episode):
+        pass
+"""
 SHORT = {"tasks": "attic", "max_steps": 3, "evaluator": "none"}
 
 
@@ -387,3 +398,18 @@ def test_a_resume_notices_an_edit_to_a_module_that_a_part_imports(tmp_path, wher
     assert (
         f"began: the source of {tmp_path.resolve()}/tools/doors.py. Put" in python("resume").stderr
     )
+
+
+def test_a_memory_s_value_reaches_every_arm_that_takes_it(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(KEEPER)
+    (tmp_path / "run.toml").write_text('[arm.own]\nmemory = { use = "recent", count = 1 }')
+    common = ["oddhouse", "--protocol=stream", "--tasks=5", "--set=memory.count=2"]
+    arms = ["--arms=mine.py:Keeper,recent,history,no-memory,own", "--set=memory.word=hello"]
+    cli("run", "run.toml", *common, *arms, "--out=run")
+    cli("resume", "run", "--repeats=2")
+    last = {e.arm: e.lessons for e in mulligan.load(tmp_path / "run").episodes(position=5)}
+    assert last.pop("Keeper") == ["hello 0", "hello 1"]
+    sizes = {"recent": 2, "history": 4, "no-memory": 0, "own": 1}
+    assert {arm: len(lessons) for arm, lessons in last.items()} == sizes
+    for flags in (["--arms=history,no-memory"], ["--arms=recent", "--set=memory.cuont=3"]):
+        assert "would have no effect" in cli("run", *common, *flags, status=2).stderr

@@ -44,10 +44,15 @@ def test_no_part_is_handed_a_secret(tmp_path):
     assert not [text for text in seen if "lock/" in text or "opens with" in text or "0.33" in text]
 
 
+class TurnsIron:
+    def act(self, view):
+        return "turn iron"
+
+
 @pytest.mark.parametrize("isolate", [False, True])
 def test_each_repeat_has_its_own_world_unless_one_is_given(tmp_path, isolate):
     settings = {"tasks": 2, "repeats": 3, "arms": "told", "isolate": isolate}
-    settings |= {"model": lambda messages: "Action: turn iron", "trials": 1}
+    settings |= {"actor": TurnsIron, "trials": 1}
     run = mulligan.run(LOCKS, **settings, out=tmp_path / "a")
     assert [(e.repeat, e.world) for e in run.episodes(trial=1)] == [(1, 1), (2, 2), (3, 3)] * 2
     assert len({tuple(e.lessons) for e in run.episodes()}) == 3

@@ -20,7 +20,7 @@ def report(tmp_path):
 
 
 def write_report(report, file):
-    file.write_bytes(report_as(report, file.suffix.lower(), Look()))
+    file.write_bytes(report_as(report, file, Look()))
 
 
 def test_a_report_begins_with_the_finding_and_shows_text_as_text(report, cli):

@@ -217,7 +217,7 @@ def test_an_entry_that_was_written_and_pushed_out_is_shown_as_removed(tmp_path, 
     found = run.why(memory=KeepsOne)
     assert found["removed"] == found["losses"]["not_written"] > 3
     assert "Keep more" in found["advice"]["not_written"]
-    assert f"({found['removed']} written but removed)" in found["finding"]
+    assert f"(or not kept, in {found['removed']})" in found["finding"]
     position = found["examples"]["not_written"]["position"]
     [lost] = run.episodes(position=position)
     story = cli("show", run.folder, "--position", position, "--steps").stdout

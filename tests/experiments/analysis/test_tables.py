@@ -204,4 +204,4 @@ def test_tasks_of_other_worlds_are_not_the_same_tasks(cli, tmp_path, options, ar
     cli("report", "run", "--out=t.tex", "--title=My title")
     caption = (tmp_path / "t.tex").read_text()
     assert ("had the same tasks" in caption) == are_same
-    assert "My title. Tasks solved" in caption
+    assert "My title. Tasks solved" in caption and r"\label{tab:t}" in caption
