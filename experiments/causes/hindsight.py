@@ -74,7 +74,9 @@ class Hindsight:
     def _learner(self, episode: Episode) -> Learner | None:
         if not (theory := self._theory_of(episode)):
             return None
-        return self._learners.setdefault((episode.env, theory), Learner(theory))
+        if (episode.env, theory) not in self._learners:
+            self._learners[episode.env, theory] = Learner(theory)
+        return self._learners[episode.env, theory]
 
 
 def breaks(episode: Episode) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from mulligan import outputs
 from mulligan.experiments.analysis.profile import Profile
 from mulligan.experiments.analysis.stats import ratio
 from mulligan.experiments.reports.blocks import Heading, Table, as_data
-from mulligan.experiments.reports.latex import as_latex, labelled, profile_as_latex
+from mulligan.experiments.reports.latex import as_latex, profile_as_latex
 from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report, Section
 from mulligan.experiments.reports.tables import blocks
@@ -52,9 +52,10 @@ def report_as(report: Report, file: Path, look: Look) -> bytes:
         from mulligan.experiments.reports.curves import draw_figure
 
         return draw_figure(report, ending[1:], look)
-    if ending == ".tex":
-        text = profile_as_latex(profile, look) if profile else as_latex(Wide(report, look.by), look)
-        text = labelled(text, file.stem)
+    if ending == ".tex" and profile:
+        text = profile_as_latex(profile, look, file.stem)
+    elif ending == ".tex":
+        text = as_latex(Wide(report, look.by), look, file.stem)
     elif ending == ".csv" and (profile or look.by):
         text = _profile_as_csv(profile) if profile else as_wide_csv(Wide(report, look.by), look)
     else:
@@ -130,11 +131,9 @@ def as_wide_csv(table: Wide, look: Look) -> str:
     """Each column of the paper's table is five here: the share, its interval, the tasks and p."""
     labels = [] if table.labels == ["arm"] else table.labels
     header = ["name" if "arm" in labels else "arm", *labels, "player", "trial", "repeats"]
-    heads = [": ".join(map(look.name, column.head)) for column in table.columns]
+    heads, models = table.heads(look), table.spenders(look)
     header += [head + part for head in heads for part in ("", " low", " high", " tasks", " p")]
-    models = dict.fromkeys(model for row in table.rows for model in row.spent)
-    spent = [f"{look.name(model)}: " if model else "" for model in models]
-    header += [f"{of}{what} a task" for of in spent for what in ("tokens", "cost")]
+    header += [f"{of}{what} a task" for of in models.values() for what in ("tokens", "cost")]
     rows: list[list[object]] = [[*header]]
     for own, arms, cells, used in table.rows:
         name = next(iter(arms)) if len(arms) == 1 and labels else " ".join(own)

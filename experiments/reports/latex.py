@@ -34,12 +34,13 @@ _SPELT = {
 _IN_EVERY_ENGINE = re.compile(r"[ -~±À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 
-def as_latex(table: Wide, look: Look) -> str:
+def as_latex(table: Wide, look: Look, name: str) -> str:
+    """A paper refers to it by `name`."""
     trials = [{str(arm.trials) for arm in row.arms.values()} for row in table.rows]
     with_trials = len(set().union(*trials)) > 1 and "trials" not in table.labels
     labels = [*map(look.name, table.labels), *(["trials"] if with_trials else [])]
     spent = _spent(table, look)
-    heads = [": ".join(map(look.name, column.head)) for column in table.columns] + [*spent]
+    heads = [*table.heads(look), *spent]
     by_rules = [any(BASELINE in arm.models for arm in row.arms.values()) for row in table.rows]
     is_mixed = len(set(by_rules)) > 1 and not table.by_model
     lines = [_line([*map(escaped, labels), *map(_head, heads)]), r"\midrule"]
@@ -53,10 +54,10 @@ def as_latex(table: Wide, look: Look) -> str:
     counts = [_tasks(table.rows, column) for column in range(len(table.columns))]
     lines += [r"\midrule", _line(["tasks", *[""] * (len(labels) - 1), *counts, *[""] * len(spent)])]
     below = rf"\par{{\footnotesize $^\dagger$ The {BASELINE}, not a model.}}" if is_mixed else ""
-    return _table(caption(table, look), "l" * len(labels) + "c" * len(heads), lines, below)
+    return _table(name, caption(table, look), "l" * len(labels) + "c" * len(heads), lines, below)
 
 
-def profile_as_latex(profile: Profile, look: Look) -> str:
+def profile_as_latex(profile: Profile, look: Look, name: str) -> str:
     table, lacks = exam.table(profile), {n: arm.conditions.lack for n, arm in profile.arms.items()}
     said = [look.title or "", f"{table.title}.", *exam.provisos(profile), exam.LEGEND]
     said += [f"The arm {lacking(look.name(n), lack)}." for n, lack in lacks.items() if lack]
@@ -66,17 +67,12 @@ def profile_as_latex(profile: Profile, look: Look) -> str:
         signed = (re.sub(r"-(?=\d)", "$-$", escaped(figure)) for figure in figures)
         lines.append(_line([escaped(look.name(arm) + exam.level(profile, arm)), *signed], "-2pt"))
         lines.append(_line(["", *(rf"{{\scriptsize {escaped(r)}}}" for r in reaches)], "2pt"))
-    return _table(" ".join([*said, exam.players(profile)]), "l" + "c" * len(cells), lines)
+    return _table(name, " ".join([*said, exam.players(profile)]), "l" + "c" * len(cells), lines)
 
 
-def labelled(table: str, name: str) -> str:
-    """So that a paper can refer to it by its file's name."""
+def _table(name: str, caption: str, sides: str, lines: list[str], below: str = "") -> str:
     label = re.sub(r"[^A-Za-z0-9_.-]", "-", name)
-    return table.replace(r"}\smallskip", rf"}}\label{{tab:{label}}}\smallskip", 1)
-
-
-def _table(caption: str, sides: str, lines: list[str], below: str = "") -> str:
-    opening = [_OPENING, rf"\caption{{{escaped(caption)}}}\smallskip", _FIT]
+    opening = [_OPENING, rf"\caption{{{escaped(caption)}}}\label{{tab:{label}}}\smallskip", _FIT]
     opening += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     closing = [r"\bottomrule", r"\end{tabular}}", below, r"\end{table}"]
     return "".join(f"{line}\n" for line in [*opening, *lines, *closing] if line)
@@ -85,11 +81,8 @@ def _table(caption: str, sides: str, lines: list[str], below: str = "") -> str:
 def _spent(table: Wide, look: Look) -> dict[str, list[str]]:
     """Each such column, by its head."""
     columns = {}
-    for model in dict.fromkeys(model for row in table.rows for model in row.spent):
-        each, of = (
-            [row.spent.get(model) for row in table.rows],
-            f"{look.name(model)}: " if model else "",
-        )
+    for model, of in table.spenders(look).items():
+        each = [row.spent.get(model) for row in table.rows]
         columns[f"{of}tokens a task"] = [amount(s.tokens, s.at_least) if s else "-" for s in each]
         if any(spent and spent.cost is not None for spent in each):
             columns[f"{of}cost a task"] = [cost_a_task(s.cost) if s else "-" for s in each]

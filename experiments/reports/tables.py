@@ -31,11 +31,8 @@ def blocks(report: Report) -> list[Block]:
     body = _exam(report, report.profile) if report.profile else _blocks(report)
     spent = *_total(report.tokens, report.from_cache), *_prompts(report)
     every = report.finding, *body, *spent, *(f"Note: {note}" for note in report.notes)
-    return [b.filled() if isinstance(b, Table) else b for b in every if _is_said(b)]
-
-
-def _is_said(block: Block) -> bool:
-    return not isinstance(block, Table) or len(block.filled().header) > 1
+    filled = (block.filled() if isinstance(block, Table) else block for block in every)
+    return [block for block in filled if not isinstance(block, Table) or len(block.header) > 1]
 
 
 def _exam(report: Report, profile: Profile) -> Iterator[Block]:

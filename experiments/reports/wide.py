@@ -9,6 +9,7 @@ from mulligan.experiments.analysis.compare import Comparison, settle
 from mulligan.experiments.analysis.results import ArmResults
 from mulligan.experiments.analysis.spending import PerTask
 from mulligan.experiments.analysis.summary import Summary
+from mulligan.experiments.reports.look import Look
 from mulligan.experiments.reports.report import Report
 from mulligan.experiments.reports.sweep_tables import place_of
 from mulligan.inputs import InputError
@@ -70,6 +71,14 @@ class Wide:
                 staged = (str(stage), *labels) if len(scopes) > 1 else labels
                 self.rows.append(Row(staged, own, cells, self._spent(names)))
         self.labels = ["stage", *self.labels] if len(scopes) > 1 else self.labels
+
+    def heads(self, look: Look) -> list[str]:
+        return [": ".join(map(look.name, column.head)) for column in self.columns]
+
+    def spenders(self, look: Look) -> dict[str | None, str]:
+        """The models that have columns of tokens and cost, each with how their heads begin."""
+        models = (model for row in self.rows for model in row.spent)
+        return {model: f"{look.name(model)}: " if model else "" for model in models}
 
     def _columns(self, by: str | None) -> list[Column]:
         found = [(name, env) for name, arm in self.report.arms.items() for env in arm.by_env]

@@ -19,6 +19,7 @@ from mulligan.records import Episode, Task
 def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -> Started:
     """Each task as an episode with no steps. It is an error if the env could not be reset to it."""
     arm, rules_play = plan.arms[0], any(arm.actor.use == "rules" for arm in plan.arms)
+    told_arms = [each for each in plan.new_arms if each.is_told]
     starts: list[tuple[Episode, View]] = []
 
     def start(game: tuple[EnvSpec, str]) -> Episode:
@@ -32,7 +33,7 @@ def start_tasks(plan: Plan, runner: Runner, player: Player, ledger: RunLedger) -
             starts.append((episode, view))
             if rules_play:
                 _require_playable(spec, view)
-            for told in (each for each in plan.new_arms if each.is_told):
+            for told in told_arms:
                 require_a_reader_of_secrets(told, spec, episode)
         return episode
 

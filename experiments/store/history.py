@@ -24,22 +24,15 @@ def entries_at(
 
 
 def entries_after(run: RunReader, arm: str, turns: Turns) -> Entries:
-    """It begins with those of its saved memory, if it has one."""
+    return held_and_removed(run, arm, turns)[0]
+
+
+def held_and_removed(run: RunReader, arm: str, turns: Turns) -> tuple[Entries, list[Entry]]:
+    """It begins with those of its saved memory, if any. A removed entry is as it was last held."""
     saved = run.manifest.memories.get(run.manifest.arms[arm].saved_memory)
     entries = Entries(saved.entries if saved else ())
-    for _, changes in turns:
-        for change in changes:
-            entries.apply(change)
-    return entries
-
-
-def held_and_removed(run: RunReader, arm: str, turns: Turns) -> tuple[list[Entry], list[Entry]]:
-    """A removed entry is as it was last held."""
-    entries = entries_after(run, arm, [])
-    removed = [
-        gone for _, changes in turns for change in changes if (gone := entries.apply(change))
-    ]
-    return list(entries), removed
+    removed = [entries.apply(change) for _, changes in turns for change in changes]
+    return entries, [entry for entry in removed if entry is not None]
 
 
 def turns_before(run: RunReader, key: Key) -> Turns:
