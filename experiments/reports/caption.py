@@ -1,6 +1,5 @@
 """A table's caption: all that a reviewer would have to know."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,8 +34,7 @@ def caption(table: Wide, look: Look) -> str:
     arms = {name: arm for row in table.rows for name, arm in row.arms.items()}
     results = table.report.results
     names = {name: look.name(results[name].name) for name in arms}
-    title = re.sub(r"(?<![.?!:])$", ".", look.title.strip()) if look.title else ""
-    said = [title, *_what(table, list(arms.values()), look), *_marks(table, look)]
+    said = [look.first_sentence, *_what(table, list(arms.values()), look), *_marks(table, look)]
     said += conditions(list(arms.values()), table.comparisons)
     lacks = [(name, lack) for name, arm in arms.items() if (lack := arm.conditions.lack)]
     withheld = (c.withheld for c in table.comparisons if c.withheld)

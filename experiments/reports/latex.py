@@ -59,7 +59,7 @@ def as_latex(table: Wide, look: Look, name: str) -> str:
 
 def profile_as_latex(profile: Profile, look: Look, name: str) -> str:
     table, lacks = exam.table(profile), {n: arm.conditions.lack for n, arm in profile.arms.items()}
-    said = [look.title or "", f"{table.title}.", *exam.provisos(profile), exam.LEGEND]
+    said = [look.first_sentence, f"{table.title}.", *exam.provisos(profile), exam.LEGEND]
     said += [f"The arm {lacking(look.name(n), lack)}." for n, lack in lacks.items() if lack]
     lines = [_line([escaped(look.name(head)) for head in table.header]), r"\midrule"]
     for arm, (_, *cells) in zip(profile.scores, table.rows, strict=True):

@@ -25,6 +25,11 @@ class Look:
             if given not in (None, *choices):
                 raise unknown(f"value of --{flag},", str(given), choices)
 
+    @property
+    def first_sentence(self) -> str:
+        """Of a caption."""
+        return re.sub(r"(?<![.?!:])$", ".", self.title.strip()) if self.title else ""
+
     def name(self, name: str) -> str:
         """In a report of several runs, an arm's own name stands for it in each."""
         run, slash, arm = name.rpartition("/")

@@ -205,3 +205,9 @@ def test_tasks_of_other_worlds_are_not_the_same_tasks(cli, tmp_path, options, ar
     caption = (tmp_path / "t.tex").read_text()
     assert ("had the same tasks" in caption) == are_same
     assert "My title. Tasks solved" in caption and r"\label{tab:t}" in caption
+
+
+def test_a_title_is_a_sentence_in_the_exam_s_caption_too(cli, tmp_path):
+    mulligan.exam(abilities="advice", arms="recent", repeats=1, out=tmp_path / "run")
+    cli("report", "run", "--out=t.tex", "--title=My title")
+    assert "My title. The exam" in (tmp_path / "t.tex").read_text()
